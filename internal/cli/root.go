@@ -1,0 +1,99 @@
+// Package cli is heddle's command line. It parses arguments, wires the other
+// packages together and prints; it decides nothing about a fabric.
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"syscall"
+
+	"github.com/spf13/cobra"
+)
+
+// exitStatus ends the program with that status and no further message.
+type exitStatus int
+
+func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
+
+const (
+	// exitFault says that the command failed, or reported a fault.
+	exitFault exitStatus = 1
+	exitUsage exitStatus = 2
+)
+
+// usageError is a mistake on the command line that a command finds by itself.
+type usageError struct{ error }
+
+func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+// Main runs the command line in argv and returns the exit status.
+func Main(argv []string) int {
+	args := argv[1:]
+	if filepath.Base(argv[0]) == "opensm" {
+		args = append([]string{"sm"}, args...)
+	}
+	root := rootCommand()
+	root.SetArgs(args)
+	started := false
+	markStart(root, &started)
+	cmd, err := root.ExecuteC()
+	if err == nil {
+		return 0
+	}
+	if status, ok := errors.AsType[exitStatus](err); ok {
+		return int(status)
+	}
+	fmt.Fprintf(os.Stderr, "%s: %v\n", cmd.CommandPath(), err)
+	if _, usage := errors.AsType[usageError](err); usage || !started {
+		fmt.Fprintf(os.Stderr, "Run '%s --help' for usage.\n", cmd.CommandPath())
+		return int(exitUsage)
+	}
+	return int(exitFault)
+}
+
+func rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:           "heddle",
+		Short:         "An InfiniBand fabric manager",
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.AddCommand(smCommand(), checkCommand(), routeCommand(), simCommand(), lnetCommand())
+	root.AddCommand(operatorCommands()...)
+	return root
+}
+
+// markStart tells cobra's own complaints, which are all about usage, from a
+// command's. It also makes an unknown word after a group of commands an error.
+func markStart(cmd *cobra.Command, started *bool) {
+	if run := cmd.RunE; run != nil {
+		cmd.RunE = func(cmd *cobra.Command, args []string) error {
+			*started = true
+			return run(cmd, args)
+		}
+	} else if cmd.HasParent() && cmd.HasSubCommands() {
+		cmd.Args = cobra.NoArgs
+		cmd.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
+	}
+	for _, sub := range cmd.Commands() {
+		markStart(sub, started)
+	}
+}
+
+// untilInterrupted returns a context that ends on SIGINT or SIGTERM.
+func untilInterrupted(cmd *cobra.Command) (context.Context, context.CancelFunc) {
+	return signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+}
+
+// printJSON is the output of every --json flag.
+func printJSON(w io.Writer, v any) error {
+	out := json.NewEncoder(w)
+	out.SetIndent("", "  ")
+	return out.Encode(v)
+}

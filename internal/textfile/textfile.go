@@ -1,0 +1,102 @@
+// Package textfile reads the text files that people give heddle, so that every
+// format treats encodings, line ends, size limits and error positions alike.
+package textfile
+
+import (
+	"fmt"
+	"io"
+	"iter"
+	"os"
+	"strconv"
+	"strings"
+	"unicode"
+
+	encoding "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// DefaultLimit is the size limit of a file, unless its format needs more.
+const DefaultLimit = 64 << 20
+
+// A File is text in UTF-8 whose lines end in "\n".
+type File struct {
+	Name string
+	Text string
+}
+
+// Read loads the file at path, refusing one of more than limit bytes.
+func Read(path string, limit int64) (File, error) {
+	in, err := os.Open(path)
+	if err != nil {
+		return File{}, err
+	}
+	defer in.Close()
+	return Decode(path, in, limit)
+}
+
+// Decode is Read for a stream. A byte-order mark selects the encoding.
+func Decode(name string, in io.Reader, limit int64) (File, error) {
+	bounded := &io.LimitedReader{R: in, N: limit + 1}
+	var text strings.Builder
+	if _, err := io.Copy(&text, transform.NewReader(bounded, encoding.BOMOverride(encoding.UTF8.NewDecoder()))); err != nil {
+		return File{}, fmt.Errorf("%s: %w", name, err)
+	}
+	if bounded.N == 0 {
+		return File{}, fmt.Errorf("%s: larger than the limit of %d MiB", name, limit>>20)
+	}
+	return File{name, strings.ReplaceAll(strings.ReplaceAll(text.String(), "\r\n", "\n"), "\r", "\n")}, nil
+}
+
+// Lines yields each line with its number, without the space around it.
+func (f File) Lines() iter.Seq2[int, string] {
+	return func(yield func(int, string) bool) {
+		number := 0
+		for line := range strings.Lines(f.Text) {
+			if number++; !yield(number, strings.TrimSpace(line)) {
+				return
+			}
+		}
+	}
+}
+
+// Entries yields the words of each line that has any before a "#".
+func (f File) Entries() iter.Seq2[int, []string] {
+	return func(yield func(int, []string) bool) {
+		for number, line := range f.Lines() {
+			line, _, _ = strings.Cut(line, "#")
+			if words := strings.Fields(line); len(words) > 0 && !yield(number, words) {
+				return
+			}
+		}
+	}
+}
+
+// Errorf reports a fault on one line of the file.
+func (f File) Errorf(line int, format string, args ...any) error {
+	return &Error{File: f.Name, Line: line, Err: fmt.Errorf(format, args...)}
+}
+
+// An Error is a fault at a place in a file. Column is 0 where it is unknown.
+type Error struct {
+	File         string
+	Line, Column int
+	Err          error
+}
+
+func (e *Error) Error() string {
+	if e.Column > 0 {
+		return fmt.Sprintf("%s:%d:%d: %v", e.File, e.Line, e.Column, e.Err)
+	}
+	return fmt.Sprintf("%s:%d: %v", e.File, e.Line, e.Err)
+}
+
+func (e *Error) Unwrap() error { return e.Err }
+
+// Printable escapes what a terminal or a log reader would act on.
+func Printable(s string) string {
+	if !strings.ContainsFunc(s, func(r rune) bool { return r == unicode.ReplacementChar || !unicode.IsPrint(r) }) {
+		return s
+	}
+	quoted := strconv.Quote(s)
+	return quoted[1 : len(quoted)-1]
+}
