@@ -1,0 +1,94 @@
+// Package testkit runs real programs for tests and benchmarks: the heddle
+// binary, ibsim, OpenSM and the diagnostics. Everything it starts works in
+// scratch folders, under a socket name of its own, and ends with the test.
+package testkit
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+)
+
+var moduleRoot = sync.OnceValues(func() (string, error) {
+	out, err := exec.Command("go", "env", "GOMOD").Output()
+	return filepath.Dir(strings.TrimSpace(string(out))), err
+})
+
+// Root returns the top folder of the checkout.
+func Root(t testing.TB) string {
+	t.Helper()
+	root, err := moduleRoot()
+	if err != nil {
+		t.Fatalf("finding the checkout: %v", err)
+	}
+	return root
+}
+
+// The binary outlives the test, in one place per user and checkout: no test can
+// know that it is the last, and "go build" skips a binary that is up to date.
+var buildHeddle = sync.OnceValues(func() (string, error) {
+	root, err := moduleRoot()
+	if err != nil {
+		return "", err
+	}
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		return "", err
+	}
+	binary := filepath.Join(cache, "heddle-test", fmt.Sprintf("%.8x", sha256.Sum256([]byte(root))), "heddle")
+	build := exec.Command("go", "build", "-buildvcs=false", "-o", binary, "./cmd/heddle")
+	build.Dir, build.Env = root, append(os.Environ(), "CGO_ENABLED=0")
+	if out, err := build.CombinedOutput(); err != nil {
+		return "", fmt.Errorf("%w\n%s", err, out)
+	}
+	return binary, nil
+})
+
+// Heddle returns the path of the heddle binary, built once from this checkout.
+func Heddle(t testing.TB) string {
+	t.Helper()
+	binary, err := buildHeddle()
+	if err != nil {
+		t.Fatalf("building heddle: %v", err)
+	}
+	return binary
+}
+
+// Need returns the path of a program, or skips the test. It also looks in
+// /usr/sbin, where Debian keeps the InfiniBand tools, off an ordinary user's PATH.
+func Need(t testing.TB, program string) string {
+	t.Helper()
+	for _, name := range []string{program, filepath.Join("/usr/sbin", program)} {
+		if path, err := exec.LookPath(name); err == nil {
+			return path
+		}
+	}
+	t.Skipf("%s is not installed", program)
+	return ""
+}
+
+// Shared returns the path of a file in the "shared" folder beside the checkout,
+// such as "samples/fabrics/tiny.topo", or skips the test.
+func Shared(t testing.TB, name string) string {
+	t.Helper()
+	path := filepath.Join(Root(t), "..", "shared", name)
+	if _, err := os.Stat(path); err != nil {
+		t.Skipf("no outside test file: %v", err)
+	}
+	return path
+}
+
+// WriteFile puts text in a scratch file and returns its path.
+func WriteFile(t testing.TB, name, text string) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), name)
+	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
