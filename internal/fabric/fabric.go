@@ -1,0 +1,339 @@
+// Package fabric is the graph of a subnet: nodes, ports, cables and addresses.
+// Copies share every node that neither has edited, so publishing a snapshot
+// costs little and two versions are compared by pointer. It does no I/O.
+package fabric
+
+import (
+	"fmt"
+	"iter"
+	"maps"
+	"slices"
+
+	"github.com/heddle-fabric/heddle/iba"
+	"github.com/heddle-fabric/heddle/internal/textfile"
+)
+
+// A NodeIndex names a node in a fabric and all of its copies, even while the
+// node is absent. It follows discovery order, so it must never choose a route.
+// Index 0 is no node.
+type NodeIndex int32
+
+// A PortRef names a port. The zero value is no port.
+type PortRef struct {
+	Node NodeIndex
+	Num  uint8
+}
+
+// Valid reports whether r names a port.
+func (r PortRef) Valid() bool { return r.Node != 0 }
+
+// A Node is a switch, channel adapter or router.
+type Node struct {
+	Info        iba.NodeInfo
+	Switch      iba.SwitchInfo // as last confirmed
+	Description string         // the device's own text; print it through Fabric.Name
+	Label       string         // the node's identifier in a topology file
+	Absent      bool           // known, but not reachable now: it has no links and no LIDs
+	Ports       []Port         // by number; 0 is used by switches only
+}
+
+// IsSwitch reports whether the node forwards packets.
+func (n *Node) IsSwitch() bool { return n.Info.NodeType == iba.NodeSwitch }
+
+// A Port is one end of a cable, or a switch's port 0.
+type Port struct {
+	GUID   iba.GUID     // of an end port or a port 0; see Fabric.SetGUID
+	Peer   PortRef      // see Fabric.Link
+	LID    iba.LID      // the first LID assigned; see Fabric.SetLID
+	LMC    uint8        // the port owns 1<<LMC LIDs
+	Width  iba.Width    // active
+	Speed  iba.Speed    // active
+	Avoid  bool         // on both ends of a drained or flapping link: use it only where nothing else connects
+	Info   iba.PortInfo // as last confirmed
+	Tables *PortTables  // nil until one is confirmed; replaced, never edited
+}
+
+// Mbps is the nominal rate of the port's link.
+func (p *Port) Mbps() int { return p.Width.Lanes() * p.Speed.LaneMbps() }
+
+// PortTables are the tables that a port is confirmed to hold. Nil is unknown.
+// Ports with equal tables share the slices.
+type PortTables struct {
+	PKeys   []iba.PKey
+	SLtoVL  []iba.SLtoVL // for packets that leave here: by input port, or one for all
+	VLArb   *[4]iba.VLArbitration
+	Aliases []iba.GUID // GUIDInfo, by index
+}
+
+// A Fabric is a subnet. Nodes are read directly and changed only after Edit.
+type Fabric struct {
+	Nodes  []*Node // Nodes[0] is an absent placeholder
+	Origin PortRef // the manager's port
+	// Names overrides descriptions, by NodeGUID. It is replaced, never edited.
+	Names map[iba.GUID]string
+
+	byNodeGUID map[iba.GUID]NodeIndex
+	byPortGUID map[iba.GUID]PortRef
+	byLID      []PortRef
+	own        *ownership // nil while everything is shared
+}
+
+// ownership records what a fabric shares with no copy.
+type ownership struct {
+	nodes       []bool
+	guids, lids bool
+}
+
+// New returns an empty fabric.
+func New() *Fabric {
+	return &Fabric{
+		Nodes:      []*Node{{Absent: true}},
+		byNodeGUID: map[iba.GUID]NodeIndex{},
+		byPortGUID: map[iba.GUID]PortRef{},
+	}
+}
+
+// Clone returns an independent copy. A copy that is never edited may be read,
+// and cloned again, from any goroutine.
+func (f *Fabric) Clone() *Fabric {
+	if f.own != nil {
+		f.own = nil
+	}
+	c := *f
+	c.Nodes = slices.Clone(f.Nodes)
+	return &c
+}
+
+func (f *Fabric) owned() *ownership {
+	if f.own == nil {
+		f.own = &ownership{nodes: make([]bool, len(f.Nodes))}
+	}
+	return f.own
+}
+
+func (f *Fabric) ownGUIDs() {
+	if own := f.owned(); !own.guids {
+		f.byNodeGUID, f.byPortGUID, own.guids = maps.Clone(f.byNodeGUID), maps.Clone(f.byPortGUID), true
+	}
+}
+
+// Edit returns node i for changing, until the next Clone.
+func (f *Fabric) Edit(i NodeIndex) *Node {
+	if own := f.owned(); !own.nodes[i] {
+		n := *f.Nodes[i]
+		n.Ports = slices.Clone(n.Ports)
+		f.Nodes[i], own.nodes[i] = &n, true
+	}
+	return f.Nodes[i]
+}
+
+// Port returns a port for reading.
+func (f *Fabric) Port(r PortRef) *Port { return &f.Nodes[r.Node].Ports[r.Num] }
+
+// EditPort returns a port for changing, until the next Clone.
+func (f *Fabric) EditPort(r PortRef) *Port { return &f.Edit(r.Node).Ports[r.Num] }
+
+// Add adds a node with unlinked ports. A switch's port 0 gets info.PortGUID.
+func (f *Fabric) Add(info iba.NodeInfo) NodeIndex {
+	own := f.owned()
+	f.Nodes, own.nodes = append(f.Nodes, &Node{}), append(own.nodes, true)
+	i := NodeIndex(len(f.Nodes) - 1)
+	f.Replace(i, info)
+	return i
+}
+
+// Replace puts a new node, as Add makes it, in the place of an absent one.
+func (f *Fabric) Replace(i NodeIndex, info iba.NodeInfo) {
+	f.ownGUIDs()
+	for num := range f.Nodes[i].Ports {
+		f.SetGUID(PortRef{i, uint8(num)}, 0)
+	}
+	if old := f.Nodes[i].Info.NodeGUID; f.byNodeGUID[old] == i {
+		delete(f.byNodeGUID, old)
+	}
+	*f.Edit(i) = Node{Info: info, Ports: make([]Port, int(info.NumPorts)+1)}
+	f.byNodeGUID[info.NodeGUID] = i
+	if info.NodeType == iba.NodeSwitch {
+		f.SetGUID(PortRef{i, 0}, info.PortGUID)
+	}
+}
+
+// Remove marks a node absent, unplugging it and taking its LIDs.
+func (f *Fabric) Remove(i NodeIndex) {
+	for num := range f.Nodes[i].Ports {
+		f.Unlink(PortRef{i, uint8(num)})
+		f.SetLID(PortRef{i, uint8(num)}, 0, 0)
+	}
+	f.Edit(i).Absent = true
+}
+
+// Link cables two ports together, unplugging whatever either had.
+func (f *Fabric) Link(a, b PortRef) {
+	f.Unlink(a)
+	f.Unlink(b)
+	f.EditPort(a).Peer, f.EditPort(b).Peer = b, a
+}
+
+// Unlink removes the cable at a port, if it has one.
+func (f *Fabric) Unlink(r PortRef) {
+	if peer := f.Port(r).Peer; peer.Valid() {
+		f.EditPort(r).Peer, f.EditPort(peer).Peer = PortRef{}, PortRef{}
+	}
+}
+
+// SetGUID gives a port its GUID.
+func (f *Fabric) SetGUID(r PortRef, guid iba.GUID) {
+	old := f.Port(r).GUID
+	if old == guid {
+		return
+	}
+	f.ownGUIDs()
+	if f.byPortGUID[old] == r {
+		delete(f.byPortGUID, old)
+	}
+	if f.EditPort(r).GUID = guid; guid != 0 {
+		f.byPortGUID[guid] = r
+	}
+}
+
+// SetLID assigns a port 1<<lmc LIDs from base on. Base 0 takes them away.
+func (f *Fabric) SetLID(r PortRef, base iba.LID, lmc uint8) {
+	if p := f.Port(r); p.LID == base && p.LMC == lmc {
+		return
+	}
+	if own := f.owned(); !own.lids {
+		f.byLID, own.lids = slices.Clone(f.byLID), true
+	}
+	p := f.EditPort(r)
+	for lid := range p.LIDs() {
+		if f.ByLID(lid) == r {
+			f.byLID[lid] = PortRef{}
+		}
+	}
+	p.LID, p.LMC = base, lmc
+	for lid := range p.LIDs() {
+		for int(lid) >= len(f.byLID) {
+			f.byLID = append(f.byLID, PortRef{})
+		}
+		f.byLID[lid] = r
+	}
+}
+
+// LIDs yields the LIDs assigned to the port.
+func (p *Port) LIDs() iter.Seq[iba.LID] {
+	return func(yield func(iba.LID) bool) {
+		for offset := 0; p.LID != 0 && offset < 1<<p.LMC; offset++ {
+			if !yield(p.LID + iba.LID(offset)) {
+				return
+			}
+		}
+	}
+}
+
+// ByLID returns the port that owns lid, or no port.
+func (f *Fabric) ByLID(lid iba.LID) PortRef {
+	if int(lid) >= len(f.byLID) {
+		return PortRef{}
+	}
+	return f.byLID[lid]
+}
+
+// ByPortGUID returns the port with that GUID, or no port. It may be absent, and then has no LID.
+func (f *Fabric) ByPortGUID(guid iba.GUID) PortRef { return f.byPortGUID[guid] }
+
+// ByNodeGUID returns the node with that GUID, or 0. It may be absent.
+func (f *Fabric) ByNodeGUID(guid iba.GUID) NodeIndex { return f.byNodeGUID[guid] }
+
+// TopLID is the highest LID in use.
+func (f *Fabric) TopLID() iba.LID {
+	top := len(f.byLID) - 1
+	for top > 0 && !f.byLID[top].Valid() {
+		top--
+	}
+	return iba.LID(max(top, 0))
+}
+
+// Present yields the nodes that are not absent.
+func (f *Fabric) Present() iter.Seq2[NodeIndex, *Node] {
+	return func(yield func(NodeIndex, *Node) bool) {
+		for i, n := range f.Nodes {
+			if !n.Absent && !yield(NodeIndex(i), n) {
+				return
+			}
+		}
+	}
+}
+
+// Switches yields the switches that are present.
+func (f *Fabric) Switches() iter.Seq2[NodeIndex, *Node] {
+	return func(yield func(NodeIndex, *Node) bool) {
+		for i, n := range f.Present() {
+			if n.IsSwitch() && !yield(i, n) {
+				return
+			}
+		}
+	}
+}
+
+// IsEndPort reports whether a port needs a LID: it is port 0 of a switch, or a
+// linked port of another node.
+func (f *Fabric) IsEndPort(r PortRef) bool {
+	if n := f.Nodes[r.Node]; n.Absent || n.IsSwitch() {
+		return !n.Absent && r.Num == 0
+	}
+	return f.Port(r).Peer.Valid() || r == f.Origin
+}
+
+// EndPorts yields every port that needs a LID.
+func (f *Fabric) EndPorts() iter.Seq2[PortRef, *Port] {
+	return func(yield func(PortRef, *Port) bool) {
+		for i, n := range f.Present() {
+			ports := n.Ports
+			if n.IsSwitch() {
+				ports = ports[:1]
+			}
+			for num := range ports {
+				if r := (PortRef{i, uint8(num)}); f.IsEndPort(r) && !yield(r, &ports[num]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Hosts yields the end ports other than switches.
+func (f *Fabric) Hosts() iter.Seq2[PortRef, *Port] {
+	return func(yield func(PortRef, *Port) bool) {
+		for r, p := range f.EndPorts() {
+			if r.Num != 0 && !yield(r, p) {
+				return
+			}
+		}
+	}
+}
+
+// ChangedSince yields the nodes that were added or edited since old, an earlier
+// copy of f or nil. An edit need not have changed anything.
+func (f *Fabric) ChangedSince(old *Fabric) iter.Seq[NodeIndex] {
+	return func(yield func(NodeIndex) bool) {
+		for i := 1; i < len(f.Nodes); i++ {
+			if (old == nil || i >= len(old.Nodes) || f.Nodes[i] != old.Nodes[i]) && !yield(NodeIndex(i)) {
+				return
+			}
+		}
+	}
+}
+
+// Name is what people call a node. It is safe to print.
+func (f *Fabric) Name(i NodeIndex) string {
+	n := f.Nodes[i]
+	for _, name := range []string{f.Names[n.Info.NodeGUID], n.Description, n.Label} {
+		if name != "" {
+			return textfile.Printable(name)
+		}
+	}
+	return n.Info.NodeGUID.String()
+}
+
+// PortName is what people call a port. It is safe to print.
+func (f *Fabric) PortName(r PortRef) string { return fmt.Sprintf("%s port %d", f.Name(r.Node), r.Num) }
