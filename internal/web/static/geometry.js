@@ -1,0 +1,91 @@
+// Turns a layout into pixels. Only the horizontal axis zooms, so every level stays in view.
+
+/** @import {Layout} from "./layout.js" */
+
+/**
+ * @typedef {{x: number, y: number, width: number, height: number}} Box centred on x and y
+ * @typedef {{width: number, height: number, zoom: number, left: number}} Viewport left is in fabric widths
+ */
+
+export const margin = 18;
+const switchHeight = 16;
+const largestCell = 13;
+
+/** @type {(low: number, value: number, high: number) => number} */
+export const clamp = (low, value, high) => Math.max(low, Math.min(value, high));
+
+/**
+ * Gives every drawn node its box.
+ * @type {(layout: Layout, view: Viewport) => (Box | undefined)[]}
+ */
+export function measure({ rows, x, hosts }, view) {
+  /** @type {(Box | undefined)[]} */
+  const boxes = new Array(x.length);
+  const span = (view.width - 2 * margin) * view.zoom;
+  const hostBand = clamp(90, view.height * 0.24, 190);
+  const [top, bottom] = [44, view.height - hostBand - 22];
+  rows.forEach((row, level) => {
+    const y = rows.length > 1 ? bottom - (level * (bottom - top)) / (rows.length - 1) : bottom;
+    const pitch = row.length > 1 ? span * Math.min(...row.slice(1).map((i, rank) => x[i] - x[row[rank]])) : span;
+    const width = clamp(1, pitch * 0.78, 112);
+    const most = Math.max(1, ...row.map((i) => hosts[i].length));
+    const grid = hostGrid(most, width, level === 0 ? hostBand : 26);
+    for (const i of row) {
+      const box = { x: margin + (x[i] - view.left) * span, y, width, height: switchHeight };
+      boxes[i] = box;
+      const columns = Math.min(grid.columns, hosts[i].length);
+      hosts[i].forEach((host, slot) => {
+        boxes[host] = {
+          x: box.x + ((slot % columns) - (columns - 1) / 2) * grid.across,
+          y: y + switchHeight / 2 + 8 + (Math.floor(slot / columns) + 0.5) * grid.down,
+          width: Math.max(1, grid.across * (columns > 1 ? 0.78 : 1)),
+          height: Math.max(1, grid.down * 0.76),
+        };
+      });
+    }
+  });
+  return boxes;
+}
+
+/** @type {(count: number, width: number, height: number) => {columns: number, across: number, down: number}} */
+function hostGrid(count, width, height) {
+  const columns = clamp(1, Math.floor(width / 11), count);
+  return {
+    columns,
+    across: Math.min(width / columns, largestCell),
+    down: Math.min(height / Math.ceil(count / columns), largestCell),
+  };
+}
+
+/**
+ * The node at a point, or the nearest within a few pixels; otherwise -1.
+ * @type {(boxes: (Box | undefined)[], x: number, y: number) => number}
+ */
+export function nodeAt(boxes, x, y) {
+  let [found, nearest] = [-1, 6];
+  boxes.forEach((box, i) => {
+    if (!box) return;
+    const distance = Math.max(Math.abs(x - box.x) - box.width / 2, Math.abs(y - box.y) - box.height / 2);
+    if (distance < nearest) [found, nearest] = [i, distance];
+  });
+  return found;
+}
+
+/**
+ * Adds a cable to a path: a curve between levels, or an arch within one.
+ * @type {(path: Path2D, a: Box, b: Box) => void}
+ */
+export function traceCable(path, a, b) {
+  const [upper, lower] = a.y <= b.y ? [a, b] : [b, a];
+  const end = lower.y - lower.height / 2;
+  if (upper.y === lower.y) {
+    const peak = end - Math.min(end * 1.2, 24 + Math.abs(a.x - b.x) * 0.55);
+    path.moveTo(upper.x, end);
+    path.bezierCurveTo(upper.x, peak, lower.x, peak, lower.x, end);
+    return;
+  }
+  const start = upper.y + upper.height / 2;
+  const bend = (end - start) * 0.42;
+  path.moveTo(upper.x, start);
+  path.bezierCurveTo(upper.x, start + bend, lower.x, end - bend, lower.x, end);
+}
