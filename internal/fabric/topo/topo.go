@@ -1,0 +1,52 @@
+// Package topo reads and writes topology files: ibnetdiscover's output, with or
+// without -g, -s and -p, and ibsim's input. Every cable must be listed at both
+// ends, so a file that was cut off is an error and never a smaller fabric.
+package topo
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"strings"
+
+	"github.com/heddle-fabric/heddle/internal/fabric"
+	"github.com/heddle-fabric/heddle/internal/fabric/shape"
+	"github.com/heddle-fabric/heddle/internal/textfile"
+)
+
+// The limits of a file. A full subnet of 65-port switches is well inside them.
+const (
+	maxFileSize  = 128 << 20
+	maxNodes     = 1 << 16
+	maxPorts     = 1 << 20
+	maxNodePorts = 254
+)
+
+// Load returns the fabric in the file named spec, or the shape that spec describes.
+func Load(spec string) (*fabric.Fabric, error) {
+	if shape.Known(spec) {
+		return shape.Generate(spec)
+	}
+	file, err := textfile.Read(spec, maxFileSize)
+	if errors.Is(err, fs.ErrNotExist) && !strings.Contains(spec, "/") {
+		return nil, fmt.Errorf("%q is neither a file nor one of the shapes %s", spec, strings.Join(shape.Usage(), " "))
+	} else if err != nil {
+		return nil, err
+	}
+	return Parse(file)
+}
+
+// Parse returns the fabric in a file. Nodes keep the file's order, and the
+// origin is the first adapter port that has a cable. Addresses that the file
+// gives are left in each port's Info; none is assigned.
+func Parse(file textfile.File) (*fabric.Fabric, error) {
+	b := newBuilder(file)
+	read := readRecords
+	if isPortList(file) {
+		read = readPortList
+	}
+	if err := read(b); err != nil {
+		return nil, err
+	}
+	return b.finish()
+}
