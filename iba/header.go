@@ -184,6 +184,22 @@ type SMP struct {
 	ReturnPath  [64]byte `iba:"1536,512"`
 }
 
+// Address makes s an empty request that follows path, a string of exit ports.
+func (s *SMP) Address(method Method, attribute AttributeID, modifier uint32, path string) {
+	*s = SMP{DrSLID: PermissiveLID, DrDLID: PermissiveLID}
+	s.Header = Header{
+		BaseVersion: BaseVersion, Class: ClassDirectedSMP, ClassVersion: SMPVersion, Method: method,
+		HopCount: uint8(copy(s.InitialPath[1:], path)), Attribute: attribute, Modifier: modifier,
+	}
+}
+
+// Answer turns a request, as it was received, into its response.
+func (s *SMP) Answer(status Status) {
+	if s.Method, s.Status = s.Method.Response(), status; s.Class == ClassDirectedSMP {
+		s.Status |= StatusReturning
+	}
+}
+
 // The RMPP version, packet types and flags.
 const (
 	RMPPVersion = 1

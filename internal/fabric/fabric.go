@@ -284,6 +284,14 @@ func (f *Fabric) IsEndPort(r PortRef) bool {
 	return f.Port(r).Peer.Valid() || r == f.Origin
 }
 
+// EndPort returns the port that holds r's LID, keys and capabilities: port 0 on a switch.
+func (f *Fabric) EndPort(r PortRef) PortRef {
+	if f.Nodes[r.Node].IsSwitch() {
+		r.Num = 0
+	}
+	return r
+}
+
 // EndPorts yields every port that needs a LID.
 func (f *Fabric) EndPorts() iter.Seq2[PortRef, *Port] {
 	return func(yield func(PortRef, *Port) bool) {

@@ -1,0 +1,198 @@
+// Package smp reads and writes the attributes of a fabric's devices by directed
+// routes. It picks the path and the M_Key, and words failures so that an
+// operator knows where to walk. What to read or write is for its callers.
+package smp
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"hash/maphash"
+
+	"github.com/heddle-fabric/heddle/iba"
+	"github.com/heddle-fabric/heddle/internal/fabric"
+	"github.com/heddle-fabric/heddle/mad"
+)
+
+// A Keyring knows the M_Keys of ports.
+type Keyring interface {
+	// Key returns the n-th key, from 0, to try on the end port with that GUID, or
+	// false after the last. Where we do not know who is there, the GUID is 0 and
+	// via is the GUID of the end port or switch before it, with its exit port.
+	Key(guid iba.GUID, via Hop, n int) (iba.Key, bool)
+	// Wanted is the key that the port is to hold.
+	Wanted(guid iba.GUID) iba.Key
+	// Holds records a key that the port is known to have.
+	Holds(guid iba.GUID, key iba.Key)
+}
+
+// A Hop is a port that a path leaves by.
+type Hop struct {
+	GUID iba.GUID
+	Port uint8
+}
+
+// A Session is one goroutine's conversation with a fabric. Callbacks run on that
+// goroutine, inside Wait or a later request, and may edit Fabric and send more.
+type Session struct {
+	Fabric *fabric.Fabric
+	Paths  *Paths
+	Keys   Keyring // nil sends key 0
+	// Failures lists the requests that failed since it was last emptied.
+	Failures []*Error
+	// Sets counts the Sets sent.
+	Sets int
+
+	batch   *mad.Batch
+	seed    maphash.Seed
+	request iba.SMP
+	buf     [iba.MADSize]byte
+}
+
+// NewSession starts a session that sends nothing after ctx has ended.
+func NewSession(ctx context.Context, client *mad.Client, f *fabric.Fabric, paths *Paths) *Session {
+	return &Session{Fabric: f, Paths: paths, batch: client.NewBatch(ctx), seed: maphash.MakeSeed()}
+}
+
+// Wait is a barrier: it returns when every callback has run. Its error means
+// that the context or the port has ended.
+func (s *Session) Wait() error { return s.batch.Wait() }
+
+// An Op names an attribute at a port.
+type Op struct {
+	// Port is where a failure is reported, and picks the path: any port of a
+	// switch, or the port in question of another node.
+	Port      fabric.PortRef
+	Attribute iba.AttributeID
+	Modifier  uint32
+	// Beyond addresses whatever is cabled to Port, known or not.
+	Beyond bool
+	// Optional keeps a failure out of Session.Failures.
+	Optional bool
+}
+
+// An Attribute is a pointer to one of iba's layouts.
+type Attribute[T any] interface {
+	*T
+	Decode([]byte) error
+	Append([]byte) []byte
+}
+
+// Get reads an attribute. On failure done gets an *Error.
+func Get[T any, P Attribute[T]](s *Session, op Op, done func(T, error)) {
+	s.Do(iba.MethodGet, op, nil, decoding[T, P](done))
+}
+
+// Set writes an attribute, and gives done what the device then holds. After a
+// failure, the Set may or may not have taken effect.
+func Set[T any, P Attribute[T]](s *Session, op Op, value P, done func(T, error)) {
+	s.Do(iba.MethodSet, op, value.Append(s.buf[:0]), decoding[T, P](done))
+}
+
+func decoding[T any, P Attribute[T]](done func(T, error)) func([]byte, error) {
+	return func(data []byte, err error) {
+		var value T
+		if err == nil {
+			err = P(&value).Decode(data)
+		}
+		done(value, err)
+	}
+}
+
+// Do is Get or Set on raw bytes. done must not keep the data.
+func (s *Session) Do(method iba.Method, op Op, data []byte, done func(data []byte, err error)) {
+	s.try(0, method, op, data, done)
+}
+
+// try sends a request with the n-th key. A port ignores a wrong key, so silence
+// moves on to the next.
+func (s *Session) try(n int, method iba.Method, op Op, data []byte, done func([]byte, error)) {
+	path, reachable := s.Paths.To(s.Fabric, op.Port)
+	if op.Beyond {
+		path = path.Then(op.Port.Num)
+	}
+	if !reachable || len(path) > iba.MaxHops {
+		done(nil, s.fail(method, op, path, ErrNoPath))
+		return
+	}
+	r := &s.request
+	r.Address(method, op.Attribute, op.Modifier, string(path))
+	copy(r.Data[:], data)
+	var again []byte
+	if s.Keys != nil {
+		guid, via := s.holder(op)
+		r.MKey, _ = s.Keys.Key(guid, via, n)
+		if _, more := s.Keys.Key(guid, via, n+1); more {
+			again = append([]byte{}, data...)
+		}
+	}
+	if method == iba.MethodSet {
+		s.Sets++
+	}
+	request := mad.Request{To: mad.Address{LID: iba.PermissiveLID}, MAD: r.Append(s.buf[:0]), Target: maphash.String(s.seed, string(path))}
+	s.batch.Do(request, func(reply []byte, err error) {
+		if _, silent := err.(mad.NoResponse); silent && again != nil {
+			s.try(n+1, method, op, again, done)
+			return
+		}
+		if err == nil {
+			err = outcome(reply)
+		}
+		if err != nil {
+			done(nil, s.fail(method, op, path, err))
+			return
+		}
+		done(reply[iba.SMPDataOffset:][:iba.SMPDataSize], nil)
+	})
+}
+
+func outcome(reply []byte) error {
+	var h iba.Header
+	if h.Decode(reply) != nil || len(reply) < iba.SMPDataOffset+iba.SMPDataSize {
+		return iba.ErrShort
+	}
+	if status := h.Outcome(); status != 0 {
+		return status
+	}
+	return nil
+}
+
+// holder names the end port whose M_Key guards op.
+func (s *Session) holder(op Op) (iba.GUID, Hop) {
+	f := s.Fabric
+	if !op.Beyond {
+		return f.Port(f.EndPort(op.Port)).GUID, Hop{}
+	}
+	return 0, Hop{f.Port(f.EndPort(op.Port)).GUID, op.Port.Num}
+}
+
+func (s *Session) fail(method iba.Method, op Op, path Path, cause error) error {
+	err := &Error{Method: method, Op: op, Place: s.Fabric.PortName(op.Port), Path: path, Err: cause}
+	if !op.Optional {
+		s.Failures = append(s.Failures, err)
+	}
+	return err
+}
+
+// ErrNoPath is the cause where no directed route leads to a port.
+var ErrNoPath = errors.New("no directed route leads there")
+
+// An Error is a request that failed. Err is an iba.Status, mad.NoResponse,
+// ErrNoPath, or whatever ended the session.
+type Error struct {
+	Method iba.Method
+	Op
+	Place string
+	Path  Path
+	Err   error
+}
+
+func (e *Error) Error() string {
+	where := "on"
+	if e.Beyond {
+		where = "beyond"
+	}
+	return fmt.Sprintf("%v(%s) %s %s via %v: %v", e.Method, e.Attribute.SMName(), where, e.Place, e.Path, e.Err)
+}
+
+func (e *Error) Unwrap() error { return e.Err }

@@ -1,0 +1,155 @@
+package mad
+
+import (
+	"cmp"
+	"context"
+	"slices"
+)
+
+const (
+	// handOver is how many requests a batch collects before it takes the client's lock.
+	handOver = 32
+	// backlog is how many requests a batch may have open while the wire is the limit.
+	backlog = 1024
+)
+
+// A Batch is one goroutine's requests. Callbacks run on that goroutine, inside
+// Do and Wait, so they need no locks; they may call Do.
+type Batch struct {
+	client *Client
+	ctx    context.Context
+	wake   chan struct{}
+
+	staged     []*call
+	pending    int // calls whose callback has yet to run
+	inCallback bool
+	spare      []*call
+
+	results []*call // guarded by Client.mu
+}
+
+// NewBatch starts a batch. When ctx ends, nothing more of it is sent.
+func (c *Client) NewBatch(ctx context.Context) *Batch {
+	return &Batch{client: c, ctx: ctx, wake: make(chan struct{}, 1)}
+}
+
+// Do queues a request. done gets the response, whatever its status, and must
+// not keep it; or else NoResponse, ErrClosed or the context's error. Do waits
+// while the backlog is long, so a long job needs little memory.
+func (b *Batch) Do(req Request, done func(reply []byte, err error)) {
+	c := callPool.Get().(*call)
+	*c = call{
+		batch: b, done: done, to: req.To, targetKey: cmp.Or(req.Target, uint64(req.To.LID)),
+		urgent: req.Urgent, timeout: req.Timeout, tries: req.Tries,
+	}
+	copy(c.buf[:], req.MAD)
+	b.client.buffers.Add(1)
+	b.staged, b.pending = append(b.staged, c), b.pending+1
+	if len(b.staged) < handOver {
+		return
+	}
+	if b.inCallback {
+		b.exchange(false)
+		return
+	}
+	for b.step() && b.pending > backlog {
+		b.sleep()
+	}
+}
+
+// Wait returns when every callback has run. Its error is that of the context or
+// the port; the failure of a single request goes to its callback alone.
+func (b *Batch) Wait() error {
+	for b.step(); b.pending > 0; b.step() {
+		if len(b.staged) == 0 {
+			b.sleep()
+		}
+	}
+	return b.ended()
+}
+
+// Call sends one request and waits for its response.
+func (c *Client) Call(ctx context.Context, req Request) (reply []byte, err error) {
+	b := c.NewBatch(ctx)
+	b.Do(req, func(r []byte, e error) { reply, err = slices.Clone(r), e })
+	_ = b.Wait() // the callback has had the same error
+	return reply, err
+}
+
+func (b *Batch) ended() error {
+	select {
+	case <-b.client.mux.done:
+		return ErrClosed
+	default:
+		return b.ctx.Err()
+	}
+}
+
+// exchange hands over the staged calls and, if asked, collects results. busy
+// says that the client has requests that only the window holds back.
+func (b *Batch) exchange(collect bool) (results []*call, busy bool) {
+	c, err := b.client, b.ended()
+	c.mu.Lock()
+	for _, call := range b.staged {
+		if err != nil {
+			c.finish(call, err)
+		} else {
+			c.enqueue(call)
+		}
+	}
+	b.staged = b.staged[:0]
+	if err != nil {
+		c.abandon(b, err)
+	}
+	if collect {
+		results, b.results = b.results, b.spare[:0]
+	}
+	busy = len(c.ready) > 0 && !c.hasRoom()
+	c.unlock()
+	return results, busy
+}
+
+// step runs the callbacks that are due, and reports whether the wire is the limit.
+func (b *Batch) step() bool {
+	results, busy := b.exchange(true)
+	b.inCallback = true
+	for _, c := range results {
+		if c.err != nil {
+			c.done(nil, c.err)
+		} else {
+			c.done(c.buf[:c.size], nil)
+		}
+		c.batch, c.done = nil, nil
+		callPool.Put(c)
+	}
+	b.client.buffers.Add(-int64(len(results)))
+	b.inCallback, b.spare, b.pending = false, results, b.pending-len(results)
+	return busy
+}
+
+func (b *Batch) sleep() {
+	select {
+	case <-b.wake:
+	case <-b.ctx.Done():
+	case <-b.client.mux.done:
+	}
+}
+
+// announce wakes the batches that have results. While the queue is long they
+// are woken for many results at a time, because a wake-up costs more than an SMP.
+func (c *Client) announce() {
+	hungry := c.waiting < backlog/4 || len(c.ready) == 0
+	c.completed = slices.DeleteFunc(c.completed, func(b *Batch) bool {
+		n := len(b.results)
+		if n > 0 && !hungry && n < backlog/4 && !b.results[n-1].urgent {
+			return false
+		}
+		if n > 0 {
+			select {
+			case b.wake <- struct{}{}:
+			default:
+			}
+		}
+		return true
+	})
+}

@@ -1,0 +1,109 @@
+package ibsim
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"sync"
+
+	"github.com/heddle-fabric/heddle/iba"
+	"github.com/heddle-fabric/heddle/internal/ibsimwire"
+	"github.com/heddle-fabric/heddle/mad"
+)
+
+// maxBacklog bounds what waits for a simulator that is not reading. More is dropped.
+const maxBacklog = 1 << 14
+
+// A stream is the data socket, which carries both QPs.
+type stream struct {
+	socket *ibsimwire.Socket
+
+	received [ibsimwire.BatchSize]ibsimwire.Datagram
+	packets  [ibsimwire.BatchSize]mad.Packet
+
+	sendMu   sync.Mutex
+	outgoing []ibsimwire.Datagram
+	flushing bool // a goroutine is waiting for room, and owns the socket's write side
+	failure  error
+}
+
+func (s *stream) Recv() ([]mad.Packet, error) {
+	n, err := s.socket.Read(s.received[:])
+	if err != nil {
+		return nil, s.ended(err)
+	}
+	for i := range n {
+		e, p := s.received[i].Envelope(), &s.packets[i]
+		p.LID, p.QP, p.Data, p.Undelivered = e.SLID, e.SourceQP, s.received[i].MAD(), e.Status != 0
+		// ibsim's preload library, which other clients use, fills in the QPs loosely.
+		if iba.Class(p.Data[1]).IsSMP() {
+			p.QP = 0
+		} else {
+			p.QP = max(p.QP, 1)
+		}
+	}
+	return s.packets[:n], nil
+}
+
+// Send never waits: ibsim may be spinning until we read, and the caller may be our reader.
+func (s *stream) Send(batch []mad.Packet) error {
+	s.sendMu.Lock()
+	defer s.sendMu.Unlock()
+	if s.failure != nil {
+		return s.failure
+	}
+	for i := range batch[:min(len(batch), maxBacklog-len(s.outgoing))] {
+		p := &batch[i]
+		e := ibsimwire.Envelope{DLID: p.LID, DestQP: p.QP, SourceQP: min(p.QP, 1)}
+		if p.LID == iba.PermissiveLID {
+			e.SLID = iba.PermissiveLID
+		}
+		s.outgoing = append(s.outgoing, ibsimwire.Datagram{})
+		s.outgoing[len(s.outgoing)-1].Fill(e, p.Data)
+	}
+	if s.flushing {
+		return nil
+	}
+	n, err := s.socket.Write(s.outgoing, false)
+	s.outgoing = s.outgoing[:copy(s.outgoing, s.outgoing[n:])]
+	if s.fail(err); err == nil && len(s.outgoing) > 0 {
+		s.flushing = true
+		go s.flush()
+	}
+	return s.failure
+}
+
+// flush ends when the backlog is gone or the socket is closed.
+func (s *stream) flush() {
+	s.sendMu.Lock()
+	defer s.sendMu.Unlock()
+	for len(s.outgoing) > 0 && s.failure == nil {
+		backlog := s.outgoing
+		s.outgoing = nil
+		s.sendMu.Unlock()
+		_, err := s.socket.Write(backlog, true)
+		s.sendMu.Lock()
+		s.fail(err)
+	}
+	s.flushing = false
+}
+
+// fail ends the stream on the first error, for the reader too.
+func (s *stream) fail(err error) {
+	switch {
+	case errors.Is(err, net.ErrClosed):
+		s.failure = mad.ErrClosed
+	case err != nil:
+		s.failure = fmt.Errorf("the simulator has gone: %w", err)
+		_ = s.socket.Close() // the failure is the error to report
+	}
+}
+
+func (s *stream) ended(err error) error {
+	s.sendMu.Lock()
+	defer s.sendMu.Unlock()
+	if s.failure == nil {
+		s.fail(err)
+	}
+	return s.failure
+}
