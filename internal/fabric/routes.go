@@ -12,6 +12,9 @@ type Routes struct {
 	// iba.LFTBlockSize that cover Top. The row of any other node is nil.
 	LFT [][]uint8
 	Top iba.LID
+	// Depth, unless nil, orders the switches from the top down, by node. No
+	// route climbs in that order after it has descended.
+	Depth []int32
 	// Lanes is nil where the routes are free of credit loops on a single lane.
 	Lanes Lanes
 }

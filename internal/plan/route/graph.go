@@ -1,0 +1,188 @@
+package route
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/heddle-fabric/heddle/iba"
+	"github.com/heddle-fabric/heddle/internal/fabric"
+)
+
+// none stands for no switch or no channel.
+const none = -1
+
+// A graph is the switches and the links that routes may use. Switches are
+// numbered in GUID order, and keep their number and their channels' numbers
+// through repairs, even while they are gone.
+type graph struct {
+	switches []switchID
+	live     []bool
+	number   []int32 // by NodeIndex, or none
+	first    []int32 // port p of switch s is channel first[s]+p
+	channels []channel
+	island   []int32 // the lowest switch that each one is connected to
+}
+
+type switchID struct {
+	node  fabric.NodeIndex
+	guid  iba.GUID
+	ports int
+}
+
+// A channel is one direction of a link.
+type channel struct {
+	to   int32   // the switch at the far end, or none
+	back int32   // the opposite direction
+	slow float32 // 1/bandwidth
+}
+
+// readGraph reads f. The switches of old keep their numbers.
+func readGraph(f *fabric.Fabric, old *graph) *graph {
+	g := &graph{switches: slices.Clip(old.switches), first: slices.Clip(old.first), number: filled[int32](len(f.Nodes), none)}
+	if g.first == nil {
+		g.first = []int32{0}
+	}
+	g.live = make([]bool, len(g.switches))
+	var added []switchID
+	for i, n := range f.Switches() {
+		id := switchID{i, n.Info.NodeGUID, len(n.Ports)}
+		if s := old.known(id); s != none {
+			g.number[i], g.live[s] = s, true
+		} else {
+			added = append(added, id)
+		}
+	}
+	slices.SortStableFunc(added, func(a, b switchID) int { return cmp.Compare(a.guid, b.guid) })
+	for _, id := range added {
+		s := len(g.switches)
+		g.number[id.node] = int32(s)
+		g.switches, g.live, g.first = append(g.switches, id), append(g.live, true), append(g.first, g.first[s]+int32(id.ports))
+	}
+	g.readLinks(f)
+	return g
+}
+
+// known returns the number that a switch has had, or none.
+func (g *graph) known(id switchID) int32 {
+	if int(id.node) < len(g.number) {
+		if s := g.number[id.node]; s != none && g.switches[s] == id {
+			return s
+		}
+	}
+	return int32(slices.Index(g.switches, id))
+}
+
+// readLinks takes every sound link, and as few avoided ones as connect the rest.
+func (g *graph) readLinks(f *fabric.Fabric) {
+	g.channels = filled(int(g.first[g.size()]), channel{to: none})
+	g.island = sequence(g.size())
+	type spare struct {
+		from, c int32
+		channel
+	}
+	var avoided []spare
+	for s, id := range g.switches {
+		if !g.live[s] {
+			continue
+		}
+		s, ports := int32(s), f.Nodes[id.node].Ports
+		for num := range ports {
+			port := &ports[num]
+			to := g.number[port.Peer.Node]
+			if to <= s { // a host, a cable to itself, or a link read from its other end
+				continue
+			}
+			link := channel{to, g.first[to] + int32(port.Peer.Num), 1e5 / float32(max(port.Mbps(), 1))}
+			if port.Avoid {
+				avoided = append(avoided, spare{s, g.first[s] + int32(num), link})
+			} else {
+				g.connect(s, g.first[s]+int32(num), link)
+			}
+		}
+	}
+	// A switch with no sound link at all is joined last, so that it carries
+	// nobody else's traffic where another avoided link would do.
+	drained := func(s int32) int {
+		return count(!slices.ContainsFunc(g.channels[g.first[s]:g.first[s+1]], func(c channel) bool { return c.to != none }))
+	}
+	slices.SortStableFunc(avoided, func(a, b spare) int {
+		return drained(a.from) + drained(a.to) - drained(b.from) - drained(b.to)
+	})
+	for _, link := range avoided {
+		if g.find(link.from) != g.find(link.to) {
+			g.connect(link.from, link.c, link.channel)
+		}
+	}
+	for s := range g.island {
+		g.island[s] = g.find(int32(s))
+	}
+}
+
+func (g *graph) connect(from, c int32, link channel) {
+	g.channels[c], g.channels[link.back] = link, channel{from, c, link.slow}
+	a, b := g.find(from), g.find(link.to)
+	g.island[max(a, b)] = min(a, b)
+}
+
+func (g *graph) find(s int32) int32 {
+	for g.island[s] != s {
+		g.island[s] = g.island[g.island[s]]
+		s = g.island[s]
+	}
+	return s
+}
+
+func (g *graph) size() int { return len(g.switches) }
+
+// ports returns the channels that leave s, by port number.
+func (g *graph) ports(s int32) []channel { return g.channels[g.first[s]:g.first[s+1]] }
+
+// from returns the switch that a connected channel leaves.
+func (g *graph) from(c int32) int32 { return g.channels[g.channels[c].back].to }
+
+// A target is where a LID is delivered.
+type target struct {
+	sw     int32 // none: the LID is not in use
+	port   uint8 // 0 for the switch's own LIDs
+	offset uint8 // from the port's first LID
+}
+
+func (t target) isHost() bool { return t.port != 0 }
+
+// readTargets locates every LID. A host that has gone keeps its place in old
+// while nothing else takes its port or its LID, so its routes wait for it.
+func (g *graph) readTargets(f *fabric.Fabric, old []target) []target {
+	targets := filled(max(int(f.TopLID())+1, len(old)), target{sw: none})
+	for lid := range targets {
+		ref := f.ByLID(iba.LID(lid))
+		if !ref.Valid() {
+			if lid < len(old) && g.vacant(f, old[lid]) {
+				targets[lid] = old[lid]
+			}
+			continue
+		}
+		port := f.Port(ref)
+		if ref.Num != 0 {
+			ref = port.Peer
+		}
+		if s := g.number[ref.Node]; s != none {
+			targets[lid] = target{s, ref.Num, uint8(lid - int(port.LID))}
+		}
+	}
+	return targets
+}
+
+func (g *graph) vacant(f *fabric.Fabric, t target) bool {
+	return t.isHost() && g.live[t.sw] && !f.Nodes[g.switches[t.sw].node].Ports[t.port].Peer.Valid()
+}
+
+// countHosts returns the number of hosts on each switch.
+func (g *graph) countHosts(targets []target) []int32 {
+	hosts := make([]int32, g.size())
+	for _, t := range targets {
+		if t.isHost() && t.offset == 0 {
+			hosts[t.sw]++
+		}
+	}
+	return hosts
+}

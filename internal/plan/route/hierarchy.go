@@ -1,0 +1,81 @@
+package route
+
+import "slices"
+
+// A hierarchy puts the switches in one order, from the top down. A route may
+// climb and then descend, but never climb again: a cycle of routes would have
+// to do so at its lowest switch, so there is no credit loop. Every switch but
+// the top of its island has a link up, so every pair has such a route.
+type hierarchy struct {
+	topDown []int32
+	depth   []int32 // each switch's place in topDown
+	links   []link  // by switch; the links up, then the links down, each by depth
+	start   []int32 // a switch's first link
+	middle  []int32 // a switch's first link down
+}
+
+// A link is a channel that is connected.
+type link struct{ to, channel int32 }
+
+// newHierarchy follows the wanted order, except that a switch waits until one
+// of its neighbours is placed. On a fat tree that lifts one leaf above most of
+// the spines, which then reach each other through it at no cost to the hosts.
+func newHierarchy(g *graph, wanted []int32) *hierarchy {
+	n := g.size()
+	h := &hierarchy{topDown: make([]int32, 0, n), depth: make([]int32, n)}
+	attached, started := make([]bool, n), make([]bool, n)
+	waitingAt := filled[int32](n, none)
+	var ready []int32 // places in wanted, ascending
+	for i, s := range wanted {
+		if started[g.island[s]] && !attached[s] {
+			waitingAt[s] = int32(i)
+			continue
+		}
+		started[g.island[s]] = true
+		for ready = append(ready, int32(i)); len(ready) > 0; {
+			s, ready = wanted[ready[0]], ready[1:]
+			h.depth[s], h.topDown = int32(len(h.topDown)), append(h.topDown, s)
+			for _, c := range g.ports(s) {
+				if c.to == none || attached[c.to] {
+					continue
+				}
+				attached[c.to] = true
+				if place := waitingAt[c.to]; place != none {
+					at, _ := slices.BinarySearch(ready, place)
+					ready = slices.Insert(ready, at, place)
+				}
+			}
+		}
+	}
+	h.listLinks(g)
+	return h
+}
+
+func (h *hierarchy) listLinks(g *graph) {
+	n := g.size()
+	h.start, h.middle = make([]int32, n+1), make([]int32, n)
+	for s := range int32(n) {
+		h.start[s+1] = h.start[s]
+		for _, c := range g.ports(s) {
+			h.start[s+1] += int32(count(c.to != none))
+		}
+	}
+	h.links = make([]link, h.start[n])
+	next := slices.Clone(h.start)
+	for _, s := range h.topDown {
+		h.middle[s] = next[s]
+		for _, c := range g.ports(s) {
+			if c.to != none {
+				h.links[next[c.to]] = link{s, c.back}
+				next[c.to]++
+			}
+		}
+	}
+}
+
+func (h *hierarchy) neighbours(s int32) []link { return h.links[h.start[s]:h.start[s+1]] }
+func (h *hierarchy) above(s int32) []link      { return h.links[h.start[s]:h.middle[s]] }
+func (h *hierarchy) below(s int32) []link      { return h.links[h.middle[s]:h.start[s+1]] }
+
+// climbs reports whether a hop from s to next, which may be none, goes up.
+func (h *hierarchy) climbs(s, next int32) bool { return next != none && h.depth[next] < h.depth[s] }

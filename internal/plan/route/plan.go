@@ -1,0 +1,59 @@
+// Package route computes and repairs forwarding tables that are free of credit
+// loops on one lane, for any fabric. Equal inputs give equal tables, whatever
+// the order of discovery or the number of cores. It sends no MADs and reads no
+// clock. docs/routing.md describes the method.
+package route
+
+import (
+	"github.com/heddle-fabric/heddle/iba"
+	"github.com/heddle-fabric/heddle/internal/fabric"
+)
+
+// A Plan is a set of routes and what it takes to repair them. It never
+// changes, so any goroutine may use it, and it shares what it can with the
+// plans made from it.
+type Plan struct {
+	*graph
+	*hierarchy
+	policy  policy
+	targets []target  // by LID
+	hosts   []int32   // by switch
+	tables  [][]uint8 // by switch; one that has gone keeps its table for its return
+	load    []int64   // host pairs, by channel
+	anchors []int32   // the switches that multicast trees gather at
+	routes  *fabric.Routes
+}
+
+// Routes returns the forwarding tables. They may still hold entries for LIDs
+// that have gone out of use.
+func (p *Plan) Routes() *fabric.Routes { return p.routes }
+
+// newPlan reads a fabric into a plan that has no routes yet.
+func newPlan(f *fabric.Fabric, opts Options) (*Plan, error) {
+	p := &Plan{graph: readGraph(f, &graph{})}
+	p.targets = p.readTargets(f, nil)
+	p.hosts = p.countHosts(p.targets)
+	var err error
+	p.policy, err = p.readPolicy(f, opts)
+	return p, err
+}
+
+// width is the length of a table.
+func (p *Plan) width() int {
+	return (len(p.targets) + iba.LFTBlockSize - 1) / iba.LFTBlockSize * iba.LFTBlockSize
+}
+
+// publish finishes a plan.
+func (p *Plan) publish() *Plan {
+	p.routes = &fabric.Routes{
+		LFT:   make([][]uint8, len(p.number)),
+		Top:   iba.LID(len(p.targets) - 1),
+		Depth: make([]int32, len(p.number)),
+	}
+	for node, s := range p.number {
+		if s != none {
+			p.routes.LFT[node], p.routes.Depth[node] = p.tables[s], p.depth[s]
+		}
+	}
+	return p
+}

@@ -1,0 +1,226 @@
+package route
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/heddle-fabric/heddle/internal/fabric"
+)
+
+// A stop is a LID in the order of routing.
+type stop struct {
+	lid    uint16
+	offset uint8
+	summit int32 // the switch at the top of the LID's trunk
+}
+
+// A trunkHop is one entry on the way from a summit down to a host.
+type trunkHop struct {
+	lid  uint16
+	link int32
+}
+
+// A layout gives each host LID a trunk: a way down from a central switch, its
+// summit, that it shares with as few others as possible. Traffic joins the
+// trunk as early as it can, since flows to one host lose nothing by sharing a
+// link. On a whole fat tree no routing is better.
+type layout struct {
+	own, hosted [][]stop     // by switch
+	trunks      [][]trunkHop // by switch
+	summits     []int32      // in order of first use
+}
+
+// newLayout gives trunks to the LIDs with a priority first, lowest number first.
+func (p *Plan) newLayout(v survey, priority map[int]int) *layout {
+	n := p.size()
+	l := &layout{own: make([][]stop, n), hosted: make([][]stop, n), trunks: make([][]trunkHop, n)}
+	byPort, layers := make([]int32, len(p.channels)), 0
+	for lid, t := range p.targets {
+		if t.isHost() && t.offset == 0 {
+			byPort[p.first[t.sw]+int32(t.port)] = int32(lid)
+		} else if t.sw != none && !t.isHost() {
+			l.own[t.sw] = append(l.own[t.sw], stop{lid: uint16(lid), offset: t.offset})
+		}
+		layers = max(layers, int(t.offset)+1)
+	}
+	lids := slices.DeleteFunc(byPort, func(lid int32) bool { return lid == 0 })
+	if len(priority) > 0 {
+		slices.SortStableFunc(lids, func(a, b int32) int { return cmp.Compare(priority[int(a)], priority[int(b)]) })
+	}
+	c := climber{Plan: p, survey: v, onLink: make([]int32, len(p.links)), onSwitch: make([]int32, n)}
+	firstStep, isSummit := make([]int32, len(lids)), make([]bool, n)
+	for offset := range layers {
+		for i, base := range lids {
+			lid, s := int(base)+offset, p.targets[base].sw
+			if lid >= len(p.targets) || p.targets[lid] != (target{s, p.targets[base].port, uint8(offset)}) {
+				continue
+			}
+			// Each further LID of a port starts through the next switch along.
+			via := int32(none)
+			if offset > 0 && firstStep[i] != none {
+				via = c.nextAbove(s, p.links[firstStep[i]].to)
+			}
+			firstStep[i] = c.step(s, via)
+			top := s
+			for up := firstStep[i]; up != none; up = c.step(top, none) {
+				top = p.links[up].to
+				l.trunks[top] = append(l.trunks[top], trunkHop{uint16(lid), c.opposite(up)})
+			}
+			l.hosted[s] = append(l.hosted[s], stop{uint16(lid), uint8(offset), top})
+			if !isSummit[top] {
+				isSummit[top], l.summits = true, append(l.summits, top)
+			}
+		}
+	}
+	return l
+}
+
+// A climber counts the trunks on each link and switch.
+type climber struct {
+	*Plan
+	survey
+	onLink, onSwitch []int32
+}
+
+// step takes the least used link from s to the next level, to via unless that is none.
+func (c *climber) step(s, via int32) int32 {
+	best, bestUse := int32(none), float32(0)
+	for i := c.start[s]; i < c.start[s+1]; i++ {
+		l := c.links[i]
+		if !c.levelAbove(l.to, s) || via != none && l.to != via {
+			continue
+		}
+		use := float32(c.onLink[i]+1) * c.channels[l.channel].slow
+		if best == none || use < bestUse || use == bestUse && c.onSwitch[l.to] < c.onSwitch[c.links[best].to] {
+			best, bestUse = i, use
+		}
+	}
+	if best != none {
+		c.onLink[best]++
+		c.onSwitch[c.links[best].to]++
+	}
+	return best
+}
+
+// nextAbove returns the switch of the next level that follows after among the neighbours of s.
+func (c *climber) nextAbove(s, after int32) int32 {
+	lowest := int32(none)
+	for _, l := range c.neighbours(s) {
+		if !c.levelAbove(l.to, s) {
+			continue
+		}
+		if c.depth[l.to] > c.depth[after] {
+			return l.to
+		}
+		if lowest == none {
+			lowest = l.to
+		}
+	}
+	return lowest
+}
+
+// opposite returns the other direction of a link.
+func (c *climber) opposite(i int32) int32 {
+	to, back := c.links[i].to, c.channels[c.links[i].channel].back
+	return c.start[to] + int32(slices.IndexFunc(c.neighbours(to), func(l link) bool { return l.channel == back }))
+}
+
+// spread fills every table with shortest permitted routes: toward the LID's
+// summit where that is one of them, and otherwise taking the choices in turn.
+func (p *Plan) spread(l *layout) {
+	r, blank := newReach(p.hierarchy), filled[uint8](p.width(), fabric.NoRoute)
+	p.tables = make([][]uint8, p.size())
+	inParallel(p.size(), func() func(int) {
+		w := &rowWriter{Plan: p, layout: l, choices: choices{reach: r, links: make([]int32, 0, 256)}, heading: make([]int32, p.size())}
+		return func(s int) { p.tables[s] = w.write(int32(s), slices.Clone(blank)) }
+	})
+}
+
+// A rowWriter fills one switch's table at a time. Its arrays are indexed by
+// the place of a link among the switch's own.
+type rowWriter struct {
+	*Plan
+	*layout
+	choices  choices
+	heading  []int32    // by switch: the first link to the only neighbour that leads there, or none
+	port     [256]uint8 // of each link
+	parallel [256]uint8 // the next link to the same neighbour, in a ring
+	due      [256]uint8 // by first link: the parallel link whose turn it is
+	turn     [128]uint32
+}
+
+func (w *rowWriter) write(s int32, row []uint8) []uint8 {
+	w.prepare(s)
+	w.writeSwitches(s, row)
+	w.writeHosts(s, row)
+	for _, hop := range w.trunks[s] {
+		if w.choices.reach.leads(hop.link, w.depth[w.targets[hop.lid].sw]) {
+			row[hop.lid] = w.port[hop.link-w.start[s]]
+		}
+	}
+	for _, stop := range slices.Concat(w.own[s], w.hosted[s]) {
+		row[stop.lid] = w.targets[stop.lid].port
+	}
+	return row
+}
+
+func (w *rowWriter) prepare(s int32) {
+	links, head := w.neighbours(s), 0
+	for i, l := range links {
+		if l.to != links[head].to {
+			head = i
+		} else if i > 0 {
+			w.parallel[i-1] = uint8(i)
+		}
+		w.port[i], w.parallel[i], w.due[i] = uint8(l.channel-w.first[s]), uint8(head), uint8(i)
+	}
+	for offset := range w.turn {
+		w.turn[offset] = uint32(offset)
+	}
+}
+
+func (w *rowWriter) writeSwitches(s int32, row []uint8) {
+	w.choices.reset(w.hierarchy, s)
+	start := w.start[s]
+	for depth, goal := range w.topDown {
+		links := w.choices.toward(int32(depth))
+		w.heading[goal] = none
+		if len(links) == 0 {
+			continue
+		}
+		if w.links[links[0]].to == w.links[links[len(links)-1]].to {
+			w.heading[goal] = links[0] - start
+		}
+		for _, stop := range w.own[goal] {
+			row[stop.lid] = w.port[uint8(links[(uint32(goal)+uint32(stop.offset))%uint32(len(links))]-start)]
+		}
+	}
+}
+
+func (w *rowWriter) writeHosts(s int32, row []uint8) {
+	w.choices.reset(w.hierarchy, s)
+	start, heading := w.start[s], w.heading
+	for depth, goal := range w.topDown {
+		stops := w.hosted[goal]
+		if len(stops) == 0 {
+			continue
+		}
+		links := w.choices.toward(int32(depth))
+		if len(links) == 0 {
+			continue
+		}
+		leads, bit := w.choices.reach[depth>>6][start:], uint64(1)<<(depth&63)
+		for _, stop := range stops {
+			var i uint8
+			if head := heading[stop.summit]; head != none && leads[head]&bit != 0 {
+				i = w.due[uint8(head)]
+				w.due[uint8(head)] = w.parallel[i]
+			} else {
+				turn := &w.turn[stop.offset&127]
+				i = uint8(links[*turn%uint32(len(links))] - start)
+				*turn++
+			}
+			row[stop.lid] = w.port[i]
+		}
+	}
+}
