@@ -63,13 +63,15 @@ func isToolChatter(line string) bool {
 	return strings.Contains(line, "DR path")
 }
 
-// checkLastLine notices a file cut off within the comment of its last port.
+// checkLastLine notices ibnetdiscover's output cut off within its last port,
+// which then lacks the rate that the others have.
 func (r *recordReader) checkLastLine() error {
-	last := r.file.Text[strings.LastIndexByte(r.file.Text, '\n')+1:]
-	if n := len(r.ends); n > 1 && strings.HasPrefix(last, "[") && strings.Contains(last, "# lid") {
-		if end := r.ends[n-1]; end.rate.speed == 0 && r.ends[n-2].rate.speed != 0 {
-			return r.file.Errorf(end.line, "the file is cut off within this line")
-		}
+	n, text := len(r.ends), r.file.Text
+	if n < 2 || r.ends[n-1].rate.speed != 0 || r.ends[n-2].rate.speed == 0 {
+		return nil
+	}
+	if line := r.ends[n-1].line; line > strings.Count(text, "\n") && strings.Contains(text, " lid ") {
+		return r.file.Errorf(line, "the file is cut off within this line")
 	}
 	return nil
 }

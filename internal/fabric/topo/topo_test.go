@@ -117,7 +117,7 @@ func TestCutOffIsNeverASmallerFabric(t *testing.T) {
 		text := testdata(t, name)
 		// A port list starts with a switch cabled to itself, which is a whole fabric.
 		for length := strings.Index(text, "HDR"); length < len(text); length++ {
-			if f, err := parse(text[:length]); err == nil && !strings.HasSuffix(text[:length], "FDR") && !slices.Equal(facts(f), siteFacts) {
+			if f, err := parse(text[:length]); err == nil && !slices.Equal(facts(f), siteFacts) {
 				t.Fatalf("%s, cut off after %q, gives %q", name, text[length-20:length], facts(f))
 			}
 		}

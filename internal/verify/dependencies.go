@@ -1,0 +1,130 @@
+package verify
+
+import (
+	"math/bits"
+	"sync/atomic"
+
+	"github.com/heddle-fabric/heddle/iba"
+	"github.com/heddle-fabric/heddle/internal/fabric"
+)
+
+const laneCount = 16
+
+// qosLevels are the SLs that a policy may ask for and that engines tell apart: they use the low three bits themselves.
+var qosLevels = [...]iba.SL{0, 8}
+
+// dependencies records which lane of which channel waits for which, from many goroutines.
+type dependencies struct {
+	*view
+	lanes fabric.Lanes
+	// onward[channel*laneCount+vl][port] is the set of lanes that packets take next by that port.
+	onward []atomic.Pointer[[]atomic.Uint32]
+	// arrival is the port at the far end of each channel.
+	arrival []uint8
+	// senders holds, by switch, its own port 0 and its hosts.
+	senders [][]sender
+}
+
+type sender struct {
+	port fabric.PortRef
+	in   uint8
+}
+
+func newDependencies(v *view) *dependencies {
+	d := &dependencies{
+		view: v, lanes: v.routes.Lanes, onward: make([]atomic.Pointer[[]atomic.Uint32], len(v.leadsTo)*laneCount),
+		arrival: make([]uint8, len(v.leadsTo)), senders: make([][]sender, len(v.switches)),
+	}
+	for channel, s := range v.owner {
+		port := v.portOf(int32(channel))
+		peer := v.fabric.Port(port).Peer
+		if d.arrival[channel] = peer.Num; port.Num == 0 {
+			d.senders[s] = append(d.senders[s], sender{port, 0})
+		} else if peer.Valid() && v.leadsTo[channel] == 0 {
+			d.senders[s] = append(d.senders[s], sender{peer, port.Num})
+		}
+	}
+	return d
+}
+
+func (d *dependencies) add(vertex int32, port int32, vl iba.VL) {
+	if d.onward[vertex].Load() == nil {
+		sets := make([]atomic.Uint32, d.radix)
+		d.onward[vertex].CompareAndSwap(nil, &sets)
+	}
+	if set := &(*d.onward[vertex].Load())[port]; set.Load()>>vl&1 == 0 {
+		set.Or(1 << vl)
+	}
+}
+
+func (d *dependencies) cycle() (loop []Channel) {
+	_, vertices := levels(len(d.onward), func(vertex int32, list []int32) []int32 {
+		if sets := d.onward[vertex].Load(); sets != nil {
+			base := d.switches[d.leadsTo[vertex/laneCount]].base
+			for port := range *sets {
+				for set := (*sets)[port].Load(); set != 0; set &= set - 1 {
+					list = append(list, (base+int32(port))*laneCount+int32(bits.TrailingZeros32(set)))
+				}
+			}
+		}
+		return list
+	})
+	for _, vertex := range vertices {
+		loop = append(loop, Channel{d.portOf(vertex / laneCount), iba.VL(vertex % laneCount)})
+	}
+	return loop
+}
+
+// A recorder adds the dependencies of the routes to one LID after another.
+type recorder struct {
+	*dependencies
+	lid iba.LID
+	// followed[switch][vl] is the set of SLs whose way on from that lane is recorded already.
+	followed [][laneCount]uint16
+}
+
+func (d *dependencies) newRecorder() *recorder {
+	return &recorder{dependencies: d, followed: make([][laneCount]uint16, len(d.switches))}
+}
+
+func (r *recorder) begin(lid iba.LID) {
+	r.lid = lid
+	clear(r.followed)
+}
+
+// follow records the routes that start at a switch.
+func (r *recorder) follow(s int32) {
+	if r.lanes == nil {
+		r.followSL(s, 0, 0)
+		return
+	}
+	for _, from := range r.senders[s] {
+		if from.in == 0 && !r.targets[r.lid].wide && from.port != r.fabric.Origin {
+			continue
+		}
+		for _, wanted := range qosLevels {
+			r.followSL(s, from.in, r.lanes.PathSL(from.port, r.lid, wanted)%laneCount)
+		}
+	}
+}
+
+func (r *recorder) followSL(s int32, in uint8, sl iba.SL) {
+	for previous := int32(-1); ; {
+		channel, next := r.step(s, r.lid)
+		if next == 0 {
+			return
+		}
+		sw, vl := &r.switches[s], iba.VL(0)
+		if r.lanes != nil {
+			vl = r.lanes.SLtoVL(sw.node, in, uint8(channel-sw.base)).VL[sl] % laneCount
+		}
+		if previous >= 0 {
+			r.add(previous, channel-sw.base, vl)
+		}
+		if r.followed[s][vl]>>sl&1 != 0 {
+			return
+		}
+		r.followed[s][vl] |= 1 << sl
+		previous, s, in = channel*laneCount+int32(vl), next, r.arrival[channel]
+	}
+}

@@ -1,0 +1,149 @@
+package verify
+
+import (
+	"sync/atomic"
+
+	"github.com/heddle-fabric/heddle/iba"
+)
+
+// A ledger proves tables sound without following any route to its end. It
+// counts each entry that matters either as a dead end or as a turn from one
+// channel into the next. A forwarding loop is also a cycle of turns, so with no
+// dead end and no such cycle every route arrives. Counts can be taken back,
+// which lets the cost of a check follow the change.
+type ledger struct {
+	// turns[channel*width+port] is how many LIDs go on by that port after that
+	// channel. The last column takes ports that no switch has.
+	turns    []uint16
+	width    int
+	deadEnds atomic.Int64
+	// level rises along every turn, which shows that there is no cycle. It is nil where that is not known.
+	level []int32
+}
+
+func newLedger(v *view) *ledger {
+	l := &ledger{width: v.radix + 1}
+	l.turns = make([]uint16, len(v.leadsTo)*l.width)
+	all := make([]iba.LID, len(v.targets))
+	for lid := range all {
+		all[lid] = iba.LID(lid)
+	}
+	wide, narrow := v.splitTargets(all)
+	inParallel(len(v.switches), func() func(int) {
+		return func(s int) { l.countEntries(v, int32(s), wide, +1) }
+	})
+	l.countPaths(v, narrow, +1)
+	return l
+}
+
+// splitTargets sorts the LIDs in use by whose routes to them matter.
+func (v *view) splitTargets(lids []iba.LID) (wide, narrow []iba.LID) {
+	for _, lid := range lids {
+		if int(lid) >= len(v.targets) || v.targets[lid].sw == 0 {
+			continue
+		}
+		if v.targets[lid].wide {
+			wide = append(wide, lid)
+		} else {
+			narrow = append(narrow, lid)
+		}
+	}
+	return wide, narrow
+}
+
+// countEntries adds or takes back one switch's entries for some LIDs. It
+// touches only that switch's counts, and reads tables in the order they lie in memory.
+func (l *ledger) countEntries(v *view, s int32, lids []iba.LID, sign int) {
+	if !v.present(s) {
+		return
+	}
+	sw := &v.switches[s]
+	leadsTo := v.leadsTo[sw.base : sw.base+sw.ports]
+	turns, width := l.turns[int(sw.base)*l.width:], l.width
+	switches, deadEnds := v.switches, 0
+	for _, lid := range lids {
+		if port := int(sw.exit(lid)); port < len(leadsTo) && leadsTo[port] != 0 {
+			onward := int(switches[leadsTo[port]].exit(lid))
+			turns[port*width+min(onward, width-1)] += uint16(sign)
+		} else if !v.delivers(s, lid) {
+			deadEnds += sign
+		}
+	}
+	if deadEnds != 0 {
+		l.deadEnds.Add(int64(deadEnds))
+	}
+}
+
+// countPaths is countEntries for LIDs whose entries matter only on the way from a switch that talks.
+func (l *ledger) countPaths(v *view, lids []iba.LID, sign int) {
+	// Switches take 64 LIDs at a time, in passes, until none is handed any more.
+	const batchSize = 64
+	reached, counted := make([]uint64, len(v.switches)), make([]uint64, len(v.switches))
+	var queue []int32
+	var fresh []iba.LID
+	for ; len(lids) > 0; lids = lids[min(batchSize, len(lids)):] {
+		batch := lids[:min(batchSize, len(lids))]
+		queue = queue[:0]
+		for s := range v.switches {
+			if reached[s], counted[s] = 0, 0; v.switches[s].talks {
+				reached[s], queue = ^uint64(0), append(queue, int32(s))
+			}
+		}
+		for i := 0; i < len(queue); i++ {
+			s := queue[i]
+			todo := reached[s] &^ counted[s]
+			counted[s], fresh = reached[s], fresh[:0]
+			for bit, lid := range batch {
+				if todo>>bit&1 == 0 {
+					continue
+				}
+				fresh = append(fresh, lid)
+				if _, next := v.step(s, lid); next != 0 && reached[next]>>bit&1 == 0 {
+					if reached[next] == counted[next] {
+						queue = append(queue, next)
+					}
+					reached[next] |= 1 << bit
+				}
+			}
+			l.countEntries(v, s, fresh, sign)
+		}
+	}
+}
+
+// following appends the channels between switches that packets take right after the given one.
+func (l *ledger) following(v *view, channel int32, list []int32) []int32 {
+	next := &v.switches[v.leadsTo[channel]]
+	for port, count := range l.turns[int(channel)*l.width:][:next.ports] {
+		if onward := next.base + int32(port); count != 0 && v.leadsTo[onward] != 0 {
+			list = append(list, onward)
+		}
+	}
+	return list
+}
+
+// acyclic reports whether the turns close no cycle, given the channels that may have gained one.
+func (l *ledger) acyclic(v *view, touched []int32) bool {
+	if l.level == nil || !l.raiseLevels(v, touched) {
+		l.level, _ = levels(len(v.leadsTo), func(channel int32, list []int32) []int32 { return l.following(v, channel, list) })
+	}
+	return l.level != nil
+}
+
+// raiseLevels makes the levels rise along new turns too. On a cycle that would
+// never end, so it gives up once starting afresh would have been as cheap.
+func (l *ledger) raiseLevels(v *view, queue []int32) bool {
+	budget := len(queue) + len(l.level)
+	var list []int32
+	for i := 0; i < len(queue); i++ {
+		if len(queue) > budget {
+			return false
+		}
+		list = l.following(v, queue[i], list[:0])
+		for _, onward := range list {
+			if l.level[onward] <= l.level[queue[i]] {
+				l.level[onward], queue = l.level[queue[i]]+1, append(queue, onward)
+			}
+		}
+	}
+	return true
+}
