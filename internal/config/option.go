@@ -154,9 +154,8 @@ func (opt *Option) set(o *Options, text string) error {
 	field := opt.field(o)
 	switch kind := field.Kind(); {
 	case (text == unsetText || text == "") && (kind == reflect.Slice || kind == reflect.String):
-		field.SetZero()
-		if _, hasDefault := opt.tag.Lookup("default"); hasDefault {
-			field.Set(opt.field(defaults()))
+		if field.SetZero(); kind == reflect.String {
+			field.SetString(opt.tag.Get("default"))
 		}
 	case kind == reflect.Slice:
 		return field.Addr().Interface().(encoding.TextUnmarshaler).UnmarshalText([]byte(text))

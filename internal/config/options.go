@@ -75,6 +75,16 @@ type KeyOptions struct {
 	MKeyLookup          bool          `key:"m_key_lookup" default:"TRUE" help:"Try the keys in the guid2mkey file on ports that refuse m_key."`
 	SMKey               iba.Key       `key:"sm_key" flag:"k,smkey" default:"0x0000000000000001" is:"hex,guard" help:"The key by which managers trust each other."`
 	SAKey               iba.Key       `key:"sa_key" default:"0x0000000000000001" is:"hex,guard" help:"The key of trusted SA requests."`
+
+	SAEnhancedTrustModel bool `key:"sa_enhanced_trust_model" is:"guard" help:"Limit what requests without the SA key may ask, as the sa_etm options say."`
+	ETMAllowProxy        bool `key:"sa_etm_allow_untrusted_proxy_requests" help:"Let an untrusted port act for another."`
+	ETMAllowGUIDInfo     bool `key:"sa_etm_allow_untrusted_guidinfo_rec" help:"Let an untrusted port set and delete alias GUIDs."`
+	ETMAllowGUIDInfoByVF bool `key:"sa_etm_allow_guidinfo_rec_by_vf" help:"Let an alias set and delete alias GUIDs."`
+	ETMMaxGroups         int  `key:"sa_etm_max_num_mcgs" default:"128" help:"The most groups that an untrusted port may join. 0 is no limit."`
+	ETMMaxServices       int  `key:"sa_etm_max_num_srvcs" default:"32" help:"The most services that it may register. 0 is no limit."`
+	ETMMaxSubscriptions  int  `key:"sa_etm_max_num_event_subs" default:"32" help:"The most subscriptions that it may have. 0 is no limit."`
+	SARateThreshold      int  `key:"sa_rate_threshold" help:"The most SA requests a second from one untrusted port. 0 is no limit."`
+	SACheckSGIDSpoofing  bool `key:"sa_check_sgid_spoofing" default:"TRUE" help:"Drop a request whose source GID is not its port's."`
 }
 
 // FailoverOptions govern the election.
