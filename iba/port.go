@@ -121,9 +121,9 @@ type PortInfo struct {
 	OverrunErrors                uint8         `iba:"428,4"`
 	MaxCreditHint                uint16        `iba:"432,16"`
 	_                            reserved      `iba:"448,1"`
-	LinkSpeedExtActive2          uint8         `iba:"449,2"`
-	LinkSpeedExtSupported2       uint8         `iba:"451,2"`
-	LinkSpeedExtEnabled2         uint8         `iba:"453,3"`
+	LinkSpeedExtActive2          uint8         `iba:"449,2,components=0"`
+	LinkSpeedExtSupported2       uint8         `iba:"451,2,components=0"`
+	LinkSpeedExtEnabled2         uint8         `iba:"453,3,components=0"`
 	LinkRoundTripLatency         uint32        `iba:"456,24"`
 	CapabilityMask2              uint16        `iba:"480,16"`
 	LinkSpeedExtActive           uint8         `iba:"496,4"`

@@ -163,14 +163,11 @@ const (
 	PortInfoRecordLocalPhyErrors               ComponentMask = 0x1000000000000
 	PortInfoRecordOverrunErrors                ComponentMask = 0x2000000000000
 	PortInfoRecordMaxCreditHint                ComponentMask = 0x4000000000000
-	PortInfoRecordLinkSpeedExtActive2          ComponentMask = 0x10000000000000
-	PortInfoRecordLinkSpeedExtSupported2       ComponentMask = 0x20000000000000
-	PortInfoRecordLinkSpeedExtEnabled2         ComponentMask = 0x40000000000000
-	PortInfoRecordLinkRoundTripLatency         ComponentMask = 0x80000000000000
-	PortInfoRecordCapabilityMask2              ComponentMask = 0x100000000000000
-	PortInfoRecordLinkSpeedExtActive           ComponentMask = 0x200000000000000
-	PortInfoRecordLinkSpeedExtSupported        ComponentMask = 0x400000000000000
-	PortInfoRecordLinkSpeedExtEnabled          ComponentMask = 0x1000000000000000
+	PortInfoRecordLinkRoundTripLatency         ComponentMask = 0x10000000000000
+	PortInfoRecordCapabilityMask2              ComponentMask = 0x20000000000000
+	PortInfoRecordLinkSpeedExtActive           ComponentMask = 0x40000000000000
+	PortInfoRecordLinkSpeedExtSupported        ComponentMask = 0x80000000000000
+	PortInfoRecordLinkSpeedExtEnabled          ComponentMask = 0x200000000000000
 )
 
 // Matches reports whether x equals query in every component that mask names.
@@ -224,9 +221,6 @@ func (x *PortInfoRecord) Matches(query *PortInfoRecord, mask ComponentMask) bool
 		(mask&PortInfoRecordLocalPhyErrors == 0 || x.Info.LocalPhyErrors == query.Info.LocalPhyErrors) &&
 		(mask&PortInfoRecordOverrunErrors == 0 || x.Info.OverrunErrors == query.Info.OverrunErrors) &&
 		(mask&PortInfoRecordMaxCreditHint == 0 || x.Info.MaxCreditHint == query.Info.MaxCreditHint) &&
-		(mask&PortInfoRecordLinkSpeedExtActive2 == 0 || x.Info.LinkSpeedExtActive2 == query.Info.LinkSpeedExtActive2) &&
-		(mask&PortInfoRecordLinkSpeedExtSupported2 == 0 || x.Info.LinkSpeedExtSupported2 == query.Info.LinkSpeedExtSupported2) &&
-		(mask&PortInfoRecordLinkSpeedExtEnabled2 == 0 || x.Info.LinkSpeedExtEnabled2 == query.Info.LinkSpeedExtEnabled2) &&
 		(mask&PortInfoRecordLinkRoundTripLatency == 0 || x.Info.LinkRoundTripLatency == query.Info.LinkRoundTripLatency) &&
 		(mask&PortInfoRecordCapabilityMask2 == 0 || x.Info.CapabilityMask2 == query.Info.CapabilityMask2) &&
 		(mask&PortInfoRecordLinkSpeedExtActive == 0 || x.Info.LinkSpeedExtActive == query.Info.LinkSpeedExtActive) &&

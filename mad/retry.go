@@ -40,7 +40,7 @@ func (c *Client) expireWindow() {
 func (c *Client) setAside(call *call, now time.Time) {
 	call.unlist()
 	if c.answered > call.serial {
-		c.window.lost(call.serial, c.serial)
+		c.window.lost(call.serial, c.serial, c.answered)
 	}
 	wait := call.timeout
 	if call.sends == 1 && call.tries > 1 {
@@ -71,7 +71,7 @@ func (c *Client) expire(call *call) {
 		}
 		call.hasty = true
 	}
-	c.window.lost(call.serial, c.serial)
+	c.window.lost(call.serial, c.serial, c.answered)
 	if t := call.target; t != nil {
 		t.limit = max(t.limit-1, 1)
 	}

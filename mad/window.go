@@ -30,10 +30,13 @@ func (w *window) answered(took time.Duration, full bool) {
 	}
 }
 
-// lost shrinks the window, once for all requests that were out together.
-func (w *window) lost(serial, newest uint64) {
+// lost shrinks the window, once for all requests that were out together. Where
+// nothing later was answered either, the cause was no overflow.
+func (w *window) lost(serial, newest, newestAnswered uint64) {
 	if serial > w.shrunkAt {
-		w.wary = w.size * 3 / 4
+		if newestAnswered > serial {
+			w.wary = w.size * 3 / 4
+		}
 		w.size, w.credit, w.shrunkAt = max(w.size/2, w.least), 0, newest
 	}
 }

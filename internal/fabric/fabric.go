@@ -40,6 +40,16 @@ type Node struct {
 // IsSwitch reports whether the node forwards packets.
 func (n *Node) IsSwitch() bool { return n.Info.NodeType == iba.NodeSwitch }
 
+// CarriesTraffic reports whether any of the node's links is Active.
+func (n *Node) CarriesTraffic() bool {
+	for num := 1; num < len(n.Ports); num++ {
+		if n.Ports[num].Info.PortState == iba.PortActive {
+			return true
+		}
+	}
+	return false
+}
+
 // A Port is one end of a cable, or a switch's port 0.
 type Port struct {
 	GUID   iba.GUID     // of an end port or a port 0; see Fabric.SetGUID
@@ -290,6 +300,14 @@ func (f *Fabric) EndPort(r PortRef) PortRef {
 		r.Num = 0
 	}
 	return r
+}
+
+// PortInfoModifier is the modifier with which to get or set r's PortInfo.
+func (f *Fabric) PortInfoModifier(r PortRef) uint32 {
+	if f.Port(f.EndPort(r)).Info.CapabilityMask.Has(iba.CapExtendedSpeeds) {
+		return uint32(r.Num) | iba.PortInfoExtendedSpeeds
+	}
+	return uint32(r.Num)
 }
 
 // EndPorts yields every port that needs a LID.

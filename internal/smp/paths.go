@@ -32,24 +32,19 @@ type Paths struct {
 
 type route struct {
 	path  Path
-	entry uint8 // the port by which it arrives
 	known bool
 }
 
-// Set records the path to a switch, which arrives by port entry.
-func (ps *Paths) Set(sw fabric.NodeIndex, path Path, entry uint8) {
+// Set records the path to a switch.
+func (ps *Paths) Set(sw fabric.NodeIndex, path Path) {
 	for int(sw) >= len(ps.to) {
 		ps.to = append(ps.to, route{})
 	}
-	ps.to[sw] = route{path, entry, true}
+	ps.to[sw] = route{path, true}
 }
 
-// Forget drops the path to a switch.
-func (ps *Paths) Forget(sw fabric.NodeIndex) {
-	if int(sw) < len(ps.to) {
-		ps.to[sw] = route{}
-	}
-}
+// Has reports whether a switch has a path.
+func (ps *Paths) Has(sw fabric.NodeIndex) bool { return int(sw) < len(ps.to) && ps.to[sw].known }
 
 // Clone returns a copy for another goroutine.
 func (ps *Paths) Clone() *Paths { return &Paths{slices.Clone(ps.to)} }
@@ -58,10 +53,10 @@ func (ps *Paths) Clone() *Paths { return &Paths{slices.Clone(ps.to)} }
 func (ps *Paths) To(f *fabric.Fabric, r fabric.PortRef) (Path, bool) {
 	switch {
 	case f.Nodes[r.Node].IsSwitch():
-		if int(r.Node) >= len(ps.to) {
+		if !ps.Has(r.Node) {
 			return "", false
 		}
-		return ps.to[r.Node].path, ps.to[r.Node].known
+		return ps.to[r.Node].path, true
 	case r == f.Origin:
 		return "", true
 	}
@@ -73,27 +68,17 @@ func (ps *Paths) To(f *fabric.Fabric, r fabric.PortRef) (Path, bool) {
 	return path.Then(peer.Num), ok && len(path) < iba.MaxHops
 }
 
-// Uses reports whether some path runs over the cable at r.
-func (ps *Paths) Uses(f *fabric.Fabric, r fabric.PortRef) bool {
-	for _, end := range []fabric.PortRef{r, f.Port(r).Peer} {
-		if int(end.Node) < len(ps.to) && ps.to[end.Node].path != "" && ps.to[end.Node].entry == end.Num {
-			return true
-		}
-	}
-	return false
-}
-
-// Rebuild finds a shortest path to every switch over the cables in f. Links to
-// be avoided come last.
-func (ps *Paths) Rebuild(f *fabric.Fabric) {
+// Rebuild finds a shortest path to every switch over the cables in f, without
+// entering those in shun. Links to be avoided come last.
+func (ps *Paths) Rebuild(f *fabric.Fabric, shun map[fabric.NodeIndex]bool) {
 	ps.to = slices.Grow(ps.to[:0], len(f.Nodes))[:len(f.Nodes)]
 	clear(ps.to)
 	var queue []fabric.NodeIndex
 	var avoided []fabric.PortRef
 	cross := func(from fabric.PortRef) {
 		to, path := f.Port(from).Peer, ps.to[from.Node].path
-		if !ps.to[to.Node].known && f.Nodes[to.Node].IsSwitch() && len(path) < iba.MaxHops {
-			ps.to[to.Node], queue = route{path.Then(from.Num), to.Num, true}, append(queue, to.Node)
+		if !ps.to[to.Node].known && f.Nodes[to.Node].IsSwitch() && len(path) < iba.MaxHops && !shun[to.Node] {
+			ps.to[to.Node], queue = route{path.Then(from.Num), true}, append(queue, to.Node)
 		}
 	}
 	if origin := f.Origin; f.Nodes[origin.Node].IsSwitch() {

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"hash/maphash"
+	"time"
 
 	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/fabric"
@@ -61,7 +62,8 @@ func (s *Session) Wait() error { return s.batch.Wait() }
 // An Op names an attribute at a port.
 type Op struct {
 	// Port is where a failure is reported, and picks the path: any port of a
-	// switch, or the port in question of another node.
+	// switch, or the port in question of another node. No port means our own,
+	// before it is known.
 	Port      fabric.PortRef
 	Attribute iba.AttributeID
 	Modifier  uint32
@@ -69,7 +71,12 @@ type Op struct {
 	Beyond bool
 	// Optional keeps a failure out of Session.Failures.
 	Optional bool
+	// HastyTries, if not zero, gives up after that many tries of a few
+	// milliseconds, for a caller that has something better to do than wait.
+	HastyTries uint8
 }
+
+const hastyTimeout = 10 * time.Millisecond
 
 // An Attribute is a pointer to one of iba's layouts.
 type Attribute[T any] interface {
@@ -108,7 +115,9 @@ func (s *Session) Do(method iba.Method, op Op, data []byte, done func(data []byt
 // moves on to the next.
 func (s *Session) try(n int, method iba.Method, op Op, data []byte, done func([]byte, error)) {
 	path, reachable := s.Paths.To(s.Fabric, op.Port)
-	if op.Beyond {
+	if !op.Port.Valid() {
+		path, reachable = "", true
+	} else if op.Beyond {
 		path = path.Then(op.Port.Num)
 	}
 	if !reachable || len(path) > iba.MaxHops {
@@ -130,6 +139,9 @@ func (s *Session) try(n int, method iba.Method, op Op, data []byte, done func([]
 		s.Sets++
 	}
 	request := mad.Request{To: mad.Address{LID: iba.PermissiveLID}, MAD: r.Append(s.buf[:0]), Target: maphash.String(s.seed, string(path))}
+	if op.HastyTries > 0 {
+		request.Timeout, request.Tries = hastyTimeout, int(op.HastyTries)
+	}
 	s.batch.Do(request, func(reply []byte, err error) {
 		if _, silent := err.(mad.NoResponse); silent && again != nil {
 			s.try(n+1, method, op, again, done)
@@ -160,6 +172,9 @@ func outcome(reply []byte) error {
 // holder names the end port whose M_Key guards op.
 func (s *Session) holder(op Op) (iba.GUID, Hop) {
 	f := s.Fabric
+	if !op.Port.Valid() {
+		return 0, Hop{}
+	}
 	if !op.Beyond {
 		return f.Port(f.EndPort(op.Port)).GUID, Hop{}
 	}
@@ -167,7 +182,10 @@ func (s *Session) holder(op Op) (iba.GUID, Hop) {
 }
 
 func (s *Session) fail(method iba.Method, op Op, path Path, cause error) error {
-	err := &Error{Method: method, Op: op, Place: s.Fabric.PortName(op.Port), Path: path, Err: cause}
+	err := &Error{Method: method, Op: op, Place: "the local port", Path: path, Err: cause}
+	if op.Port.Valid() {
+		err.Place = s.Fabric.PortName(op.Port)
+	}
 	if !op.Optional {
 		s.Failures = append(s.Failures, err)
 	}
@@ -196,3 +214,9 @@ func (e *Error) Error() string {
 }
 
 func (e *Error) Unwrap() error { return e.Err }
+
+// Unanswered reports whether a request failed with no word from the device.
+func Unanswered(err error) bool {
+	_, refused := errors.AsType[iba.Status](err)
+	return err != nil && !refused && !errors.Is(err, iba.ErrShort)
+}

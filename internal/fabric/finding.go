@@ -1,0 +1,20 @@
+package fabric
+
+// A FindingKind classifies a Finding.
+type FindingKind string
+
+// The kinds of finding.
+const (
+	SilentPort    FindingKind = "silent_port"    // the link is up and the far end does not answer
+	DuplicateGUID FindingKind = "duplicate_guid" // the far end has another device's GUID
+	BadDevice     FindingKind = "bad_device"     // the far end's answers make no sense
+	NoLID         FindingKind = "no_lid"         // the subnet has run out of LIDs
+	Refused       FindingKind = "refused"        // the device does not take a setting
+)
+
+// A Finding is a fault that keeps one place out of service while the rest runs.
+type Finding struct {
+	Kind FindingKind
+	Port PortRef
+	Text string // names the place; safe to print
+}
