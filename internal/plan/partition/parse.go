@@ -64,6 +64,7 @@ func Parse(file textfile.File, opts Options, previous *Policy) (*Policy, error) 
 		}
 	}
 	slices.SortFunc(policy.Partitions, func(a, b *Partition) int { return cmp.Compare(a.Key, b.Key) })
+	policy.isolates = policy.findIsolation()
 	return policy, nil
 }
 

@@ -24,8 +24,8 @@ type Grant struct {
 // allocate nothing. They take a key with or without its membership bit.
 type Plan struct {
 	*source
-	fabric *fabric.Fabric // as it was resolved
-	nodes  []*row
+	nodes []*row
+	tight bool // some port's table has been too small
 }
 
 // source is what successive plans share while the policy and the grants stay the same.
@@ -46,22 +46,27 @@ type memberships struct {
 	dropped []iba.PKey // for want of room
 }
 
-// Resolve applies a policy and grants to f, which it does not edit. Given the
-// previous plan, which may be nil, it works only on the nodes that changed.
-func Resolve(f *fabric.Fabric, policy *Policy, grants []Grant, previous *Plan) *Plan {
-	p := &Plan{fabric: f.Clone(), nodes: make([]*row, len(f.Nodes))}
-	var resolved *fabric.Fabric
-	if previous != nil && previous.policy == policy && slices.Equal(previous.grants, grants) && previous.fabric.Origin == f.Origin {
-		p.source, resolved = previous.source, previous.fabric
-		copy(p.nodes, previous.nodes)
-	} else {
-		p.source = newSource(policy, grants)
-	}
+// Resolve applies a policy and grants to f.
+func Resolve(f *fabric.Fabric, policy *Policy, grants []Grant) *Plan {
+	empty := &Plan{source: newSource(policy, grants)}
+	return empty.Update(f, slices.Collect(f.ChangedSince(nil)))
+}
+
+// Update returns the plan for a later version of the fabric, in which only those nodes changed.
+func (p *Plan) Update(f *fabric.Fabric, changed []fabric.NodeIndex) *Plan {
+	next := &Plan{source: p.source, nodes: make([]*row, len(f.Nodes))}
+	copy(next.nodes, p.nodes)
 	r := resolver{source: p.source, fabric: f, byClass: map[class]*memberships{}, rows: map[rowKey]*row{}}
-	for i := range f.ChangedSince(resolved) {
-		p.nodes[i] = r.node(i)
+	for _, i := range changed {
+		next.nodes[i] = r.node(i)
 	}
-	return p
+	next.tight = p.tight || r.tight
+	return next
+}
+
+// Applies reports whether the plan, which may be nil, came from that policy and those grants.
+func (p *Plan) Applies(policy *Policy, grants []Grant) bool {
+	return p != nil && p.policy == policy && slices.Equal(p.grants, grants)
 }
 
 func newSource(policy *Policy, grants []Grant) *source {
@@ -94,6 +99,9 @@ func newSource(policy *Policy, grants []Grant) *source {
 
 // Policy returns the policy that the plan applies.
 func (p *Plan) Policy() *Policy { return p.policy }
+
+// Isolates reports whether the plan may keep any two ports apart.
+func (p *Plan) Isolates() bool { return p.policy.isolates || len(p.grants) > 0 }
 
 // SamePolicy reports whether other, which may be nil, came from the same policy and grants.
 func (p *Plan) SamePolicy(other *Plan) bool { return other != nil && p.source == other.source }
@@ -192,9 +200,12 @@ func (o Overflow) String() string {
 // Overflows yields the ports whose tables are too small.
 func (p *Plan) Overflows() iter.Seq[Overflow] {
 	return func(yield func(Overflow) bool) {
-		for port := range p.fabric.EndPorts() {
-			if m := p.of(port); len(m.dropped) > 0 && !yield(Overflow{port, len(m.keys), m.dropped}) {
-				return
+		for i := 0; p.tight && i < len(p.nodes); i++ {
+			for num := 0; p.nodes[i] != nil && num < len(*p.nodes[i]); num++ {
+				port := fabric.PortRef{Node: fabric.NodeIndex(i), Num: uint8(num)}
+				if m := p.of(port); len(m.dropped) > 0 && !yield(Overflow{port, len(m.keys), m.dropped}) {
+					return
+				}
 			}
 		}
 	}

@@ -55,8 +55,9 @@ type Policy struct {
 	// NamesVirtualPorts says that the file uses ALL_VCAS, which selects no port here.
 	NamesVirtualPorts bool
 
-	byClass []rule
-	byGUID  map[iba.GUID][]rule
+	isolates bool
+	byClass  []rule
+	byGUID   map[iba.GUID][]rule
 }
 
 // A rule gives the ports that it selects a membership. Of several for one port
@@ -98,7 +99,9 @@ func newPolicy(opts Options, everyone Membership) *Policy {
 }
 
 // Isolates reports whether the policy may keep any two ports apart.
-func (p *Policy) Isolates() bool {
+func (p *Policy) Isolates() bool { return p.isolates }
+
+func (p *Policy) findIsolation() bool {
 	if len(p.Partitions) > 1 {
 		return true
 	}

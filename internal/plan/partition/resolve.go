@@ -16,6 +16,7 @@ type resolver struct {
 	byClass map[class]*memberships
 	rows    map[rowKey]*row
 	rules   []rule // scratch
+	tight   bool   // a table was too small
 }
 
 // A rowKey identifies the row of a node with a single end port.
@@ -142,6 +143,7 @@ func (r *resolver) fit(port fabric.PortRef, m *memberships) *memberships {
 	if room == 0 || len(m.keys) <= room {
 		return m
 	}
+	r.tight = true
 	need := map[iba.PKey]int{}
 	if tables := r.fabric.Port(port).Tables; tables != nil {
 		for _, key := range tables.PKeys {
@@ -159,14 +161,17 @@ func (r *resolver) fit(port fabric.PortRef, m *memberships) *memberships {
 	return fitted
 }
 
+// maxCapacity bounds the work that a device can cause by claiming a huge table.
+const maxCapacity = 2048
+
 // Capacity is the size of a port's P_Key table: 0 where it has none, or where
 // the fabric came from a file that does not say.
 func Capacity(f *fabric.Fabric, port fabric.PortRef) int {
 	n := f.Nodes[port.Node]
 	if n.IsSwitch() && port.Num != 0 {
-		return int(n.Switch.PartitionEnforcementCap)
+		return min(int(n.Switch.PartitionEnforcementCap), maxCapacity)
 	}
-	return int(n.Info.PartitionCap)
+	return min(int(n.Info.PartitionCap), maxCapacity)
 }
 
 // Guards reports whether a port is a switch's that checks the keys of the host it faces.
