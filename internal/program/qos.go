@@ -211,21 +211,32 @@ func (w *laneWriter) wantedMapping(port fabric.PortRef) ([]iba.SLtoVL, qos.LaneS
 	for input := range tables {
 		switch {
 		case w.lanes != nil:
-			tables[input] = w.lanes.SLtoVL(port.Node, uint8(input), port.Num)
+			tables[input] = w.routedMapping(port, uint8(input))
 			needed = needed.With(tables[input])
-			for sl, vl := range tables[input].VL {
-				// Sharing a lane instead could close a credit loop.
-				if int(vl) >= running.Count() {
-					tables[input].VL[sl] = iba.DropVL
-				}
-			}
 		case class == qos.SwitchPort0 && input != 0:
 			tables[input] = site[qos.SwitchExternal].LanesFor(running)
 		default:
 			tables[input] = own
 		}
 	}
-	return w.shareMapping(tables), needed & (1<<running.Count() - 1)
+	return w.shareMapping(tables), needed
+}
+
+// routedMapping is the routing's table, fitted to the lanes that the port runs.
+func (w *laneWriter) routedMapping(port fabric.PortRef, input uint8) iba.SLtoVL {
+	f, p := w.Fabric, w.Fabric.Port(port)
+	table, running := w.lanes.SLtoVL(port.Node, input, port.Num), iba.VL(max(1, p.Info.OperationalVLs.Count()))
+	betweenSwitches := f.Nodes[port.Node].IsSwitch() && f.Nodes[p.Peer.Node].IsSwitch()
+	for sl, vl := range table.VL {
+		switch {
+		case vl < running || vl == iba.DropVL:
+		case betweenSwitches:
+			table.VL[sl] = iba.DropVL // sharing a lane here could close a credit loop
+		default:
+			table.VL[sl] = vl % running
+		}
+	}
+	return table
 }
 
 func (w *laneWriter) writeMapping(port fabric.PortRef, held, wanted []iba.SLtoVL) {
