@@ -1,0 +1,84 @@
+package sim
+
+import (
+	"container/heap"
+	"context"
+	"time"
+)
+
+type event struct {
+	due   time.Time
+	order uint64 // breaks ties, so that a seed replays
+	run   func()
+}
+
+type eventHeap []event
+
+func (h eventHeap) Len() int      { return len(h) }
+func (h eventHeap) Swap(i, j int) { h[i], h[j] = h[j], h[i] }
+func (h *eventHeap) Push(e any)   { *h = append(*h, e.(event)) }
+
+func (h eventHeap) Less(i, j int) bool {
+	return h[i].due.Before(h[j].due) || h[i].due.Equal(h[j].due) && h[i].order < h[j].order
+}
+
+func (h *eventHeap) Pop() any {
+	last := len(*h) - 1
+	e := (*h)[last]
+	(*h)[last], *h = event{}, (*h)[:last]
+	return e
+}
+
+// An eventQueue holds everything that the network has yet to do.
+type eventQueue struct {
+	pending eventHeap
+	added   uint64
+	wake    chan struct{} // capacity 1: the first event has changed
+}
+
+// after has Run call run, with both locks held.
+func (n *Network) after(wait time.Duration, run func()) {
+	q := &n.events
+	q.added++
+	heap.Push(&q.pending, event{n.now.Add(wait), q.added, run})
+	if q.pending[0].order == q.added {
+		signal(q.wake)
+	}
+}
+
+func signal(c chan struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}
+
+// Run delivers late packets and repeats traps until ctx ends. It returns nil.
+func (n *Network) Run(ctx context.Context) error {
+	for {
+		var due <-chan time.Time
+		if next, ok := n.runDueEvents(); ok {
+			due = time.After(time.Until(next))
+		}
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-n.events.wake:
+		case <-due:
+		}
+	}
+}
+
+func (n *Network) runDueEvents() (next time.Time, ok bool) {
+	n.wire.Lock()
+	defer n.wire.Unlock()
+	n.lock()
+	defer n.unlock()
+	for q := &n.events.pending; len(*q) > 0; n.finishJourney() {
+		if next = (*q)[0].due; next.After(n.now) {
+			return next, true
+		}
+		heap.Pop(q).(event).run()
+	}
+	return next, false
+}

@@ -1,0 +1,166 @@
+package sim
+
+import (
+	"slices"
+
+	"github.com/heddle-fabric/heddle/iba"
+	"github.com/heddle-fabric/heddle/internal/fabric"
+)
+
+var coldPKeys = []iba.PKey{iba.DefaultPKey | iba.FullMember}
+
+func (p *port) ownTables() *fabric.PortTables {
+	if p.tables == nil {
+		p.tables = &fabric.PortTables{}
+	}
+	return p.tables
+}
+
+func (p *port) hasWrittenPKeys() bool { return p.tables != nil && p.tables.PKeys != nil }
+
+// pKeys is the start of the port's table. The slots after it are empty.
+func (p *port) pKeys() []iba.PKey {
+	if p.hasWrittenPKeys() {
+		return p.tables.PKeys
+	}
+	return coldPKeys
+}
+
+func (p *port) pKeyCap() int {
+	if p.isEndPort() {
+		return int(p.device.info.PartitionCap)
+	}
+	return int(p.device.sw.info.PartitionEnforcementCap)
+}
+
+// guids is the start of the port's GUID table.
+func (p *port) guids() []iba.GUID {
+	if p.tables != nil && len(p.tables.Aliases) > 0 {
+		return append([]iba.GUID{p.guid}, p.tables.Aliases[1:]...)
+	}
+	return []iba.GUID{p.guid}
+}
+
+// laneTable is the SL-to-VL table of packets that leave by p. A cold one uses lane 0 only.
+func (p *port) laneTable(in uint8) iba.SLtoVL {
+	if p.tables == nil || p.tables.SLtoVL == nil {
+		return iba.SLtoVL{}
+	}
+	return p.tables.SLtoVL[min(int(in), len(p.tables.SLtoVL)-1)]
+}
+
+// overlay returns a copy of a table with entries written at start, cut at its
+// capacity and after its last entry that is not empty.
+func overlay[T comparable](table []T, start int, entries []T, capacity int) []T {
+	var empty T
+	whole := padded(table, max(len(table), start+len(entries)))
+	copy(whole[start:], entries)
+	end := min(len(whole), capacity)
+	for end > 0 && whole[end-1] == empty {
+		end--
+	}
+	return slices.Clone(whole[:end])
+}
+
+func padded[T any](table []T, size int) []T {
+	whole := make([]T, size)
+	copy(whole, table)
+	return whole
+}
+
+func (r *request) pKeyTable() iba.Status {
+	var b iba.PKeyTable
+	p, start := r.end, int(uint16(r.Modifier))*len(b.Keys)
+	if r.device.sw != nil {
+		p = r.addressed(r.Modifier >> 16)
+	}
+	if p == nil || start >= p.pKeyCap() {
+		return r.badModifier()
+	}
+	if r.isSet() {
+		b.Decode(r.data[:])
+		keys := overlay(p.pKeys(), start, b.Keys[:], p.pKeyCap())
+		p.ownTables().PKeys, b = keys, iba.PKeyTable{}
+	}
+	copy(b.Keys[:], p.pKeys()[min(start, len(p.pKeys())):])
+	b.Append(r.reply())
+	return 0
+}
+
+func (r *request) guidInfo() iba.Status {
+	var b iba.GUIDInfo
+	p, start := r.end, int(r.Modifier)*len(b.GUIDs)
+	if start >= int(p.info.GUIDCap) {
+		return r.badModifier()
+	}
+	if r.isSet() {
+		b.Decode(r.data[:])
+		aliases := overlay(p.guids(), start, b.GUIDs[:], int(p.info.GUIDCap))
+		p.ownTables().Aliases, b = aliases, iba.GUIDInfo{}
+	}
+	guids := p.guids()
+	copy(b.GUIDs[:], guids[min(start, len(guids)):])
+	b.Append(r.reply())
+	return 0
+}
+
+func (r *request) slToVL() iba.Status {
+	out, in, all := r.end, r.end, uint32(0)
+	if sw := r.device.sw; sw != nil {
+		out, in = r.addressed(r.Modifier&0xff), r.addressed(r.Modifier>>8&0xff)
+		all = r.Modifier & (iba.SLtoVLAllInputs | iba.SLtoVLAllOutputs)
+		if out == nil || in == nil || all != 0 && (!r.isSet() || sw.info.OptimizedSLtoVL&1 == 0) {
+			return r.badModifier()
+		}
+	}
+	lanes := out.laneTable(in.num)
+	if r.isSet() {
+		lanes.Decode(r.data[:])
+		allInputs := r.device.sw == nil || all&iba.SLtoVLAllInputs != 0
+		out.setLaneTable(in.num, allInputs, lanes)
+		if all&iba.SLtoVLAllOutputs != 0 {
+			for p := range r.device.physicalPorts() {
+				p.setLaneTable(in.num, allInputs, lanes)
+			}
+		}
+	}
+	lanes.Append(r.reply())
+	return 0
+}
+
+func (p *port) setLaneTable(in uint8, allInputs bool, lanes iba.SLtoVL) {
+	t := p.ownTables()
+	if allInputs {
+		t.SLtoVL = []iba.SLtoVL{lanes}
+		return
+	}
+	if len(t.SLtoVL) < len(p.device.ports) {
+		t.SLtoVL = slices.Repeat([]iba.SLtoVL{p.laneTable(0)}, len(p.device.ports))
+	}
+	t.SLtoVL[in] = lanes
+}
+
+func (r *request) vlArbitration() iba.Status {
+	const firstLow, firstHigh = 1, 3 // the blocks after each lie past the ports' capacity
+	p, i := r.end, r.Modifier>>16
+	if r.device.sw != nil {
+		p = r.addressed(r.Modifier & 0xffff)
+	}
+	if p == nil || p.isBasePort0() || i != firstLow && i != firstHigh {
+		return r.badModifier()
+	}
+	var b iba.VLArbitration
+	if r.isSet() {
+		t := p.ownTables()
+		if t.VLArb == nil {
+			t.VLArb = new([4]iba.VLArbitration)
+		}
+		t.VLArb[i-1].Decode(r.data[:])
+		clear(t.VLArb[i-1].Entries[p.info.VLArbitrationLowCap:])
+	}
+	if p.tables != nil && p.tables.VLArb != nil {
+		b = p.tables.VLArb[i-1]
+	}
+	b.Append(r.reply())
+	return 0
+}
