@@ -5,6 +5,7 @@ package standin
 import (
 	"slices"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -28,7 +29,7 @@ func (s *supervisor) onDescriptor(c *call) outcome {
 	}
 	switch c.number {
 	case unix.SYS_CLOSE:
-		s.closing = true
+		s.closing, s.nextTick = true, time.Now().Add(time.Millisecond) // by then it will have happened
 	case unix.SYS_FCNTL:
 		if command == unix.F_SETFL {
 			f.blocking = c.args[2]&unix.O_NONBLOCK == 0

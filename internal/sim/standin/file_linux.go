@@ -5,6 +5,7 @@ package standin
 import (
 	"encoding/binary"
 	"maps"
+	"math"
 	"slices"
 	"syscall"
 	"time"
@@ -26,6 +27,7 @@ const (
 type file struct {
 	handle
 	link       *link
+	view       *view
 	port       int
 	portNumber uint8 // 0 on a switch
 	isSM       bool
@@ -144,6 +146,8 @@ func (f *file) write(b []byte) syscall.Errno {
 		return unix.EINVAL
 	case a == nil:
 		return unix.EIO
+	case header.GRH.GIDIndex != 0 && !f.view.hasGID(f.link, f.port, header.GRH.GIDIndex):
+		return unix.EINVAL
 	}
 	var common iba.Header
 	common.Decode(message)
@@ -288,6 +292,9 @@ func (a *agent) settle(response *iba.Header, from *mad.Address) bool {
 }
 
 func (a *agent) arrive(from mad.Address, message []byte) {
+	if from.HasGRH {
+		from.GRH.HopLimit = math.MaxUint8 // the kernel makes the address ready for a reply
+	}
 	if f := a.file; len(f.queue) <= maxQueued {
 		f.enqueue(queued{abi.Header{Agent: a.id, Length: uint32(f.headerSize() + len(message)), Address: from}, message})
 	}

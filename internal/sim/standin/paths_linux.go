@@ -143,7 +143,7 @@ func (s *supervisor) openDevice(c *call, found entry, flags int) outcome {
 	s.releaseAbandoned()
 	port := &s.view.ports[found.port]
 	f := &file{
-		link: &s.link, port: found.port, portNumber: port.Number,
+		link: &s.link, view: &s.view, port: found.port, portNumber: port.Number,
 		isSM: found.kind == issmEntry, blocking: flags&unix.O_NONBLOCK == 0,
 	}
 	var theirs int

@@ -45,6 +45,11 @@ func (v *view) refresh(l *link) {
 	v.expires = time.Now().Add(viewLifetime)
 }
 
+func (v *view) hasGID(l *link, port int, index uint8) bool {
+	v.refresh(l)
+	return port < len(v.ports) && int(index) < len(v.ports[port].GUIDs) && v.ports[port].GUIDs[index] != 0
+}
+
 // inSkeleton returns the real path that stands for a name of the tree.
 func (v *view) inSkeleton(name string) (string, error) {
 	if v.skeletonSize != len(v.tree) {
