@@ -1,6 +1,29 @@
 package route
 
-import "github.com/heddle-fabric/heddle/internal/fabric"
+import (
+	"cmp"
+	"slices"
+
+	"github.com/heddle-fabric/heddle/internal/fabric"
+)
+
+// Effort is bounded by counting, never by a clock, so results do not depend on the machine.
+const (
+	maxVariants    = 12      // peeled orders to try on a fabric that is not a tree
+	variantEntries = 4 << 20 // table entries to fill in trying them
+	maxPasses      = 3       // of the refiner
+	minRelief      = 2 << 20 // entries that relieving may look at, however small the fabric
+)
+
+// An effort bounds the polishing of new routes.
+type effort struct {
+	refining int // links for the refiner to price
+	relief   int // entries for relieving to look at, for each that there is
+}
+
+// On a tree the first routes are close to the best but for a few busy links.
+// Elsewhere the refiner gains much more.
+var treeEffort, meshEffort = effort{4 << 20, 16}, effort{64 << 20, 4}
 
 // Compute routes a fabric whose LIDs are assigned.
 func Compute(f *fabric.Fabric, opts Options) (*Plan, error) {
@@ -11,8 +34,44 @@ func Compute(f *fabric.Fabric, opts Options) (*Plan, error) {
 	return p.afresh().publish(), nil
 }
 
+// afresh returns the best routes that it can find for the fabric of p, whatever routes p has.
 func (p *Plan) afresh() *Plan {
+	best := p.search()
+	best.ideal = ideal{p.channels, p.hosts, best.score().peak}
+	return best
+}
+
+func (p *Plan) search() *Plan {
 	v, order := p.survey()
+	central := p.along(order, v)
+	central.levels = order
+	if central.isPerfect() {
+		return central
+	}
+	if p.policy.options.Ranking != Best || central.isTree(v) {
+		return central.polish(treeEffort)
+	}
+	plans := make([]*Plan, 1+p.variants())
+	plans[0] = central
+	eachInParallel(plans[1:], func(variant int, plan **Plan) {
+		*plan = central.along(p.peel(variant), flatSurvey(p.size()))
+		(*plan).levels = nil
+	})
+	slices.SortStableFunc(plans, func(a, b *Plan) int { return cmp.Compare(a.score().crowding, b.score().crowding) })
+	finalists := plans[:2]
+	if plans[1].score().crowding > 1.1*plans[0].score().crowding {
+		finalists = plans[:1]
+	}
+	eachInParallel(finalists, func(_ int, plan **Plan) { (*plan).polish(meshEffort) })
+	return slices.MinFunc(finalists, func(a, b *Plan) int { return cmp.Compare(a.score().overall(), b.score().overall()) })
+}
+
+// variants is the number of peeled orders worth trying.
+func (p *Plan) variants() int { return min(max(variantEntries/(p.size()*p.width()), 1), maxVariants) }
+
+// along returns a copy of p with shortest routes that obey an order.
+func (p *Plan) along(order []int32, v survey) *Plan {
+	p = new(*p)
 	p.hierarchy = newHierarchy(p.graph, order)
 	l := p.newLayout(v, p.policy.priority)
 	p.anchors = l.summits
@@ -21,13 +80,55 @@ func (p *Plan) afresh() *Plan {
 	return p
 }
 
-// Adopt takes over the tables that a fabric holds.
-func Adopt(f *fabric.Fabric, opts Options, live *fabric.Routes) (*Plan, error) {
-	return Compute(f, opts)
+// isPerfect reports whether the only busy links are those of the leaves, and each leaf uses its own evenly.
+func (p *Plan) isPerfect() bool {
+	const slack = 1.005
+	for s, even := range p.evenUse() {
+		for _, l := range p.neighbours(int32(s)) {
+			if p.hosts[s] > 0 && max(p.use(l.channel), p.use(p.channels[l.channel].back)) > slack*even {
+				return false
+			}
+		}
+	}
+	return p.score().peak <= slack*p.lowerBound()
 }
 
-// Repair returns a plan for f, a later copy of the fabric.
-func (p *Plan) Repair(f *fabric.Fabric) (*Plan, error) { return Compute(f, Options{}) }
+// stretched reports whether the hierarchy makes the hosts' routes longer than they need be.
+func (p *Plan) stretched(v survey) bool {
+	var hops int64
+	for _, flows := range p.load {
+		hops += flows
+	}
+	return float64(hops*p.senders()) > 1.01*v.pairHops*float64(p.hostLIDs())
+}
 
-// Rebalance evens out the load after repairs, and reports whether it moved anything.
-func (p *Plan) Rebalance() (*Plan, bool) { return p, false }
+// isTree reports whether the fabric has levels that its shortest paths follow.
+func (p *Plan) isTree(v survey) bool {
+	hostless := slices.ContainsFunc(p.topDown, func(s int32) bool { return p.live[s] && p.hosts[s] == 0 })
+	return hostless && !p.stretched(v)
+}
+
+// polish improves new routes in place, with as many passes of the refiner as the work allows.
+func (p *Plan) polish(e effort) *Plan {
+	d, lids := p.editInPlace(), p.interleavedHosts()
+	r := newRefiner(d)
+	for range min(e.refining/max(len(lids)*len(p.links), 1), maxPasses) {
+		r.pass(lids)
+	}
+	d.relieve(0, max(e.relief*p.size()*p.width(), minRelief), 1)
+	return p
+}
+
+// interleavedHosts lists the host LIDs so that neighbours in the list are on different switches.
+func (p *Plan) interleavedHosts() (lids []int32) {
+	for lid, t := range p.targets {
+		if t.isHost() {
+			lids = append(lids, int32(lid))
+		}
+	}
+	slices.SortFunc(lids, func(a, b int32) int {
+		x, y := p.targets[a], p.targets[b]
+		return cmp.Or(cmp.Compare(x.offset, y.offset), cmp.Compare(x.port, y.port), cmp.Compare(x.sw, y.sw))
+	})
+	return lids
+}

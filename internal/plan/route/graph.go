@@ -21,6 +21,7 @@ type graph struct {
 	first    []int32 // port p of switch s is channel first[s]+p
 	channels []channel
 	island   []int32 // the lowest switch that each one is connected to
+	split    bool    // the live switches form more than one island
 }
 
 type switchID struct {
@@ -31,9 +32,10 @@ type switchID struct {
 
 // A channel is one direction of a link.
 type channel struct {
-	to   int32   // the switch at the far end, or none
-	back int32   // the opposite direction
-	slow float32 // 1/bandwidth
+	to     int32   // the switch at the far end, or none
+	back   int32   // the opposite direction
+	slow   float32 // 1/bandwidth
+	barred bool    // a cable to a switch is there, but no entry may use it
 }
 
 // readGraph reads f. The switches of old keep their numbers.
@@ -89,11 +91,12 @@ func (g *graph) readLinks(f *fabric.Fabric) {
 		for num := range ports {
 			port := &ports[num]
 			to := g.number[port.Peer.Node]
-			if to <= s { // a host, a cable to itself, or a link read from its other end
+			if to < s { // a host, or a link read from its other end
 				continue
 			}
-			link := channel{to, g.first[to] + int32(port.Peer.Num), 1e5 / float32(max(port.Mbps(), 1))}
-			if port.Avoid {
+			link := channel{to: to, back: g.first[to] + int32(port.Peer.Num), slow: 1e5 / float32(max(port.Mbps(), 1))}
+			if port.Avoid || to == s {
+				g.channels[g.first[s]+int32(num)].barred, g.channels[link.back].barred = true, true
 				avoided = append(avoided, spare{s, g.first[s] + int32(num), link})
 			} else {
 				g.connect(s, g.first[s]+int32(num), link)
@@ -113,13 +116,16 @@ func (g *graph) readLinks(f *fabric.Fabric) {
 			g.connect(link.from, link.c, link.channel)
 		}
 	}
-	for s := range g.island {
-		g.island[s] = g.find(int32(s))
+	islands := 0
+	for s := range int32(g.size()) {
+		g.island[s] = g.find(s)
+		islands += count(g.live[s] && g.island[s] == s)
 	}
+	g.split = islands > 1
 }
 
 func (g *graph) connect(from, c int32, link channel) {
-	g.channels[c], g.channels[link.back] = link, channel{from, c, link.slow}
+	g.channels[c], g.channels[link.back] = link, channel{to: from, back: c, slow: link.slow}
 	a, b := g.find(from), g.find(link.to)
 	g.island[max(a, b)] = min(a, b)
 }
@@ -136,6 +142,17 @@ func (g *graph) size() int { return len(g.switches) }
 
 // ports returns the channels that leave s, by port number.
 func (g *graph) ports(s int32) []channel { return g.channels[g.first[s]:g.first[s+1]] }
+
+// degrees counts each switch's links.
+func (g *graph) degrees() []int32 {
+	links := make([]int32, g.size())
+	for s := range links {
+		for _, c := range g.ports(int32(s)) {
+			links[s] += int32(count(c.to != none))
+		}
+	}
+	return links
+}
 
 // from returns the switch that a connected channel leaves.
 func (g *graph) from(c int32) int32 { return g.channels[g.channels[c].back].to }

@@ -54,11 +54,8 @@ func newHierarchy(g *graph, wanted []int32) *hierarchy {
 func (h *hierarchy) listLinks(g *graph) {
 	n := g.size()
 	h.start, h.middle = make([]int32, n+1), make([]int32, n)
-	for s := range int32(n) {
-		h.start[s+1] = h.start[s]
-		for _, c := range g.ports(s) {
-			h.start[s+1] += int32(count(c.to != none))
-		}
+	for s, links := range g.degrees() {
+		h.start[s+1] = h.start[s] + links
 	}
 	h.links = make([]link, h.start[n])
 	next := slices.Clone(h.start)

@@ -184,3 +184,10 @@ func judge(f *fabric.Fabric, p *Plan) error {
 	}
 	return nil
 }
+
+func check(t testing.TB, f *fabric.Fabric, p *Plan) {
+	t.Helper()
+	if err := judge(f, p); err != nil {
+		t.Fatal(err)
+	}
+}

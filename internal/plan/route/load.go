@@ -51,6 +51,8 @@ type score struct {
 	crowding float64 // how much the mean flow meets of the others
 }
 
+func (s score) overall() float64 { return s.peak * s.crowding }
+
 func (p *Plan) score() (s score) {
 	for _, l := range p.links {
 		use := p.use(l.channel)

@@ -97,17 +97,22 @@ func (t *transition) changedBlocks() [][]fabric.NodeIndex {
 		}
 		t.switches[sw] = ports
 		was, now := row(t.old, sw), row(t.new, sw)
-		if len(now) == 0 || len(was) == len(now) && &was[0] == &now[0] {
+		if len(now) == 0 || len(was) == len(now) && &was[0] == &now[0] && t.old.Top >= t.new.Top {
 			continue
 		}
 		for index := range columns {
 			at := index * iba.LFTBlockSize
-			if at+iba.LFTBlockSize > len(was) || *(*blockPorts)(was[at:]) != *(*blockPorts)(now[at:]) {
+			end := at + iba.LFTBlockSize
+			if end > len(was) || *(*blockPorts)(was[at:]) != *(*blockPorts)(now[at:]) || routesAny(now[min(max(at, int(t.old.Top)+1), end):end]) {
 				columns[index] = append(columns[index], sw)
 			}
 		}
 	}
 	return columns
+}
+
+func routesAny(ports []uint8) bool {
+	return slices.ContainsFunc(ports, func(port uint8) bool { return port != fabric.NoRoute })
 }
 
 // next returns the switch that sw forwards lid to, or 0.
@@ -199,8 +204,8 @@ func (t *transition) constrain(c *change, base iba.LID, e int, changeAt func(fab
 	}
 }
 
-// nextWave writes the blocks that wait for nothing. Where those are too few to
-// finish in a handful of waves, it also writes the parts of others that are ready.
+// nextWave writes the blocks that wait for nothing. If they all wait for each
+// other, it writes the entries that are ready.
 func (t *transition) nextWave(todo []*change, base iba.LID) []weighedBlock {
 	ready := make([]uint64, len(todo))
 	whole, moving := 0, false

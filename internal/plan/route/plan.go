@@ -11,8 +11,9 @@ import (
 
 // A Plan is a set of routes and what it takes to repair them. It never
 // changes, so any goroutine may use it, and it shares what it can with the
-// plans made from it.
+// plans made from it. It keeps the fabric that it was given, which must not be edited.
 type Plan struct {
+	fabric *fabric.Fabric
 	*graph
 	*hierarchy
 	policy  policy
@@ -20,8 +21,22 @@ type Plan struct {
 	hosts   []int32   // by switch
 	tables  [][]uint8 // by switch; one that has gone keeps its table for its return
 	load    []int64   // host pairs, by channel
+	levels  []int32   // of a tree: its switches, the most central first
 	anchors []int32   // the switches that multicast trees gather at
 	routes  *fabric.Routes
+
+	// What has happened since the load was last balanced.
+	uneven   bool // routes have had to move
+	grown    bool // there is capacity that the routes were not made for
+	arrivals int  // host LIDs added
+	ideal    ideal
+}
+
+// ideal is the fabric as it was when it was last routed afresh, and the use of its busiest link then.
+type ideal struct {
+	channels []channel
+	hosts    []int32
+	peak     float64
 }
 
 // Routes returns the forwarding tables. They may still hold entries for LIDs
@@ -30,12 +45,14 @@ func (p *Plan) Routes() *fabric.Routes { return p.routes }
 
 // newPlan reads a fabric into a plan that has no routes yet.
 func newPlan(f *fabric.Fabric, opts Options) (*Plan, error) {
-	p := &Plan{graph: readGraph(f, &graph{})}
+	p := &Plan{fabric: f, graph: readGraph(f, &graph{})}
 	p.targets = p.readTargets(f, nil)
 	p.hosts = p.countHosts(p.targets)
-	var err error
-	p.policy, err = p.readPolicy(f, opts)
-	return p, err
+	p.policy = p.readPolicy(opts)
+	if opts.Ranking == FromRoots && len(opts.Roots) > 0 && len(p.policy.roots) == 0 {
+		return nil, ErrNoRoots
+	}
+	return p, nil
 }
 
 // width is the length of a table.

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/heddle-fabric/heddle/iba"
-	"github.com/heddle-fabric/heddle/internal/fabric"
 )
 
 // ErrNoRoots is the error for a list of roots of which none is in the fabric.
@@ -15,16 +14,16 @@ var ErrNoRoots = errors.New("none of the root GUIDs is a switch of this fabric, 
 
 // A policy is the options, in terms of a graph.
 type policy struct {
-	ranking  Ranking
+	options  Options
 	roots    []int32
-	ids      map[iba.GUID]uint64
 	compute  map[int]bool // by LID: false for I/O nodes
 	onlyThem bool         // hosts that are not listed as compute nodes are not
 	priority map[int]int  // by LID: negative, to go before the LIDs not listed
 }
 
-func (p *Plan) readPolicy(f *fabric.Fabric, opts Options) (policy, error) {
-	pol := policy{ranking: opts.Ranking, ids: opts.IDs, compute: map[int]bool{}, priority: map[int]int{}}
+func (p *Plan) readPolicy(opts Options) policy {
+	f := p.fabric
+	pol := policy{options: opts, compute: map[int]bool{}, priority: map[int]int{}}
 	lidOf := func(guid iba.GUID) int {
 		if ref := f.ByPortGUID(guid); ref.Valid() {
 			return int(f.Port(ref).LID)
@@ -43,7 +42,7 @@ func (p *Plan) readPolicy(f *fabric.Fabric, opts Options) (policy, error) {
 		pol.priority[lidOf(guid)] = i - len(opts.Order) - 1
 	}
 	if opts.Ranking != FromRoots {
-		return pol, nil
+		return pol
 	}
 	for _, guid := range opts.Roots {
 		node := cmp.Or(f.ByNodeGUID(guid), f.ByPortGUID(guid).Node)
@@ -57,10 +56,7 @@ func (p *Plan) readPolicy(f *fabric.Fabric, opts Options) (policy, error) {
 			}
 		}
 	}
-	if len(opts.Roots) > 0 && len(pol.roots) == 0 {
-		return pol, ErrNoRoots
-	}
-	return pol, nil
+	return pol
 }
 
 // computeNodes counts the hosts on each switch that make it a leaf.
@@ -81,18 +77,22 @@ func (p *Plan) computeNodes() []int32 {
 func (p *Plan) survey() (survey, []int32) {
 	nodes := p.computeNodes()
 	v := newSurvey(p.graph, nodes)
-	order := v.centralFirst()
+	// Of equally central switches the best connected goes first, to be the one that is lifted.
+	order, links := sequence(p.size()), p.degrees()
+	slices.SortStableFunc(order, func(a, b int32) int {
+		return cmp.Or(cmp.Compare(v.remoteness[a], v.remoteness[b]), cmp.Compare(links[b], links[a]))
+	})
 	switch {
 	case len(p.policy.roots) > 0:
 		v.remoteness = p.hopsFrom(p.policy.roots)
-	case p.policy.ranking == FromLeaves:
+	case p.policy.options.Ranking == FromLeaves:
 		v.remoteness = p.hopsFrom(slices.DeleteFunc(sequence(p.size()), func(s int32) bool { return nodes[s] == 0 }))
 		for s := range v.remoteness {
 			v.remoteness[s] *= -1
 		}
 	}
 	id := func(s int32) uint64 {
-		if id, ok := p.policy.ids[p.switches[s].guid]; ok {
+		if id, ok := p.policy.options.IDs[p.switches[s].guid]; ok {
 			return id
 		}
 		return math.MaxUint64

@@ -42,3 +42,7 @@ func inParallel(n int, newWorker func() func(job int)) {
 	work()
 	wg.Wait()
 }
+
+func eachInParallel[T any](items []T, do func(i int, item *T)) {
+	inParallel(len(items), func() func(int) { return func(i int) { do(i, &items[i]) } })
+}

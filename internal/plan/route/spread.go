@@ -142,10 +142,9 @@ type rowWriter struct {
 	*Plan
 	*layout
 	choices  choices
-	heading  []int32    // by switch: the first link to the only neighbour that leads there, or none
+	heading  []int32    // by switch: if only one neighbour leads there, the link to it whose turn it is
 	port     [256]uint8 // of each link
 	parallel [256]uint8 // the next link to the same neighbour, in a ring
-	due      [256]uint8 // by first link: the parallel link whose turn it is
 	turn     [128]uint32
 }
 
@@ -172,7 +171,7 @@ func (w *rowWriter) prepare(s int32) {
 		} else if i > 0 {
 			w.parallel[i-1] = uint8(i)
 		}
-		w.port[i], w.parallel[i], w.due[i] = uint8(l.channel-w.first[s]), uint8(head), uint8(i)
+		w.port[i], w.parallel[i] = uint8(l.channel-w.first[s]), uint8(head)
 	}
 	for offset := range w.turn {
 		w.turn[offset] = uint32(offset)
@@ -189,7 +188,7 @@ func (w *rowWriter) writeSwitches(s int32, row []uint8) {
 			continue
 		}
 		if w.links[links[0]].to == w.links[links[len(links)-1]].to {
-			w.heading[goal] = links[0] - start
+			w.heading[goal] = links[int(goal)%len(links)] - start
 		}
 		for _, stop := range w.own[goal] {
 			row[stop.lid] = w.port[uint8(links[(uint32(goal)+uint32(stop.offset))%uint32(len(links))]-start)]
@@ -210,14 +209,20 @@ func (w *rowWriter) writeHosts(s int32, row []uint8) {
 			continue
 		}
 		leads, bit := w.choices.reach[depth>>6][start:], uint64(1)<<(depth&63)
+		// Where the hosts go round evenly wherever they start, scrambling the start keeps
+		// those with one summit on different links, ready for the day that it fails.
+		var scramble uint32
+		if len(stops)%len(links) == 0 {
+			scramble = uint32(goal) * 0x9e3779b1 >> 16
+		}
 		for _, stop := range stops {
 			var i uint8
-			if head := heading[stop.summit]; head != none && leads[head]&bit != 0 {
-				i = w.due[uint8(head)]
-				w.due[uint8(head)] = w.parallel[i]
+			if due := heading[stop.summit]; due != none && leads[due]&bit != 0 {
+				i = uint8(due)
+				heading[stop.summit] = int32(w.parallel[i])
 			} else {
 				turn := &w.turn[stop.offset&127]
-				i = uint8(links[*turn%uint32(len(links))] - start)
+				i = uint8(links[(*turn+scramble)%uint32(len(links))] - start)
 				*turn++
 			}
 			row[stop.lid] = w.port[i]

@@ -1,10 +1,8 @@
 package route
 
 import (
-	"cmp"
 	"math"
 	"math/bits"
-	"slices"
 	"sync"
 )
 
@@ -14,6 +12,9 @@ type survey struct {
 	remoteness []float64 // the root mean square of the distances to all hosts
 	pairHops   float64   // the links crossed by all host pairs on shortest paths
 }
+
+// flatSurvey is that of a fabric with no levels.
+func flatSurvey(switches int) survey { return survey{remoteness: make([]float64, switches)} }
 
 // newSurvey searches breadth first from the switches with hosts, 64 at a time.
 func newSurvey(g *graph, hosts []int32) survey {
@@ -83,13 +84,6 @@ func distancesFrom(g *graph, hosts, origins []int32) (sum, squares []int64) {
 		}
 	}
 	return sum, squares
-}
-
-// centralFirst orders the switches from the middle of the fabric outward.
-func (v survey) centralFirst() []int32 {
-	order := sequence(len(v.remoteness))
-	slices.SortStableFunc(order, func(a, b int32) int { return cmp.Compare(v.remoteness[a], v.remoteness[b]) })
-	return order
 }
 
 // levelAbove reports whether a is a whole level more central than b, rather

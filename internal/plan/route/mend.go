@@ -1,0 +1,255 @@
+package route
+
+import (
+	"math"
+	"slices"
+
+	"github.com/heddle-fabric/heddle/internal/fabric"
+)
+
+// A mender finds new routes to one LID at a time, for the switches that lost theirs.
+type mender struct {
+	*draft
+	old    *Plan // the routes as they were
+	lid    int
+	broken []int32 // the switches being routed, from the top down
+	state  []mendState
+	round  int32
+}
+
+// mendState is what a mender knows of a switch in its current round.
+type mendState struct {
+	brokenIn, walkedIn int32
+	down, chosen       way  // the best way that only descends, and the way taken
+	fromAbove          bool // a switch above has chosen it, so it has to descend
+}
+
+// A way is a route from one switch.
+type way struct {
+	channel int32
+	hops    int32
+	price   float32 // decides between ways of equal length
+}
+
+var noWay = way{channel: none, hops: math.MaxInt32 / 2}
+
+func (w way) before(other way) bool {
+	return w.hops < other.hops || w.hops == other.hops && w.price < other.price
+}
+
+func newMender(d *draft, old *Plan) *mender {
+	return &mender{draft: d, old: old, state: make([]mendState, d.size())}
+}
+
+// faulty reports whether the entry of s for a LID in use is wrong by itself.
+func (p *Plan) faulty(s int32, lid int) bool {
+	switch t := p.targets[lid]; {
+	case s == t.sw:
+		return p.tables[s][lid] != t.port
+	case p.island[s] != p.island[t.sw]:
+		return p.tables[s][lid] != fabric.NoRoute
+	}
+	_, next := p.hop(s, lid)
+	return next == none || !p.climbs(s, next) && p.climbsFrom(next, lid)
+}
+
+// plan chooses new exits for the seeds and for every switch whose route passes
+// one of them. The other switches keep theirs, unless the top of the hierarchy
+// is then left with no way down.
+func (m *mender) plan(lid int, seeds []int32) {
+	m.begin(lid, seeds)
+	for i := 0; i < len(m.broken); i++ {
+		for _, l := range m.neighbours(m.broken[i]) {
+			if m.feeds(l, lid) {
+				m.add(l.to)
+			}
+		}
+	}
+	slices.SortFunc(m.broken, func(a, b int32) int { return int(m.depth[a] - m.depth[b]) })
+	if !m.solve() {
+		m.begin(lid, m.topDown)
+		m.solve()
+	}
+}
+
+func (m *mender) begin(lid int, switches []int32) {
+	m.lid, m.broken = lid, m.broken[:0]
+	m.round++
+	for _, s := range switches {
+		m.add(s)
+	}
+}
+
+func (m *mender) add(s int32) {
+	if m.live[s] && !m.isBroken(s) {
+		m.state[s] = mendState{brokenIn: m.round, down: noWay, chosen: noWay}
+		m.broken = append(m.broken, s)
+	}
+}
+
+func (m *mender) isBroken(s int32) bool { return m.state[s].brokenIn == m.round }
+
+// solve finds the ways down from the bottom up, then lets each switch choose
+// from the top down. It reports whether all that are connected have a way.
+func (m *mender) solve() bool {
+	t := m.targets[m.lid]
+	for _, s := range slices.Backward(m.broken) {
+		if s == t.sw {
+			m.state[s].down = way{channel: m.first[s] + int32(t.port)}
+		} else {
+			m.state[s].down = m.choose(s, m.below(s), noWay)
+		}
+	}
+	for _, s := range m.broken {
+		state := &m.state[s]
+		if state.chosen = state.down; s != t.sw && !state.fromAbove {
+			state.chosen = m.choose(s, m.above(s), state.down)
+		}
+		if c := state.chosen.channel; c == none && m.island[s] == m.island[t.sw] {
+			return false
+		} else if c != none && s != t.sw && !m.climbs(s, m.channels[c].to) {
+			m.state[m.channels[c].to].fromAbove = true
+		}
+	}
+	return true
+}
+
+// choose picks among links and another way. The exit that s has now wins
+// unless it leads to a route longer than both the old one and the shortest.
+func (m *mender) choose(s int32, links []link, other way) way {
+	current, _ := m.hop(s, m.lid)
+	best, kept := other, noWay
+	if other.channel == current {
+		kept = other
+	}
+	// Starting at a different link for each LID spreads the ties.
+	split := m.lid % max(len(links), 1)
+	for _, part := range [][]link{links[split:], links[:split]} {
+		for _, l := range part {
+			w := m.through(s, l)
+			if w.before(best) {
+				best = w
+			}
+			if l.channel == current {
+				kept = w
+			}
+		}
+	}
+	if kept.channel != none && (kept.hops == best.hops || kept.hops <= m.old.length(s, m.lid)) {
+		return kept
+	}
+	best.price += movePrice
+	return best
+}
+
+// movePrice makes a way that changes fewer entries win over a quieter one.
+const movePrice = 64
+
+// through returns the way from s over l, if it is permitted.
+func (m *mender) through(s int32, l link) way {
+	var rest way
+	switch descends := !m.climbs(s, l.to); {
+	case m.isBroken(l.to) && descends:
+		rest = m.state[l.to].down
+	case m.isBroken(l.to):
+		rest = m.state[l.to].chosen
+	case descends && m.climbsFrom(l.to, m.lid):
+		return noWay
+	default:
+		rest = m.walk(l.to)
+	}
+	if rest.channel == none {
+		return noWay
+	}
+	w := m.extend(l.channel, rest)
+	w.price += float32(count(m.sharesExit(s, m.lid, l.channel)))
+	return w
+}
+
+func (m *mender) extend(c int32, rest way) way {
+	use := float32(m.use(c) * m.scale)
+	return way{c, rest.hops + 1, rest.price + use*use}
+}
+
+// walk measures the route of a switch that keeps it.
+func (m *mender) walk(s int32) way {
+	state := &m.state[s]
+	if state.walkedIn != m.round {
+		c, next := m.hop(s, m.lid)
+		if state.walkedIn, state.chosen = m.round, (way{channel: c}); next != none {
+			state.chosen = m.extend(c, m.walk(next))
+		}
+	}
+	return state.chosen
+}
+
+// length is the number of links on the route from s to lid, or 0 if it does not arrive.
+func (p *Plan) length(s int32, lid int) int32 {
+	if int(s) >= p.size() || lid >= len(p.targets) {
+		return 0
+	}
+	for hops := range int32(p.size()) {
+		if s == p.targets[lid].sw {
+			return hops
+		}
+		if _, s = p.hop(s, lid); s == none {
+			break
+		}
+	}
+	return 0
+}
+
+// An entry names one cell of the tables.
+type entry struct {
+	sw  int32
+	lid int32
+}
+
+// apply writes what plan chose, and appends the entries that it changed.
+func (m *mender) apply(moved []entry) []entry {
+	for _, s := range m.broken {
+		port := uint8(fabric.NoRoute)
+		if c := m.state[s].chosen.channel; c != none {
+			port = uint8(c - m.first[s])
+		}
+		if port != m.tables[s][m.lid] {
+			m.set(s, m.lid, port)
+			moved = append(moved, entry{s, int32(m.lid)})
+		}
+	}
+	return moved
+}
+
+// settle balances entries that have to be written anyway. Mending gives all
+// the switches of one LID the same quiet path; this shares them out.
+func (d *draft) settle(moved []entry) {
+	for _, e := range moved {
+		if lid := int(e.lid); d.targets[lid].isHost() {
+			d.improve(e.sw, lid, d.inflow(e.sw, lid), none)
+		}
+	}
+}
+
+// unsafe reports whether the entry of s for lid uses a barred link, or is half
+// of a turn from descending to climbing.
+func (p *Plan) unsafe(s int32, lid int) bool {
+	c, next := p.hop(s, lid)
+	if next == none {
+		return c != none && p.channels[c].barred
+	}
+	if p.climbs(s, next) {
+		return p.fedFromAbove(s, lid)
+	}
+	return p.climbsFrom(next, lid)
+}
+
+// clearStale drops those entries of a LID that is out of use which are
+// unsafe, since packets may still be sent to it. The rest cost
+// nothing, and are right again if it returns.
+func (d *draft) clearStale(lid int, switches []int32) {
+	for _, s := range switches {
+		if d.unsafe(s, lid) {
+			d.set(s, lid, fabric.NoRoute)
+		}
+	}
+}

@@ -1,0 +1,110 @@
+package route
+
+import (
+	"slices"
+
+	"github.com/heddle-fabric/heddle/iba"
+	"github.com/heddle-fabric/heddle/internal/fabric"
+)
+
+const (
+	// rebalanceBlocks bounds the writes that evening out the load may cost.
+	rebalanceBlocks = 2000
+	// rebalanceWork bounds its time, in table entries looked at.
+	rebalanceWork = 20 << 20
+	// tolerated is how much busier than in the whole fabric a link may stay.
+	tolerated = 1.1
+	// worthMoving is the share of the busiest link's load that has to be left
+	// after moving routes that work, at most.
+	worthMoving = 0.97
+)
+
+// Rebalance evens out the load after repairs, and reports whether that moved
+// any route. Either way the result replaces p, and rebalancing it again does
+// nothing. Once all that failed is back, so are the routes of Compute.
+func (p *Plan) Rebalance() (*Plan, bool) {
+	if !p.uneven {
+		return p, false
+	}
+	best, blank := new(*p), p.renumbered()
+	allBack := slices.Equal(blank.channels, p.ideal.channels) && slices.Equal(blank.hosts, p.ideal.hosts)
+	if !allBack {
+		d := p.edit()
+		if d.relieve(tolerated*p.ideal.peak, rebalanceWork, rebalanceBlocks); d.score().peak < worthMoving*p.score().peak {
+			best = d.Plan
+		}
+	}
+	if allBack || p.grown {
+		fresh := blank.afresh()
+		if fresh.keepStale(p); allBack || fresh.replaces(best, p) {
+			best = fresh
+		}
+	}
+	best.uneven, best.grown, best.arrivals = false, false, 0
+	return best.publish(), best.blocksApart(p) > 0
+}
+
+// renumbered returns a plan without routes, as Compute would start from today,
+// except that the hosts that p is waiting for are in it.
+func (p *Plan) renumbered() *Plan {
+	blank := &Plan{fabric: p.fabric, graph: readGraph(p.fabric, &graph{}), targets: slices.Clone(p.targets)}
+	for lid, t := range p.targets {
+		if t.sw != none {
+			blank.targets[lid].sw = blank.number[p.switches[t.sw].node]
+		}
+	}
+	blank.hosts = blank.countHosts(blank.targets)
+	blank.policy = blank.readPolicy(p.policy.options)
+	return blank
+}
+
+// replaces reports whether fresh routes are better than patched ones by enough
+// to pay for moving there from the current ones.
+func (p *Plan) replaces(patched, current *Plan) bool {
+	own, other := p.score(), patched.score()
+	return own.peak < worthMoving*other.peak ||
+		own.peak <= other.peak && own.crowding < other.crowding && p.blocksApart(current) <= rebalanceBlocks
+}
+
+// keepStale copies the entries for LIDs that are out of use, which saves writing
+// them, and then shares the tables that are equal.
+func (p *Plan) keepStale(old *Plan) {
+	var unused []int
+	for lid, t := range p.targets {
+		if t.sw == none {
+			unused = append(unused, lid)
+		}
+	}
+	stale := make([]bool, len(p.targets))
+	for s, id := range p.switches {
+		was := old.routes.LFT[id.node]
+		for _, lid := range unused {
+			p.tables[s][lid], stale[lid] = was[lid], stale[lid] || was[lid] != fabric.NoRoute
+		}
+	}
+	d := p.editInPlace()
+	for _, lid := range unused {
+		if stale[lid] {
+			d.clearStale(lid, p.topDown)
+		}
+	}
+	for s, id := range p.switches {
+		if was := old.routes.LFT[id.node]; slices.Equal(was, p.tables[s]) {
+			p.tables[s] = was
+		}
+	}
+}
+
+// blocksApart counts the blocks that differ from those of an earlier plan for the same fabric.
+func (p *Plan) blocksApart(old *Plan) (blocks int) {
+	for s, id := range p.switches {
+		if !p.live[s] {
+			continue
+		}
+		now, was := p.tables[s], old.routes.LFT[id.node]
+		for at := 0; at < len(now) && &now[0] != &was[0]; at += iba.LFTBlockSize {
+			blocks += count(*(*blockPorts)(now[at:]) != *(*blockPorts)(was[at:]))
+		}
+	}
+	return blocks
+}

@@ -1,0 +1,102 @@
+package route
+
+import (
+	"math"
+	"slices"
+)
+
+// A refiner routes one host LID at a time over the cheapest permitted paths,
+// given the load of all the others. A link's price rises steeply with its use,
+// so traffic takes a longer way round the busiest. As a LID's own traffic is
+// not counted, its flows gather on few links, where they hinder nobody else.
+type refiner struct {
+	*draft
+	price      []float32 // by channel
+	down, cost []float32 // by switch: of the best way down, and of the way taken
+	exit       []link
+	fromAbove  []bool
+	flows      []int32
+}
+
+func newRefiner(d *draft) *refiner {
+	n := d.size()
+	return &refiner{d, make([]float32, len(d.channels)), make([]float32, n), make([]float32, n), make([]link, n), make([]bool, n), make([]int32, n)}
+}
+
+// pass reroutes every host LID once.
+func (r *refiner) pass(lids []int32) {
+	r.rescale()
+	for _, l := range r.links {
+		r.reprice(l.channel)
+	}
+	for _, lid := range lids {
+		r.reroute(int(lid))
+	}
+}
+
+func (r *refiner) reprice(c int32) {
+	unit := r.channels[c].slow * float32(r.scale)
+	u := float32(r.load[c]) * unit
+	u2 := u * u
+	r.price[c] = unit * (0.3 + u + 2*u2*u2*u2)
+}
+
+func (r *refiner) reroute(lid int) {
+	for _, s := range r.topDown {
+		c, next := r.hop(s, lid)
+		r.exit[s] = link{next, c}
+	}
+	r.flow(-1)
+	t := r.targets[lid]
+	inf := float32(math.Inf(1))
+	for _, s := range slices.Backward(r.topDown) {
+		if r.fromAbove[s] = false; s == t.sw {
+			r.down[s] = 0
+		} else {
+			r.exit[s], r.down[s] = r.cheapest(s, lid, r.below(s), r.down, link{none, none}, inf)
+		}
+	}
+	for _, s := range r.topDown {
+		if r.cost[s] = r.down[s]; s != t.sw && !r.fromAbove[s] {
+			r.exit[s], r.cost[s] = r.cheapest(s, lid, r.above(s), r.cost, r.exit[s], r.down[s])
+		}
+		if exit := r.exit[s]; exit.to != none {
+			r.tables[s][lid] = uint8(exit.channel - r.first[s])
+			r.fromAbove[exit.to] = r.fromAbove[exit.to] || !r.climbs(s, exit.to)
+		}
+	}
+	r.flow(+1)
+}
+
+// cheapest returns the link whose price plus the cost beyond it is lowest, if that beats best.
+func (r *refiner) cheapest(s int32, lid int, links []link, beyond []float32, best link, least float32) (link, float32) {
+	price, several := r.price, r.target(lid+1).offset > 0 || r.targets[lid].offset > 0
+	for _, l := range links {
+		cost := price[l.channel] + beyond[l.to]
+		if cost < least && several && r.sharesExit(s, lid, l.channel) {
+			cost += price[l.channel]
+		}
+		if cost < least {
+			best, least = l, cost
+		}
+	}
+	return best, least
+}
+
+// flow adds or removes the traffic that follows exit: first what climbs, then what descends.
+func (r *refiner) flow(sign int64) {
+	copy(r.flows, r.hosts)
+	pass := func(s int32, up bool) {
+		if exit := r.exit[s]; exit.to != none && r.flows[s] > 0 && r.climbs(s, exit.to) == up {
+			r.flows[exit.to] += r.flows[s]
+			r.load[exit.channel] += sign * int64(r.flows[s])
+			r.reprice(exit.channel)
+		}
+	}
+	for _, s := range slices.Backward(r.topDown) {
+		pass(s, true)
+	}
+	for _, s := range r.topDown {
+		pass(s, false)
+	}
+}

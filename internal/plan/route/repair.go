@@ -1,0 +1,229 @@
+package route
+
+import (
+	"bytes"
+	"iter"
+	"slices"
+
+	"github.com/heddle-fabric/heddle/internal/fabric"
+)
+
+// Repair returns a plan for f, a later copy of the fabric. It moves the routes
+// that broke, adds those that are missing, and leaves the others where they
+// are: a link that appears stays idle until Rebalance.
+func (p *Plan) Repair(f *fabric.Fabric) (*Plan, error) {
+	next := *p
+	next.fabric, next.graph = f, readGraph(f, p.graph)
+	next.targets = next.readTargets(f, p.targets)
+	next.hosts = next.countHosts(next.targets)
+	arrived := next.newHosts(p)
+	if next.size() > 2*p.size() || arrived > max(2*p.hostLIDs(), 1000) {
+		return Compute(f, p.policy.options) // too little of the old plan is left to build on
+	}
+	if !slices.Equal(next.channels, p.channels) {
+		next.reorder()
+		next.uneven, next.grown = true, p.grown || next.gainedOver(p.graph)
+	}
+	if next.arrivals += arrived; next.arrivals*8 > next.hostLIDs() {
+		next.uneven, next.grown = true, true
+	}
+	next.load = append(slices.Clip(p.load), make([]int64, len(next.channels)-len(p.channels))...)
+	next.tables = next.widen(p.tables)
+	r := repair{mender: newMender(next.edit(), p), seeds: make([][]int32, len(next.targets))}
+	r.run()
+	return r.publish(), nil
+}
+
+// reorder fits the hierarchy to a changed graph, with new switches at the bottom.
+func (p *Plan) reorder() {
+	all := sequence(p.size())
+	current := slices.Concat(p.topDown, all[len(p.topDown):])
+	p.hierarchy = newHierarchy(p.graph, current)
+	// A tree that needs another leaf lifted starts again from its levels: with
+	// two leaves above one spine, neither could send through it to the other.
+	kept := slices.Equal(p.topDown[:len(p.tables)], current[:len(p.tables)])
+	if !kept && p.levels != nil {
+		p.hierarchy = newHierarchy(p.graph, slices.Concat(p.levels, all[len(p.levels):]))
+	}
+}
+
+func (p *Plan) hostLIDs() (n int) {
+	for _, t := range p.targets {
+		n += count(t.isHost())
+	}
+	return n
+}
+
+// newHosts counts the host LIDs that old did not have.
+func (p *Plan) newHosts(old *Plan) (n int) {
+	for lid, t := range p.targets {
+		n += count(t.isHost() && !old.target(lid).isHost())
+	}
+	return n
+}
+
+func (p *Plan) target(lid int) target {
+	if lid < len(p.targets) {
+		return p.targets[lid]
+	}
+	return target{sw: none}
+}
+
+// gainedOver reports whether a link is new or faster.
+func (g *graph) gainedOver(old *graph) bool {
+	for c, now := range g.channels {
+		if was := old.channel(int32(c)); now.to != none && (now.to != was.to || now.slow < was.slow) {
+			return true
+		}
+	}
+	return false
+}
+
+func (g *graph) channel(c int32) channel {
+	if int(c) < len(g.channels) {
+		return g.channels[c]
+	}
+	return channel{to: none}
+}
+
+// widen gives every switch a table of the right length, sharing those that have it.
+func (p *Plan) widen(tables [][]uint8) [][]uint8 {
+	wide, blank := make([][]uint8, p.size()), filled[uint8](p.width(), fabric.NoRoute)
+	copy(wide, tables)
+	for s, table := range wide {
+		if len(table) < len(blank) {
+			wide[s] = slices.Concat(table, blank[len(table):])
+		}
+		wide[s] = wide[s][:len(blank)]
+	}
+	return wide
+}
+
+// A repair carries a plan over to a changed fabric. All along, load holds the
+// old routes of the LIDs that it has not reached yet, and the new routes of the rest.
+type repair struct {
+	*mender
+	seeds [][]int32 // by LID: the switches whose entry is no longer good
+}
+
+func (r *repair) run() {
+	r.reweigh()
+	for s := range int32(r.size()) {
+		if r.live[s] {
+			r.inspect(s)
+		}
+	}
+	var moved []entry
+	for lid, t := range r.targets {
+		switch {
+		case t != r.old.target(lid):
+			moved = r.retarget(lid, moved)
+		case r.seeds[lid] == nil:
+		case t.sw == none:
+			r.clearStale(lid, r.seeds[lid])
+		default:
+			r.plan(lid, r.seeds[lid])
+			r.weigh(r.old, r.broken, lid, -1)
+			moved = r.apply(moved)
+			r.weigh(r.Plan, r.broken, lid, +1)
+		}
+	}
+	r.settle(moved)
+}
+
+// reweigh counts the old routes with the new numbers of hosts.
+func (r *repair) reweigh() {
+	for s, was := range r.old.hosts {
+		if more := int64(r.hosts[s] - was); more != 0 {
+			for lid, t := range r.old.targets {
+				if t.isHost() {
+					r.old.carry(r.load, int32(s), lid, more)
+				}
+			}
+		}
+	}
+}
+
+// weigh adds or removes the load that the hosts on some switches send to lid by the routes of p.
+func (r *repair) weigh(p *Plan, switches []int32, lid int, sign int64) {
+	if !p.target(lid).isHost() {
+		return
+	}
+	for _, s := range switches {
+		if r.hosts[s] > 0 && int(s) < p.size() {
+			p.carry(r.load, s, lid, sign*int64(r.hosts[s]))
+		}
+	}
+}
+
+// inspect finds the entries of s that the change has touched.
+func (r *repair) inspect(s int32) {
+	seed := func(lid int) { r.seeds[lid] = append(r.seeds[lid], s) }
+	if int(s) >= r.old.size() || !r.old.live[s] {
+		for lid := range r.targets {
+			seed(lid)
+		}
+		return
+	}
+	if r.hierarchy == r.old.hierarchy {
+		return
+	}
+	was := r.old.ports(s)
+	for port, now := range r.ports(s) {
+		switch {
+		case now.to != was[port].to || now.barred != was[port].barred:
+			for lid := range r.entries(s, uint8(port)) {
+				seed(lid)
+			}
+		case now.to != none && r.climbs(s, now.to) != r.old.climbs(s, now.to):
+			for lid := range r.entries(s, uint8(port)) {
+				if r.unsafe(s, lid) {
+					seed(lid)
+				}
+			}
+		}
+	}
+	if r.split || r.old.split {
+		for lid, t := range r.targets {
+			if t.sw != none && r.faulty(s, lid) {
+				seed(lid)
+			}
+		}
+	}
+}
+
+// entries yields the LIDs that s forwards by a port.
+func (p *Plan) entries(s int32, port uint8) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for lid := 0; ; lid++ {
+			skip := bytes.IndexByte(p.tables[s][lid:len(p.targets)], port)
+			if lid += skip; skip < 0 || !yield(lid) {
+				return
+			}
+		}
+	}
+}
+
+// retarget routes a LID that has appeared, moved or gone. Whatever is good in
+// the entries that were left for it stays.
+func (r *repair) retarget(lid int, moved []entry) []entry {
+	r.weigh(r.old, r.topDown, lid, -1)
+	if r.targets[lid].sw == none {
+		r.clearStale(lid, r.seeds[lid])
+		return moved
+	}
+	r.plan(lid, r.faults(lid))
+	moved = r.apply(moved)
+	r.weigh(r.Plan, r.topDown, lid, +1)
+	return moved
+}
+
+// faults lists the switches whose entry for lid is wrong by itself.
+func (p *Plan) faults(lid int) (switches []int32) {
+	for _, s := range p.topDown {
+		if p.live[s] && p.faulty(s, lid) {
+			switches = append(switches, s)
+		}
+	}
+	return switches
+}
