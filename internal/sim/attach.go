@@ -48,7 +48,9 @@ type Attachment struct {
 	tag, tagMask uint64 // what it puts in transaction IDs
 	smp, general *stream
 
-	stalled, closed bool
+	exchanged inbox
+
+	exchanging, stalled, closed bool
 }
 
 // Attach opens a host's port as the Linux kernel would. See FindPort for its name.
@@ -64,11 +66,15 @@ func (n *Network) Attach(host string, agents []mad.Agent) (mad.Port, error) {
 	return a, nil
 }
 
-// AttachAt opens an end port. Any number of attachments may share one.
+// AttachAt opens an end port, where number 0 on an adapter is its first cabled
+// one. Any number of attachments may share a port.
 func (n *Network) AttachAt(at fabric.PortRef, opts AttachOptions) (*Attachment, error) {
 	n.lock()
 	defer n.unlock()
 	a := &Attachment{network: n, port: n.port(at).endPort(), driver: opts.Driver}
+	if at.Num == 0 {
+		a.port = a.port.device.firstEndPort()
+	}
 	for _, agent := range opts.Agents {
 		if err := a.register(agent); err != nil {
 			return nil, err
@@ -150,6 +156,13 @@ func (a *Attachment) GUID() iba.GUID {
 	return a.port.guid
 }
 
+// LID is the port's present one.
+func (a *Attachment) LID() iba.LID {
+	a.network.mu.Lock()
+	defer a.network.mu.Unlock()
+	return a.port.info.LID
+}
+
 // Transports returns the streams of QP0 and QP1.
 func (a *Attachment) Transports() (smp, general mad.Transport) { return a.smp, a.general }
 
@@ -213,9 +226,12 @@ func (a *Attachment) wake() {
 }
 
 func (a *Attachment) deliver(p mad.Packet, at time.Duration) {
-	if p.QP == 0 {
+	switch {
+	case a.exchanging:
+		a.exchanged.add(p, at)
+	case p.QP == 0:
 		a.smp.push(p, at)
-	} else {
+	default:
 		a.general.push(p, at)
 	}
 }

@@ -286,6 +286,10 @@ func (n *Network) SetPerfAgent(node fabric.NodeIndex, agent PerfAgent) {
 	n.editDevice(node, func(d *device) { d.perf = agent })
 }
 
+func (n *Network) redirect(node fabric.NodeIndex, on bool) {
+	n.editDevice(node, func(d *device) { d.perf.Redirect = on })
+}
+
 func (n *Network) editCounters(at fabric.PortRef, edit func(*counters)) {
 	n.editDevice(at.Node, func(d *device) { edit(n.ownCounters(&d.ports[at.Num])) })
 }

@@ -1,7 +1,6 @@
 package sim
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/heddle-fabric/heddle/iba"
@@ -267,6 +266,3 @@ func (p *packet) accept(in *port) *port {
 	}
 	return in
 }
-
-// describeDrop is a drop in words.
-func (n *Network) describeDrop(d Drop) string { return fmt.Sprintf("%v: %s", n.port(d.At), d.Cause) }

@@ -6,14 +6,15 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 
 	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/fabric"
 )
 
-// FindNode finds a node by its label in the topology file, its description, or
-// the GUID of the node or of one of its ports. The first of several wins.
+// FindNode finds a node by its label in the topology file, its description or
+// the first word of that, or a GUID. The first of several wins.
 func (n *Network) FindNode(name string) (fabric.NodeIndex, error) {
 	n.lock()
 	defer n.unlock()
@@ -35,16 +36,25 @@ func (n *Network) FindPort(host string) (fabric.PortRef, error) {
 	if host == "" {
 		return n.defaultPort()
 	}
-	p, err := n.find(host)
-	if parts := numberedPort().FindStringSubmatch(host); err != nil && parts != nil {
-		if p, err = n.find(parts[1]); err == nil {
-			p, err = p.device.portNumbered(parts[2] + parts[3])
-		}
-	}
+	p, _, err := n.findNumbered(host)
 	if err != nil {
 		return fabric.PortRef{}, err
 	}
 	return p.endPort().ref(), nil
+}
+
+// findNumbered is find for a name that may end in a port's number. Descriptions
+// contain colons, so the whole name is tried first.
+func (n *Network) findNumbered(name string) (p *port, numbered bool, err error) {
+	p, err = n.find(name)
+	parts := numberedPort().FindStringSubmatch(name)
+	if err == nil || parts == nil {
+		return p, false, err
+	}
+	if p, err = n.find(parts[1]); err == nil {
+		p, err = p.device.portNumbered(parts[2] + parts[3])
+	}
+	return p, true, err
 }
 
 func (d *device) portNumbered(text string) (*port, error) {
@@ -94,6 +104,10 @@ func (n *Network) find(name string) (*port, error) {
 // indexNames enters the weakest claims to a name first, so that the strongest remain.
 func (n *Network) indexNames() {
 	n.names = map[string]*port{}
+	for _, d := range slices.Backward(n.devices[1:]) {
+		hostName, _, _ := strings.Cut(d.description, " ")
+		n.names[hostName] = d.firstEndPort()
+	}
 	for _, d := range slices.Backward(n.devices[1:]) {
 		n.names[d.description], n.names[d.info.NodeGUID.String()] = d.firstEndPort(), d.firstEndPort()
 		for p := range d.physicalPorts() {

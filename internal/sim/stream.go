@@ -15,6 +15,21 @@ const (
 type inbox struct {
 	packets []mad.Packet
 	bytes   []byte
+	arrival time.Duration // of the latest packet, on the network's clock
+}
+
+func (in *inbox) add(p mad.Packet, at time.Duration) {
+	start := len(in.bytes)
+	in.bytes = append(in.bytes, p.Data...)
+	p.Data = in.bytes[start:len(in.bytes):len(in.bytes)]
+	in.packets, in.arrival = append(in.packets, p), max(in.arrival, at)
+}
+
+func (in *inbox) emptied() inbox {
+	if cap(in.bytes) > keptBytes {
+		return inbox{}
+	}
+	return inbox{packets: in.packets[:0], bytes: in.bytes[:0]}
 }
 
 // A stream is one of an attachment's transports.
@@ -22,41 +37,53 @@ type stream struct {
 	attachment   *Attachment
 	ready        chan struct{} // capacity 1: Recv should look again
 	unread, read inbox
-	arrival      time.Duration // of the latest unread packet
 }
 
 func newStream(a *Attachment) *stream { return &stream{attachment: a, ready: make(chan struct{}, 1)} }
 
 func (s *stream) push(p mad.Packet, at time.Duration) {
-	in := &s.unread
-	if len(in.packets) >= maxUnread {
+	if len(s.unread.packets) >= maxUnread {
 		s.attachment.network.stats.Lost++
 		return
 	}
-	start := len(in.bytes)
-	in.bytes = append(in.bytes, p.Data...)
-	p.Data = in.bytes[start:len(in.bytes):len(in.bytes)]
-	in.packets, s.arrival = append(in.packets, p), max(s.arrival, at)
-	if len(in.packets) == 1 {
+	if s.unread.add(p, at); len(s.unread.packets) == 1 {
 		signal(s.ready)
 	}
 }
 
 // Send carries each packet as far as it can go now, and a device's reply back.
 func (s *stream) Send(batch []mad.Packet) error {
-	a, n := s.attachment, s.attachment.network
+	n := s.attachment.network
 	n.wire.Lock()
 	defer n.wire.Unlock()
 	n.lock()
 	defer n.unlock()
+	return s.attachment.sendAll(batch)
+}
+
+func (a *Attachment) sendAll(batch []mad.Packet) error {
 	for i := 0; i < len(batch) && !a.closed && !a.stalled; i++ {
 		a.send(&batch[i])
-		n.finishJourney()
+		a.network.finishJourney()
 	}
 	if a.closed {
 		return mad.ErrClosed
 	}
 	return nil
+}
+
+// Exchange is Send, but returns what comes back at once instead of waking Recv
+// for it. One goroutine calls it, and the result is valid until the next call.
+func (a *Attachment) Exchange(batch []mad.Packet) ([]mad.Packet, error) {
+	n := a.network
+	n.wire.Lock()
+	defer n.wire.Unlock()
+	n.lock()
+	defer n.unlock()
+	a.exchanging, a.exchanged = true, a.exchanged.emptied()
+	err := a.sendAll(batch)
+	a.exchanging, n.clock = false, max(n.clock, a.exchanged.arrival)
+	return a.exchanged.packets, err
 }
 
 // Recv waits for packets and returns all that have arrived.
@@ -79,10 +106,7 @@ func (s *stream) take() ([]mad.Packet, error) {
 	if a.stalled || len(s.unread.packets) == 0 {
 		return nil, nil
 	}
-	if cap(s.read.bytes) > keptBytes {
-		s.read = inbox{}
-	}
-	s.read, s.unread = s.unread, inbox{s.read.packets[:0], s.read.bytes[:0]}
-	n.clock = max(n.clock, s.arrival)
+	s.read, s.unread = s.unread, s.read.emptied()
+	n.clock = max(n.clock, s.read.arrival)
 	return s.read.packets, nil
 }
