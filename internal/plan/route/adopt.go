@@ -27,32 +27,18 @@ func Adopt(f *fabric.Fabric, opts Options, live *fabric.Routes) (*Plan, error) {
 	v, order := p.survey()
 	var peeled bool
 	p.hierarchy, peeled = p.recognise(turns, order)
-	l := p.newLayout(v, p.policy.priority)
 	if peeled {
-		l = p.newLayout(flatSurvey(p.size()), p.policy.priority)
+		v = flatSurvey(p.size())
 	}
-	p.anchors = l.summits
-	p.load = make([]int64, len(p.channels))
-
+	l := p.newLayout(v, p.policy.priority)
+	p.anchors, p.load = l.summits, make([]int64, len(p.channels))
 	m := newMender(p.edit(), p)
 	if turns.blanks > 0 {
 		m.fillBlanks(l)
 	}
-	var moved []entry
-	for lid, faults := range m.allFaults() {
-		if m.targets[lid].sw == none {
-			m.clearStale(lid, faults)
-		} else if faults != nil {
-			m.plan(lid, faults)
-			moved = m.apply(moved)
-		}
-	}
-	m.countLoad()
-	if !peeled && !m.stretched(v) {
+	if m.overhaul(m.allFaults()); !peeled && !m.stretched(v) {
 		m.levels = order
 	}
-	m.rescale()
-	m.settle(moved)
 	m.uneven = turns.brokenHostRoutes > 0
 	m.ideal.peak = m.score().peak * float64(count(!m.uneven))
 	m.grown = turns.brokenHostRoutes > turns.hostRoutes/8
@@ -93,32 +79,4 @@ func (p *Plan) readTables(live *fabric.Routes) {
 		}
 	})
 	p.tables = p.widen(p.tables)
-}
-
-// fillBlanks gives the entries that are missing the value that new tables would have.
-func (d *draft) fillBlanks(l *layout) {
-	fresh := *d.Plan
-	fresh.spread(l)
-	for s := range int32(d.size()) {
-		for lid := range d.entries(s, fabric.NoRoute) {
-			d.set(s, lid, fresh.tables[s][lid])
-		}
-	}
-}
-
-// allFaults lists, by LID, the switches whose entry is wrong by itself.
-func (p *Plan) allFaults() [][]int32 {
-	faults := make([][]int32, len(p.targets))
-	inParallel(p.width()/iba.LFTBlockSize, func() func(int) {
-		return func(block int) {
-			for _, s := range p.topDown {
-				for lid := block * iba.LFTBlockSize; lid < min((block+1)*iba.LFTBlockSize, len(p.targets)); lid++ {
-					if inUse := p.targets[lid].sw != none; inUse && p.faulty(s, lid) || !inUse && p.unsafe(s, lid) {
-						faults[lid] = append(faults[lid], s)
-					}
-				}
-			}
-		}
-	})
-	return faults
 }

@@ -108,12 +108,12 @@ func (p *Plan) isTree(v survey) bool {
 	return hostless && !p.stretched(v)
 }
 
-// polish improves new routes in place, with as many passes of the refiner as the work allows.
+// polish improves new routes in place, as far as the effort allows.
 func (p *Plan) polish(e effort) *Plan {
 	d, lids := p.editInPlace(), p.interleavedHosts()
 	r := newRefiner(d)
-	for range min(e.refining/max(len(lids)*len(p.links), 1), maxPasses) {
-		r.pass(lids)
+	for left := min(e.refining/max(len(p.links), 1), maxPasses*len(lids)); left > 0; left -= len(lids) {
+		r.pass(lids[:min(left, len(lids))])
 	}
 	d.relieve(0, max(e.relief*p.size()*p.width(), minRelief), 1)
 	return p

@@ -134,9 +134,11 @@ func (d *draft) improve(s int32, lid int, flows int64, hot int32) bool {
 const unbounded = 1e300
 
 // sharesExit reports whether another LID of the same port leaves s by channel c.
+// A port with many LIDs keeps them apart in groups, as no switch has an exit for each.
 func (p *Plan) sharesExit(s int32, lid int, c int32) bool {
-	base := lid - int(p.targets[lid].offset)
-	for other := base; other < len(p.targets) && int(p.targets[other].offset) == other-base; other++ {
+	const group = 8
+	base := lid - int(p.targets[lid].offset%group)
+	for other := base; other < min(base+group, len(p.targets)) && int(p.targets[other].offset%group) == other-base; other++ {
 		if other != lid && int32(p.tables[s][other]) == c-p.first[s] {
 			return true
 		}

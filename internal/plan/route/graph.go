@@ -203,3 +203,20 @@ func (g *graph) countHosts(targets []target) []int32 {
 	}
 	return hosts
 }
+
+// gainedOver reports whether a link is new or faster.
+func (g *graph) gainedOver(old *graph) bool {
+	for c, now := range g.channels {
+		if was := old.channel(int32(c)); now.to != none && (now.to != was.to || now.slow < was.slow) {
+			return true
+		}
+	}
+	return false
+}
+
+func (g *graph) channel(c int32) channel {
+	if int(c) < len(g.channels) {
+		return g.channels[c]
+	}
+	return channel{to: none}
+}

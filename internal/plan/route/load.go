@@ -66,7 +66,7 @@ func (p *Plan) score() (s score) {
 func (p *Plan) countLoad() {
 	parts := make(chan []int64, p.width()/iba.LFTBlockSize)
 	inParallel(cap(parts), func() func(int) {
-		t := tally{p, make([]int64, len(p.channels)), make([][iba.LFTBlockSize]int32, p.size()), make([]uint64, p.size())}
+		t := tally{p, make([]int64, len(p.channels)), make([]waiting, p.size())}
 		parts <- t.counted
 		return t.addBlock
 	})
@@ -82,9 +82,15 @@ func (p *Plan) countLoad() {
 // A tally follows the traffic to one block of LIDs at a time.
 type tally struct {
 	*Plan
-	counted []int64
-	flows   [][iba.LFTBlockSize]int32 // arrived at each switch and not yet passed on
-	waiting []uint64                  // which of those are not zero
+	counted   []int64
+	waitingAt []waiting // by switch
+}
+
+// waiting is traffic that a switch has not yet passed on.
+type waiting struct {
+	lids  uint64
+	ports blockPorts
+	flows [iba.LFTBlockSize]int32 // from other switches
 }
 
 // addBlock passes traffic up from the bottom, then down from the top, so each
@@ -95,35 +101,45 @@ func (t *tally) addBlock(block int) {
 	for i, target := range t.targets[base:min(base+iba.LFTBlockSize, len(t.targets))] {
 		hostLIDs |= uint64(count(target.isHost())) << i
 	}
+	if hostLIDs == 0 {
+		return
+	}
+	// Each table is a cache miss. In a loop of their own, the misses overlap.
+	for s, table := range t.tables {
+		t.waitingAt[s].ports = blockPorts(table[base:])
+	}
 	for _, s := range slices.Backward(t.topDown) {
 		if t.hosts[s] > 0 {
-			t.waiting[s] = hostLIDs
+			t.waitingAt[s].lids = hostLIDs
 		}
-		t.pass(s, base, t.depth[s])
+		t.pass(s, t.depth[s])
 	}
 	for _, s := range t.topDown {
-		t.pass(s, base, int32(t.size()))
+		t.pass(s, int32(t.size()))
 	}
 }
 
 // pass forwards what waits at s, unless it is bound for depth limit or lower.
-func (t *tally) pass(s int32, base int, limit int32) {
-	row := (*[iba.LFTBlockSize]uint8)(t.tables[s][base:])
-	ports, counted, flows, own := t.ports(s), t.counted[t.first[s]:], &t.flows[s], t.hosts[s]
-	var held uint64
-	for todo := t.waiting[s]; todo != 0; todo &= todo - 1 {
+func (t *tally) pass(s int32, limit int32) {
+	todo := t.waitingAt[s].lids
+	if todo == 0 {
+		return
+	}
+	ports, counted := t.ports(s), t.counted[t.first[s]:]
+	here, own, depth, all := &t.waitingAt[s], t.hosts[s], t.depth, t.waitingAt
+	for ; todo != 0; todo &= todo - 1 {
 		i := bits.TrailingZeros64(todo) & 63
-		if port := int(row[i]); port < len(ports) && ports[port].to != none {
+		if port := int(here.ports[i]); port < len(ports) && ports[port].to != none {
 			next := ports[port].to
-			if t.depth[next] >= limit {
-				held |= 1 << i
+			if depth[next] >= limit {
 				continue
 			}
-			counted[port] += int64(flows[i] + own)
-			t.flows[next][i] += flows[i] + own
-			t.waiting[next] |= 1 << i
+			flows, there := here.flows[i]+own, &all[next]
+			counted[port] += int64(flows)
+			there.flows[i] += flows
+			there.lids |= todo & -todo
 		}
-		flows[i] = 0
+		here.flows[i] = 0
+		here.lids &^= todo & -todo
 	}
-	t.waiting[s] = held
 }

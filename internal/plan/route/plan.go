@@ -5,6 +5,10 @@
 package route
 
 import (
+	"bytes"
+	"iter"
+	"slices"
+
 	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/fabric"
 )
@@ -73,4 +77,43 @@ func (p *Plan) publish() *Plan {
 		}
 	}
 	return p
+}
+
+func (p *Plan) hostLIDs() (n int) {
+	for _, t := range p.targets {
+		n += count(t.isHost())
+	}
+	return n
+}
+
+func (p *Plan) target(lid int) target {
+	if lid < len(p.targets) {
+		return p.targets[lid]
+	}
+	return target{sw: none}
+}
+
+// widen gives every switch a table of the right length, sharing those that have it.
+func (p *Plan) widen(tables [][]uint8) [][]uint8 {
+	wide, blank := make([][]uint8, p.size()), filled[uint8](p.width(), fabric.NoRoute)
+	copy(wide, tables)
+	for s, table := range wide {
+		if len(table) < len(blank) {
+			wide[s] = slices.Concat(table, blank[len(table):])
+		}
+		wide[s] = wide[s][:len(blank)]
+	}
+	return wide
+}
+
+// entries yields the LIDs that s forwards by a port.
+func (p *Plan) entries(s int32, port uint8) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for lid := 0; ; lid++ {
+			skip := bytes.IndexByte(p.tables[s][lid:len(p.targets)], port)
+			if lid += skip; skip < 0 || !yield(lid) {
+				return
+			}
+		}
+	}
 }

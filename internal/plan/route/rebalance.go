@@ -12,8 +12,10 @@ const (
 	rebalanceBlocks = 2000
 	// rebalanceWork bounds its time, in table entries looked at.
 	rebalanceWork = 20 << 20
-	// tolerated is how much busier than in the whole fabric a link may stay.
+	// A link is left alone while it is this much busier than the busiest was in the whole fabric.
 	tolerated = 1.1
+	// If those bounds leave it this much busier, new routes are considered.
+	intolerable = 1.5
 	// worthMoving is the share of the busiest link's load that has to be left
 	// after moving routes that work, at most.
 	worthMoving = 0.97
@@ -28,13 +30,17 @@ func (p *Plan) Rebalance() (*Plan, bool) {
 	}
 	best, blank := new(*p), p.renumbered()
 	allBack := slices.Equal(blank.channels, p.ideal.channels) && slices.Equal(blank.hosts, p.ideal.hosts)
+	lopsided := false
 	if !allBack {
 		d := p.edit()
-		if d.relieve(tolerated*p.ideal.peak, rebalanceWork, rebalanceBlocks); d.score().peak < worthMoving*p.score().peak {
+		finished := d.relieve(tolerated*p.ideal.peak, rebalanceWork, rebalanceBlocks)
+		peak := d.score().peak
+		if peak < worthMoving*p.score().peak {
 			best = d.Plan
 		}
+		lopsided = !finished && p.ideal.peak > 0 && peak > intolerable*max(p.ideal.peak, p.lowerBound())
 	}
-	if allBack || p.grown {
+	if allBack || p.grown || lopsided {
 		fresh := blank.afresh()
 		if fresh.keepStale(p); allBack || fresh.replaces(best, p) {
 			best = fresh

@@ -23,7 +23,7 @@ func newRefiner(d *draft) *refiner {
 	return &refiner{d, make([]float32, len(d.channels)), make([]float32, n), make([]float32, n), make([]link, n), make([]bool, n), make([]int32, n)}
 }
 
-// pass reroutes every host LID once.
+// pass reroutes some host LIDs.
 func (r *refiner) pass(lids []int32) {
 	r.rescale()
 	for _, l := range r.links {

@@ -33,8 +33,9 @@ func (p *Plan) senders() (n int64) {
 }
 
 // relieve moves traffic off the busiest links, until the busiest of all is
-// down to enough or can shed no more, or the work or the changed blocks pass their limits.
-func (d *draft) relieve(enough float64, work, blocks int) {
+// down to enough or can shed no more, or the work or the changed blocks pass
+// their limits. It reports whether it stayed within them.
+func (d *draft) relieve(enough float64, work, blocks int) bool {
 	within := func() bool { return d.work < work && d.blocks < blocks }
 	enough = max(enough, 1.01*d.lowerBound())
 	var hot []int32
@@ -48,18 +49,19 @@ func (d *draft) relieve(enough float64, work, blocks int) {
 			}
 		}
 		if d.work += len(d.links); len(hot) == 0 {
-			return
+			return true
 		}
 		slices.SortStableFunc(hot, func(a, b int32) int { return cmp.Compare(d.use(b), d.use(a)) })
 		for i, c := range hot {
 			if before := d.use(c); before > goal && within() {
 				if d.shed(c, goal); i == 0 && d.use(c) == before {
-					return
+					return true
 				}
 				goal = max(goal, d.use(c)) // nothing is gained by going lower than a link that cannot
 			}
 		}
 	}
+	return false
 }
 
 // shed moves traffic off a channel until its use is down to goal. It first tries

@@ -1,8 +1,6 @@
 package route
 
 import (
-	"bytes"
-	"iter"
 	"slices"
 
 	"github.com/heddle-fabric/heddle/internal/fabric"
@@ -16,22 +14,70 @@ func (p *Plan) Repair(f *fabric.Fabric) (*Plan, error) {
 	next.fabric, next.graph = f, readGraph(f, p.graph)
 	next.targets = next.readTargets(f, p.targets)
 	next.hosts = next.countHosts(next.targets)
-	arrived := next.newHosts(p)
-	if next.size() > 2*p.size() || arrived > max(2*p.hostLIDs(), 1000) {
+	c := next.changeFrom(p)
+	if c.newSwitches > p.size() || c.newHosts > max(2*p.hostLIDs(), 1000) {
 		return Compute(f, p.policy.options) // too little of the old plan is left to build on
 	}
 	if !slices.Equal(next.channels, p.channels) {
 		next.reorder()
 		next.uneven, next.grown = true, p.grown || next.gainedOver(p.graph)
 	}
-	if next.arrivals += arrived; next.arrivals*8 > next.hostLIDs() {
+	if next.arrivals += c.newHosts; next.arrivals*8 > next.hostLIDs() {
 		next.uneven, next.grown = true, true
 	}
 	next.load = append(slices.Clip(p.load), make([]int64, len(next.channels)-len(p.channels))...)
 	next.tables = next.widen(p.tables)
-	r := repair{mender: newMender(next.edit(), p), seeds: make([][]int32, len(next.targets))}
+	m := newMender(next.edit(), p)
+	if c.switches > 8 || c.lids > 256 {
+		return m.repairAll(c).publish(), nil
+	}
+	r := repair{m, make([][]int32, len(next.targets))}
 	r.run()
-	return r.publish(), nil
+	return m.publish(), nil
+}
+
+// A difference counts what has come, gone or moved.
+type difference struct {
+	switches, lids        int
+	newSwitches, newHosts int // of those, what the old plan had no place for
+}
+
+func (p *Plan) changeFrom(old *Plan) difference {
+	c := difference{newSwitches: p.size() - old.size()}
+	c.switches = c.newSwitches
+	for s, live := range old.live {
+		c.switches += count(live != p.live[s])
+	}
+	for lid, t := range p.targets {
+		was := old.target(lid)
+		c.lids += count(t != was)
+		c.newHosts += count(t.isHost() && !was.isHost())
+	}
+	return c
+}
+
+// repairAll reads every entry, which beats following a change that is large.
+func (m *mender) repairAll(c difference) *Plan {
+	if c.newSwitches > 0 || c.newHosts > 0 {
+		v := flatSurvey(m.size())
+		if m.levels != nil {
+			var order []int32
+			if v, order = m.survey(); c.newSwitches > 0 {
+				m.levels, m.hierarchy = order, newHierarchy(m.graph, order)
+			}
+		}
+		m.fillBlanks(m.newLayout(v, m.policy.priority))
+	}
+	faults, wrong := m.allFaults(), 0
+	for _, switches := range faults {
+		wrong += len(switches)
+	}
+	// With this much broken, nearly every block is written either way, and new routes are ready sooner.
+	if wrong > max(m.size()*len(m.targets)/16, 1<<17) {
+		return m.renumbered().afresh()
+	}
+	m.overhaul(faults)
+	return m.Plan
 }
 
 // reorder fits the hierarchy to a changed graph, with new switches at the bottom.
@@ -45,58 +91,6 @@ func (p *Plan) reorder() {
 	if !kept && p.levels != nil {
 		p.hierarchy = newHierarchy(p.graph, slices.Concat(p.levels, all[len(p.levels):]))
 	}
-}
-
-func (p *Plan) hostLIDs() (n int) {
-	for _, t := range p.targets {
-		n += count(t.isHost())
-	}
-	return n
-}
-
-// newHosts counts the host LIDs that old did not have.
-func (p *Plan) newHosts(old *Plan) (n int) {
-	for lid, t := range p.targets {
-		n += count(t.isHost() && !old.target(lid).isHost())
-	}
-	return n
-}
-
-func (p *Plan) target(lid int) target {
-	if lid < len(p.targets) {
-		return p.targets[lid]
-	}
-	return target{sw: none}
-}
-
-// gainedOver reports whether a link is new or faster.
-func (g *graph) gainedOver(old *graph) bool {
-	for c, now := range g.channels {
-		if was := old.channel(int32(c)); now.to != none && (now.to != was.to || now.slow < was.slow) {
-			return true
-		}
-	}
-	return false
-}
-
-func (g *graph) channel(c int32) channel {
-	if int(c) < len(g.channels) {
-		return g.channels[c]
-	}
-	return channel{to: none}
-}
-
-// widen gives every switch a table of the right length, sharing those that have it.
-func (p *Plan) widen(tables [][]uint8) [][]uint8 {
-	wide, blank := make([][]uint8, p.size()), filled[uint8](p.width(), fabric.NoRoute)
-	copy(wide, tables)
-	for s, table := range wide {
-		if len(table) < len(blank) {
-			wide[s] = slices.Concat(table, blank[len(table):])
-		}
-		wide[s] = wide[s][:len(blank)]
-	}
-	return wide
 }
 
 // A repair carries a plan over to a changed fabric. All along, load holds the
@@ -187,18 +181,6 @@ func (r *repair) inspect(s int32) {
 		for lid, t := range r.targets {
 			if t.sw != none && r.faulty(s, lid) {
 				seed(lid)
-			}
-		}
-	}
-}
-
-// entries yields the LIDs that s forwards by a port.
-func (p *Plan) entries(s int32, port uint8) iter.Seq[int] {
-	return func(yield func(int) bool) {
-		for lid := 0; ; lid++ {
-			skip := bytes.IndexByte(p.tables[s][lid:len(p.targets)], port)
-			if lid += skip; skip < 0 || !yield(lid) {
-				return
 			}
 		}
 	}

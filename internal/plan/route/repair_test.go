@@ -159,6 +159,28 @@ func TestReplacedSpineIsPutToWork(t *testing.T) {
 	}
 }
 
+func TestSplitAndRejoin(t *testing.T) {
+	for _, spec := range []string{"fattree3:12,6", "torus:6,4,3,2"} {
+		whole := load(t, spec, 0)
+		first := compute(t, whole)
+		f := whole.Clone()
+		for ref, port := range whole.Hosts() {
+			if int(ref.Node)*5 > len(whole.Nodes)*2 {
+				f.Remove(ref.Node)
+				f.Remove(port.Peer.Node)
+			}
+		}
+		split := heal(t, f, first)
+		if back := heal(t, whole, split); writes(whole, first, back) > 0 {
+			t.Errorf("%s: the first routes did not come back", spec)
+		}
+		// A manager that started meanwhile has never seen the rest.
+		if back := heal(t, whole, compute(t, f)); maxLoad(whole, back)*97 > maxLoad(whole, first)*100 {
+			t.Errorf("%s: the busiest link has %d host pairs, and could have %d", spec, maxLoad(whole, back), maxLoad(whole, first))
+		}
+	}
+}
+
 func avoid(f *fabric.Fabric, ref fabric.PortRef, on bool) {
 	if peer := f.Port(ref).Peer; peer.Valid() {
 		f.EditPort(ref).Avoid, f.EditPort(peer).Avoid = on, on
