@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding"
 	"fmt"
-	"maps"
 	"math"
 	"reflect"
 	"slices"
@@ -89,19 +88,10 @@ func Default() Options { return *defaults() }
 func (o *Options) IsSet(field any) bool {
 	for _, opt := range Declared() {
 		if opt.field(o).Addr().Interface() == field {
-			return o.flagged[opt] || !opt.isDefault(o)
+			return slices.Contains(o.flagged, opt) || !opt.isDefault(o)
 		}
 	}
 	panic("config: IsSet needs a pointer to a field of its receiver")
-}
-
-// clone returns a copy whose maps may be edited.
-func (o *Options) clone() Options {
-	c := *o
-	c.flagged, c.foreign = map[*Option]bool{}, map[string]string{}
-	maps.Copy(c.flagged, o.flagged)
-	maps.Copy(c.foreign, o.foreign)
-	return c
 }
 
 // Name is what messages call the option.

@@ -1,6 +1,6 @@
 // Package config reads OpenSM's flags, its options file and the files that they
 // name. Each option is declared once, as a field of [Options] or a row of
-// [foreignOptions]; parsing, help, the template and the manual's page come from
+// [ForeignOptions]; parsing, help, the template and the manual's page come from
 // that. A load gives complete, checked [Settings] or an error, never a part.
 package config
 
@@ -18,7 +18,7 @@ import (
 //	default  as the file writes it
 //	range    the lowest and highest number, or the words allowed
 //	unit     of a duration
-//	is       hex (written so), restart (a reload cannot change it), own (OpenSM lacks it),
+//	is       hex (written so), restart (a reload cannot change it), own or nvidia (OpenSM lacks it),
 //	         file (a path), guard (it protects the fabric, so a misspelling is an error)
 type Options struct {
 	ProcessOptions   `section:"Process"`
@@ -38,8 +38,9 @@ type Options struct {
 	// CacheDir holds the state files. It is empty where none are kept.
 	CacheDir string
 
-	flagged map[*Option]bool  // given on the command line
-	foreign map[string]string // the values of foreignOptions that were given, by key
+	flagged []*Option // given on the command line
+	foreign []foreignValue
+	unknown []string // complaints about keys
 }
 
 // ProcessOptions say how the program runs.
@@ -76,15 +77,15 @@ type KeyOptions struct {
 	SMKey               iba.Key       `key:"sm_key" flag:"k,smkey" default:"0x0000000000000001" is:"hex,guard" help:"The key by which managers trust each other."`
 	SAKey               iba.Key       `key:"sa_key" default:"0x0000000000000001" is:"hex,guard" help:"The key of trusted SA requests."`
 
-	SAEnhancedTrustModel bool `key:"sa_enhanced_trust_model" is:"guard" help:"Limit what requests without the SA key may ask, as the sa_etm options say."`
-	ETMAllowProxy        bool `key:"sa_etm_allow_untrusted_proxy_requests" help:"Let an untrusted port act for another."`
-	ETMAllowGUIDInfo     bool `key:"sa_etm_allow_untrusted_guidinfo_rec" help:"Let an untrusted port set and delete alias GUIDs."`
-	ETMAllowGUIDInfoByVF bool `key:"sa_etm_allow_guidinfo_rec_by_vf" help:"Let an alias set and delete alias GUIDs."`
-	ETMMaxGroups         int  `key:"sa_etm_max_num_mcgs" default:"128" help:"The most groups that an untrusted port may join. 0 is no limit."`
-	ETMMaxServices       int  `key:"sa_etm_max_num_srvcs" default:"32" help:"The most services that it may register. 0 is no limit."`
-	ETMMaxSubscriptions  int  `key:"sa_etm_max_num_event_subs" default:"32" help:"The most subscriptions that it may have. 0 is no limit."`
-	SARateThreshold      int  `key:"sa_rate_threshold" help:"The most SA requests a second from one untrusted port. 0 is no limit."`
-	SACheckSGIDSpoofing  bool `key:"sa_check_sgid_spoofing" default:"TRUE" help:"Drop a request whose source GID is not its port's."`
+	SAEnhancedTrustModel bool `key:"sa_enhanced_trust_model" is:"guard,nvidia" help:"Limit what requests without the SA key may ask, as the sa_etm options say."`
+	ETMAllowProxy        bool `key:"sa_etm_allow_untrusted_proxy_requests" is:"nvidia" help:"Let an untrusted port act for another."`
+	ETMAllowGUIDInfo     bool `key:"sa_etm_allow_untrusted_guidinfo_rec" is:"nvidia" help:"Let an untrusted port set and delete alias GUIDs."`
+	ETMAllowGUIDInfoByVF bool `key:"sa_etm_allow_guidinfo_rec_by_vf" is:"nvidia" help:"Let an alias set and delete alias GUIDs."`
+	ETMMaxGroups         int  `key:"sa_etm_max_num_mcgs" is:"nvidia" default:"128" help:"The most groups that an untrusted port may join. 0 is no limit."`
+	ETMMaxServices       int  `key:"sa_etm_max_num_srvcs" is:"nvidia" default:"32" help:"The most services that it may register. 0 is no limit."`
+	ETMMaxSubscriptions  int  `key:"sa_etm_max_num_event_subs" is:"nvidia" default:"32" help:"The most subscriptions that it may have. 0 is no limit."`
+	SARateThreshold      int  `key:"sa_rate_threshold" is:"nvidia" help:"The most SA requests a second from one untrusted port. 0 is no limit."`
+	SACheckSGIDSpoofing  bool `key:"sa_check_sgid_spoofing" is:"nvidia" default:"TRUE" help:"Drop a request whose source GID is not its port's."`
 }
 
 // FailoverOptions govern the election.

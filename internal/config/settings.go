@@ -1,6 +1,8 @@
 package config
 
 import (
+	"io/fs"
+
 	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/plan/partition"
 	"github.com/heddle-fabric/heddle/internal/plan/qos"
@@ -19,6 +21,8 @@ type Settings struct {
 	PrefixRoutes []PrefixRoute
 	// Summary says what was accepted but has no effect.
 	Summary Summary
+
+	files map[string]fs.FileInfo // as they were before they were read; nil for one that was absent
 }
 
 // A PrefixRoute names the router for another subnet. 0 stands for any prefix, or any router.

@@ -1,0 +1,238 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+
+	"github.com/heddle-fabric/heddle/internal/plan/partition"
+	"github.com/heddle-fabric/heddle/internal/plan/qos"
+	"github.com/heddle-fabric/heddle/internal/textfile"
+)
+
+// A Source is where settings come from: a command line, the environment and the system's folders.
+type Source struct {
+	// Dirs are searched for the files that were not named.
+	Dirs []string
+
+	known []*flag
+	flags []func(*Options) error
+}
+
+// SystemDirs are where Debian and Red Hat keep OpenSM's files.
+func SystemDirs() []string { return []string{"/etc/opensm", "/etc/rdma"} }
+
+const defaultCacheDir = "/var/cache/opensm"
+
+// A loader carries one reading of the files.
+type loader struct {
+	*Settings
+	dirs     []string
+	previous *Settings // nil at start
+}
+
+// Options reads the options alone, and none of the files that they name.
+func (src *Source) Options() (*Options, error) {
+	l, err := src.readOptions(nil)
+	if err != nil {
+		return nil, err
+	}
+	return &l.Options, nil
+}
+
+func (src *Source) readOptions(previous *Settings) (*loader, error) {
+	applyFlags := func(o *Options) (err error) {
+		for _, apply := range src.flags {
+			err = cmp.Or(err, apply(o))
+		}
+		return err
+	}
+	given := Default()
+	if err := applyFlags(&given); err != nil {
+		return nil, err
+	}
+	l := &loader{Settings: &Settings{Options: Default()}, dirs: src.Dirs, previous: previous}
+	if given.Simulate != "" {
+		l.dirs = nil
+	}
+	file, found, err := l.read(given.ConfigFile, "opensm.conf", given.ConfigFile != "")
+	if found {
+		err = l.readFile(file)
+	}
+	return l, cmp.Or(err, applyFlags(&l.Options))
+}
+
+// Load reads everything. At a reload, previous are the settings in force: the
+// options that need a restart keep their values, and no file may have vanished.
+func (src *Source) Load(previous *Settings) (*Settings, error) {
+	l, err := src.readOptions(previous)
+	if err != nil {
+		return nil, err
+	}
+	l.placeFiles()
+	l.keepUntilRestart()
+	if err := l.summarize(); err != nil {
+		return nil, err
+	}
+	partitionErr := l.loadPartitions()
+	var qosErr error
+	if partitionErr == nil {
+		qosErr = l.loadQoS()
+	}
+	if err := errors.Join(partitionErr, qosErr, l.loadRouting(), l.loadNodeNames(), l.loadPrefixRoutes()); err != nil {
+		return nil, err
+	}
+	return l.Settings, nil
+}
+
+// placeFiles applies the environment. A simulated fabric leaves nothing in the system's folders.
+func (l *loader) placeFiles() {
+	cache, dumps := defaultCacheDir, l.DumpDir
+	if l.Simulate != "" {
+		cache, dumps = "", ""
+		if !l.IsSet(&l.LogFile) {
+			l.LogFile = "stdout"
+		}
+	}
+	l.CacheDir = cmp.Or(os.Getenv("OSM_CACHE_DIR"), cache)
+	if !l.IsSet(&l.DumpDir) {
+		l.DumpDir = cmp.Or(os.Getenv("OSM_TMP_DIR"), dumps)
+	}
+}
+
+func (l *loader) keepUntilRestart() {
+	for _, opt := range Declared() {
+		if l.previous != nil && opt.Is("restart") && !opt.same(&l.Options, &l.previous.Options) {
+			opt.field(&l.Options).Set(opt.field(&l.previous.Options))
+			l.Summary.NeedRestart = append(l.Summary.NeedRestart, opt.Name())
+		}
+	}
+}
+
+// named reports whether a path is other than the built-in default on any system.
+func named(path, base string) bool {
+	return !slices.ContainsFunc(SystemDirs(), func(dir string) bool { return filepath.Clean(path) == filepath.Join(dir, base) })
+}
+
+// locate returns the file to read, or "" if none was named and none exists. One
+// that was in use is returned even if it has gone, so that reading it fails.
+func (l *loader) locate(path, base string, isNamed bool) string {
+	if isNamed {
+		return l.watch(path)
+	}
+	var candidates []string
+	for _, dir := range l.dirs {
+		if candidate := filepath.Join(dir, base); candidate == filepath.Clean(path) {
+			candidates = slices.Insert(candidates, 0, candidate)
+		} else {
+			candidates = append(candidates, candidate)
+		}
+	}
+	for _, candidate := range candidates {
+		// Lstat, because a link to nothing is a file that cannot be read, not the absence of one.
+		_, err := os.Lstat(l.watch(candidate))
+		if !errors.Is(err, fs.ErrNotExist) || l.previous != nil && l.previous.files[candidate] != nil {
+			return candidate
+		}
+	}
+	return ""
+}
+
+func (l *loader) read(path, base string, isNamed bool) (file textfile.File, found bool, err error) {
+	if path = l.locate(path, base, isNamed); path == "" {
+		return file, false, nil
+	}
+	file, err = textfile.Read(path, textfile.DefaultLimit)
+	return file, err == nil, err
+}
+
+// watch notes how a file is now, before it is read, for [Settings.Stale].
+func (l *loader) watch(path string) string {
+	if l.files == nil {
+		l.files = map[string]fs.FileInfo{}
+	}
+	l.files[path], _ = os.Stat(path)
+	return path
+}
+
+// Stale reports whether a file that the settings depend on has changed, appeared or gone.
+func (s *Settings) Stale() bool {
+	for path, then := range s.files {
+		now, _ := os.Stat(path)
+		if (then == nil) != (now == nil) {
+			return true
+		}
+		if then != nil && then.Mode().IsRegular() && (!os.SameFile(then, now) || then.Size() != now.Size() || then.Mode() != now.Mode() || !then.ModTime().Equal(now.ModTime())) {
+			return true
+		}
+	}
+	return false
+}
+
+// Files lists the files that were read.
+func (s *Settings) Files() (paths []string) {
+	for path, info := range s.files {
+		if info != nil {
+			paths = append(paths, path)
+		}
+	}
+	slices.Sort(paths)
+	return paths
+}
+
+func (l *loader) loadPartitions() error {
+	var before *partition.Policy
+	if l.previous != nil {
+		before = l.previous.Partitions
+	}
+	const base = "partitions.conf"
+	file, found, err := l.read(l.PartitionFile, base, named(l.PartitionFile, base))
+	switch {
+	case err != nil:
+		return fmt.Errorf("partition file: %w", err)
+	case found:
+		l.Partitions, err = partition.Parse(file, l.partitionOptions(), before)
+	case before != nil && before.Isolates():
+		err = fmt.Errorf("the partitions in force come from %s, and now no partition file is named", before.File)
+	default:
+		l.Partitions, err = partition.Open(l.partitionOptions()), l.checkNeverPartitioned()
+	}
+	if err != nil {
+		return err
+	}
+	if l.Partitions.NamesVirtualPorts {
+		l.Summary.note(l.Partitions.File + ": ALL_VCAS selects no port")
+		l.Summary.Unmanaged = Unmanaged
+	}
+	if reflect.DeepEqual(l.Partitions, before) {
+		l.Partitions = before
+	}
+	return nil
+}
+
+func (l *loader) loadQoS() error {
+	if l.QoS = l.qosTables(); l.QoSEnabled {
+		const base = "qos-policy.conf"
+		file, found, err := l.read(l.QoSPolicyFile, base, named(l.QoSPolicyFile, base))
+		if err != nil {
+			return fmt.Errorf("QoS policy: %w", err)
+		}
+		if found {
+			if l.QoS.Rules, err = qos.Parse(file, l.Partitions); err != nil {
+				return err
+			}
+			if l.QoS.Rules.HasSetup {
+				l.Summary.note(file.Name + ": qos-setup has no effect, as with OpenSM; tables come from the qos options")
+			}
+		}
+	}
+	if l.previous != nil && reflect.DeepEqual(l.QoS, l.previous.QoS) {
+		l.QoS = l.previous.QoS
+	}
+	return nil
+}

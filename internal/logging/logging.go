@@ -1,0 +1,231 @@
+// Package logging writes the manager's log: OpenSM's lines or JSON, each at
+// once, with rotation and syslog. Text from a device can neither forge a line
+// nor reach a terminal unescaped, and a log that cannot be written stops nothing.
+package logging
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/heddle-fabric/heddle/iba"
+	"github.com/heddle-fabric/heddle/internal/textfile"
+)
+
+// The bits of OpenSM's log_flags.
+const (
+	Errors   uint8 = 0x01 // slog's errors and warnings
+	Info     uint8 = 0x02
+	Verbose  uint8 = 0x04 // slog.LevelDebug
+	Debug    uint8 = 0x08 // any lower level
+	Routing  uint8 = 0x40 // asks for the routing dumps
+	always   uint8 = 0x80
+	megabyte       = 1 << 20
+)
+
+// Options say where a log goes.
+type Options struct {
+	// Path is a file, or "stdout", "-", "stderr" or "syslog".
+	Path   string
+	Append bool
+	JSON   bool
+	// Syslog also sends errors and changes of state there.
+	Syslog bool
+	// Console also gets warnings, errors and changes of state, unless the log is on a standard stream. It may be nil.
+	Console io.Writer
+	// Stdout and Stderr are the standard streams.
+	Stdout, Stderr io.Writer
+
+	syslogSocket string // the system's if empty
+}
+
+// A Log is an open log. Its methods may be called from any goroutine.
+type Log struct {
+	options Options
+	flags   atomic.Uint32
+	system  *systemLog // nil unless it is used
+
+	mu     sync.Mutex
+	out    *output // nil where everything goes to syslog
+	prefix string
+	attrs  bytes.Buffer // what slog's own handlers write to
+	line   []byte
+}
+
+// Open opens a log that takes errors and events until it is tuned.
+func Open(options Options) (*Log, error) {
+	l := &Log{options: options}
+	l.SetFlags(Errors | Info)
+	switch options.Path {
+	case "syslog":
+	case "stdout", "-":
+		l.out, l.options.Console = &output{stream: options.Stdout}, nil
+	case "stderr":
+		l.out, l.options.Console = &output{stream: options.Stderr}, nil
+	default:
+		l.out = &output{path: options.Path, complaints: options.Stderr}
+		if err := l.out.open(!options.Append); err != nil {
+			return nil, err
+		}
+	}
+	if options.Syslog || l.out == nil {
+		l.system = startSystemLog(options.syslogSocket)
+	}
+	return l, nil
+}
+
+// Flags returns what is logged, as OpenSM's log_flags.
+func (l *Log) Flags() uint8 { return uint8(l.flags.Load()) }
+
+// SetFlags changes what is logged.
+func (l *Log) SetFlags(flags uint8) { l.flags.Store(uint32(flags)) }
+
+// Tune sets the text before each message, and the size at which the file is rotated; 0 is never.
+func (l *Log) Tune(prefix string, maxMegabytes int) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.prefix = ""; prefix != "" {
+		l.prefix = prefix + ": "
+	}
+	if l.out != nil {
+		l.out.limit = int64(maxMegabytes) * megabyte
+	}
+}
+
+// Reopen continues in the file that now has the log's name, as logrotate asks.
+func (l *Log) Reopen() error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.out == nil || l.out.path == "" {
+		return nil
+	}
+	return l.out.open(false)
+}
+
+// Close ends the log. Nothing may be logged afterwards.
+func (l *Log) Close() error {
+	if l.system != nil {
+		l.system.stop()
+	}
+	if l.out != nil && l.out.file != nil {
+		return l.out.file.Close()
+	}
+	return nil
+}
+
+// Handler returns the handler that writes to the log.
+func (l *Log) Handler() slog.Handler {
+	h := &handler{log: l, text: slog.NewTextHandler(&l.attrs, &slog.HandlerOptions{ReplaceAttr: onlyAttributes})}
+	if l.options.JSON {
+		h.json = slog.NewJSONHandler(&l.attrs, &slog.HandlerOptions{ReplaceAttr: hideKeys})
+	}
+	return h
+}
+
+func hideKeys(_ []string, a slog.Attr) slog.Attr {
+	if key, ok := a.Value.Any().(iba.Key); ok {
+		return slog.String(a.Key, key.String())
+	}
+	return a
+}
+
+// onlyAttributes leaves out what the start of a line already says.
+func onlyAttributes(groups []string, a slog.Attr) slog.Attr {
+	if len(groups) == 0 && (a.Key == slog.TimeKey || a.Key == slog.LevelKey || a.Key == slog.MessageKey || a.Key == "event") {
+		return slog.Attr{}
+	}
+	return a
+}
+
+type handler struct {
+	log        *Log
+	text, json slog.Handler
+}
+
+func (h *handler) with(change func(slog.Handler) slog.Handler) slog.Handler {
+	changed := &handler{log: h.log, text: change(h.text)}
+	if h.json != nil {
+		changed.json = change(h.json)
+	}
+	return changed
+}
+
+func (h *handler) WithAttrs(attrs []slog.Attr) slog.Handler {
+	return h.with(func(inner slog.Handler) slog.Handler { return inner.WithAttrs(attrs) })
+}
+
+func (h *handler) WithGroup(name string) slog.Handler {
+	return h.with(func(inner slog.Handler) slog.Handler { return inner.WithGroup(name) })
+}
+
+// Enabled takes every event, since only its message shows whether it is a milestone.
+func (h *handler) Enabled(_ context.Context, level slog.Level) bool {
+	return level >= slog.LevelInfo || h.log.Flags()&bitOf(level) != 0
+}
+
+func bitOf(level slog.Level) uint8 {
+	switch {
+	case level >= slog.LevelWarn:
+		return Errors
+	case level >= slog.LevelInfo:
+		return Info
+	case level >= slog.LevelDebug:
+		return Verbose
+	}
+	return Debug
+}
+
+// isMilestone reports whether scripts wait for a message, so that no log_flags may hide it.
+func isMilestone(message string) bool {
+	return strings.HasPrefix(message, "SUBNET UP") || strings.HasPrefix(message, "Entering ") || strings.HasPrefix(message, "Exiting SM")
+}
+
+func (h *handler) Handle(ctx context.Context, r slog.Record) error {
+	l, bit := h.log, bitOf(r.Level)
+	if isMilestone(r.Message) {
+		bit = always
+	} else if l.Flags()&bit == 0 {
+		return nil
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	r.Message = l.prefix + r.Message
+	l.attrs.Reset()
+	if err := h.text.Handle(ctx, r); err != nil {
+		return err
+	}
+	text := textfile.Printable(r.Message)
+	if attrs := bytes.TrimSpace(l.attrs.Bytes()); len(attrs) > 0 {
+		text += " " + string(attrs)
+	}
+	switch {
+	case r.Level >= slog.LevelError:
+		text = "ERR 0000: " + text // what watchers of OpenSM's log look for; its numbers do not apply
+	case r.Level >= slog.LevelWarn:
+		text = "WARN: " + text
+	}
+	l.line = fmt.Appendf(r.Time.AppendFormat(l.line[:0], "Jan 02 15:04:05"), " %06d [%04X] 0x%02x -> %s\n", r.Time.Nanosecond()/1000, os.Getpid(), bit, text)
+	if h.json != nil {
+		l.attrs.Reset()
+		if err := h.json.Handle(ctx, r); err != nil {
+			return err
+		}
+		l.line = append(l.line[:0], l.attrs.Bytes()...)
+	}
+	if l.out != nil {
+		l.out.write(l.line)
+	}
+	if l.system != nil && (l.out == nil || bit == always || r.Level >= slog.LevelError) {
+		l.system.send(r.Level, text)
+	}
+	if l.options.Console != nil && bit&(always|Errors) != 0 {
+		fmt.Fprintln(l.options.Console, text)
+	}
+	return nil
+}
