@@ -39,11 +39,9 @@ func (f *flag) String() string { return "" }
 func (f *flag) Type() string   { return cmp.Or(f.argument, "bool") }
 
 func (opt *Option) flag() *flag {
-	f := &flag{names: opt.Flags, help: opt.Help, own: opt.Is("own"), argument: opt.argument()}
+	f := &flag{names: opt.Flags, help: cmp.Or(opt.tag.Get("usage"), opt.Help), own: opt.Is("own"), argument: opt.argument()}
 	onByDefault := opt.tag.Get("default") == "TRUE"
-	if onByDefault {
-		f.help = "Do not: " + strings.ToLower(f.help[:1]) + f.help[1:]
-	} else if text := opt.tag.Get("default"); text != "" {
+	if text := opt.tag.Get("default"); text != "" && !onByDefault {
 		f.help += " (default " + text + ")"
 	}
 	f.apply = func(o *Options, text string) error {

@@ -196,6 +196,7 @@ func (l *loader) loadPartitions() error {
 	case err != nil:
 		return fmt.Errorf("partition file: %w", err)
 	case found:
+		l.partitionText = file.Text
 		l.Partitions, err = partition.Parse(file, l.partitionOptions(), before)
 	case before != nil && before.Isolates():
 		err = fmt.Errorf("the partitions in force come from %s, and now no partition file is named", before.File)

@@ -15,6 +15,7 @@ import (
 //
 //	key      its name in the options file
 //	flag     its names on the command line; on a boolean, each sets the opposite of the default
+//	usage    the flag's help, where it differs from the key's
 //	default  as the file writes it
 //	range    the lowest and highest number, or the words allowed
 //	unit     of a duration
@@ -54,7 +55,7 @@ type ProcessOptions struct {
 	Simulate     string `flag:"simulate" is:"own,restart" help:"Manage a simulated fabric: a topology file, or a shape such as fattree:648. None of the system's files is touched."`
 	Daemon       bool   `key:"daemon" flag:"B,daemon" is:"restart" help:"Go into the background once the port is open."`
 	PIDFile      string `flag:"J,pidfile" is:"file,restart" help:"Keep the process ID in this file."`
-	ExitOnFatal  bool   `key:"exit_on_fatal" flag:"y,stay_on_fatal" default:"TRUE" help:"Exit if the manager's own port cannot be used, rather than try again."`
+	ExitOnFatal  bool   `key:"exit_on_fatal" flag:"y,stay_on_fatal" usage:"Keep trying if the manager's own port cannot be opened." default:"TRUE" help:"Exit if the manager's own port cannot be opened, rather than try again."`
 }
 
 // IdentityOptions address the manager and the ports.
@@ -203,7 +204,7 @@ type LogOptions struct {
 	LogFlags     uint8  `key:"log_flags" flag:"D" default:"0x03" is:"hex" help:"What to log: 0x01 errors, 0x02 events, 0x04 and 0x08 detail, 0x40 routing dumps."`
 	LogFormat    string `key:"log_format" flag:"log-format" default:"text" range:"text,json" is:"own,restart" help:"OpenSM's lines, or one JSON object a line."`
 	LogMaxSize   int    `key:"log_max_size" flag:"L,log_limit" help:"At this many megabytes, move the log to the same name with .1 added. 0 is never."`
-	AccumLogFile bool   `key:"accum_log_file" flag:"e,erase_log_file" default:"TRUE" help:"Append to the log at start, rather than empty it."`
+	AccumLogFile bool   `key:"accum_log_file" flag:"e,erase_log_file" usage:"Empty the log at start." default:"TRUE" help:"Append to the log at start, rather than empty it."`
 	LogPrefix    string `key:"log_prefix" flag:"log_prefix" help:"Text to put before each message."`
 	DumpDir      string `key:"dump_files_dir" flag:"dump_files_dir" default:"/var/log/" is:"file" help:"The folder for dump files. Unless it is set, OSM_TMP_DIR names it."`
 	NodeNameMap  string `key:"node_name_map_name" flag:"node-name-map" is:"file" help:"Names to show in place of node descriptions."`
@@ -211,7 +212,7 @@ type LogOptions struct {
 
 // CounterOptions govern the performance manager.
 type CounterOptions struct {
-	PerfMgrPoll              bool          `key:"perfmgr_poll" flag:"no-perfmgr-poll" default:"TRUE" is:"own,restart" help:"Poll the counters of every port."`
+	PerfMgrPoll              bool          `key:"perfmgr_poll" flag:"no-perfmgr-poll" usage:"Poll no counters." default:"TRUE" is:"own,restart" help:"Poll the counters of every port."`
 	PerfMgr                  bool          `key:"perfmgr" flag:"perfmgr" is:"restart" help:"Also clear counters before they saturate."`
 	PerfMgrSweepTime         time.Duration `key:"perfmgr_sweep_time_s" flag:"perfmgr_sweep_time_s" default:"180" unit:"s" range:"1-65535" is:"restart" help:"The time between polls."`
 	PerfMgrRedirect          bool          `key:"perfmgr_redir" default:"TRUE" is:"restart" help:"Follow a port's redirection."`

@@ -6,23 +6,39 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 
 	"github.com/google/renameio/v2"
 
 	"github.com/heddle-fabric/heddle/internal/plan/partition"
 )
 
-// recordName is the state file that says, by being there, that the subnet is
-// partitioned. A fabric that was powered off no longer shows it.
+// recordName is the state file that holds a copy of the partition file in force,
+// if that keeps any ports apart. A fabric that was powered off no longer shows
+// that it was partitioned.
 const recordName = "heddle-partitions"
 
-// RecordPartitions notes in the cache folder whether the policy keeps ports apart.
+// RecordedPartitions returns the path of that copy, or "" if there is none.
+func (o *Options) RecordedPartitions() (string, error) {
+	if o.CacheDir == "" {
+		return "", nil
+	}
+	path := filepath.Join(o.CacheDir, recordName)
+	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+		return "", nil
+	} else if err != nil {
+		return "", fmt.Errorf("cannot tell whether the subnet was partitioned: %w", err)
+	}
+	return path, nil
+}
+
+// RecordPartitions brings the copy up to date.
 func (s *Settings) RecordPartitions() error {
 	if s.CacheDir == "" {
 		return nil
 	}
 	path := filepath.Join(s.CacheDir, recordName)
-	text := fmt.Appendf(nil, "version 1\nfile %q\n", s.Partitions.File)
+	text := fmt.Appendf(nil, "# heddle partition record, version 1, of %q\n%s", s.Partitions.File, s.partitionText)
 	switch old, err := os.ReadFile(path); {
 	case !s.Partitions.Isolates() && err == nil:
 		return os.Remove(path)
@@ -37,14 +53,9 @@ func (s *Settings) RecordPartitions() error {
 
 // checkNeverPartitioned is for a start without a partition file.
 func (l *loader) checkNeverPartitioned() error {
-	if l.CacheDir == "" {
-		return nil
-	}
-	path := filepath.Join(l.CacheDir, recordName)
-	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
-		return nil
-	} else if err != nil {
-		return fmt.Errorf("cannot tell whether the subnet was partitioned: %w", err)
+	path, err := l.RecordedPartitions()
+	if path == "" {
+		return err
 	}
 	return fmt.Errorf("%s shows that the subnet is partitioned, but there is no partition file: "+
 		"name the site's with -P, or, to remove all isolation, a file that says %q", path, partition.OpenStatement)

@@ -22,7 +22,8 @@ type Settings struct {
 	// Summary says what was accepted but has no effect.
 	Summary Summary
 
-	files map[string]fs.FileInfo // as they were before they were read; nil for one that was absent
+	partitionText string
+	files         map[string]fs.FileInfo // as they were before they were read; nil for one that was absent
 }
 
 // A PrefixRoute names the router for another subnet. 0 stands for any prefix, or any router.
