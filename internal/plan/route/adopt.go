@@ -21,7 +21,7 @@ func Adopt(f *fabric.Fabric, opts Options, live *fabric.Routes) (*Plan, error) {
 	}
 	p.readTables(live)
 	turns := p.countTurns()
-	if turns.hostRoutes == 0 {
+	if turns.hostRoutes == 0 && turns.brokenHostRoutes > 0 {
 		return p.afresh().publish(), nil
 	}
 	v, order := p.survey()

@@ -8,9 +8,7 @@ import (
 )
 
 const (
-	// rebalanceBlocks bounds the writes that evening out the load may cost.
-	rebalanceBlocks = 2000
-	// rebalanceWork bounds its time, in table entries looked at.
+	// rebalanceWork bounds the time of evening out the load, in table entries looked at.
 	rebalanceWork = 20 << 20
 	// A link is left alone while it is this much busier than the busiest was in the whole fabric.
 	tolerated = 1.1
@@ -19,6 +17,8 @@ const (
 	// worthMoving is the share of the busiest link's load that has to be left
 	// after moving routes that work, at most.
 	worthMoving = 0.97
+	// worthRewriting is the same for replacing all routes when no capacity has been added.
+	worthRewriting = 0.8
 )
 
 // Rebalance evens out the load after repairs, and reports whether that moved
@@ -33,7 +33,7 @@ func (p *Plan) Rebalance() (*Plan, bool) {
 	lopsided := false
 	if !allBack {
 		d := p.edit()
-		finished := d.relieve(tolerated*p.ideal.peak, rebalanceWork, rebalanceBlocks)
+		finished := d.relieve(tolerated*p.ideal.peak, rebalanceWork, p.affordable())
 		peak := d.score().peak
 		if peak < worthMoving*p.score().peak {
 			best = d.Plan
@@ -49,6 +49,9 @@ func (p *Plan) Rebalance() (*Plan, bool) {
 	best.uneven, best.grown, best.arrivals = false, false, 0
 	return best.publish(), best.blocksApart(p) > 0
 }
+
+// affordable is how many blocks evening out the load may write: a small part of what a sweep reads.
+func (p *Plan) affordable() int { return max(len(p.links)/8, 64) }
 
 // renumbered returns a plan without routes, as Compute would start from today,
 // except that the hosts that p is waiting for are in it.
@@ -68,8 +71,11 @@ func (p *Plan) renumbered() *Plan {
 // to pay for moving there from the current ones.
 func (p *Plan) replaces(patched, current *Plan) bool {
 	own, other := p.score(), patched.score()
+	if !current.grown {
+		return own.peak < worthRewriting*other.peak
+	}
 	return own.peak < worthMoving*other.peak ||
-		own.peak <= other.peak && own.crowding < other.crowding && p.blocksApart(current) <= rebalanceBlocks
+		own.peak <= other.peak && own.crowding < other.crowding && p.blocksApart(current) <= p.affordable()
 }
 
 // keepStale copies the entries for LIDs that are out of use, which saves writing

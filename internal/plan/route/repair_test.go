@@ -331,3 +331,18 @@ func BenchmarkRepair(b *testing.B) {
 		}
 	}
 }
+
+func TestTreesChangeOnlyAroundAFailure(t *testing.T) {
+	whole := load(t, "fattree3:8,shuffle", 0)
+	p := compute(t, whole)
+	for k := range 4 {
+		before, leaf := p.Tree(k), find(t, whole, "leaf5-1").Node
+		f := whole.Clone()
+		f.Unlink(fabric.PortRef{Node: leaf, Num: before[leaf]})
+		for sw, port := range heal(t, f, p).Tree(k) {
+			if moved := port != before[sw]; moved != (sw == int(leaf)) && f.Nodes[sw].IsSwitch() {
+				t.Errorf("in tree %d, %s went from port %d to %d", k, f.Name(fabric.NodeIndex(sw)), before[sw], port)
+			}
+		}
+	}
+}
