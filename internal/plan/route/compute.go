@@ -2,6 +2,7 @@ package route
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"github.com/heddle-fabric/heddle/internal/fabric"
@@ -108,26 +109,40 @@ func (p *Plan) isTree(v survey) bool {
 	return hostless && !p.stretched(v)
 }
 
-// polish improves new routes in place, as far as the effort allows.
+// polish improves new routes in place. Most traffic goes to the first LID of a
+// port, so with an LMC those are balanced by themselves, and the rest around them.
 func (p *Plan) polish(e effort) *Plan {
-	d, lids := p.editInPlace(), p.interleavedHosts()
-	r := newRefiner(d)
+	d := p.editInPlace()
+	if slices.ContainsFunc(p.targets, func(t target) bool { return t.offset > 0 }) {
+		first := *p
+		first.targets = slices.Clone(p.targets)
+		for lid, t := range p.targets {
+			if t.offset > 0 {
+				first.targets[lid] = target{sw: none}
+			}
+		}
+		first.countLoad()
+		first.polish(e)
+		p.countLoad()
+		d.firstLIDsStay = true
+	}
+	r, lids := newRefiner(d), d.interleavedHosts()
 	for left := min(e.refining/max(len(p.links), 1), maxPasses*len(lids)); left > 0; left -= len(lids) {
 		r.pass(lids[:min(left, len(lids))])
 	}
-	d.relieve(0, max(e.relief*p.size()*p.width(), minRelief), 1)
+	d.relieve(0, max(e.relief*p.size()*p.width(), minRelief), math.MaxInt)
 	return p
 }
 
-// interleavedHosts lists the host LIDs so that neighbours in the list are on different switches.
-func (p *Plan) interleavedHosts() (lids []int32) {
-	for lid, t := range p.targets {
-		if t.isHost() {
+// interleavedHosts lists the movable LIDs so that neighbours in the list are on different switches.
+func (d *draft) interleavedHosts() (lids []int32) {
+	for lid := range d.targets {
+		if d.movable(lid) {
 			lids = append(lids, int32(lid))
 		}
 	}
 	slices.SortFunc(lids, func(a, b int32) int {
-		x, y := p.targets[a], p.targets[b]
+		x, y := d.targets[a], d.targets[b]
 		return cmp.Or(cmp.Compare(x.offset, y.offset), cmp.Compare(x.port, y.port), cmp.Compare(x.sw, y.sw))
 	})
 	return lids

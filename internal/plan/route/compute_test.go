@@ -11,6 +11,7 @@ import (
 	"github.com/heddle-fabric/heddle/internal/fabric"
 	"github.com/heddle-fabric/heddle/internal/fabric/topo"
 	"github.com/heddle-fabric/heddle/internal/testkit"
+	"github.com/heddle-fabric/heddle/internal/verify"
 )
 
 // loads counts the host pairs on each link, from the tables alone.
@@ -29,12 +30,7 @@ func loads(f *fabric.Fabric, r *fabric.Routes) map[fabric.PortRef]int {
 	return pairs
 }
 
-func maxLoad(f *fabric.Fabric, p *Plan) (most int) {
-	for _, pairs := range loads(f, p.Routes()) {
-		most = max(most, pairs)
-	}
-	return most
-}
+func maxLoad(f *fabric.Fabric, p *Plan) int { return verify.Quality(f, p.Routes()).MaxLoad }
 
 func find(t testing.TB, f *fabric.Fabric, name string) fabric.PortRef {
 	t.Helper()
@@ -91,6 +87,19 @@ func TestBusiestLink(t *testing.T) {
 				check(t, f, p)
 			}
 		})
+	}
+}
+
+func TestBisection(t *testing.T) {
+	// The limits are 1% below the best of OpenSM's engines that have no credit loop on one lane.
+	for spec, limit := range map[string]float64{
+		"fattree2:36": 0.803, "fattree3:36,12": 0.687, "dragonfly+:9,16": 0.715,
+		"fattree3:36,12,cut=0.02,shuffle": 0.592, "random:128,6,4": 0.368, "torus:6,6,6,4": 0.197,
+	} {
+		f := load(t, spec, 0)
+		if got := verify.Quality(f, compute(t, f).Routes()).Bisection; got < limit {
+			t.Errorf("%s: a flow gets %.3f of a link, want %.3f", spec, got, limit)
+		}
 	}
 }
 
@@ -159,6 +168,10 @@ func TestLIDsOfAPortTakeDifferentPaths(t *testing.T) {
 		f := load(t, spec, 1)
 		p := compute(t, f)
 		check(t, f, p)
+		plain := load(t, spec, 0)
+		if got, want := maxLoad(f, p), maxLoad(plain, compute(t, plain)); got*10 > want*11 {
+			t.Errorf("%s: the first LIDs put %d host pairs on one link, and %d with no LMC", spec, got, want)
+		}
 		var disjoint, all float64
 		for _, from := range f.Hosts() {
 			for _, to := range f.Hosts() {

@@ -15,7 +15,8 @@ type draft struct {
 	blocks int     // how many blocks have come to differ from original
 	work   int     // table entries looked at, to bound the effort without a clock
 
-	original [][]uint8
+	original      [][]uint8
+	firstLIDsStay bool
 }
 
 // edit starts a draft from a copy of p.
@@ -51,6 +52,11 @@ func (d *draft) set(s int32, lid int, port uint8) {
 		d.blocks += count(*(*blockPorts)(d.tables[s][at:]) == *(*blockPorts)(d.original[s][at:]))
 	}
 	d.tables[s][lid] = port
+}
+
+// movable reports whether lid carries load that balancing may move.
+func (d *draft) movable(lid int) bool {
+	return d.targets[lid].isHost() && (d.targets[lid].offset > 0 || !d.firstLIDsStay)
 }
 
 // inflow is the number of hosts whose route to lid passes s.

@@ -78,10 +78,6 @@ func (g *graph) known(id switchID) int32 {
 func (g *graph) readLinks(f *fabric.Fabric) {
 	g.channels = filled(int(g.first[g.size()]), channel{to: none})
 	g.island = sequence(g.size())
-	type spare struct {
-		from, c int32
-		channel
-	}
 	var avoided []spare
 	for s, id := range g.switches {
 		if !g.live[s] {
@@ -91,7 +87,7 @@ func (g *graph) readLinks(f *fabric.Fabric) {
 		for num := range ports {
 			port := &ports[num]
 			to := g.number[port.Peer.Node]
-			if to < s { // a host, or a link read from its other end
+			if to == none || g.switches[to].guid < id.guid { // a host, or a link read from its other end
 				continue
 			}
 			link := channel{to: to, back: g.first[to] + int32(port.Peer.Num), slow: 1e5 / float32(max(port.Mbps(), 1))}
@@ -103,25 +99,40 @@ func (g *graph) readLinks(f *fabric.Fabric) {
 			}
 		}
 	}
-	// A switch with no sound link at all is joined last, so that it carries
-	// nobody else's traffic where another avoided link would do.
-	drained := func(s int32) int {
-		return count(!slices.ContainsFunc(g.channels[g.first[s]:g.first[s+1]], func(c channel) bool { return c.to != none }))
-	}
-	slices.SortStableFunc(avoided, func(a, b spare) int {
-		return drained(a.from) + drained(a.to) - drained(b.from) - drained(b.to)
-	})
-	for _, link := range avoided {
-		if g.find(link.from) != g.find(link.to) {
-			g.connect(link.from, link.c, link.channel)
-		}
-	}
+	g.connectSparingly(avoided)
 	islands := 0
 	for s := range int32(g.size()) {
 		g.island[s] = g.find(s)
 		islands += count(g.live[s] && g.island[s] == s)
 	}
 	g.split = islands > 1
+}
+
+// A spare is an avoided link, as channel c of the switch with the lower GUID.
+type spare struct {
+	from, c int32
+	channel
+}
+
+// connectSparingly adds the avoided links that join islands. The choice depends
+// on GUIDs alone, so that a manager that takes over makes the same one.
+func (g *graph) connectSparingly(avoided []spare) {
+	// A switch with no sound link at all is joined last, so that it carries
+	// nobody else's traffic where another avoided link would do.
+	drained := func(s int32) int {
+		return count(!slices.ContainsFunc(g.ports(s), func(c channel) bool { return c.to != none }))
+	}
+	slices.SortFunc(avoided, func(a, b spare) int {
+		return cmp.Or(
+			cmp.Compare(drained(a.from)+drained(a.to), drained(b.from)+drained(b.to)),
+			cmp.Compare(g.switches[a.from].guid, g.switches[b.from].guid),
+			cmp.Compare(a.c, b.c))
+	})
+	for _, link := range avoided {
+		if g.find(link.from) != g.find(link.to) {
+			g.connect(link.from, link.c, link.channel)
+		}
+	}
 }
 
 func (g *graph) connect(from, c int32, link channel) {

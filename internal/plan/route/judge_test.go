@@ -8,6 +8,7 @@ import (
 	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/fabric"
 	"github.com/heddle-fabric/heddle/internal/fabric/topo"
+	"github.com/heddle-fabric/heddle/internal/verify"
 )
 
 // load returns a fabric whose ports have 1<<lmc LIDs each, in GUID order.
@@ -161,6 +162,9 @@ func judge(f *fabric.Fabric, p *Plan) error {
 				}
 			}
 		}
+	}
+	if err := verify.Routes(f, r).Err(); err != nil {
+		return err
 	}
 	w := waits{}.addRoutes(f, r)
 	for k := range 3 {

@@ -121,21 +121,22 @@ func (m *mender) choose(s int32, links []link, other way) way {
 	best, kept := other, noWay
 	if other.channel == current {
 		kept = other
+	} else if i := slices.IndexFunc(links, func(l link) bool { return l.channel == current }); i >= 0 {
+		kept = m.through(s, links[i])
+	}
+	if kept.channel != none && kept.hops <= m.old.length(s, m.lid) {
+		return kept
 	}
 	// Starting at a different link for each LID spreads the ties.
 	split := m.lid % max(len(links), 1)
 	for _, part := range [][]link{links[split:], links[:split]} {
 		for _, l := range part {
-			w := m.through(s, l)
-			if w.before(best) {
+			if w := m.through(s, l); w.before(best) {
 				best = w
-			}
-			if l.channel == current {
-				kept = w
 			}
 		}
 	}
-	if kept.channel != none && (kept.hops == best.hops || kept.hops <= m.old.length(s, m.lid)) {
+	if kept.channel != none && kept.hops == best.hops {
 		return kept
 	}
 	best.price += movePrice

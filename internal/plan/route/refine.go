@@ -74,7 +74,7 @@ func (r *refiner) cheapest(s int32, lid int, links []link, beyond []float32, bes
 	for _, l := range links {
 		cost := price[l.channel] + beyond[l.to]
 		if cost < least && several && r.sharesExit(s, lid, l.channel) {
-			cost += price[l.channel]
+			cost += 4 * price[l.channel] // worth a detour
 		}
 		if cost < least {
 			best, least = l, cost

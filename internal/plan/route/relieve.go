@@ -94,7 +94,7 @@ func (d *draft) shed(c int32, goal float64) {
 	s := d.from(c)
 	for _, inBulk := range []bool{true, false} {
 		for lid := range d.entries(s, uint8(c-d.first[s])) {
-			if d.use(c) > goal && d.targets[lid].isHost() {
+			if d.use(c) > goal && d.movable(lid) {
 				divert(s, lid, inBulk)
 			}
 		}
