@@ -60,7 +60,8 @@ func (n *Network) serveSMP(in *port, f *flight, h *iba.Header) {
 		Header: *h, network: n, device: in.device, in: in, end: in.endPort(),
 		mKey: iba.Key(be.Uint64(f.data[mKeyOffset:])), data: (*block)(f.data[iba.SMPDataOffset:]),
 	}
-	if r.device.silent || !n.enqueue(in, f, agentTime) {
+	// A TrapRepress takes no buffer: it has no reply by which a sender could pace it.
+	if r.device.silent || r.Method != iba.MethodTrapRepress && !n.enqueue(in, f, agentTime) {
 		n.lose(f)
 		return
 	}
