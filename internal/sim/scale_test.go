@@ -1,0 +1,102 @@
+package sim_test
+
+import (
+	"runtime"
+	"sync"
+	"testing"
+	"testing/synctest"
+
+	"github.com/heddle-fabric/heddle/iba"
+	"github.com/heddle-fabric/heddle/internal/fabric"
+	"github.com/heddle-fabric/heddle/internal/fabric/topo"
+	"github.com/heddle-fabric/heddle/internal/plan/lid"
+	"github.com/heddle-fabric/heddle/internal/plan/route"
+	"github.com/heddle-fabric/heddle/internal/sim"
+	"github.com/heddle-fabric/heddle/mad"
+)
+
+func routed(t testing.TB, shape string) (*fabric.Fabric, *fabric.Routes) {
+	f, err := topo.Load(shape)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, err := lid.Assign(f, nil, lid.Options{}); err != nil {
+		t.Fatal(err)
+	}
+	plan, err := route.Compute(f, route.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return f, plan.Routes()
+}
+
+func TestEveryHostAttachesAtOnce(t *testing.T) {
+	f, routes := routed(t, "fattree3:36")
+	synctest.Test(t, func(t *testing.T) {
+		n := sim.New(f, sim.Options{})
+		n.Preload(f, routes, at(1, 1))
+		var hosts sync.WaitGroup
+		for r := range f.Hosts() {
+			hosts.Go(func() {
+				port, err := n.Attach(f.Nodes[r.Node].Label, nil)
+				if err != nil {
+					t.Error(err)
+					return
+				}
+				defer port.Close()
+				_, general := port.Transports()
+				general.Send([]mad.Packet{perfRequest(iba.MethodGet, iba.AttrClassPortInfo, new(iba.ClassPortInfo))})
+				if batch, err := general.Recv(); err != nil || header(batch[0]).Status != 0 {
+					t.Errorf("%s: %v, %v", f.PortName(r), batch, err)
+				}
+			})
+		}
+		hosts.Wait()
+	})
+}
+
+func directedRoutes(f *fabric.Fabric, from fabric.NodeIndex) map[fabric.NodeIndex]string {
+	paths := map[fabric.NodeIndex]string{from: ""}
+	for queue := []fabric.NodeIndex{from}; len(queue) > 0; queue = queue[1:] {
+		for num, p := range f.Nodes[queue[0]].Ports {
+			if _, seen := paths[p.Peer.Node]; p.Peer.Valid() && !seen {
+				paths[p.Peer.Node], queue = paths[queue[0]]+string([]byte{byte(num)}), append(queue, p.Peer.Node)
+			}
+		}
+	}
+	return paths
+}
+
+// BenchmarkFullSubnet builds 43,904 hosts and writes every forwarding table, 8 SMPs at a time.
+func BenchmarkFullSubnet(b *testing.B) {
+	f, routes := routed(b, "fattree3:56")
+	paths := directedRoutes(f, 1)
+	var before, after runtime.MemStats
+	runtime.GC()
+	runtime.ReadMemStats(&before)
+	var n *sim.Network
+	for b.Loop() {
+		n = sim.New(f, sim.Options{})
+		port, _ := n.AttachAt(at(1, 1), sim.AttachOptions{})
+		batch := make([]mad.Packet, 0, sim.DefaultVL15Buffers)
+		var buffers [sim.DefaultVL15Buffers][iba.MADSize]byte
+		for i := range f.Switches() {
+			var smp iba.SMP
+			smp.Address(iba.MethodSet, iba.AttrLFT, 0, paths[i])
+			for row := routes.LFT[i]; len(row) > 0; row = row[iba.LFTBlockSize:] {
+				copy(smp.Data[:], row)
+				batch = append(batch, mad.Packet{Address: mad.Address{LID: iba.PermissiveLID}, Data: smp.Append(buffers[len(batch)][:0])})
+				if smp.Modifier++; len(batch) == cap(batch) {
+					port.Exchange(batch)
+					batch = batch[:0]
+				}
+			}
+		}
+	}
+	runtime.GC()
+	runtime.ReadMemStats(&after)
+	equal(b, "lost", n.Stats().Lost, 0)
+	b.ReportMetric(float64(n.Stats().SMPs), "SMPs")
+	b.ReportMetric(float64(after.HeapAlloc-before.HeapAlloc)/1e6, "MB-held")
+	runtime.KeepAlive([]any{f, routes})
+}
