@@ -110,12 +110,12 @@ func (l *ledger) countPaths(v *view, lids []iba.LID, sign int) {
 	}
 }
 
-// following appends the channels between switches that packets take right after the given one.
+// following appends the channels that packets take right after the given one.
 func (l *ledger) following(v *view, channel int32, list []int32) []int32 {
 	next := &v.switches[v.leadsTo[channel]]
 	for port, count := range l.turns[int(channel)*l.width:][:next.ports] {
-		if onward := next.base + int32(port); count != 0 && v.leadsTo[onward] != 0 {
-			list = append(list, onward)
+		if count != 0 {
+			list = append(list, next.base+int32(port))
 		}
 	}
 	return list
