@@ -21,7 +21,7 @@ type Checker struct {
 func (c *Checker) Check(f *fabric.Fabric, routes *fabric.Routes) Report {
 	if routes.Lanes != nil {
 		*c = Checker{}
-		return diagnose(newView(f, routes))
+		return diagnose(newView(f, routes), nil)
 	}
 	touched, ok := c.update(f, routes)
 	if !ok {
@@ -32,7 +32,7 @@ func (c *Checker) Check(f *fabric.Fabric, routes *fabric.Routes) Report {
 		return Report{}
 	}
 	// The ledger cannot name a fault, nor tell one from a fabric that is split.
-	return diagnose(c.view)
+	return diagnose(c.view, nil)
 }
 
 // update brings the ledger up to date and returns the channels that may have

@@ -57,6 +57,51 @@ func (d *dependencies) add(vertex int32, port int32, vl iba.VL) {
 	}
 }
 
+// lane is the one that an SL takes on a channel, after entering its switch by port in.
+func (d *dependencies) lane(in uint8, channel int32, sl iba.SL) iba.VL {
+	if d.lanes == nil {
+		return 0
+	}
+	out := d.portOf(channel)
+	return d.lanes.SLtoVL(out.Node, in, out.Num).VL[sl%laneCount] % laneCount
+}
+
+// addTree records multicast from every switch along a spanning tree.
+func (d *dependencies) addTree(parents []uint8) {
+	branches := make([][]int32, len(d.switches))
+	for s, sw := range d.switches {
+		if up := sw.base + int32(parents[sw.node]); up < sw.base+sw.ports && d.leadsTo[up] != 0 {
+			parent := d.leadsTo[up]
+			branches[s] = append(branches[s], up)
+			branches[parent] = append(branches[parent], d.switches[parent].base+int32(d.arrival[up]))
+		}
+	}
+	for _, sl := range qosLevels {
+		if d.lanes != nil {
+			sl = d.lanes.PathSL(d.fabric.Origin, iba.MinMulticastLID, sl)
+		}
+		seen := map[int32]bool{}
+		var spread func(s int32, in uint8, previous int32)
+		spread = func(s int32, in uint8, previous int32) {
+			for _, channel := range branches[s] {
+				out, vl := d.portOf(channel).Num, d.lane(in, channel, sl)
+				if out != in && previous >= 0 {
+					d.add(previous, int32(out), vl)
+				}
+				if vertex := channel*laneCount + int32(vl); out != in && !seen[vertex] {
+					seen[vertex] = true
+					spread(d.leadsTo[channel], d.arrival[channel], vertex)
+				}
+			}
+		}
+		for s, senders := range d.senders {
+			for _, from := range senders {
+				spread(int32(s), from.in, -1)
+			}
+		}
+	}
+}
+
 func (d *dependencies) cycle() (loop []Channel) {
 	_, vertices := levels(len(d.onward), func(vertex int32, list []int32) []int32 {
 		if sets := d.onward[vertex].Load(); sets != nil {
@@ -114,10 +159,7 @@ func (r *recorder) followSL(s int32, in uint8, sl iba.SL) {
 		if next == 0 {
 			return
 		}
-		sw, vl := &r.switches[s], iba.VL(0)
-		if r.lanes != nil {
-			vl = r.lanes.SLtoVL(sw.node, in, uint8(channel-sw.base)).VL[sl] % laneCount
-		}
+		sw, vl := &r.switches[s], r.lane(in, channel, sl)
 		if previous >= 0 {
 			r.add(previous, channel-sw.base, vl)
 		}

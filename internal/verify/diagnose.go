@@ -9,7 +9,7 @@ import (
 )
 
 // diagnose follows every route that matters, to count and name the faults.
-func diagnose(v *view) Report {
+func diagnose(v *view, tree []uint8) Report {
 	report := Report{fabric: v.fabric, RepeatedLIDs: slices.Compact(slices.Sorted(slices.Values(v.repeated)))}
 	piece := v.pieces()
 	waits := newDependencies(v)
@@ -35,6 +35,9 @@ func diagnose(v *view) Report {
 		report.UnreachablePairs += t.hostPairs
 		report.UnreachableSwitchPairs += t.switchPairs
 		report.Failures = firstFailures(append(report.Failures, t.failures...))
+	}
+	if tree != nil {
+		waits.addTree(tree)
 	}
 	report.CreditLoop = waits.cycle()
 	return report

@@ -54,6 +54,12 @@ func Routes(f *fabric.Fabric, routes *fabric.Routes) Report {
 	return new(Checker).Check(f, routes)
 }
 
+// WithTree is Routes, where the loop check also covers multicast along a
+// spanning tree, which gives each switch's port toward the root, by node.
+func WithTree(f *fabric.Fabric, routes *fabric.Routes, tree []uint8) Report {
+	return diagnose(newView(f, routes), tree)
+}
+
 // OK reports whether the tables are sound.
 func (r Report) OK() bool {
 	return r.UnreachablePairs+r.UnreachableSwitchPairs+len(r.CreditLoop)+len(r.RepeatedLIDs) == 0

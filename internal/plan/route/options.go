@@ -1,6 +1,9 @@
 package route
 
-import "github.com/heddle-fabric/heddle/iba"
+import (
+	"github.com/heddle-fabric/heddle/iba"
+	"github.com/heddle-fabric/heddle/internal/fabric"
+)
 
 // Options are the routing settings, parsed. The zero value is the default.
 type Options struct {
@@ -24,7 +27,9 @@ type Options struct {
 	Lanes int    // the most lanes an engine may use; 0 is as many as the links have
 	Torus *Torus // for torus-2QoS
 
-	LFTsFile string // tables for the file engine
+	// The file engine takes the tables if it has them, or else the exits.
+	Tables *fabric.SavedRoutes
+	Exits  fabric.SavedExits
 }
 
 // A SwitchPort names a port by its node's GUID.
@@ -48,11 +53,10 @@ const (
 
 // Torus is the content of torus-2QoS.conf.
 type Torus struct {
-	Radix             [3]int
-	Open              [3]bool // the dimension is a mesh
-	Seeds             []TorusSeed
-	PortGroupMaxPorts int
-	PortOrder         []uint8
+	Radix     [3]int
+	Open      [3]bool // the dimension is a mesh
+	Seeds     []TorusSeed
+	PortOrder []uint8
 }
 
 // A TorusSeed fixes coordinates: Plus[d] and Minus[d] lie one step from Switch in dimension d, or are 0.

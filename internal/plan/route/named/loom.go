@@ -1,0 +1,272 @@
+package named
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/heddle-fabric/heddle/internal/fabric"
+)
+
+// A loom routes one LID after the other. Each switch, nearest first, takes the
+// least loaded of its shortest paths. With lanes, it takes only paths whose
+// turns its lane admits, and a longer one if it must.
+type loom struct {
+	*graph
+	tables *fabric.Routes
+	load   []float32 // by link: pairs of hosts, times the toll
+
+	// inOrder holds each switch to the first neighbour in its port order that is nearer.
+	inOrder bool
+	// lanes is nil where every turn is allowed. Each lane admits the escape tree.
+	lanes  []*turnSet
+	laneOf func(from, to int32) uint8
+	escape tree
+
+	view   bearings
+	dest   destination
+	paths  []path  // by switch
+	routed []int32 // the switches that have a path, each after the one it leads to
+}
+
+// bearings are what all LIDs of one switch have in common.
+type bearings struct {
+	dest     int32
+	distance []int32
+	nearest  []int32   // the other connected switches, by distance
+	nearer   [][]int32 // by switch: the links that start a shortest path
+}
+
+// A path is one switch's way to the current LID.
+type path struct {
+	link    int32
+	length  int32 // far until it has one
+	cost    float32
+	hosts   int32
+	cleared uint8 // the lanes that admit all of its turns
+	tried   bool  // its old entry has been looked at
+}
+
+func newLoom(g *graph) *loom {
+	return &loom{
+		graph: g, tables: fabric.NewRoutes(g.f), load: make([]float32, len(g.links)), paths: make([]path, len(g.switches)),
+		view: bearings{dest: none, nearer: make([][]int32, len(g.switches))},
+	}
+}
+
+// restrict starts the lanes afresh.
+func (w *loom) restrict(lanes int, escape tree, laneOf func(from, to int32) uint8) {
+	w.lanes, w.escape, w.laneOf = []*turnSet{newTurnSet(w.graph, escape)}, escape, laneOf
+	for len(w.lanes) < lanes {
+		w.lanes = append(w.lanes, w.lanes[0].clone())
+	}
+}
+
+// weave routes every LID. Later passes do so again, knowing the load of all the others.
+func (w *loom) weave(passes int) {
+	destinations := w.destinations()
+	for pass := range passes {
+		for _, d := range destinations {
+			if d.port == 0 && pass < passes-1 {
+				continue
+			}
+			if pass > 0 {
+				w.carryOld(d, w.tables, -1)
+			}
+			w.route(d, nil)
+		}
+	}
+}
+
+// mend keeps the entries of old that still arrive and that the lanes admit,
+// those between hosts first, and routes the rest.
+func (w *loom) mend(old *fabric.Routes) {
+	destinations := w.destinations()
+	for _, d := range destinations {
+		w.carryOld(d, old, +1)
+	}
+	for _, d := range destinations {
+		w.carryOld(d, old, -1)
+		w.route(d, old)
+	}
+}
+
+// carryOld adds or removes the load that hosts send to d by the given tables.
+func (w *loom) carryOld(d destination, old *fabric.Routes, sign float32) {
+	if d.port == 0 {
+		return
+	}
+	w.begin(d)
+	for s, v := range w.switches {
+		if v.hosts > 0 {
+			w.keep(int32(s), old)
+		}
+	}
+	w.carry(sign)
+}
+
+func (w *loom) begin(d destination) {
+	for s := range w.paths {
+		w.paths[s] = path{length: far, hosts: w.switches[s].hosts}
+	}
+	w.dest, w.routed, w.paths[d.sw].length = d, w.routed[:0], 0
+}
+
+func (w *loom) route(d destination, old *fabric.Routes) {
+	w.takeBearings(d.sw)
+	// A switch that no neighbour's path admits starts over on the escape tree.
+	for stuck := []int32{}; ; {
+		w.begin(d)
+		if len(stuck) > 0 {
+			escape := w.escape.toward(w.graph, d.sw)
+			for _, s := range stuck {
+				w.follow(s, escape)
+			}
+		}
+		for i := 0; old != nil && i < len(w.view.nearest); i++ {
+			w.keep(w.view.nearest[i], old)
+		}
+		s := w.fill()
+		if s == none {
+			break
+		}
+		stuck = append(stuck, s)
+	}
+	w.tables.LFT[w.switches[d.sw].node][d.lid] = d.port
+	for _, s := range w.routed {
+		w.tables.LFT[w.switches[s].node][d.lid] = w.links[w.paths[s].link].port
+	}
+	if d.port != 0 {
+		w.carry(+1)
+	}
+}
+
+func (w *loom) takeBearings(dest int32) {
+	b := &w.view
+	if b.dest == dest {
+		return
+	}
+	b.dest, b.distance, b.nearest = dest, w.distancesTo(dest), b.nearest[:0]
+	for s, v := range w.switches {
+		if b.distance[s] == far || b.distance[s] == 0 {
+			continue
+		}
+		nearer := b.nearer[s][:0]
+		for i := v.first; i < v.end; i++ {
+			l := &w.links[i]
+			if b.distance[l.to]+l.length == b.distance[s] && (!w.inOrder || len(nearer) == 0 || w.links[nearer[0]].to == l.to) {
+				nearer = append(nearer, i)
+			}
+		}
+		b.nearer[s], b.nearest = nearer, append(b.nearest, int32(s))
+	}
+	slices.SortStableFunc(b.nearest, func(x, y int32) int { return cmp.Compare(b.distance[x], b.distance[y]) })
+}
+
+// keep gives s the path that the old tables have, if that arrives and is admitted.
+func (w *loom) keep(s int32, old *fabric.Routes) bool {
+	if p := &w.paths[s]; p.length == far && !p.tried {
+		p.tried = true
+		if link := w.linkFor(old, s, w.dest.lid); link != none && w.keep(w.links[link].to, old) && w.admits(link) {
+			w.take(link)
+		}
+	}
+	return w.paths[s].length != far
+}
+
+func (w *loom) follow(s int32, t tree) {
+	if w.paths[s].length == far {
+		w.follow(w.links[t[s]].to, t)
+		w.take(t[s])
+	}
+}
+
+// fill gives every other switch a path. It returns one that cannot have any, or none.
+func (w *loom) fill() int32 {
+	var waiting []int32 // found no path as short as those being made
+	nearest := w.view.nearest
+	for length := int32(1); len(nearest)+len(waiting) > 0; {
+		next := int32(far)
+		for ; len(nearest) > 0 && w.view.distance[nearest[0]] <= length; nearest = nearest[1:] {
+			if s := nearest[0]; w.paths[s].length == far && !w.choose(w.view.nearer[s], length) {
+				waiting = append(waiting, s)
+			}
+		}
+		if len(nearest) > 0 {
+			next = w.view.distance[nearest[0]]
+		}
+		waiting = slices.DeleteFunc(waiting, func(s int32) bool { return w.choose(w.linkNumbers(s), length) })
+		for _, s := range waiting {
+			for _, l := range w.linksOf(s) {
+				if via := w.paths[l.to].length; via != far && via+l.length > length {
+					next = min(next, via+l.length)
+				}
+			}
+		}
+		if length = next; next == far && len(waiting) > 0 {
+			return waiting[0]
+		}
+	}
+	return none
+}
+
+func (w *loom) linkNumbers(s int32) (numbers []int32) {
+	for i := w.switches[s].first; i < w.switches[s].end; i++ {
+		numbers = append(numbers, i)
+	}
+	return numbers
+}
+
+// choose takes the cheapest of the links that is admitted and starts a path of that length.
+func (w *loom) choose(links []int32, length int32) bool {
+	for refusals := []int32(nil); ; {
+		best, least := int32(none), float32(0)
+		for _, i := range links {
+			l := &w.links[i]
+			onward := &w.paths[l.to]
+			if cost := onward.cost + w.load[i]; (cost < least || best == none) && onward.length == length-l.length && !slices.Contains(refusals, i) {
+				best, least = i, cost
+			}
+		}
+		if best == none {
+			return false
+		} else if w.admits(best) {
+			w.take(best)
+			return true
+		}
+		refusals = append(refusals, best)
+	}
+}
+
+// admits reports whether a switch's lane allows the path that starts with one of its links.
+func (w *loom) admits(link int32) bool {
+	return w.lanes == nil || w.clear(link, w.laneOf(w.links[link].from, w.dest.sw))
+}
+
+func (w *loom) clear(link int32, lane uint8) bool {
+	onward := &w.paths[w.links[link].to]
+	if onward.length == 0 {
+		return true
+	}
+	if onward.cleared>>lane&1 == 0 && !w.clear(onward.link, lane) {
+		return false
+	}
+	onward.cleared |= 1 << lane
+	return w.lanes[lane].admit(link, onward.link)
+}
+
+func (w *loom) take(link int32) {
+	l := &w.links[link]
+	p, onward := &w.paths[l.from], &w.paths[l.to]
+	p.link, p.length, p.cost = link, onward.length+l.length, onward.cost+w.load[link]
+	w.routed = append(w.routed, l.from)
+}
+
+// carry adds or removes the load that the hosts put on the current paths.
+func (w *loom) carry(sign float32) {
+	for _, s := range slices.Backward(w.routed) {
+		p := &w.paths[s]
+		l := &w.links[p.link]
+		w.load[p.link] += sign * float32(float32(p.hosts)*l.toll) // rounded, so that no machine fuses it with the sum
+		w.paths[l.to].hosts += p.hosts
+	}
+}

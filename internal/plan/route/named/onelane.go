@@ -1,0 +1,104 @@
+package named
+
+import (
+	"cmp"
+	"errors"
+
+	"github.com/heddle-fabric/heddle/internal/fabric"
+	"github.com/heddle-fabric/heddle/internal/plan/route"
+	"github.com/heddle-fabric/heddle/internal/verify"
+)
+
+// runShortest routes by balanced shortest paths, whatever their turns.
+func runShortest(job Job) (Plan, error) {
+	w := newLoom(newGraph(job.Fabric, job.Options))
+	w.weave(w.passes())
+	p, err := w.onOneLane(w.tables)
+	if err == nil && job.Live != nil {
+		if kept, err := w.onOneLane(job.Live); err == nil {
+			return kept, nil
+		}
+	}
+	return p, err
+}
+
+func runDimensionOrder(job Job) (Plan, error) {
+	w := newLoom(newGraph(job.Fabric, job.Options))
+	w.inOrder = true
+	w.weave(1)
+	return w.onOneLane(w.tables)
+}
+
+func runFile(job Job) (Plan, error) {
+	g := newGraph(job.Fabric, job.Options)
+	switch {
+	case job.Options.Tables != nil:
+		return g.onOneLane(job.Options.Tables.For(job.Fabric))
+	case job.Options.Exits != nil:
+		return g.onOneLane(g.spread(job.Options.Exits))
+	}
+	return nil, errors.New("it needs lfts_file (-U) or lid_matrix_dump_file (-M)")
+}
+
+// passes is how often a fabric's size allows it to be woven.
+func (g *graph) passes() int {
+	const work, most = 30_000_000, 4
+	return min(1+work/max(len(g.links)*int(g.f.TopLID()), 1), most)
+}
+
+// spread sends each LID by the least used of the exits toward its switch.
+func (g *graph) spread(exits fabric.SavedExits) *fabric.Routes {
+	tables, destinations := fabric.NewRoutes(g.f), g.destinations()
+	for s, v := range g.switches {
+		var used [256]int
+		for _, d := range destinations {
+			best := uint8(fabric.NoRoute)
+			for _, port := range exits[v.guid][g.f.Nodes[g.switches[d.sw].node].Ports[0].GUID] {
+				if best == fabric.NoRoute || used[port] < used[best] {
+					best = port
+				}
+			}
+			if d.sw == int32(s) {
+				best = d.port
+			}
+			tables.LFT[v.node][d.lid] = best
+			used[best]++
+		}
+	}
+	return tables
+}
+
+// onOneLane makes a plan of tables without changing any route between hosts.
+// It may change routes to and from switches, where OpenSM's engines leave
+// gaps and credit loops.
+func (g *graph) onOneLane(tables *fabric.Routes) (Plan, error) {
+	if p, err := route.Adopt(g.f, g.opts, tables); err == nil && g.sameBetweenHosts(tables, p.Routes()) {
+		return borrowed{p}, nil
+	}
+	// The tables fit no ranking of the switches, as dimension order on a mesh does not.
+	if p := mendOnLanes(g, tables, nil); g.sameBetweenHosts(tables, p.Routes()) {
+		return p, nil
+	}
+	return nil, cmp.Or(verify.Routes(g.f, tables).Err(),
+		errors.New("its routes use a drained link, or leave no multicast tree free of credit loops"))
+}
+
+// sameBetweenHosts reports whether a has all the routes between hosts that b has.
+func (g *graph) sameBetweenHosts(a, b *fabric.Routes) bool {
+	compared := make([]bool, len(g.switches))
+	for _, d := range g.destinations() {
+		clear(compared)
+		for from, v := range g.switches {
+			for s := int32(from); d.port != 0 && v.hosts > 0 && !compared[s]; {
+				if exit := b.Exit(g.switches[s].node, d.lid); exit != fabric.NoRoute && exit != a.Exit(g.switches[s].node, d.lid) {
+					return false
+				}
+				compared[s] = true
+				if link := g.linkFor(b, s, d.lid); link != none {
+					s = g.links[link].to
+				}
+			}
+		}
+	}
+	return true
+}

@@ -1,0 +1,203 @@
+package named
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/heddle-fabric/heddle/internal/fabric"
+	"github.com/heddle-fabric/heddle/internal/plan/route"
+)
+
+// runTorus routes in dimension order. It goes the long way round a broken
+// ring, and turns one switch early where the switch at a corner is missing.
+func runTorus(job Job) (Plan, error) {
+	opts := job.Options
+	if !opts.QoS {
+		return nil, errNeedsQoS
+	} else if opts.Torus == nil {
+		return nil, errors.New("it needs a torus_config file")
+	}
+	lanes, ok := job.Lanes.(*datelines)
+	if !ok {
+		lanes = &datelines{conf: opts.Torus}
+		if lanes.count, lanes.edge = laneCounts(job.Fabric, opts); lanes.count < lanesPerLevel {
+			return nil, fmt.Errorf("it needs %d lanes between switches, and has %d", lanesPerLevel, lanes.count)
+		}
+	}
+	t, err := newGrid(newGraph(job.Fabric, opts), opts.Torus, lanes.cells)
+	if err != nil {
+		return nil, err
+	}
+	r := newRings(t)
+	routes, err := r.route()
+	if err != nil {
+		return nil, err
+	}
+	comb := r.comb()
+	if comb == nil {
+		return nil, errors.New("the torus is too damaged for a multicast tree")
+	}
+	routes.Lanes = lanes.with(t)
+	return torusPlan{opts, routes, comb.ports(t.graph)}, nil
+}
+
+type torusPlan struct {
+	opts   route.Options
+	routes *fabric.Routes
+	tree   []uint8
+}
+
+func (p torusPlan) Routes() *fabric.Routes { return p.routes }
+func (p torusPlan) Tree(int) []uint8       { return p.tree }
+
+// Repair starts afresh: a route that nothing blocks comes out the same.
+func (p torusPlan) Repair(f *fabric.Fabric) (Plan, error) {
+	return runTorus(Job{Fabric: f, Options: p.opts, Lanes: p.routes.Lanes.(Lanes)})
+}
+
+// rings are a grid's links, by the way they point.
+type rings struct {
+	*grid
+	ways [][3][2]way // by switch, dimension and direction
+}
+
+// A way leads from a switch to the next in one direction.
+type way struct {
+	links []int32 // parallel ones
+	reach int     // how many steps the ring is whole for
+}
+
+func newRings(t *grid) *rings {
+	r := &rings{grid: t, ways: make([][3][2]way, len(t.switches))}
+	for i, l := range t.links {
+		from, to := t.cellOf[l.from], t.cellOf[l.to]
+		dim := t.dimension(from, to)
+		for _, step := range [...]int{+1, -1} {
+			if way := r.way(l.from, dim, step); t.shifted(from, dim, step) == to {
+				way.links = append(way.links, int32(i))
+			}
+		}
+	}
+	for s := range int32(len(t.switches)) {
+		for dim, radix := range t.radix {
+			for _, step := range [...]int{+1, -1} {
+				way := r.way(s, dim, step)
+				for at := way; way.reach < radix-1 && len(at.links) > 0; way.reach++ {
+					at = r.way(t.links[at.links[0]].to, dim, step)
+				}
+			}
+		}
+	}
+	return r
+}
+
+func (r *rings) way(s int32, dim, step int) *way { return &r.ways[s][dim][(1-step)/2] }
+
+func (r *rings) route() (*fabric.Routes, error) {
+	routes := fabric.NewRoutes(r.f)
+	for _, d := range r.destinations() {
+		lot := r.lot(d)
+		for s, v := range r.switches {
+			port := d.port
+			if int32(s) != d.sw {
+				links := r.onward(int32(s), r.cellOf[d.sw])
+				if len(links) == 0 {
+					return nil, fmt.Errorf("failures cut a ring in two, between %s and %s", r.f.Name(v.node), r.f.Name(r.switches[d.sw].node))
+				}
+				port = r.links[links[lot%len(links)]].port
+			}
+			routes.LFT[v.node][d.lid] = port
+		}
+	}
+	return routes, nil
+}
+
+// lot picks among parallel links. It counts the ports before the destination's
+// that have no switch, with or without a host, so that a reboot moves nothing.
+func (r *rings) lot(d destination) (lot int) {
+	v, order := &r.switches[d.sw], r.opts.Torus.PortOrder
+	place := func(port int) int { return cmp.Or(slices.Index(order, uint8(port))+1, len(order)+1+port) }
+	for port := 1; port < len(v.linkAt); port++ {
+		if v.linkAt[port] == none && place(port) < place(int(d.port)) {
+			lot++
+		}
+	}
+	return lot + int(d.lid-r.f.Port(r.f.ByLID(d.lid)).LID)
+}
+
+// onward returns the links by which s forwards to another cell, if there are any.
+func (r *rings) onward(s int32, to cell) []int32 {
+	for dim, radix := range r.radix {
+		from := r.cellOf[s]
+		if from[dim] == to[dim] {
+			continue
+		}
+		corner := from
+		corner[dim] = to[dim]
+		short := shortStep(r.opts.Torus, dim, from[dim], to[dim])
+		early := false
+		for _, step := range [...]int{short, -short} {
+			steps := (step*(to[dim]-from[dim]) + radix) % radix
+			if *r.slot(corner) == none {
+				steps--
+			}
+			if early = steps == 0; early {
+				break
+			} else if way := r.way(s, dim, step); way.reach >= steps {
+				return way.links
+			}
+		}
+		if !early {
+			break
+		}
+	}
+	return nil
+}
+
+// comb returns a multicast tree of one ring of the first dimension, the rings
+// of the second that cross it, and the rings of the third that cross those.
+// Its turns are in dimension order, or lead back toward the root.
+func (r *rings) comb() tree {
+	roots := make([]int32, len(r.switches))
+	for s := range roots {
+		roots[s] = int32(s)
+	}
+	offCentre := func(s int32) (sum int) {
+		for dim, at := range r.cellOf[s] {
+			sum += max(at-r.radix[dim]/2, r.radix[dim]/2-at)
+		}
+		return sum
+	}
+	slices.SortStableFunc(roots, func(a, b int32) int { return cmp.Compare(offCentre(a), offCentre(b)) })
+	for _, root := range roots {
+		t, spanned := tree(slices.Repeat([]int32{none}, len(roots))), []int32{root}
+		for dim := range r.radix {
+			for _, s := range spanned {
+				spanned = r.spanRing(t, spanned, s, dim)
+			}
+		}
+		if len(spanned) == len(roots) {
+			return t
+		}
+	}
+	return nil
+}
+
+// spanRing adds the rest of a switch's ring to a tree. It crosses the dateline only where the ring is broken.
+func (r *rings) spanRing(t tree, spanned []int32, s int32, dim int) []int32 {
+	up, down := r.way(s, dim, +1).reach, r.way(s, dim, -1).reach
+	if others := r.radix[dim] - 1; up+down > others {
+		down = r.cellOf[s][dim]
+		up = others - down
+	}
+	for _, run := range [...]struct{ step, length int }{{+1, up}, {-1, down}} {
+		at := s
+		for range run.length {
+			l := r.links[r.way(at, dim, run.step).links[0]]
+			at, t[l.to], spanned = l.to, l.back, append(spanned, l.to)
+		}
+	}
+	return spanned
+}

@@ -1,0 +1,50 @@
+package named
+
+import "slices"
+
+// A tree spans the switches: it holds each one's link toward the root, or none.
+type tree []int32
+
+// spanningTree roots each connected part at its first leaf, from which the
+// tree's turns suit a fat tree's routes. Each switch takes the last of its
+// links that lead nearer, so that on a mesh they suit dimension order too.
+func (g *graph) spanningTree() tree {
+	t := tree(slices.Repeat([]int32{none}, len(g.switches)))
+	spanned, leaf := make([]bool, len(g.switches)), g.leaves()
+	for _, wantLeaf := range []bool{true, false} {
+		for root := range g.switches {
+			if spanned[root] || leaf[root] != wantLeaf {
+				continue
+			}
+			distance := g.distancesTo(int32(root))
+			for i, l := range g.links {
+				if distance[l.to] != far && distance[l.to]+l.length == distance[l.from] {
+					t[l.from], spanned[l.from] = int32(i), true
+				}
+			}
+			spanned[root] = true
+		}
+	}
+	return t
+}
+
+// toward returns the same tree with dest as the root of its part.
+func (t tree) toward(g *graph, dest int32) tree {
+	turned := slices.Clone(t)
+	turned[dest] = none
+	for up := t[dest]; up != none; up = t[g.links[up].to] {
+		turned[g.links[up].to] = g.links[up].back
+	}
+	return turned
+}
+
+// ports returns the tree as Plan.Tree does.
+func (t tree) ports(g *graph) []uint8 {
+	ports := make([]uint8, len(g.number))
+	for s, up := range t {
+		if up != none {
+			ports[g.switches[s].node] = g.links[up].port
+		}
+	}
+	return ports
+}

@@ -1,0 +1,97 @@
+package named
+
+import "slices"
+
+type turnState uint8
+
+const (
+	untried turnState = iota
+	admitted
+	refused
+)
+
+// A turnSet holds the turns from one link into the next that one lane allows.
+// It grows on request, and refuses a turn that would close a credit loop.
+type turnSet struct {
+	*graph
+	state []turnState // state[base[link]+n] is the turn into the n-th link of the next switch
+	base  []int32
+	level []int32 // by link: rises along every admitted turn
+
+	seenIn []int32 // by link: the last search that came by
+	search int32
+}
+
+// newTurnSet admits the turns along a tree, in all directions. Every pair then
+// has a route, and multicast on the tree is safe beside any other routes.
+func newTurnSet(g *graph, escape tree) *turnSet {
+	n := len(g.links)
+	t := &turnSet{graph: g, base: make([]int32, n+1), level: make([]int32, n), seenIn: make([]int32, n)}
+	for i, l := range g.links {
+		t.base[i+1] = t.base[i] + int32(len(g.linksOf(l.to)))
+	}
+	t.state = make([]turnState, t.base[n])
+	inTree := func(i int32) bool { return escape[g.links[i].from] == i || escape[g.links[i].to] == g.links[i].back }
+	for in, l := range g.links {
+		for out := g.switches[l.to].first; out < g.switches[l.to].end && inTree(int32(in)); out++ {
+			if out != l.back && inTree(out) {
+				t.admit(int32(in), out)
+			}
+		}
+	}
+	return t
+}
+
+func (t *turnSet) clone() *turnSet {
+	c := *t
+	c.state, c.level, c.seenIn = slices.Clone(t.state), slices.Clone(t.level), slices.Clone(t.seenIn)
+	return &c
+}
+
+// turnsAfter returns the states of the turns after a link, and the link that the first leads into.
+func (t *turnSet) turnsAfter(in int32) (states []turnState, first int32) {
+	return t.state[t.base[in]:t.base[in+1]], t.switches[t.links[in].to].first
+}
+
+// admit reports whether packets may take link out right after link in.
+func (t *turnSet) admit(in, out int32) bool {
+	states, first := t.turnsAfter(in)
+	state := &states[out-first]
+	if *state == untried {
+		if t.search++; t.leadsTo(out, in) {
+			*state = refused
+		} else {
+			*state = admitted
+			t.raise(out, t.level[in]+1)
+		}
+	}
+	return *state == admitted
+}
+
+// leadsTo reports whether admitted turns lead from one link to another.
+func (t *turnSet) leadsTo(from, goal int32) bool {
+	if t.level[from] >= t.level[goal] || t.seenIn[from] == t.search {
+		return from == goal
+	}
+	t.seenIn[from] = t.search
+	states, first := t.turnsAfter(from)
+	for n, state := range states {
+		if state == admitted && t.leadsTo(first+int32(n), goal) {
+			return true
+		}
+	}
+	return false
+}
+
+func (t *turnSet) raise(link, level int32) {
+	if t.level[link] >= level {
+		return
+	}
+	t.level[link] = level
+	states, first := t.turnsAfter(link)
+	for n, state := range states {
+		if state == admitted {
+			t.raise(first+int32(n), level+1)
+		}
+	}
+}
