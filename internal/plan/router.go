@@ -112,15 +112,12 @@ func (r *Router) Rebalance() (*Routing, bool) {
 		return r.current, false
 	}
 	balanced, changed := balancer.Rebalance()
-	if !changed {
-		return r.current, false
-	}
 	routing, err := r.verified(r.fabric, *r.current, balanced)
 	if err != nil {
 		return r.current, false
 	}
 	r.current = routing
-	return routing, true
+	return routing, changed
 }
 
 // choose returns the routing of the first engine that makes sound tables.
