@@ -23,6 +23,7 @@ type Explorer struct {
 	Progress func(nodes int)
 
 	findings map[fabric.PortRef]fabric.Finding
+	excluded []fabric.Finding
 }
 
 // Scope says where to look.
@@ -62,6 +63,10 @@ func (e *Explorer) Findings() []fabric.Finding {
 		return cmp.Or(cmp.Compare(a.Port.Node, b.Port.Node), cmp.Compare(a.Port.Num, b.Port.Num))
 	})
 }
+
+// Exclude takes a link out of the fabric because it cannot be brought up. It
+// stays out until it goes down or a scope names it. The next Look reports the change.
+func (e *Explorer) Exclude(found fabric.Finding) { e.excluded = append(e.excluded, found) }
 
 // ErrLocalPort is wrapped by the error of a look that could not read our own port.
 var ErrLocalPort = errors.New("the local port does not answer")

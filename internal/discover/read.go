@@ -112,6 +112,7 @@ func (w *walk) rereadPort(r fabric.PortRef, how probing) {
 		case how == probeNever:
 		case how == probeAlways:
 			w.probe(r, true)
+		case w.findings[r].Kind == fabric.Refused:
 		case !p.Peer.Valid():
 			w.probe(r, false)
 		case p.Info.PortState != iba.PortActive || w.f.Nodes[p.Peer.Node].IsSwitch() && !w.s.Paths.Has(p.Peer.Node):

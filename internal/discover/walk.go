@@ -68,6 +68,16 @@ func (w *walk) visit(i fabric.NodeIndex) *visit {
 }
 
 func (w *walk) begin() {
+	for _, found := range w.excluded {
+		if peer := w.f.Port(found.Port).Peer; peer.Valid() {
+			for _, r := range [...]fabric.PortRef{found.Port, peer} {
+				if w.f.Nodes[r.Node].IsSwitch() || r == w.f.Origin {
+					w.report(found.Kind, r, found.Text)
+				}
+			}
+		}
+	}
+	w.excluded = nil
 	if w.scope.Everything {
 		*w.s.Paths, w.stale = smp.Paths{}, true
 		w.readOrigin()

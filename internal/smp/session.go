@@ -181,6 +181,20 @@ func (s *Session) holder(op Op) (iba.GUID, Hop) {
 	return 0, Hop{f.Port(f.EndPort(op.Port)).GUID, op.Port.Num}
 }
 
+// Fail adds to Failures a request that was answered, but not as it should have been.
+func (s *Session) Fail(method iba.Method, op Op, cause error) error {
+	path, _ := s.Paths.To(s.Fabric, op.Port)
+	op.Optional = false
+	return s.fail(method, op, path, cause)
+}
+
+// Record adds the error of an optional request to Failures after all.
+func (s *Session) Record(err error) {
+	if failure, ok := errors.AsType[*Error](err); ok {
+		s.Failures = append(s.Failures, failure)
+	}
+}
+
 func (s *Session) fail(method iba.Method, op Op, path Path, cause error) error {
 	err := &Error{Method: method, Op: op, Place: "the local port", Path: path, Err: cause}
 	if op.Port.Valid() {

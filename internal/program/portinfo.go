@@ -1,0 +1,95 @@
+package program
+
+import (
+	"github.com/heddle-fabric/heddle/iba"
+	"github.com/heddle-fabric/heddle/internal/fabric"
+	"github.com/heddle-fabric/heddle/internal/smp"
+)
+
+// The codes that enable all that a port supports.
+const (
+	allSpeeds         = 15
+	allExtendedSpeeds = 31
+	allWidths         = 255
+)
+
+// Wanted returns the PortInfo to write to r, with no change of state. It equals
+// r's Info.ForSet() where nothing has to change.
+func (w *Ports) Wanted(s *smp.Session, r fabric.PortRef) iba.PortInfo {
+	f, o := s.Fabric, &w.Settings.Options
+	n, p := f.Nodes[r.Node], f.Port(r)
+	info := p.Info.ForSet()
+	if f.IsEndPort(r) {
+		w.address(&info, s, r)
+	}
+	if r.Num == 0 && !n.Switch.EnhancedPort0 {
+		return info
+	}
+	LimitHighPriority(&info, f, r, w.Settings.QoS)
+	if r.Num == 0 {
+		if p.Info.PortState == iba.PortInit {
+			info.NeighborMTU, info.OperationalVLs = p.Info.MTUCap, min(p.Info.VLCap, o.MaxOpVLs)
+		}
+		return info
+	}
+	w.PKeys.Enforce(&info, f, r)
+	if !p.Peer.Valid() {
+		return info
+	}
+	// Changing either on an Active link would mean taking it down.
+	if peer := &f.Port(p.Peer).Info; p.Info.PortState < iba.PortActive && peer.PortState < iba.PortActive {
+		info.NeighborMTU = max(min(p.Info.MTUCap, peer.MTUCap, iba.MTU4096), iba.MTU256)
+		info.OperationalVLs = max(min(p.Info.VLCap, peer.VLCap, o.MaxOpVLs), 1)
+	} else if p.Info.PortState < iba.PortActive {
+		info.NeighborMTU, info.OperationalVLs = peer.NeighborMTU, peer.OperationalVLs
+	}
+	switch {
+	case n.IsSwitch() && f.Nodes[p.Peer.Node].IsSwitch():
+		info.HOQLife, info.VLStallCount = o.HeadOfQueueLifetime, o.VLStallCount
+	case n.IsSwitch():
+		info.HOQLife, info.VLStallCount = o.LeafHeadOfQueueLifetime, o.LeafVLStallCount
+	case n.Info.NodeType == iba.NodeRouter:
+		info.HOQLife = o.LeafHeadOfQueueLifetime
+	}
+	info.LocalPhyErrors, info.OverrunErrors = o.LocalPhyErrorsThreshold, o.OverrunErrorsThreshold
+	if p.Info.LinkDownDefaultState == iba.PhysicalSleep { // a port that sleeps would never come back by itself
+		info.LinkDownDefaultState = iba.PhysicalPolling
+	}
+	w.enableRates(&info, f, r)
+	return info
+}
+
+func (w *Ports) address(info *iba.PortInfo, s *smp.Session, r fabric.PortRef) {
+	f, o := s.Fabric, &w.Settings.Options
+	p := f.Port(r)
+	info.LID, info.LMC, info.GIDPrefix = p.LID, p.LMC, o.SubnetPrefix
+	info.MasterSMLID, info.MasterSMSL, info.SubnetTimeout = f.Port(f.Origin).LID, o.SMSL, o.SubnetTimeout
+	if w.Lanes != nil {
+		info.MasterSMSL = w.Lanes.PathSL(r, info.MasterSMLID, o.SMSL)
+	}
+	if info.MKey = 0; s.Keys != nil {
+		info.MKey = s.Keys.Wanted(p.GUID)
+	}
+	info.MKeyProtectBits, info.MKeyLeasePeriod = o.MKeyProtectionLevel, uint16(o.MKeyLeasePeriod.Seconds())
+}
+
+// enableRates sets the widths and speeds that the link may use when it next trains.
+func (w *Ports) enableRates(info *iba.PortInfo, f *fabric.Fabric, r fabric.PortRef) {
+	o, p := &w.Settings.Options, f.Port(r)
+	near, far := &f.Port(f.EndPort(r)).Info, &f.Port(f.EndPort(p.Peer)).Info
+	if o.ForceLinkWidth == allWidths || o.ForceLinkWidth&iba.Width2x == 0 || near.CapabilityMask2&iba.Cap2Width2x != 0 {
+		info.LinkWidthEnabled = enable(o.ForceLinkWidth, allWidths, p.Info.LinkWidthEnabled, p.Info.LinkWidthSupported)
+	}
+	info.LinkSpeedEnabled = enable(o.ForceLinkSpeed, allSpeeds, p.Info.LinkSpeedEnabled, p.Info.LinkSpeedSupported)
+	if (near.CapabilityMask & far.CapabilityMask).Has(iba.CapExtendedSpeeds) {
+		info.LinkSpeedExtEnabled = enable(o.ForceLinkSpeedExt, allExtendedSpeeds, p.Info.LinkSpeedExtEnabled, p.Info.LinkSpeedExtSupported)
+	}
+}
+
+// enable returns the code to write, or 0 for no change.
+func enable[T ~uint8](forced, all, enabled, supported T) T {
+	if forced == enabled || forced == all && enabled == supported {
+		return 0
+	}
+	return forced
+}
