@@ -10,6 +10,7 @@ const (
 	BadDevice     FindingKind = "bad_device"     // the far end's answers make no sense
 	NoLID         FindingKind = "no_lid"         // the subnet has run out of LIDs
 	Refused       FindingKind = "refused"        // the device does not take a setting
+	PKeyOverflow  FindingKind = "pkey_overflow"  // a P_Key table is too small for the policy
 )
 
 // A Finding is a fault that keeps one place out of service while the rest runs.

@@ -74,6 +74,8 @@ type Op struct {
 	// HastyTries, if not zero, gives up after that many tries of a few
 	// milliseconds, for a caller that has something better to do than wait.
 	HastyTries uint8
+	// Timeout, if not zero, replaces the client's for a request that takes long.
+	Timeout time.Duration
 }
 
 const hastyTimeout = 10 * time.Millisecond
@@ -139,7 +141,7 @@ func (s *Session) try(n int, method iba.Method, op Op, data []byte, done func([]
 		s.Sets++
 	}
 	request := mad.Request{To: mad.Address{LID: iba.PermissiveLID}, MAD: r.Append(s.buf[:0]), Target: maphash.String(s.seed, string(path))}
-	if op.HastyTries > 0 {
+	if request.Timeout = op.Timeout; op.HastyTries > 0 {
 		request.Timeout, request.Tries = hastyTimeout, int(op.HastyTries)
 	}
 	s.batch.Do(request, func(reply []byte, err error) {

@@ -1,0 +1,280 @@
+package sm
+
+import (
+	"errors"
+	"maps"
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/heddle-fabric/heddle/iba"
+	"github.com/heddle-fabric/heddle/internal/discover"
+	"github.com/heddle-fabric/heddle/internal/fabric"
+	"github.com/heddle-fabric/heddle/internal/plan"
+	"github.com/heddle-fabric/heddle/internal/plan/lid"
+	"github.com/heddle-fabric/heddle/internal/program"
+)
+
+// pass looks at the scope and makes the fabric right. Where writes fail, it looks
+// there and tries again. Its error ends the term.
+func (t *term) pass(scope discover.Scope) error {
+	t.busy.Store(true)
+	defer t.busy.Store(false)
+	tally := t.beginTally()
+	for attempt, again := 1, true; again; attempt++ {
+		changes, err := t.look(scope)
+		if t.troubles.blind || err == nil && t.isolated() {
+			return nil
+		}
+		tally.add(&changes)
+		if err == nil && (t.up || attempt > 1) { // the survey has met them otherwise
+			err = t.meetManagers(changes.Read)
+		}
+		if err == nil {
+			err = t.apply(attempt > 1)
+		}
+		if err != nil {
+			return err
+		}
+		scope, again = t.reviewFailures(attempt)
+	}
+	t.conclude(tally)
+	return nil
+}
+
+// look reads the scope and notes what has become due.
+func (t *term) look(scope discover.Scope) (discover.Changes, error) {
+	first := !t.f.Origin.Valid()
+	changes, err := t.explorer.Look(scope)
+	for _, i := range slices.Concat(changes.Read, changes.Lost) {
+		t.due.nodes[i] = true
+	}
+	for _, link := range slices.Concat(changes.Up, changes.Down) {
+		t.due.nodes[link.A.Node], t.due.nodes[link.B.Node] = true, true
+	}
+	for _, link := range changes.Up {
+		t.due.links = append(t.due.links, link.A, link.B)
+	}
+	for _, sw := range slices.Concat(changes.Reset, changes.Lost) {
+		t.unicast.Forget(sw)
+	}
+	t.due.reset = append(t.due.reset, changes.Reset...)
+	t.due.lids = t.due.lids || len(changes.Up)+len(changes.Appeared) > 0 || len(t.unserved) > 0 && len(changes.Lost) > 0
+	t.due.routes = t.due.routes || changes.Topology()
+	t.report(&changes, first || !t.up)
+	if t.troubles.blind = errors.Is(err, discover.ErrLocalPort); t.troubles.blind {
+		t.alarm("local_port", err)
+	} else if err == nil {
+		t.alarm("local_port", t.whyIsolated())
+	}
+	return changes, err
+}
+
+// A routed is the outcome of routing, which runs while ports are being written.
+type routed struct {
+	routing *plan.Routing
+	err     error
+}
+
+// apply plans and writes what is due. The order keeps traffic safe: partitions
+// before any link is Active, a switch's table before anything is routed through
+// it, a link Active before a route moves onto it, and the SA answering before a
+// host is let in. Unless it is to persist, it stops at a step with failures.
+func (t *term) apply(persist bool) error {
+	s, settings := t.s, t.Settings()
+	t.adoptSettings()
+	t.due.routes = t.steer(t.f) || t.due.routes
+	t.assignLIDs()
+	nodes := slices.Sorted(maps.Keys(t.due.nodes))
+	var routing *plan.Routing
+	var wait func() routed
+	steps := []func() error{
+		func() error { return program.FDR10(s, t.due.links, settings.FDR10) },
+		func() (err error) { wait, err = t.startRouting(); return err },
+		func() (err error) {
+			t.step("configuring ports", 1)
+			t.partitions, err = t.pkeys.Apply(s, nodes, settings.Partitions, t.grants())
+			return err
+		},
+		func() error { return t.ports.Configure(s, nodes) },
+		func() error { return t.ports.Arm(s, nodes) },
+	}
+	err := runAll(steps...)
+	if wait != nil {
+		routing = t.finishRouting(wait())
+	}
+	if err != nil || routing == nil {
+		return err
+	}
+	return t.install(routing, nodes, persist)
+}
+
+func runAll(steps ...func() error) error {
+	for _, step := range steps {
+		if err := step(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// bringUpSteps is how many steps a bring-up shows.
+const bringUpSteps = 4
+
+func (t *term) step(name string, number int) {
+	if !t.up {
+		t.progress(name, number, bringUpSteps)
+	}
+}
+
+// errHalt stops the steps of a pass, for another look.
+var errHalt = errors.New("halted by a failed write")
+
+// install writes the routes, and then lets traffic onto the armed links.
+func (t *term) install(routing *plan.Routing, nodes []fabric.NodeIndex, persist bool) error {
+	s, settings, routes := t.s, t.Settings(), routing.Routes
+	if (routes.Lanes != nil || t.ports.Lanes != nil) && routing != t.routing {
+		nodes, t.ports.Lanes = t.everyNode(), routes.Lanes
+	}
+	isTrunk := func(r fabric.PortRef) bool {
+		return t.f.Nodes[r.Node].IsSwitch() && t.f.Nodes[t.f.Port(r).Peer.Node].IsSwitch()
+	}
+	haltOnFailure := func(step func() error) func() error {
+		return func() error {
+			before := len(s.Failures)
+			if err := step(); err != nil || persist || len(s.Failures) == before {
+				return err
+			}
+			return errHalt
+		}
+	}
+	err := runAll(
+		func() error { t.step("writing routes", 2); return program.QoS(s, nodes, settings, routes.Lanes) },
+		haltOnFailure(func() error { return t.unicast.Fill(s, routes, settings.PacketLifeTime) }),
+		func() error { return t.clearGroups(routing, t.due.reset) },
+		haltOnFailure(func() error { t.step("activating links", 3); return t.ports.Activate(s, nodes, isTrunk) }),
+		haltOnFailure(func() error { return t.unicast.Move(s, routes, settings.PacketLifeTime, persist) }),
+		func() error { t.routing = routing; t.publish(); return t.writeGroups() },
+		func() error { return t.ports.Activate(s, nodes, func(fabric.PortRef) bool { return true }) },
+		// Some settings depend on what was confirmed only since they were last written.
+		func() error { return t.ports.Configure(s, nodes) },
+		func() error { return t.ports.Reregister(s, t.due.reregister) },
+	)
+	switch {
+	case err == errHalt:
+		return nil
+	case err == nil && len(s.Failures) == 0:
+		t.due = due{nodes: map[fabric.NodeIndex]bool{}}
+	case err == nil:
+		t.due.reset, t.due.links = nil, nil
+		t.due.reregister = slices.DeleteFunc(t.due.reregister, func(r fabric.PortRef) bool { return !t.failedAt(r) })
+	}
+	return err
+}
+
+func (t *term) everyNode() []fabric.NodeIndex { return slices.Collect(t.f.ChangedSince(nil)) }
+
+// adoptSettings makes due whatever new settings may change.
+func (t *term) adoptSettings() {
+	settings := t.Settings()
+	if settings == t.applied {
+		return
+	}
+	if t.applied == nil || !reflect.DeepEqual(settings.Routing, t.applied.Routing) {
+		t.router, t.due.routes, t.due.afresh = plan.NewRouter(settings.Routing), true, t.applied != nil
+		t.planned = nil
+	}
+	for _, i := range t.everyNode() {
+		t.due.nodes[i] = true
+	}
+	t.client.Configure(Pace(&settings.Options))
+	t.applied, t.ports.Settings, t.f.Names = settings, settings, settings.NodeNames
+}
+
+func (t *term) assignLIDs() {
+	if !t.due.lids {
+		return
+	}
+	o, starting, version := t.Settings(), !t.f.Port(t.f.Origin).LID.IsUnicast() && t.routing == nil, t.book.Version()
+	result, err := lid.Assign(t.f, t.book, lid.Options{
+		LMC: o.LMC, EnhancedPort0: o.LMCOnPort0, Reassign: o.ReassignLIDs && starting, PreferStored: o.HonorGUID2LID,
+	})
+	t.alarm("lids", err)
+	t.due.lids, t.unserved = false, result.Unserved
+	for _, r := range result.Assigned {
+		t.due.routes, t.due.nodes[r.Node] = true, true
+		if p := t.f.Port(r); p.Peer.Valid() {
+			t.due.nodes[p.Peer.Node] = true
+		}
+		// A host that is Active already comes from a part that someone else has managed.
+		if t.up && r.Num != 0 && t.f.Port(r).Info.PortState == iba.PortActive {
+			t.due.reregister = append(t.due.reregister, r)
+		}
+	}
+	t.reportMoved(result.Moved)
+	if t.book.Version() != version {
+		t.files.saveLIDs(t.book)
+	}
+}
+
+// startRouting reads the tables that are in use, and routes in the background.
+// A fabric that is mostly live keeps its routes.
+func (t *term) startRouting() (wait func() routed, err error) {
+	tables, err := t.unicast.Read(t.s)
+	if err != nil {
+		return nil, err
+	}
+	router, route := t.router, t.router.Repair
+	switch planned := t.planned; {
+	case !t.due.routes && !t.due.afresh:
+		return func() routed { return routed{routing: planned} }, nil
+	case t.due.afresh:
+		route = router.Route
+	case tables > 0 && (planned == nil || 2*tables > t.countSwitches()):
+		live := t.unicast.Live(t.f)
+		route = func(f *fabric.Fabric) (*plan.Routing, error) { return router.Adopt(f, live) }
+	case planned == nil:
+		route = router.Route
+	default:
+		t.uneven = true
+	}
+	t.due.routes, t.due.afresh = false, false
+	f, done := t.f.Clone(), make(chan routed, 1)
+	go func() {
+		routing, err := route(f)
+		done <- routed{routing, err}
+	}()
+	return func() routed { return <-done }, nil
+}
+
+func (t *term) countSwitches() (n int) {
+	for range t.f.Switches() {
+		n++
+	}
+	return n
+}
+
+func (t *term) finishRouting(r routed) *plan.Routing {
+	if r.err != nil || r.routing != nil {
+		t.alarm("routing", r.err)
+		t.reportEngine(t.planned, r.routing)
+		t.planned = r.routing
+	}
+	return r.routing
+}
+
+// rebalance makes the few further moves that even out the load after a repair.
+func (t *term) rebalance() error {
+	began, written := time.Now(), t.unicast.Written
+	if t.uneven = false; t.planned == nil {
+		return nil
+	}
+	routing, moved := t.router.Rebalance()
+	if !moved {
+		return nil
+	}
+	t.planned, t.uneven = routing, true
+	err := t.pass(discover.Scope{})
+	t.reportRebalance(t.unicast.Written-written, time.Since(began))
+	return err
+}

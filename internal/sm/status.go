@@ -1,0 +1,67 @@
+package sm
+
+import (
+	"maps"
+	"time"
+
+	"github.com/heddle-fabric/heddle/iba"
+	"github.com/heddle-fabric/heddle/mad"
+)
+
+// Status says what a manager is doing and has done.
+type Status struct {
+	GUID     iba.GUID
+	State    iba.SMState
+	Since    time.Time // in that state
+	Priority uint8
+	Up       bool // master, and SUBNET UP has been logged
+	Sweeping bool
+	// Alarms are the conditions that need an operator, by kind.
+	Alarms map[string]string
+
+	Sweeps, Repairs, Traps uint64
+	BringUp                time.Duration // from the start of discovery to SUBNET UP
+	LastSweep, LastRepair  time.Duration
+	SMPs                   mad.Stats
+}
+
+// Status returns the state and the counts so far.
+func (m *Manager) Status() Status {
+	m.statusMu.Lock()
+	s := m.status
+	m.statusMu.Unlock()
+	s.SMPs = m.client.Stats()
+	return s
+}
+
+func (m *Manager) updateStatus(update func(*Status)) {
+	m.statusMu.Lock()
+	defer m.statusMu.Unlock()
+	update(&m.status)
+}
+
+// alarm raises a condition, logging it once however long it lasts. A nil cause clears it.
+func (m *Manager) alarm(kind string, cause error) {
+	var text, was string
+	if cause != nil {
+		text = cause.Error()
+	}
+	m.updateStatus(func(s *Status) {
+		if was = s.Alarms[kind]; was == text {
+			return
+		}
+		alarms := map[string]string{} // readers keep the old one
+		maps.Copy(alarms, s.Alarms)
+		if alarms[kind] = text; cause == nil {
+			delete(alarms, kind)
+		}
+		s.Alarms = alarms
+	})
+	switch {
+	case was == text:
+	case cause != nil:
+		m.log.Error(text, "event", "alarm", "alarm", kind)
+	default:
+		m.log.Info("cleared: "+was, "event", "alarm_cleared", "alarm", kind)
+	}
+}
