@@ -62,6 +62,7 @@ func (t *term) look(scope discover.Scope) (discover.Changes, error) {
 	t.due.lids = t.due.lids || len(changes.Up)+len(changes.Appeared) > 0 || len(t.unserved) > 0 && len(changes.Lost) > 0
 	t.due.routes = t.due.routes || changes.Topology()
 	t.report(&changes, first || !t.up)
+	t.noteLosses(changes.Down)
 	if t.troubles.blind = errors.Is(err, discover.ErrLocalPort); t.troubles.blind {
 		t.alarm("local_port", err)
 	} else if err == nil {

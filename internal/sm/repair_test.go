@@ -145,7 +145,7 @@ func TestSeededFailuresAndReturns(t *testing.T) {
 					time.Sleep(time.Second)
 					s.SetUnreliability(0, 0, 0)
 					time.Sleep(30 * time.Second)
-					if s.PortStatus(m.Attachment.Ref()).PortInfo.PortState > iba.PortDown {
+					if s.PortStatus(m.Attachment.Ref()).Info.PortState > iba.PortDown {
 						s.Check(m)
 						expectSameCables(t, s, m)
 					}

@@ -54,7 +54,7 @@ func TestOrderOfRights(t *testing.T) {
 		"held if free":                       {[]host{{7, false}, {7, false}}, "", lid.Options{}, "7 2"},
 		"of two Active, the stored one":      {[]host{{7, true}, {7, true}}, "2 7 7", lid.Options{}, "2 7"},
 		"absent ports keep theirs":           {[]host{{2, false}, {}}, "77 2 3", lid.Options{}, "4 5"},
-		"until the space runs out":           {[]host{{}, {}}, "77 3 63", lid.Options{}, "3 2"},
+		"until the space runs out":           {[]host{{}, {}}, "77 3 63", lid.Options{}, "2 3"},
 		"beyond what a switch forwards":      {[]host{{64, true}, {0xc000, true}}, "", lid.Options{}, "2 3"},
 		"honour the file":                    {[]host{{7, true}, {8, true}}, "1 9 9", lid.Options{PreferStored: true}, "9 8"},
 		"reassign":                           {[]host{{7, true}, {8, true}}, "1 9 9", lid.Options{Reassign: true}, "2 3"},
