@@ -1,0 +1,66 @@
+package lnettool
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/heddle-fabric/heddle/lnet"
+	"github.com/heddle-fabric/heddle/lnet/selftest"
+	"github.com/heddle-fabric/heddle/lnet/socklnd"
+)
+
+// Serve answers pings and selftests on the given NIDs, and nowhere else, until
+// ctx ends. It calls ready once it is listening.
+func Serve(ctx context.Context, network Network, nids []lnet.NID, acceptAll bool, ready func()) error {
+	var drivers []lnet.Driver
+	for _, nid := range nids {
+		driver, err := network.listen(nid, acceptAll)
+		if err != nil {
+			for _, opened := range drivers {
+				err = errors.Join(err, opened.Close())
+			}
+			return err
+		}
+		drivers = append(drivers, driver)
+	}
+	node, err := lnet.Open(lnet.Config{Drivers: drivers, Routes: network.routes(), PeerCredits: 64})
+	if err != nil {
+		return err
+	}
+	server := selftest.NewServer(node, network.Log)
+	ready()
+	return errors.Join(server.Run(ctx), node.Close())
+}
+
+func (n *Network) listen(nid lnet.NID, acceptAll bool) (lnet.Driver, error) {
+	switch nid.Net.Type {
+	case lnet.GM:
+		return n.openShared(nid)
+	case lnet.TCP:
+		cfg := n.tcpConfig(nid)
+		cfg.AcceptAll, cfg.Listen = acceptAll, n.locate(nid)
+		return socklnd.New(cfg)
+	}
+	return nil, fmt.Errorf("cannot serve %v: heddle has drivers for tcp, and for gm over shared memory", nid)
+}
+
+// Selftest runs one test against a server.
+func Selftest(ctx context.Context, network Network, server lnet.NID, opts selftest.Options) (selftest.Result, *Failure) {
+	c := caller{Network: network, asLustre: true}
+	defer c.close()
+	var result selftest.Result
+	node, err := c.nodeFor(server)
+	if err == nil { // a ping first tells an absent node from an absent module
+		pingCtx, cancel := context.WithTimeout(ctx, opts.Timeout)
+		defer cancel()
+		_, err = node.Ping(pingCtx, server)
+	}
+	if err == nil {
+		result, err = selftest.Run(ctx, node.Node, server, opts)
+	}
+	if err != nil {
+		return result, network.explain(server, err)
+	}
+	return result, nil
+}

@@ -1,0 +1,87 @@
+package msgport
+
+import (
+	"github.com/heddle-fabric/heddle/lnet"
+	"github.com/heddle-fabric/heddle/lnet/wire"
+)
+
+const (
+	packetMagic   = 0x68646c67
+	packetVersion = 1
+
+	// MaxSmall is the largest payload that travels with its header.
+	MaxSmall = BufferSize - 128
+)
+
+type packetKind uint8
+
+const (
+	small     packetKind = iota + 1 // header and payload
+	offer                           // header and fragments
+	delivered                       // the verdicts
+	failed
+)
+
+// fragment is one piece of an offered payload.
+type fragment struct {
+	region Region
+	length uint32
+}
+
+// packet is one of a port's messages. The token and serial name a send, and come
+// back in its verdict.
+type packet struct {
+	kind      packetKind
+	token     uint16
+	serial    uint64
+	header    lnet.Header
+	payload   []byte // of a decoded small message; the sender appends its own
+	fragments []fragment
+}
+
+func (p *packet) layout(c *wire.Codec) {
+	version := uint8(packetVersion)
+	c.Magic(packetMagic)
+	if wire.U8(c, "version", &version); version != packetVersion {
+		c.Failf("unknown version %d", version)
+	}
+	wire.U8(c, "kind", &p.kind)
+	if wire.U16(c, "token", &p.token); p.token >= MaxTokens {
+		c.Failf("token %d is past the limit", p.token)
+	}
+	wire.U64(c, "serial", &p.serial)
+	switch p.kind {
+	case small:
+		if p.header.Layout(c, lnet.Large); !c.Encoding() {
+			p.payload = c.Take(int(p.header.Payload))
+		}
+	case offer:
+		p.header.Layout(c, lnet.Large)
+		p.layoutFragments(c)
+	case delivered, failed:
+	default:
+		c.Failf("unknown kind %d", p.kind)
+	}
+}
+
+func (p *packet) layoutFragments(c *wire.Codec) {
+	count := uint16(len(p.fragments))
+	if wire.U16(c, "fragments", &count); count > lnet.MaxFragments {
+		c.Failf("%d fragments", count)
+	}
+	if !c.Encoding() {
+		p.fragments = p.fragments[:0]
+	}
+	total := uint64(0)
+	for i := 0; i < int(count) && c.Err() == nil; i++ {
+		if !c.Encoding() {
+			p.fragments = append(p.fragments, fragment{})
+		}
+		wire.U64(c, "region", &p.fragments[i].region)
+		wire.U32(c, "length", &p.fragments[i].length)
+		total += uint64(p.fragments[i].length)
+	}
+	if total != uint64(p.header.Payload) {
+		c.Failf("fragments hold %d bytes of a payload of %d", total, p.header.Payload)
+	}
+}

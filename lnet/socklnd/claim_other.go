@@ -1,0 +1,15 @@
+//go:build !linux
+
+package socklnd
+
+import (
+	"io"
+	"os"
+
+	"github.com/heddle-fabric/heddle/lnet"
+)
+
+// claim takes no lock here, for want of abstract sockets.
+func claim(id lnet.ProcessID) (io.Closer, error) {
+	return io.NopCloser(nil), checkKernel(os.DirFS("/sys"), id.NID)
+}

@@ -1,0 +1,192 @@
+// Package socklnd carries LNet over TCP, on the wire as Lustre's driver of the
+// same name does. Bulk payloads pass between the socket and the caller's
+// buffers with no copy in between.
+package socklnd
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"net/netip"
+	"sync"
+	"time"
+
+	"github.com/heddle-fabric/heddle/lnet"
+)
+
+const (
+	// Port is where Lustre listens.
+	Port = 988
+	// MaxBulkConns is the most connections of one type to one peer.
+	MaxBulkConns = 16
+
+	// maxAccepted bounds the connections that others may hold open.
+	maxAccepted      = 16384
+	handshakeTimeout = 5 * time.Second
+)
+
+// Config describes one interface. Only NID is required.
+type Config struct {
+	// NID is the interface. Its address is the source of the connections made.
+	NID lnet.NID
+	// PID defaults to lnet.LustrePID. A process that only calls others should
+	// take one of its own, with lnet.UserPID set.
+	PID lnet.PID
+	// Listen is where others may connect. Without it the driver only calls out,
+	// and is answered on the connections that it made.
+	Listen netip.AddrPort
+	// Locate gives a peer's socket address: by default its NID's, on Port.
+	Locate func(lnet.NID) netip.AddrPort
+	// AcceptAll also takes callers from unprivileged ports, as Lustre's
+	// accept=all does. They are known by their socket, whatever they claim.
+	AcceptAll bool
+	// TrustLoopback counts every port of a loopback address as privileged, so
+	// that drivers on one host can be tried without root. Both ends must set it.
+	TrustLoopback bool
+	// BulkConns is how many connections to open for bulk data in each direction,
+	// once there is some. The default is 1.
+	BulkConns int
+	// Stall ends a connection that is stuck inside a message (default 50 s), and
+	// Keepalive is the silence after which a no-op is sent (default 30 s).
+	Stall, Keepalive time.Duration
+	// Log hears of refused and broken connections.
+	Log *slog.Logger
+}
+
+// Driver is an lnet.Driver for one TCP interface.
+type Driver struct {
+	cfg         Config
+	id          lnet.ProcessID
+	incarnation uint64
+	claim       io.Closer
+	listener    *net.TCPListener
+	receiver    lnet.Receiver
+	ctx         context.Context
+	stop        context.CancelFunc
+	tasks       sync.WaitGroup
+
+	mu    sync.Mutex
+	peers map[lnet.ProcessID]*peer
+}
+
+// New claims the interface's identity and its listening port. It refuses a NID that a kernel LNet on
+// this host has, or a NID and PID that another process has: peers would take
+// the newcomer for a restart, and drop the other's connections.
+func New(cfg Config) (*Driver, error) {
+	cfg.PID = cmp.Or(cfg.PID, lnet.LustrePID)
+	cfg.BulkConns = cmp.Or(cfg.BulkConns, 1)
+	cfg.Stall = cmp.Or(cfg.Stall, 50*time.Second)
+	cfg.Keepalive = cmp.Or(cfg.Keepalive, 30*time.Second)
+	cfg.Log = cmp.Or(cfg.Log, slog.New(slog.DiscardHandler))
+	if cfg.Locate == nil {
+		cfg.Locate = func(nid lnet.NID) netip.AddrPort { return netip.AddrPortFrom(nid.Addr(), Port) }
+	}
+	switch addr := cfg.NID.Addr(); {
+	case cfg.NID.Net.Type != lnet.TCP || !addr.IsValid() || addr.IsUnspecified():
+		return nil, fmt.Errorf("%v is not the NID of one interface on a tcp network", cfg.NID)
+	case cfg.BulkConns < 0 || cfg.BulkConns > MaxBulkConns:
+		return nil, fmt.Errorf("%d bulk connections: want 1 to %d", cfg.BulkConns, MaxBulkConns)
+	}
+	d := &Driver{
+		cfg:         cfg,
+		id:          lnet.ProcessID{NID: cfg.NID, PID: cfg.PID},
+		incarnation: uint64(time.Now().UnixNano()),
+		peers:       map[lnet.ProcessID]*peer{},
+	}
+	var err error
+	if d.claim, err = claim(d.id); err != nil {
+		return nil, err
+	}
+	if cfg.Listen.IsValid() {
+		if d.listener, err = net.ListenTCP("tcp", net.TCPAddrFromAddrPort(cfg.Listen)); err != nil {
+			return nil, errors.Join(err, d.claim.Close())
+		}
+	}
+	d.ctx, d.stop = context.WithCancel(context.Background())
+	return d, nil
+}
+
+// Addr returns where the driver listens, if it does.
+func (d *Driver) Addr() netip.AddrPort {
+	if d.listener == nil {
+		return netip.AddrPort{}
+	}
+	return unmapped(d.listener.Addr())
+}
+
+// ID implements lnet.Driver.
+func (d *Driver) ID() lnet.ProcessID { return d.id }
+
+// Start implements lnet.Driver.
+func (d *Driver) Start(r lnet.Receiver) error {
+	d.receiver = r
+	d.tasks.Go(d.watch)
+	if d.listener != nil {
+		d.tasks.Go(d.acceptAll)
+	}
+	return nil
+}
+
+// Close implements lnet.Driver.
+func (d *Driver) Close() error {
+	d.mu.Lock()
+	again := d.ctx.Err() != nil
+	d.stop()
+	for _, p := range d.peers {
+		d.drop(p, lnet.ErrClosed)
+	}
+	d.mu.Unlock()
+	if again {
+		return nil
+	}
+	var err error
+	if d.listener != nil {
+		err = d.listener.Close()
+	}
+	d.tasks.Wait()
+	return errors.Join(err, d.claim.Close())
+}
+
+// Disconnect closes the connections to a peer, and gives up on any being made.
+// A later message connects again.
+func (d *Driver) Disconnect(id lnet.ProcessID) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if p := d.peers[id]; p != nil {
+		if p.stopDialing != nil {
+			p.stopDialing()
+		}
+		d.drop(p, errors.New("disconnected"))
+	}
+}
+
+// watch finds stalled connections and silent ones. Looking now and then costs
+// less than a deadline for each message.
+func (d *Driver) watch() {
+	tick := time.NewTicker(min(d.cfg.Stall, d.cfg.Keepalive)/4 + 1)
+	defer tick.Stop()
+	for {
+		select {
+		case <-d.ctx.Done():
+			return
+		case now := <-tick.C:
+			var silent []*conn
+			d.mu.Lock()
+			for _, p := range d.peers {
+				if p.stalled(now, d.cfg.Stall) {
+					d.drop(p, fmt.Errorf("connection stalled for %v", d.cfg.Stall))
+				} else if c := p.silent(now, d.cfg.Keepalive); c != nil {
+					silent = append(silent, c)
+				}
+			}
+			d.mu.Unlock()
+			for _, c := range silent {
+				c.send(outgoing{ack: keepaliveCookie})
+			}
+		}
+	}
+}

@@ -1,0 +1,186 @@
+package socklnd
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/heddle-fabric/heddle/lnet"
+	"github.com/heddle-fabric/heddle/lnet/wire"
+)
+
+// readAhead lets one system call fetch several small messages.
+const readAhead = 4096
+
+// reader fetches headers and small payloads through a buffer, and the rest
+// straight into the receiver's memory.
+type reader struct {
+	buf    []byte
+	unread []byte // within buf
+	frame  Frame
+	left   int // of the frame's payload
+
+	// One call of readv: its arguments, its results, and its steps bound once.
+	sink     *lnet.Loan
+	landed   int
+	vectors  lnet.Scatter
+	fd       int
+	n        int
+	err      error
+	recalled bool
+	onReady  func(fd uintptr) bool
+	onLoan   func(lnet.Scatter)
+}
+
+func (r *reader) init(c *conn) {
+	r.buf = make([]byte, readAhead)
+	r.onLoan = func(data lnet.Scatter) {
+		r.vectors = data.AppendRange(r.vectors[:0], r.landed, r.sink.Len()-r.landed)
+		r.vectors = append(r.vectors, c.ahead(r.left-(r.sink.Len()-r.landed)))
+		r.n, r.err = unix.Readv(r.fd, r.vectors)
+		clear(r.vectors)
+	}
+	r.onReady = func(fd uintptr) bool {
+		for r.fd, r.err = int(fd), unix.EINTR; r.err == unix.EINTR; {
+			if r.recalled = !r.sink.Use(r.onLoan); r.recalled {
+				return true
+			}
+		}
+		return r.err != unix.EAGAIN
+	}
+}
+
+// ahead returns the buffer's room, given how many bytes precede the next frame.
+// On a bulk connection it ends with that frame's header, so that no payload is
+// copied.
+func (c *conn) ahead(skip int) []byte {
+	room := c.in.buf[len(c.in.unread):]
+	if c.kind == BulkIn {
+		room = room[:min(len(room), skip+frameSize+lnet.HeaderSize(c.form)-len(c.in.unread))]
+	}
+	return room
+}
+
+// fill reads more into the buffer.
+func (c *conn) fill(skip int) error {
+	r := &c.in
+	r.unread = r.buf[:copy(r.buf, r.unread)]
+	midway := len(r.unread) > 0 || skip > 0
+	c.reading.midway.Store(midway)
+	n, err := c.sock.Read(c.ahead(skip))
+	c.reading.steps.Add(1)
+	r.unread = r.buf[:len(r.unread)+n]
+	if err == io.EOF && midway {
+		return io.ErrUnexpectedEOF
+	}
+	return err
+}
+
+// readLayout reads one structure of a handshake.
+func (c *conn) readLayout(layout func(*wire.Codec)) error {
+	for {
+		in := wire.Decoder(c.in.unread)
+		if layout(&in); in.Err() != wire.ErrShort {
+			c.in.unread, c.bigEndian = c.in.unread[len(in.Bytes()):], in.BigEndian
+			return in.Err()
+		}
+		if err := c.fill(0); err != nil {
+			return err
+		}
+	}
+}
+
+func (c *conn) readHello(hello *Hello) error {
+	err := c.readLayout(hello.Layout)
+	c.form = hello.Form()
+	return err
+}
+
+// readHeader is readLayout for frames, kept apart so that it allocates nothing.
+func (c *conn) readHeader(f *Frame) error {
+	for {
+		if len(c.in.unread) >= frameSize {
+			*f = Frame{}
+			in := wire.Decoder(c.in.unread)
+			in.BigEndian = c.bigEndian
+			if f.Layout(&in, c.form); in.Err() != wire.ErrShort {
+				c.in.unread = c.in.unread[len(in.Bytes()):]
+				return in.Err()
+			}
+		}
+		if err := c.fill(0); err != nil {
+			return err
+		}
+	}
+}
+
+func (c *conn) readFrame() error {
+	r, f := &c.in, &c.in.frame
+	if err := c.readHeader(f); err != nil {
+		return err
+	}
+	if f.Ack != 0 && !f.IsKeepalive() { // a write has copied the data, so we ask for none
+		return fmt.Errorf("zero-copy ack for the unknown cookie %d", f.Ack)
+	}
+	if f.Kind == NoOp {
+		return nil
+	}
+	if c.remote.PID&lnet.UserPID != 0 {
+		f.Header.From = c.remote // such a peer speaks for nobody else
+	}
+	r.left = int(f.Header.Payload)
+	if r.left >= widenAt && c.kind == Control {
+		c.driver.mu.Lock()
+		c.driver.widen(c.peer)
+		c.driver.mu.Unlock()
+	}
+	if err := c.driver.receiver.Receive(c.remote, &f.Header, c); err != nil {
+		return err
+	}
+	for r.left -= len(r.take(r.left)); r.left > 0; r.left -= len(r.take(r.left)) {
+		if err := c.fill(r.left); err != nil {
+			return err
+		}
+	}
+	if f.Ask != 0 {
+		c.send(outgoing{ack: f.Ask})
+	}
+	return nil
+}
+
+// take consumes up to n buffered bytes.
+func (r *reader) take(n int) []byte {
+	n = min(n, len(r.unread))
+	taken := r.unread[:n]
+	r.unread = r.unread[n:]
+	return taken
+}
+
+// Read implements lnet.Payload.
+func (c *conn) Read(dst *lnet.Loan) error {
+	r := &c.in
+	buffered := r.take(dst.Len())
+	dst.Use(func(data lnet.Scatter) { data.Fill(buffered) })
+	r.sink, r.landed = dst, len(buffered)
+	r.left -= len(buffered)
+	for r.landed < dst.Len() {
+		c.reading.midway.Store(true)
+		switch err := c.raw.Read(r.onReady); {
+		case err != nil:
+			return err
+		case r.recalled:
+			return nil
+		case r.err != nil:
+			return os.NewSyscallError("readv", r.err)
+		case r.n == 0:
+			return errors.New("connection closed inside a message")
+		}
+		c.reading.steps.Add(1)
+		n := min(r.n, dst.Len()-r.landed)
+		r.landed, r.left, r.unread = r.landed+n, r.left-n, r.buf[:r.n-n]
+	}
+	return nil
+}
