@@ -52,6 +52,8 @@ func (ps *Paths) Clone() *Paths { return &Paths{slices.Clone(ps.to)} }
 // To returns the path by which a port is managed.
 func (ps *Paths) To(f *fabric.Fabric, r fabric.PortRef) (Path, bool) {
 	switch {
+	case !r.Valid():
+		return "", false
 	case f.Nodes[r.Node].IsSwitch():
 		if !ps.Has(r.Node) {
 			return "", false
