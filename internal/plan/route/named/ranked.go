@@ -7,9 +7,8 @@ import (
 	"github.com/heddle-fabric/heddle/internal/plan/route"
 )
 
-func runDefault(job Job) (Plan, error) { return rank(job, route.Best) }
-func runUpDown(job Job) (Plan, error)  { return rank(job, route.FromRoots) }
-func runDownUp(job Job) (Plan, error)  { return rank(job, route.FromLeaves) }
+func runUpDown(job Job) (Plan, error) { return rank(job, route.FromRoots) }
+func runDownUp(job Job) (Plan, error) { return rank(job, route.FromLeaves) }
 
 // runFatTree takes any damaged or uneven tree, and gives way where the fabric is no tree at all.
 func runFatTree(job Job) (Plan, error) {
