@@ -67,6 +67,7 @@ type Network struct {
 	blocks  blockCache
 	events  eventQueue
 	raised  []*trap // to be sent when the change that raised them is complete
+	request request // the one being served, kept here to spare an allocation
 	lastTag uint32
 	lastTID uint64
 

@@ -56,7 +56,8 @@ func (r *request) addressed(num uint32) *port {
 
 // serveSMP is a device's answer to an SMP that is not for a subnet manager.
 func (n *Network) serveSMP(in *port, f *flight, h *iba.Header) {
-	r := request{
+	r := &n.request
+	*r = request{
 		Header: *h, network: n, device: in.device, in: in, end: in.endPort(),
 		mKey: iba.Key(be.Uint64(f.data[mKeyOffset:])), data: (*block)(f.data[iba.SMPDataOffset:]),
 	}

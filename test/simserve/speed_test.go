@@ -2,9 +2,12 @@ package simserve_test
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/fabric/topo"
@@ -35,6 +38,20 @@ func topologyFile(t testing.TB, shape string) string {
 	return testkit.WriteFile(t, "fabric.topo", text.String())
 }
 
+// cpuTime is how long the simulator's threads have run.
+func cpuTime(t testing.TB, lab *testkit.Lab) (total time.Duration) {
+	threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/schedstat", lab.Cmd.Process.Pid))
+	for _, path := range threads {
+		var ran time.Duration
+		text, _ := os.ReadFile(path)
+		if _, err := fmt.Sscan(string(text), &ran); err != nil {
+			t.Fatalf("%s: %v", path, err)
+		}
+		total += ran
+	}
+	return total
+}
+
 func BenchmarkStart(b *testing.B) {
 	file := topologyFile(b, "fattree3:36,12")
 	testkit.Heddle(b)
@@ -49,9 +66,9 @@ func BenchmarkStart(b *testing.B) {
 
 // BenchmarkSMP keeps a window of PortInfo requests in flight to a switch three hops away.
 func BenchmarkSMP(b *testing.B) {
-	file := topologyFile(b, "fattree3:36,12")
+	file := topologyFile(b, "fattree:648")
 	var smp iba.SMP
-	smp.Address(iba.MethodGet, iba.AttrPortInfo, 1, "\x01\x13\x13")
+	smp.Address(iba.MethodGet, iba.AttrPortInfo, 1, "\x01\x13\x02")
 	request := mad.Packet{Address: mad.Address{LID: iba.PermissiveLID}, Data: smp.Append(nil)}
 	for _, window := range []int{1, 8, 64} {
 		for _, s := range simulators {
@@ -61,6 +78,7 @@ func BenchmarkSMP(b *testing.B) {
 				if err != nil {
 					b.Fatal(err)
 				}
+				loading := cpuTime(b, lab)
 				stream, _ := port.Transports()
 				requests := slices.Repeat([]mad.Packet{request}, window)
 				b.ResetTimer()
@@ -73,6 +91,7 @@ func BenchmarkSMP(b *testing.B) {
 					room = len(replies)
 				}
 				b.StopTimer()
+				b.ReportMetric(float64(cpuTime(b, lab)-loading)/float64(b.N), "simulator-cpu-ns/op")
 				port.Close()
 				lab.Kill()
 			})

@@ -3,12 +3,16 @@ package serve
 import (
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/ibsimwire"
 	"github.com/heddle-fabric/heddle/internal/sim"
 	"github.com/heddle-fabric/heddle/mad"
 )
+
+// lingerTime is how long a busy client takes to send its next request.
+const lingerTime = 50 * time.Microsecond
 
 // A client is one process's attachment.
 type client struct {
@@ -45,6 +49,7 @@ func (c *client) relayRequests() {
 		if err != nil || c.write(replies) != nil {
 			return
 		}
+		c.socket.Linger(lingerTime)
 	}
 }
 
