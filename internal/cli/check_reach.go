@@ -71,21 +71,17 @@ func findReach(settings *config.Settings, topology, current string) (*reachRepor
 	for overflow := range plan.Overflows() {
 		report.overflows = append(report.overflows, f.PortName(overflow.Port)+": "+overflow.String())
 	}
-	if current == "" {
-		if current, err = settings.RecordedPartitions(); current == "" {
-			return report, err
-		}
+	var policy *partition.Policy
+	if current != "" {
+		policy, err = settings.ReadPartitions(current)
+	} else {
+		policy, err = settings.RecordedPartitions()
 	}
-	file, err := textfile.Read(current, textfile.DefaultLimit)
-	if err != nil {
-		return nil, err
-	}
-	policy, err := partition.Parse(file, settings.Partitions.Options, nil)
-	if err != nil {
-		return nil, err
+	if policy == nil {
+		return report, err
 	}
 	old := partition.Resolve(f, policy, nil)
-	report.Change = &policyChange{From: current, Ports: []string{}}
+	report.Change = &policyChange{From: policy.File, Ports: []string{}}
 	report.Change.Gained, report.Change.Lost = reach.Since(old.Reach(hosts))
 	for port := range f.EndPorts() {
 		if before, after := old.Keys(port), plan.Keys(port); !slices.Equal(before, after) {

@@ -53,7 +53,7 @@ func parseNodeNames(file textfile.File) (map[iba.GUID]string, error) {
 
 func (l *loader) loadPrefixRoutes() error {
 	const base = "prefix-routes.conf"
-	file, found, err := l.read(l.PrefixRoutesFile, base, named(l.PrefixRoutesFile, base))
+	file, found, err := l.read(l.PrefixRoutesFile, base, isNamed(l.PrefixRoutesFile, base))
 	if err != nil {
 		return fmt.Errorf("prefix routes: %w", err)
 	}

@@ -114,15 +114,15 @@ func (l *loader) keepUntilRestart() {
 	}
 }
 
-// named reports whether a path is other than the built-in default on any system.
-func named(path, base string) bool {
+// isNamed reports whether a path is other than the built-in default on any system.
+func isNamed(path, base string) bool {
 	return !slices.ContainsFunc(SystemDirs(), func(dir string) bool { return filepath.Clean(path) == filepath.Join(dir, base) })
 }
 
 // locate returns the file to read, or "" if none was named and none exists. One
 // that was in use is returned even if it has gone, so that reading it fails.
-func (l *loader) locate(path, base string, isNamed bool) string {
-	if isNamed {
+func (l *loader) locate(path, base string, required bool) string {
+	if required {
 		return l.watch(path)
 	}
 	var candidates []string
@@ -143,8 +143,8 @@ func (l *loader) locate(path, base string, isNamed bool) string {
 	return ""
 }
 
-func (l *loader) read(path, base string, isNamed bool) (file textfile.File, found bool, err error) {
-	if path = l.locate(path, base, isNamed); path == "" {
+func (l *loader) read(path, base string, required bool) (file textfile.File, found bool, err error) {
+	if path = l.locate(path, base, required); path == "" {
 		return file, false, nil
 	}
 	file, err = textfile.Read(path, textfile.DefaultLimit)
@@ -191,7 +191,7 @@ func (l *loader) loadPartitions() error {
 		before = l.previous.Partitions
 	}
 	const base = "partitions.conf"
-	file, found, err := l.read(l.PartitionFile, base, named(l.PartitionFile, base))
+	file, found, err := l.read(l.PartitionFile, base, isNamed(l.PartitionFile, base))
 	switch {
 	case err != nil:
 		return fmt.Errorf("partition file: %w", err)
@@ -219,7 +219,7 @@ func (l *loader) loadPartitions() error {
 func (l *loader) loadQoS() error {
 	if l.QoS = l.qosTables(); l.QoSEnabled {
 		const base = "qos-policy.conf"
-		file, found, err := l.read(l.QoSPolicyFile, base, named(l.QoSPolicyFile, base))
+		file, found, err := l.read(l.QoSPolicyFile, base, isNamed(l.QoSPolicyFile, base))
 		if err != nil {
 			return fmt.Errorf("QoS policy: %w", err)
 		}

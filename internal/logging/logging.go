@@ -108,6 +108,17 @@ func (l *Log) Reopen() error {
 	return l.out.open(false)
 }
 
+// Farewell logs the error that ends the program, unless the log is on a
+// standard stream. The caller prints it there.
+func (l *Log) Farewell(err error) {
+	if l.out != nil && l.out.path == "" {
+		return
+	}
+	h := l.Handler().(*handler)
+	h.console = nil
+	slog.New(h).Error(err.Error())
+}
+
 // Close ends the log. Nothing may be logged afterwards.
 func (l *Log) Close() error {
 	if l.system != nil {
@@ -121,7 +132,7 @@ func (l *Log) Close() error {
 
 // Handler returns the handler that writes to the log.
 func (l *Log) Handler() slog.Handler {
-	h := &handler{log: l, text: slog.NewTextHandler(&l.attrs, &slog.HandlerOptions{ReplaceAttr: onlyAttributes})}
+	h := &handler{log: l, console: l.options.Console, text: slog.NewTextHandler(&l.attrs, &slog.HandlerOptions{ReplaceAttr: onlyAttributes})}
 	if l.options.JSON {
 		h.json = slog.NewJSONHandler(&l.attrs, &slog.HandlerOptions{ReplaceAttr: hideKeys})
 	}
@@ -145,11 +156,12 @@ func onlyAttributes(groups []string, a slog.Attr) slog.Attr {
 
 type handler struct {
 	log        *Log
+	console    io.Writer
 	text, json slog.Handler
 }
 
 func (h *handler) with(change func(slog.Handler) slog.Handler) slog.Handler {
-	changed := &handler{log: h.log, text: change(h.text)}
+	changed := &handler{log: h.log, console: h.console, text: change(h.text)}
 	if h.json != nil {
 		changed.json = change(h.json)
 	}
@@ -224,8 +236,8 @@ func (h *handler) Handle(ctx context.Context, r slog.Record) error {
 	if l.system != nil && (l.out == nil || bit == always || r.Level >= slog.LevelError) {
 		l.system.send(r.Level, text)
 	}
-	if l.options.Console != nil && bit&(always|Errors) != 0 {
-		fmt.Fprintln(l.options.Console, text)
+	if h.console != nil && bit&(always|Errors) != 0 {
+		fmt.Fprintln(h.console, text)
 	}
 	return nil
 }

@@ -219,8 +219,7 @@ type UnexplainedError struct {
 }
 
 func (e *UnexplainedError) Error() string {
-	return fmt.Sprintf("the fabric is partitioned (%s holds %s), but there is no partition file: "+
-		"name the site's with -P, or, to remove all isolation, a file that says %q", e.Place, partition.List(e.Keys), partition.OpenStatement)
+	return fmt.Sprintf("the fabric is partitioned (%s holds %s), %s", e.Place, partition.List(e.Keys), partition.NoFileAdvice)
 }
 
 // explain looks for a key that only a partition file can have put there.

@@ -71,6 +71,9 @@ func Parse(file textfile.File, opts Options, previous *Policy) (*Policy, error) 
 // OpenStatement is the file that says what [Open] does.
 const OpenStatement = "Default=0x7fff, ipoib : ALL=full;"
 
+// NoFileAdvice ends the refusal to manage a partitioned subnet without a policy.
+const NoFileAdvice = `but there is no partition file: name the site's with -P, or, to remove all isolation, a file that says "` + OpenStatement + `"`
+
 func (p *parser) number(t token, what string, low, high uint64) (uint64, error) {
 	n, err := textfile.Number(t.text, low, high)
 	if err != nil {
