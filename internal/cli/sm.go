@@ -202,7 +202,7 @@ func (d *daemon) run(ctx context.Context, port mad.Port, signals <-chan os.Signa
 	}
 	d.log.Info(fmt.Sprintf("heddle starts on port %v", port.GUID()), "files", s.Files())
 	var manager *sm.Manager
-	dumps, tuned, summarized := sm.NewDumper(d.log, d.logs.Flags), s, false
+	tuned, summarized := s, false
 	manager = sm.New(sm.Config{
 		Port: port, Settings: s, Log: d.log, Progress: d.screen.progress(),
 		Reload: func() (*config.Settings, error) { return d.source.Load(manager.Settings()) },
@@ -215,12 +215,10 @@ func (d *daemon) run(ctx context.Context, port mad.Port, signals <-chan os.Signa
 				summarized = true
 				d.screen.summarize(snapshot, manager.Status(), s.JSON)
 			}
-			dumps.Offer(snapshot)
 		},
 	})
 	serving, stop := context.WithCancel(ctx)
 	var servers sync.WaitGroup
-	servers.Go(func() { dumps.Run(serving, manager) })
 	servers.Go(func() { d.obey(serving, signals, manager) })
 	err := manager.Run(ctx)
 	stop()

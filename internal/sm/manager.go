@@ -57,6 +57,7 @@ type Manager struct {
 	settings atomic.Pointer[config.Settings] // stored only by the loop
 	current  atomic.Pointer[view]            // likewise
 	busy     atomic.Bool
+	dumpsDue chan struct{} // capacity 1
 
 	statusMu sync.Mutex
 	status   Status
@@ -67,7 +68,7 @@ type Manager struct {
 
 // New returns a manager that does nothing until it is run.
 func New(cfg Config) *Manager {
-	m := &Manager{cfg: cfg, log: cfg.Log, mux: mad.NewMux(cfg.Port), inbox: newInbox()}
+	m := &Manager{cfg: cfg, log: cfg.Log, mux: mad.NewMux(cfg.Port), inbox: newInbox(), dumpsDue: make(chan struct{}, 1)}
 	m.files = newStateFiles(cfg.Settings.CacheDir, m.log, m.alarm)
 	m.settings.Store(cfg.Settings)
 	m.status = Status{GUID: cfg.Port.GUID(), State: iba.SMDiscovering, Priority: cfg.Settings.Priority, Sweeping: true}
@@ -99,12 +100,15 @@ func Pace(o *config.Options) mad.ClientOptions {
 // Run manages the subnet until ctx ends or, with the once option, until the
 // subnet is up. It returns after its goroutines have, with its state on disk.
 func (m *Manager) Run(ctx context.Context) error {
+	m.reportSummary()
 	// The wire outlives ctx, so that a master can hand over as it stops.
 	group, services := errgroup.WithContext(context.WithoutCancel(ctx))
 	services, stopServices := context.WithCancel(services)
 	group.Go(func() error { return m.mux.Run(services) })
 	group.Go(func() error { return m.runSA(services) })
 	group.Go(func() error { m.files.run(services); return nil })
+	group.Go(func() error { m.watchFiles(services); return nil })
+	group.Go(func() error { m.keepDumps(services); return nil })
 
 	governing, stop := context.WithCancel(ctx)
 	defer stop()

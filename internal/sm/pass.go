@@ -188,6 +188,7 @@ func (t *term) adoptSettings() {
 	for _, i := range t.everyNode() {
 		t.due.nodes[i] = true
 	}
+	t.recordPartitions(settings)
 	t.client.Configure(Pace(&settings.Options))
 	t.applied, t.ports.Settings, t.f.Names = settings, settings, settings.NodeNames
 }

@@ -50,6 +50,7 @@ func (t *term) conclude(y *tally) {
 			}
 		}
 	}
+	t.dumpSoon()
 	if t.cfg.Published != nil {
 		t.cfg.Published(snapshot, up)
 	}

@@ -186,7 +186,7 @@ func (t *term) keepsGroups() bool { return false }
 // serve does the work that was posted.
 func (t *term) serve(w work, sweepNow chan<- struct{}) error {
 	defer w.finish()
-	if w.reload {
+	if w.reload || t.filesEdited() {
 		t.reloadSettings()
 	}
 	if w.lightSweep {

@@ -1,0 +1,55 @@
+package sm
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/heddle-fabric/heddle/internal/dump"
+	"github.com/heddle-fabric/heddle/internal/logging"
+	"github.com/heddle-fabric/heddle/internal/subnet"
+)
+
+// dumpDelayPerNode lets the work that follows a change, such as every host
+// joining its groups, go ahead of the dumps, and makes one dump of many changes.
+const dumpDelayPerNode = 200 * time.Microsecond
+
+// keepDumps writes OpenSM's dump files beside the loop until ctx ends, and once
+// more then if they are behind.
+func (m *Manager) keepDumps(ctx context.Context) {
+	var written *subnet.Snapshot
+	for ended := false; !ended; {
+		select {
+		case <-m.dumpsDue:
+			select {
+			case <-time.After(time.Duration(len(m.Snapshot().Fabric.Nodes)) * dumpDelayPerNode):
+			case <-ctx.Done():
+			}
+		case <-ctx.Done():
+		}
+		ended = ctx.Err() != nil
+		s := m.Snapshot()
+		if s == nil || s.Routing == nil || s.Settings.DumpDir == "" {
+			continue
+		}
+		tables := s.Settings.LogFlags&logging.Routing != 0
+		if written != nil && (s.Version == written.Version || !tables && s.Routing == written.Routing && s.Settings == written.Settings) {
+			continue
+		}
+		// Only what tells whether the next snapshot differs is kept, so that this one can be freed.
+		written = &subnet.Snapshot{Version: s.Version, Routing: s.Routing, Settings: s.Settings}
+		err := dump.Write(s.Settings.DumpDir, dump.Subnet{Fabric: s.Fabric, Routes: s.Routing.Routes, Engine: s.Routing.Engine, Roots: s.Settings.Routing.Roots}, tables)
+		if err != nil {
+			err = fmt.Errorf("cannot write dump files in %s: %w", s.Settings.DumpDir, rootCause(err))
+		}
+		m.alarm("dump_files", err)
+	}
+}
+
+// dumpSoon is called after a snapshot has been published.
+func (m *Manager) dumpSoon() {
+	select {
+	case m.dumpsDue <- struct{}{}:
+	default:
+	}
+}
