@@ -100,11 +100,13 @@ func (w *walk) arrive(a arrival) {
 	case a.info.NodeType != iba.NodeSwitch:
 		w.f.SetGUID(to, a.info.PortGUID)
 		w.describe(to)
-		w.readPort(to, probeNever)
+		w.rereadPort(to, probeNever)
 	case !w.s.Paths.Has(to.Node):
 		w.s.Paths.Set(to.Node, path.Then(a.from.Num))
 		w.readSwitch(to.Node, 0)
-	case !w.visit(to.Node).reading || w.f.Port(to).Info.PortState == iba.PortDown:
+	case !w.visit(to.Node).reading: // it may have restarted
+		w.readSwitch(to.Node, 1)
+	case w.f.Port(to).Info.PortState == iba.PortDown:
 		w.rereadPort(to, probeNever)
 	}
 }

@@ -63,10 +63,15 @@ func (w *walk) readPorts(sw fabric.NodeIndex) {
 	}
 	for num := 1; num < len(w.f.Nodes[sw].Ports); num++ {
 		r := fabric.PortRef{Node: sw, Num: uint8(num)}
-		if p := w.f.Port(r); !w.scope.SkipInit || p.Info.PortState != iba.PortInit || !p.Peer.Valid() {
+		if p := w.f.Port(r); !w.scope.SkipInit || p.Info.PortState != iba.PortInit || !p.Peer.Valid() || w.leadsToDoubt(p) {
 			w.rereadPort(r, how)
 		}
 	}
+}
+
+// leadsToDoubt reports whether the link goes to a switch that has yet to be found again.
+func (w *walk) leadsToDoubt(p *fabric.Port) bool {
+	return w.f.Nodes[p.Peer.Node].IsSwitch() && !w.s.Paths.Has(p.Peer.Node)
 }
 
 // doubt has a switch found again in the next round.
@@ -115,7 +120,7 @@ func (w *walk) rereadPort(r fabric.PortRef, how probing) {
 		case w.findings[r].Kind == fabric.Refused:
 		case !p.Peer.Valid():
 			w.probe(r, false)
-		case p.Info.PortState != iba.PortActive || w.f.Nodes[p.Peer.Node].IsSwitch() && !w.s.Paths.Has(p.Peer.Node):
+		case p.Info.PortState != iba.PortActive || w.leadsToDoubt(p):
 			w.probe(r, true)
 		}
 	})

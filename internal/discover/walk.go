@@ -83,10 +83,13 @@ func (w *walk) begin() {
 		w.readOrigin()
 		return
 	}
+	hastyTries := uint8(1) // the path may run over the very link that failed
+	if w.scope.SkipInit {
+		hastyTries = 0
+	}
 	for _, sw := range w.scope.Switches {
 		if w.s.Paths.Has(sw) {
-			// The path may run over the very link that failed.
-			w.readSwitch(sw, 1)
+			w.readSwitch(sw, hastyTries)
 		}
 	}
 	for _, r := range w.scope.Ports {
