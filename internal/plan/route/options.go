@@ -19,6 +19,7 @@ type Options struct {
 	HopWeights map[SwitchPort]int   // the length of a link in one direction; 1 if unlisted
 	Ignored    map[SwitchPort]bool  // links left out of load counting
 	PortOrder  map[iba.GUID][]uint8 // the order in which a switch's ports are tried
+	Scatter    uint32               // unless 0, seeds the order of the ports that PortOrder leaves out
 
 	// Ranking is how the switches are put in order. Named engines set it.
 	Ranking Ranking

@@ -3,6 +3,7 @@ package named
 import (
 	"cmp"
 	"math"
+	"math/rand/v2"
 	"slices"
 
 	"github.com/heddle-fabric/heddle/iba"
@@ -63,10 +64,15 @@ func newGraph(f *fabric.Fabric, opts route.Options) *graph {
 
 func (g *graph) addLinks(s int32, needed map[fabric.PortRef]bool) {
 	v := &g.switches[s]
-	ports, order := g.f.Nodes[v.node].Ports, slices.Clone(g.opts.PortOrder[v.guid])
-	for num := range ports {
-		order = append(order, uint8(num))
+	ports := g.f.Nodes[v.node].Ports
+	order := make([]uint8, len(ports))
+	for num := range order {
+		order[num] = uint8(num)
 	}
+	if seed := g.opts.Scatter; seed != 0 {
+		rand.New(rand.NewPCG(uint64(seed), uint64(v.guid))).Shuffle(len(order), func(i, j int) { order[i], order[j] = order[j], order[i] })
+	}
+	order = slices.Concat(g.opts.PortOrder[v.guid], order)
 	v.first = int32(len(g.links))
 	var seen [256]bool
 	for _, num := range order {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/heddle-fabric/heddle/iba"
@@ -134,9 +133,9 @@ func number(words []string, i int, what string, least, most uint64) (uint64, err
 	if i >= len(words) {
 		return 0, fmt.Errorf("expected %s at the end of the line", what)
 	}
-	n, err := strconv.ParseUint(words[i], 0, 64)
-	if err != nil || n < least || n > most {
-		return 0, fmt.Errorf("%q is not %s from %d to %d", words[i], what, least, most)
+	n, err := textfile.Number(words[i], least, most)
+	if err != nil {
+		return 0, fmt.Errorf("expected %s: %w", what, err)
 	}
 	return n, nil
 }

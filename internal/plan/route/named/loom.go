@@ -24,8 +24,9 @@ type loom struct {
 
 	view   bearings
 	dest   destination
-	paths  []path  // by switch
-	routed []int32 // the switches that have a path, each after the one it leads to
+	pinned map[int32]int32 // the one link that some switches may take
+	paths  []path          // by switch
+	routed []int32         // the switches that have a path, each after the one it leads to
 }
 
 // bearings are what all LIDs of one switch have in common.
@@ -49,15 +50,7 @@ type path struct {
 func newLoom(g *graph) *loom {
 	return &loom{
 		graph: g, tables: fabric.NewRoutes(g.f), load: make([]float32, len(g.links)), paths: make([]path, len(g.switches)),
-		view: bearings{dest: none, nearer: make([][]int32, len(g.switches))},
-	}
-}
-
-// restrict starts the lanes afresh.
-func (w *loom) restrict(lanes int, escape tree, laneOf func(from, to int32) uint8) {
-	w.lanes, w.escape, w.laneOf = []*turnSet{newTurnSet(w.graph, escape)}, escape, laneOf
-	for len(w.lanes) < lanes {
-		w.lanes = append(w.lanes, w.lanes[0].clone())
+		pinned: map[int32]int32{}, view: bearings{dest: none, nearer: make([][]int32, len(g.switches))},
 	}
 }
 
@@ -113,24 +106,18 @@ func (w *loom) begin(d destination) {
 
 func (w *loom) route(d destination, old *fabric.Routes) {
 	w.takeBearings(d.sw)
-	// A switch that no neighbour's path admits starts over on the escape tree.
-	for stuck := []int32{}; ; {
+	for {
 		w.begin(d)
-		if len(stuck) > 0 {
-			escape := w.escape.toward(w.graph, d.sw)
-			for _, s := range stuck {
-				w.follow(s, escape)
-			}
-		}
 		for i := 0; old != nil && i < len(w.view.nearest); i++ {
 			w.keep(w.view.nearest[i], old)
 		}
-		s := w.fill()
-		if s == none {
+		stuck := w.fill()
+		if stuck == none {
 			break
 		}
-		stuck = append(stuck, s)
+		w.pin(stuck)
 	}
+	clear(w.pinned)
 	w.tables.LFT[w.switches[d.sw].node][d.lid] = d.port
 	for _, s := range w.routed {
 		w.tables.LFT[w.switches[s].node][d.lid] = w.links[w.paths[s].link].port
@@ -173,10 +160,16 @@ func (w *loom) keep(s int32, old *fabric.Routes) bool {
 	return w.paths[s].length != far
 }
 
-func (w *loom) follow(s int32, t tree) {
-	if w.paths[s].length == far {
-		w.follow(w.links[t[s]].to, t)
-		w.take(t[s])
+// pin holds one more switch to the escape tree, on the way from one that is
+// stuck. Once all on that way are held, its path is admitted.
+func (w *loom) pin(stuck int32) {
+	escape := w.escape.toward(w.graph, w.dest.sw)
+	for {
+		if _, held := w.pinned[stuck]; !held {
+			w.pinned[stuck] = escape[stuck]
+			return
+		}
+		stuck = w.links[escape[stuck]].to
 	}
 }
 
@@ -239,7 +232,11 @@ func (w *loom) choose(links []int32, length int32) bool {
 
 // admits reports whether a switch's lane allows the path that starts with one of its links.
 func (w *loom) admits(link int32) bool {
-	return w.lanes == nil || w.clear(link, w.laneOf(w.links[link].from, w.dest.sw))
+	from := w.links[link].from
+	if only, held := w.pinned[from]; held && link != only {
+		return false
+	}
+	return w.lanes == nil || w.clear(link, w.laneOf(from, w.dest.sw))
 }
 
 func (w *loom) clear(link int32, lane uint8) bool {

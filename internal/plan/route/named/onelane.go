@@ -23,6 +23,7 @@ func runShortest(job Job) (Plan, error) {
 }
 
 func runDimensionOrder(job Job) (Plan, error) {
+	job.Options.Scatter = 0 // the port order is the dimension order
 	w := newLoom(newGraph(job.Fabric, job.Options))
 	w.inOrder = true
 	w.weave(1)

@@ -14,6 +14,7 @@ import (
 // ring, and turns one switch early where the switch at a corner is missing.
 func runTorus(job Job) (Plan, error) {
 	opts := job.Options
+	opts.Scatter = 0
 	if !opts.QoS {
 		return nil, errNeedsQoS
 	} else if opts.Torus == nil {
@@ -154,50 +155,4 @@ func (r *rings) onward(s int32, to cell) []int32 {
 		}
 	}
 	return nil
-}
-
-// comb returns a multicast tree of one ring of the first dimension, the rings
-// of the second that cross it, and the rings of the third that cross those.
-// Its turns are in dimension order, or lead back toward the root.
-func (r *rings) comb() tree {
-	roots := make([]int32, len(r.switches))
-	for s := range roots {
-		roots[s] = int32(s)
-	}
-	offCentre := func(s int32) (sum int) {
-		for dim, at := range r.cellOf[s] {
-			sum += max(at-r.radix[dim]/2, r.radix[dim]/2-at)
-		}
-		return sum
-	}
-	slices.SortStableFunc(roots, func(a, b int32) int { return cmp.Compare(offCentre(a), offCentre(b)) })
-	for _, root := range roots {
-		t, spanned := tree(slices.Repeat([]int32{none}, len(roots))), []int32{root}
-		for dim := range r.radix {
-			for _, s := range spanned {
-				spanned = r.spanRing(t, spanned, s, dim)
-			}
-		}
-		if len(spanned) == len(roots) {
-			return t
-		}
-	}
-	return nil
-}
-
-// spanRing adds the rest of a switch's ring to a tree. It crosses the dateline only where the ring is broken.
-func (r *rings) spanRing(t tree, spanned []int32, s int32, dim int) []int32 {
-	up, down := r.way(s, dim, +1).reach, r.way(s, dim, -1).reach
-	if others := r.radix[dim] - 1; up+down > others {
-		down = r.cellOf[s][dim]
-		up = others - down
-	}
-	for _, run := range [...]struct{ step, length int }{{+1, up}, {-1, down}} {
-		at := s
-		for range run.length {
-			l := r.links[r.way(at, dim, run.step).links[0]]
-			at, t[l.to], spanned = l.to, l.back, append(spanned, l.to)
-		}
-	}
-	return spanned
 }

@@ -22,9 +22,12 @@ type turnSet struct {
 	search int32
 }
 
-// newTurnSet admits the turns along a tree, in all directions. Every pair then
-// has a route, and multicast on the tree is safe beside any other routes.
-func newTurnSet(g *graph, escape tree) *turnSet {
+// A turn leads from one link into the next.
+type turn struct{ in, out int32 }
+
+// newTurnSets returns lanes that admit the turns along a tree, in all directions.
+// Every pair then has a route, and multicast on the tree is safe beside any others.
+func newTurnSets(g *graph, escape tree, lanes int) (sets []*turnSet) {
 	n := len(g.links)
 	t := &turnSet{graph: g, base: make([]int32, n+1), level: make([]int32, n), seenIn: make([]int32, n)}
 	for i, l := range g.links {
@@ -39,13 +42,12 @@ func newTurnSet(g *graph, escape tree) *turnSet {
 			}
 		}
 	}
-	return t
-}
-
-func (t *turnSet) clone() *turnSet {
-	c := *t
-	c.state, c.level, c.seenIn = slices.Clone(t.state), slices.Clone(t.level), slices.Clone(t.seenIn)
-	return &c
+	for range lanes {
+		c := *t
+		c.state, c.level, c.seenIn = slices.Clone(t.state), slices.Clone(t.level), slices.Clone(t.seenIn)
+		sets = append(sets, &c)
+	}
+	return sets
 }
 
 // turnsAfter returns the states of the turns after a link, and the link that the first leads into.
@@ -66,6 +68,26 @@ func (t *turnSet) admit(in, out int32) bool {
 		}
 	}
 	return *state == admitted
+}
+
+// admitAll admits all of the turns or none.
+func (t *turnSet) admitAll(turns []turn) bool {
+	var fresh []*turnState
+	for _, turn := range turns {
+		states, first := t.turnsAfter(turn.in)
+		if state := &states[turn.out-first]; *state == untried {
+			fresh = append(fresh, state)
+		}
+		if !t.admit(turn.in, turn.out) {
+			for _, state := range fresh {
+				if *state == admitted || len(fresh) > 1 { // a refusal may be due to the others
+					*state = untried
+				}
+			}
+			return false
+		}
+	}
+	return true
 }
 
 // leadsTo reports whether admitted turns lead from one link to another.
