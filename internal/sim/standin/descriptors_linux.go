@@ -17,9 +17,24 @@ const (
 	ioctlNonblock = 0x5421 // FIONBIO
 )
 
+// A descriptor is a number in one thread's table of files.
+type descriptor struct {
+	thread uint32
+	number int32
+}
+
+// fileOf returns the device behind a call's first argument, or nil.
+func (s *supervisor) fileOf(c *call) *file {
+	d := descriptor{c.thread, int32(c.args[0])}
+	if s.recent[d] == nil {
+		id, _ := identify(c.descriptor(int(d.number)))
+		s.recent[d] = s.files[id]
+	}
+	return s.recent[d]
+}
+
 func (s *supervisor) onDescriptor(c *call) outcome {
-	id, _ := identify(c.descriptor(int(int32(c.args[0]))))
-	f, command := s.files[id], uint32(c.args[1])
+	f, command := s.fileOf(c), uint32(c.args[1])
 	if f == nil {
 		if c.number == unix.SYS_IOCTL && (command == abi.RegisterAgent || command == abi.RegisterAgent2) {
 			// A real adapter, reached by a path that we did not see through. A rehearsal must not touch it.

@@ -21,6 +21,8 @@ type supervisor struct {
 	link  link
 	view  view
 	files map[identity]*file
+	// recent saves a walk through /proc for each call. It is forgotten after any close, and at every tick.
+	recent map[descriptor]*file
 	// agents is keyed by the server's numbers.
 	agents map[uint32]*agent
 
@@ -31,7 +33,7 @@ type supervisor struct {
 }
 
 func newSupervisor(simulator, host string) *supervisor {
-	s := &supervisor{files: map[identity]*file{}, agents: map[uint32]*agent{}}
+	s := &supervisor{files: map[identity]*file{}, recent: map[descriptor]*file{}, agents: map[uint32]*agent{}}
 	s.link = link{simulator: simulator, host: host, fd: -1, onPacket: s.deliver, onLoss: s.removeAdapter}
 	return s
 }
@@ -131,6 +133,7 @@ func (s *supervisor) keepTime() int {
 
 func (s *supervisor) releaseAbandoned() {
 	s.closing = false
+	clear(s.recent)
 	for _, f := range s.files {
 		if f.abandoned() {
 			s.release(f)
