@@ -120,6 +120,8 @@ func TestSeededFailuresAndReturns(t *testing.T) {
 				rng := rand.New(rand.NewPCG(seed, 0))
 				s := smtest.New(t, shapes[seed%uint64(len(shapes))], sim.Options{Seed: seed})
 				m := s.Up("")
+				// A duplicate of the Set that clears the bit can arrive after the next change.
+				s.Excused = []sim.Rule{sim.RulePortStateChange}
 				var undo []func()
 				event := func() {
 					node := fabric.NodeIndex(1 + rng.IntN(len(s.Plan.Nodes)-1))

@@ -146,6 +146,9 @@ func (w *watcher) audit(sw fabric.NodeIndex, turn, lap int) {
 		if peer := f.Port(r).Peer; peer.Valid() && !f.Nodes[peer.Node].IsSwitch() {
 			w.checkPort(peer)
 			w.checkPKeys(peer)
+			w.checkDescription(peer)
+		} else if r.Num == 0 {
+			w.checkDescription(r)
 		}
 	}
 }
@@ -158,4 +161,13 @@ func (w *watcher) checkPKeys(r fabric.PortRef) {
 			}
 		})
 	}
+}
+
+// checkDescription is for the devices that change theirs without a trap.
+func (w *watcher) checkDescription(r fabric.PortRef) {
+	smp.Get(w.s, smp.Op{Port: r, Attribute: iba.AttrNodeDescription, Optional: true}, func(d iba.NodeDescription, err error) {
+		if err == nil && d.Text() != w.view.Fabric.Nodes[r.Node].Description {
+			w.suspect(r, suspectPort)
+		}
+	})
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -26,7 +27,9 @@ type Subnet struct {
 	*sim.Network
 	// Plan is the fabric as it was built. The network uses its indices.
 	Plan *fabric.Fabric
-	t    testing.TB
+	// Excused are the rules that a test's own faults may make a manager break.
+	Excused []sim.Rule
+	t       testing.TB
 }
 
 // New starts the simulator on a shape or a topology file.
@@ -200,7 +203,9 @@ func (s *Subnet) Faults(m *Manager) error {
 	f, routes := s.Part(m)
 	var faults []error
 	for _, violation := range s.Violations() {
-		faults = append(faults, fmt.Errorf("%v", violation))
+		if !slices.Contains(s.Excused, violation.Rule) {
+			faults = append(faults, fmt.Errorf("%v", violation))
+		}
 	}
 	master := f.Port(f.Origin).Info.LID
 	for i, n := range f.Present() {
