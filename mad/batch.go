@@ -104,7 +104,7 @@ func (b *Batch) exchange(collect bool) (results []*call, busy bool) {
 	if collect {
 		results, b.results = b.results, b.spare[:0]
 	}
-	busy = len(c.ready) > 0 && !c.hasRoom()
+	busy = c.ready.head != nil && !c.hasRoom()
 	c.unlock()
 	return results, busy
 }
@@ -138,7 +138,7 @@ func (b *Batch) sleep() {
 // announce wakes the batches that have results. While the queue is long they
 // are woken for many results at a time, because a wake-up costs more than an SMP.
 func (c *Client) announce() {
-	hungry := c.waiting < backlog/4 || len(c.ready) == 0
+	hungry := c.waiting < backlog/4 || c.ready.head == nil
 	c.completed = slices.DeleteFunc(c.completed, func(b *Batch) bool {
 		n := len(b.results)
 		if n > 0 && !hungry && n < backlog/4 && !b.results[n-1].urgent {

@@ -72,9 +72,27 @@ func (c *call) triesUsed() int {
 type target struct {
 	waiting  callList
 	out      int
-	limit    int    // of out; it falls with each loss, until the target is idle
-	answered uint64 // the newest serial number when it last answered
-	ready    bool   // it is in Client.ready
+	limit    int     // of out; it falls with each loss, until the target is idle
+	answered uint64  // the newest serial number when it last answered
+	ready    bool    // it is in Client.ready
+	next     *target // there
+}
+
+type targetQueue struct{ head, tail *target }
+
+func (q *targetQueue) push(t *target) {
+	if t.ready, t.next = true, nil; q.head == nil {
+		q.head = t
+	} else {
+		q.tail.next = t
+	}
+	q.tail = t
+}
+
+func (q *targetQueue) pop() *target {
+	t := q.head
+	t.ready, q.head = false, t.next
+	return t
 }
 
 type link struct{ prev, next *call }

@@ -37,9 +37,9 @@ type Client struct {
 	opts      ClientOptions
 	window    window
 	targets   map[uint64]*target
-	ready     []*target // that may send now, taking turns
-	waiting   int       // calls in the targets' queues
-	inWindow  callList  // in the order sent
+	ready     targetQueue // that may send now, taking turns
+	waiting   int         // calls in the targets' queues
+	inWindow  callList    // in the order sent
 	open      map[uint32]*call
 	nextID    uint32
 	serial    uint64 // of the newest send
@@ -118,7 +118,7 @@ func (c *Client) enqueue(call *call) {
 func (c *Client) review(t *target, key uint64) {
 	switch {
 	case t.waiting.len > 0 && t.out < t.limit && !t.ready:
-		t.ready, c.ready = true, append(c.ready, t)
+		c.ready.push(t)
 	case t.waiting.len == 0 && t.out == 0:
 		delete(c.targets, key)
 	}
@@ -133,9 +133,8 @@ func (c *Client) hasRoom() bool {
 // Sending under the lock keeps each target's requests in order.
 func (c *Client) unlock() {
 	var now time.Time
-	for len(c.ready) > 0 && c.hasRoom() {
-		t := c.ready[0]
-		c.ready, t.ready = c.ready[1:], false
+	for c.ready.head != nil && c.hasRoom() {
+		t := c.ready.pop()
 		call := t.waiting.head
 		if call == nil {
 			continue
@@ -183,7 +182,7 @@ func (c *Client) transmit(call *call, now time.Time) {
 func (c *Client) receive(batch []Packet) {
 	c.mu.Lock()
 	defer c.unlock()
-	now, full, sentBefore := time.Now(), len(c.ready) > 0, c.serial
+	now, full, sentBefore := time.Now(), c.ready.head != nil, c.serial
 	for i := range batch {
 		p := &batch[i]
 		var got, asked iba.Header

@@ -129,8 +129,10 @@ func (w *Ports) canReregister(f *fabric.Fabric, r fabric.PortRef) bool {
 func (w *Ports) set(s *smp.Session, r fabric.PortRef, wanted *iba.PortInfo) {
 	op := smp.Op{Port: r, Attribute: iba.AttrPortInfo, Modifier: s.Fabric.PortInfoModifier(r), Optional: true}
 	state, lid := wanted.PortState, wanted.LID
-	smp.Set(s, op, wanted, func(info iba.PortInfo, err error) {
-		if err == nil {
+	var data [iba.PortInfoSize]byte
+	s.Do(iba.MethodSet, op, wanted.Append(data[:0]), func(reply []byte, err error) {
+		var info iba.PortInfo
+		if err == nil && info.Decode(reply) == nil {
 			w.confirm(s, op, &info, state, lid)
 			return
 		}

@@ -41,10 +41,9 @@ type Session struct {
 	Keys   Keyring // nil sends key 0
 	// Failures lists the requests that failed since it was last emptied.
 	Failures []*Error
-	// Sets counts the Sets sent.
-	Sets int
 
 	batch   *mad.Batch
+	spare   []*exchange
 	seed    maphash.Seed
 	request iba.SMP
 	buf     [iba.MADSize]byte
@@ -110,54 +109,84 @@ func decoding[T any, P Attribute[T]](done func(T, error)) func([]byte, error) {
 
 // Do is Get or Set on raw bytes. done must not keep the data.
 func (s *Session) Do(method iba.Method, op Op, data []byte, done func(data []byte, err error)) {
-	s.try(0, method, op, data, done)
+	var x *exchange
+	if n := len(s.spare); n > 0 {
+		x, s.spare = s.spare[n-1], s.spare[:n-1]
+	} else {
+		x = &exchange{session: s}
+		x.onReply = x.receive
+	}
+	x.method, x.op, x.done, x.keysTried = method, op, done, 0
+	clear(x.data[copy(x.data[:], data):])
+	x.send()
 }
 
-// try sends a request with the n-th key. A port ignores a wrong key, so silence
-// moves on to the next.
-func (s *Session) try(n int, method iba.Method, op Op, data []byte, done func([]byte, error)) {
+// maxSpare bounds the exchanges that a session keeps for reuse.
+const maxSpare = 2048
+
+// An exchange is one request, under as many keys as it takes. Bringing a large
+// fabric up takes millions, so they are reused.
+type exchange struct {
+	session   *Session
+	onReply   func([]byte, error)
+	done      func([]byte, error)
+	method    iba.Method
+	op        Op
+	path      Path
+	keysTried int
+	moreKeys  bool
+	data      [iba.SMPDataSize]byte
+}
+
+func (x *exchange) send() {
+	s, op := x.session, x.op
 	path, reachable := s.Paths.To(s.Fabric, op.Port)
 	if !op.Port.Valid() {
-		path, reachable = "", true
+		reachable = true
 	} else if op.Beyond {
 		path = path.Then(op.Port.Num)
 	}
-	if !reachable || len(path) > iba.MaxHops {
-		done(nil, s.fail(method, op, path, ErrNoPath))
+	if x.path = path; !reachable || len(path) > iba.MaxHops {
+		x.finish(nil, ErrNoPath)
 		return
 	}
 	r := &s.request
-	r.Address(method, op.Attribute, op.Modifier, string(path))
-	copy(r.Data[:], data)
-	var again []byte
-	if s.Keys != nil {
+	r.Address(x.method, op.Attribute, op.Modifier, string(path))
+	if r.Data, x.moreKeys = x.data, false; s.Keys != nil {
 		guid, via := s.holder(op)
-		r.MKey, _ = s.Keys.Key(guid, via, n)
-		if _, more := s.Keys.Key(guid, via, n+1); more {
-			again = append([]byte{}, data...)
-		}
-	}
-	if method == iba.MethodSet {
-		s.Sets++
+		r.MKey, _ = s.Keys.Key(guid, via, x.keysTried)
+		x.keysTried++
+		_, x.moreKeys = s.Keys.Key(guid, via, x.keysTried)
 	}
 	request := mad.Request{To: mad.Address{LID: iba.PermissiveLID}, MAD: r.Append(s.buf[:0]), Target: maphash.String(s.seed, string(path))}
 	if request.Timeout = op.Timeout; op.HastyTries > 0 {
 		request.Timeout, request.Tries = hastyTimeout, int(op.HastyTries)
 	}
-	s.batch.Do(request, func(reply []byte, err error) {
-		if _, silent := err.(mad.NoResponse); silent && again != nil {
-			s.try(n+1, method, op, again, done)
-			return
-		}
-		if err == nil {
-			err = outcome(reply)
-		}
-		if err != nil {
-			done(nil, s.fail(method, op, path, err))
-			return
-		}
-		done(reply[iba.SMPDataOffset:][:iba.SMPDataSize], nil)
-	})
+	s.batch.Do(request, x.onReply)
+}
+
+func (x *exchange) receive(reply []byte, err error) {
+	// A port ignores a wrong key, so silence moves on to the next.
+	if _, silent := err.(mad.NoResponse); silent && x.moreKeys {
+		x.send()
+		return
+	}
+	if err == nil {
+		err = outcome(reply)
+	}
+	x.finish(reply, err)
+}
+
+func (x *exchange) finish(reply []byte, err error) {
+	s := x.session
+	if err != nil {
+		x.done(nil, s.fail(x.method, x.op, x.path, err))
+	} else {
+		x.done(reply[iba.SMPDataOffset:][:iba.SMPDataSize], nil)
+	}
+	if x.done = nil; len(s.spare) < maxSpare {
+		s.spare = append(s.spare, x)
+	}
 }
 
 func outcome(reply []byte) error {

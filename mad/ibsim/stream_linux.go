@@ -3,8 +3,10 @@ package ibsim
 import (
 	"errors"
 	"fmt"
+	"golang.org/x/sys/unix"
 	"net"
 	"sync"
+	"sync/atomic"
 
 	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/ibsimwire"
@@ -14,6 +16,10 @@ import (
 // maxBacklog bounds what waits for a simulator that is not reading. More is dropped.
 const maxBacklog = 1 << 14
 
+// napAbove is how many requests keep ibsim busy for longer than a nap. Waking a
+// reader for each answer would cost its one thread a fifth of its time.
+const napAbove = 48
+
 // A stream is the data socket, which carries both QPs.
 type stream struct {
 	socket *ibsimwire.Socket
@@ -21,6 +27,7 @@ type stream struct {
 	received [ibsimwire.BatchSize]ibsimwire.Datagram
 	packets  [ibsimwire.BatchSize]mad.Packet
 
+	awaited  atomic.Int64 // roughly how many requests are unanswered
 	sendMu   sync.Mutex
 	outgoing []ibsimwire.Datagram
 	flushing bool // a goroutine is waiting for room, and owns the socket's write side
@@ -28,19 +35,33 @@ type stream struct {
 }
 
 func (s *stream) Recv() ([]mad.Packet, error) {
+	napping := s.awaited.Load() >= napAbove
+	if napping {
+		_ = unix.Nanosleep(&unix.Timespec{Nsec: 1}, nil) // lasts as long as the kernel's timer slack, 50 µs
+	}
 	n, err := s.socket.Read(s.received[:])
 	if err != nil {
 		return nil, s.ended(err)
 	}
+	answers := 0
+	if napping && n == 1 { // some of those awaited will never be answered
+		answers++
+	}
 	for i := range n {
 		e, p := s.received[i].Envelope(), &s.packets[i]
 		p.LID, p.QP, p.Data, p.Undelivered = e.SLID, e.SourceQP, s.received[i].MAD(), e.Status != 0
+		if p.Undelivered || iba.Method(p.Data[3]).IsResponse() {
+			answers++
+		}
 		// ibsim's preload library, which other clients use, fills in the QPs loosely.
 		if iba.Class(p.Data[1]).IsSMP() {
 			p.QP = 0
 		} else {
 			p.QP = max(p.QP, 1)
 		}
+	}
+	if s.awaited.Add(int64(-answers)) < 0 {
+		s.awaited.Store(0)
 	}
 	return s.packets[:n], nil
 }
@@ -57,6 +78,9 @@ func (s *stream) Send(batch []mad.Packet) error {
 		e := ibsimwire.Envelope{DLID: p.LID, DestQP: p.QP, SourceQP: min(p.QP, 1)}
 		if p.LID == iba.PermissiveLID {
 			e.SLID = iba.PermissiveLID
+		}
+		if len(p.Data) > 3 && !iba.Method(p.Data[3]).IsResponse() {
+			s.awaited.Add(1)
 		}
 		s.outgoing = append(s.outgoing, ibsimwire.Datagram{})
 		s.outgoing[len(s.outgoing)-1].Fill(e, p.Data)
