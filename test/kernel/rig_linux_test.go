@@ -77,7 +77,8 @@ func (r *rig) checkKernel() {
 }
 
 func (r *rig) command(format string, args ...any) *exec.Cmd {
-	cmd := exec.Command("/bin/sh", "-c", "exec "+fmt.Sprintf(format, args...))
+	words := strings.Fields(fmt.Sprintf(format, args...))
+	cmd := exec.Command(words[0], words[1:]...)
 	cmd.Dir = os.TempDir()
 	return cmd
 }
@@ -113,9 +114,8 @@ func (r *rig) expect(count int, text, format string, args ...any) {
 
 // manager starts "opensm" or "heddle sm" on an adapter. Its log is shown when the test ends.
 func (r *rig) manager(adapter int, commandLine string) *testkit.Process {
-	words := append(strings.Fields(commandLine), "-F", os.DevNull, "-f", "stdout", "-g", r.adapters[adapter].guid().String())
-	fmt.Printf("$ %s &\n", strings.Join(words, " "))
-	cmd := exec.Command(words[0], words[1:]...)
+	cmd := r.command("%s -F /dev/null -f stdout -g %v", commandLine, r.adapters[adapter].guid())
+	fmt.Printf("$ %s &\n", strings.Join(cmd.Args, " "))
 	cmd.Dir = r.t.TempDir()
 	cmd.Env = append(os.Environ(), "OSM_CACHE_DIR="+cmd.Dir, "OSM_TMP_DIR="+cmd.Dir)
 	p := testkit.Start(r.t, cmd)
