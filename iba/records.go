@@ -32,9 +32,12 @@ var saAttributeNames = [...]string{
 	AttrMCMemberRecord: "MCMemberRecord", AttrMultiPathRecord: "MultiPathRecord", AttrInformInfoRecord: "InformInfoRecord",
 }
 
+// IsSA reports whether the attribute is one of subnet administration's above.
+func (a AttributeID) IsSA() bool { return int(a) < len(saAttributeNames) && saAttributeNames[a] != "" }
+
 // SAName is the name that the attribute has in subnet administration.
 func (a AttributeID) SAName() string {
-	if int(a) < len(saAttributeNames) && saAttributeNames[a] != "" {
+	if a.IsSA() {
 		return saAttributeNames[a]
 	}
 	return fmt.Sprintf("attribute 0x%04x", uint16(a))

@@ -1,0 +1,289 @@
+// Package mcast plans multicast forwarding. Each MLID gets the part of one of
+// the routing's spanning trees that connects its members, so a join or a leave
+// adds or removes one branch, and no credit loop can arise. It does no I/O and
+// reads no clock.
+package mcast
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/heddle-fabric/heddle/iba"
+	"github.com/heddle-fabric/heddle/internal/fabric"
+	"github.com/heddle-fabric/heddle/internal/verify"
+)
+
+// A Role is what a port needs of an MLID.
+type Role uint8
+
+// The roles. A Receiver may also send.
+const (
+	None Role = iota
+	Sender
+	Receiver
+)
+
+// A Member is a port's need of an MLID.
+type Member struct {
+	MLID iba.LID
+	Port iba.GUID
+	Role Role
+}
+
+// A Block is one element of a switch's fabric.MFT.
+type Block struct {
+	Switch fabric.NodeIndex
+	Index  int
+}
+
+// A Planner keeps the tables that the switches are to hold. It is for one
+// goroutine, and Follow must come before its other methods.
+type Planner struct {
+	fabric *fabric.Fabric
+	trees  *Trees
+	groups map[iba.LID]*group
+	dirty  map[iba.LID]bool
+
+	wanted  []fabric.MFT // by node; a nil block is empty
+	changed map[Block]bool
+
+	// heirs holds the ports with inherited memberships; see Inherit.
+	heirs map[iba.GUID]*heir
+
+	below []int32 // scratch: the members at or below each switch
+}
+
+type group struct {
+	members map[iba.GUID]member
+	leaves  map[fabric.NodeIndex]leaf
+	exits   fabric.Exits
+	foreign bool // exits are as another manager left them
+}
+
+type member struct {
+	at        fabric.PortRef // the switch port that serves it, if any
+	role      Role
+	inherited bool
+}
+
+// A leaf is a switch that has members of its own.
+type leaf struct {
+	members int32
+	// receivers is toggled, not set: two hosts that swap ports are moved one after the other.
+	receivers fabric.PortSet
+}
+
+// NewPlanner returns a planner without members.
+func NewPlanner() *Planner {
+	return &Planner{groups: map[iba.LID]*group{}, dirty: map[iba.LID]bool{}, changed: map[Block]bool{}, heirs: map[iba.GUID]*heir{}}
+}
+
+// Follow moves on to a later fabric, which must not be edited afterwards, and the trees of its routing.
+func (p *Planner) Follow(f *fabric.Fabric, trees *Trees) {
+	old, oldTrees := p.fabric, p.trees
+	p.fabric, p.trees = f, trees
+	p.wanted = append(p.wanted, make([]fabric.MFT, len(f.Nodes)-len(p.wanted))...)
+	p.below = append(p.below, make([]int32, len(f.Nodes)-len(p.below))...)
+	if old == nil {
+		return
+	}
+	recabled := map[fabric.NodeIndex]bool{}
+	for i := range f.ChangedSince(old) {
+		if int(i) < len(old.Nodes) && old.Nodes[i].Positions() != f.Nodes[i].Positions() {
+			p.forget(i)
+		}
+		if int(i) >= len(old.Nodes) || !isCabledAlike(old.Nodes[i], f.Nodes[i]) {
+			recabled[i] = true
+		}
+	}
+	if len(recabled) == 0 && trees == oldTrees {
+		return
+	}
+	for mlid, g := range p.groups {
+		for guid, m := range g.members {
+			if !m.at.Valid() || recabled[m.at.Node] {
+				p.place(mlid, g, guid, m)
+			}
+		}
+		if g.foreign || g.isMoved(recabled, oldTrees.For(mlid), trees.For(mlid)) {
+			p.dirty[mlid] = true
+		}
+	}
+}
+
+func isCabledAlike(a, b *fabric.Node) bool {
+	return a.Absent == b.Absent && slices.EqualFunc(a.Ports, b.Ports, func(a, b fabric.Port) bool { return a.Peer == b.Peer && a.GUID == b.GUID })
+}
+
+// forget drops the entries of a switch that another model has replaced.
+func (p *Planner) forget(sw fabric.NodeIndex) {
+	p.wanted[sw] = nil
+	for mlid, g := range p.groups {
+		if _, ok := g.exits[sw]; ok {
+			delete(g.exits, sw)
+			p.dirty[mlid] = true
+		}
+	}
+}
+
+// isMoved reports whether any switch that carries the group has other cables, or another way up.
+func (g *group) isMoved(recabled map[fabric.NodeIndex]bool, old, tree Tree) bool {
+	for sw := range g.exits {
+		if recabled[sw] || int(sw) >= min(len(old), len(tree)) || old[sw] != tree[sw] {
+			return true
+		}
+	}
+	return false
+}
+
+// Set changes what a port needs of an MLID.
+func (p *Planner) Set(m Member) {
+	if h := p.heirs[m.Port]; h != nil {
+		h.registered = true
+	}
+	p.place(m.MLID, p.group(m.MLID), m.Port, member{role: m.Role})
+}
+
+func (p *Planner) group(mlid iba.LID) *group {
+	if p.groups[mlid] == nil {
+		p.groups[mlid], p.dirty[mlid] = &group{members: map[iba.GUID]member{}, leaves: map[fabric.NodeIndex]leaf{}}, true
+	}
+	return p.groups[mlid]
+}
+
+// place attaches a member where its port is now, in place of whatever the group had for it.
+func (p *Planner) place(mlid iba.LID, g *group, guid iba.GUID, m member) {
+	old := g.members[guid]
+	if m.at = p.servingPort(guid); m.role == None || m.inherited && !m.at.Valid() {
+		m = member{}
+		delete(g.members, guid)
+	} else {
+		g.members[guid] = m
+	}
+	if old.at == m.at && old.role == m.role {
+		return
+	}
+	p.dirty[mlid] = true
+	g.attach(old, -1)
+	g.attach(m, 1)
+}
+
+// attach counts a member in or out of its switch.
+func (g *group) attach(m member, sign int32) {
+	if !m.at.Valid() {
+		return
+	}
+	l := g.leaves[m.at.Node]
+	if l.members += sign; m.role == Receiver {
+		l.receivers.Toggle(m.at.Num)
+	}
+	if g.leaves[m.at.Node] = l; l.members == 0 {
+		delete(g.leaves, m.at.Node)
+	}
+}
+
+func (p *Planner) servingPort(guid iba.GUID) fabric.PortRef {
+	f := p.fabric
+	r := f.ByPortGUID(guid)
+	if r.Num != 0 {
+		r = f.Port(r).Peer
+	}
+	if n := f.Nodes[r.Node]; n.Absent || !n.IsSwitch() {
+		return fabric.PortRef{}
+	}
+	return r
+}
+
+// Plan brings the tables up to date, and returns the blocks that changed. An
+// MLID whose forwarding would not be sound gets none, and is named in the error.
+func (p *Planner) Plan() (changed []Block, err error) {
+	for mlid := range p.dirty {
+		g := p.groups[mlid]
+		exits := p.prune(g, mlid)
+		if fault := verify.MulticastTree(p.fabric, exits); fault != nil {
+			exits, err = nil, errors.Join(err, fmt.Errorf("MLID %#x is not forwarded: %w", uint16(mlid), fault))
+		}
+		p.replace(mlid, g, exits)
+		if g.foreign = false; len(g.members) == 0 {
+			delete(p.groups, mlid)
+		}
+	}
+	changed = slices.Collect(maps.Keys(p.changed))
+	p.dirty, p.changed = map[iba.LID]bool{}, map[Block]bool{}
+	return changed, err
+}
+
+// prune keeps the links of the group's tree that have members on both sides.
+func (p *Planner) prune(g *group, mlid iba.LID) fabric.Exits {
+	f, tree, exits := p.fabric, p.trees.For(mlid), make(fabric.Exits, len(g.exits))
+	var total int32
+	for sw, l := range g.leaves {
+		exits[sw], total = l.receivers, total+l.members
+		for up := range tree.Above(f, sw) {
+			p.below[up.Node] += l.members
+		}
+	}
+	for sw := range g.leaves {
+		for up := range tree.Above(f, sw) {
+			below := p.below[up.Node]
+			if below == 0 {
+				break // an earlier leaf has been this way
+			}
+			if p.below[up.Node] = 0; below < total {
+				for _, end := range [...]fabric.PortRef{up, f.Port(up).Peer} {
+					ports := exits[end.Node]
+					ports.Add(end.Num)
+					exits[end.Node] = ports
+				}
+			}
+		}
+	}
+	return exits
+}
+
+// replace puts a group's new exits in the tables.
+func (p *Planner) replace(mlid iba.LID, g *group, exits fabric.Exits) {
+	for sw := range g.exits {
+		if _, kept := exits[sw]; !kept {
+			p.enter(sw, mlid, fabric.PortSet{})
+		}
+	}
+	for sw, ports := range exits {
+		if ports != g.exits[sw] {
+			p.enter(sw, mlid, ports)
+		}
+	}
+	g.exits = exits
+}
+
+func (p *Planner) enter(sw fabric.NodeIndex, mlid iba.LID, ports fabric.PortSet) {
+	positions, n := p.fabric.Nodes[sw].Positions(), int(mlid-iba.MinMulticastLID)
+	for position, mask := range ports[:positions] {
+		b := Block{sw, n/iba.MFTBlockSize*positions + position}
+		if p.Wanted(b).Masks[n%iba.MFTBlockSize] == mask {
+			continue
+		}
+		row := append(p.wanted[sw], make(fabric.MFT, max(b.Index+1-len(p.wanted[sw]), 0))...)
+		if row[b.Index] == nil {
+			row[b.Index] = new(iba.MulticastForwardingTable)
+		}
+		row[b.Index].Masks[n%iba.MFTBlockSize] = mask
+		p.wanted[sw], p.changed[b] = row, true
+	}
+}
+
+// Wanted returns what a block is to hold.
+func (p *Planner) Wanted(b Block) (table iba.MulticastForwardingTable) {
+	if held := p.wanted[b.Switch].At(b.Index); held != nil {
+		table = *held
+	}
+	return table
+}
+
+// Extent is how many blocks of MLIDs, from the first, a switch has had entries in.
+func (p *Planner) Extent(sw fabric.NodeIndex) int {
+	positions := p.fabric.Nodes[sw].Positions()
+	return (len(p.wanted[sw]) + positions - 1) / positions
+}

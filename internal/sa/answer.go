@@ -1,0 +1,174 @@
+package sa
+
+import (
+	"github.com/heddle-fabric/heddle/iba"
+	"github.com/heddle-fabric/heddle/internal/sa/inventory"
+	"github.com/heddle-fabric/heddle/internal/sa/path"
+	"github.com/heddle-fabric/heddle/internal/sa/query"
+)
+
+type lane uint8
+
+const (
+	inlineLane lane = iota // takes no lock, and about a microsecond
+	queryLane
+	tableLane // may take long
+	changeLane
+)
+
+// dgidOffset is where a PathRecord has its DGID.
+const dgidOffset = 8
+
+func isChange(r *query.Request) bool {
+	return r.Method == iba.MethodSet || r.Method == iba.MethodDelete
+}
+func isQuery(r *query.Request) bool {
+	return r.Method == iba.MethodGet || r.Method == iba.MethodGetTable
+}
+
+func isGroupPath(r *query.Request) bool {
+	return r.ComponentMask.Has(iba.PathRecordDGID) && len(r.Data) >= iba.PathRecordSize && iba.GID(r.Data[dgidOffset:]).IsMulticast()
+}
+
+func laneOf(r *query.Request) lane {
+	if isChange(r) {
+		return changeLane
+	}
+	small := false
+	switch r.Attribute {
+	case iba.AttrPathRecord:
+		// Where ports have many LIDs or aliases, even one pair of them can have thousands of paths.
+		onePair := path.NamesBothEnds(r.ComponentMask) && !isGroupPath(r)
+		if onePair && r.Method == iba.MethodGet && r.ClassVersion == iba.SAVersion && r.View.Settings.LMC <= 2 &&
+			r.ComponentMask&(iba.PathRecordSGID|iba.PathRecordDGID) == iba.PathRecordSGID|iba.PathRecordDGID {
+			return inlineLane
+		}
+		small = onePair || isGroupPath(r)
+	case iba.AttrClassPortInfo, iba.AttrSMInfoRecord:
+		small = true
+	case iba.AttrMCMemberRecord:
+		small = r.ComponentMask.Has(iba.MCMemberRecordMGID) && (!r.Trusted() || r.ComponentMask.Has(iba.MCMemberRecordPortGID))
+	case iba.AttrNodeRecord, iba.AttrPortInfoRecord, iba.AttrSwitchInfoRecord, iba.AttrLinkRecord, iba.AttrGUIDInfoRecord:
+		small = inventory.NamesOnePort(r)
+	}
+	if small {
+		return queryLane
+	}
+	return tableLane
+}
+
+// answerInline answers a request of the inline lane.
+func (s *Server) answerInline(w *worker) iba.Status { return s.answerPath(&w.request, &w.replies) }
+
+func (s *Server) answerPath(r *query.Request, out *query.Replies) iba.Status {
+	var asked iba.PathRecord
+	if asked.Decode(r.Data) != nil {
+		return iba.SARequestInvalid
+	}
+	if !isGroupPath(r) {
+		return path.Answer(r, &asked, out)
+	}
+	return s.registry.answer(r, func() iba.Status { return s.registry.groups.Path(r, &asked, out) })
+}
+
+// answerQuery answers a request that changes nothing.
+func (s *Server) answerQuery(w *worker) iba.Status {
+	r, out, reg := &w.request, &w.replies, s.registry
+	switch {
+	case r.ClassVersion != iba.SAVersion:
+		return iba.StatusBadVersion
+	case r.Method == iba.MethodGetMulti && r.Attribute == iba.AttrMultiPathRecord:
+		return path.AnswerMulti(r, out)
+	case r.Method == iba.MethodGetMulti:
+		return iba.StatusUnsupportedAttribute
+	case !isQuery(r):
+		return iba.StatusUnsupportedMethod
+	}
+	switch r.Attribute {
+	case iba.AttrClassPortInfo:
+		return classPortInfo(r, out)
+	case iba.AttrPathRecord:
+		return s.answerPath(r, out)
+	case iba.AttrNodeRecord:
+		return inventory.Nodes(r, out)
+	case iba.AttrPortInfoRecord:
+		return inventory.Ports(r, out)
+	case iba.AttrSwitchInfoRecord:
+		return inventory.Switches(r, out)
+	case iba.AttrLinkRecord:
+		return inventory.Links(r, out)
+	case iba.AttrSMInfoRecord:
+		return inventory.Managers(r, out)
+	case iba.AttrGUIDInfoRecord:
+		return inventory.GUIDs(r, reg.aliases.GUIDs, out)
+	case iba.AttrLFTRecord:
+		return inventory.Unicast(r, out)
+	case iba.AttrMFTRecord:
+		return inventory.Multicast(r, *s.multicast.Load(), out)
+	case iba.AttrSLtoVLRecord:
+		return inventory.Lanes(r, w.read, out)
+	case iba.AttrVLArbitrationRecord:
+		return inventory.Arbitration(r, w.read, out)
+	case iba.AttrPKeyTableRecord:
+		return inventory.PKeys(r, w.read, out)
+	case iba.AttrInformInfoRecord:
+		return reg.subscriptions.Query(r, out)
+	case iba.AttrMCMemberRecord:
+		return reg.answer(r, func() iba.Status { return reg.groups.Query(r, out) })
+	case iba.AttrServiceRecord:
+		return reg.answer(r, func() iba.Status { return reg.services.Query(r, out) })
+	}
+	return iba.StatusUnsupportedAttribute
+}
+
+// answerChange answers a Set or a Delete. The caller holds the registry.
+func (s *Server) answerChange(w *worker) iba.Status {
+	r, out, reg := &w.request, &w.replies, s.registry
+	switch isSet := r.Method == iba.MethodSet; {
+	case r.ClassVersion != iba.SAVersion:
+		return iba.StatusBadVersion
+	case r.Attribute == iba.AttrMCMemberRecord && isSet:
+		return reg.groups.Join(r, out)
+	case r.Attribute == iba.AttrMCMemberRecord:
+		return reg.groups.Leave(r, out)
+	case r.Attribute == iba.AttrServiceRecord && isSet:
+		return reg.services.Set(r, out)
+	case r.Attribute == iba.AttrServiceRecord:
+		return reg.services.Delete(r, out)
+	case r.Attribute == iba.AttrInformInfo && isSet:
+		return reg.subscriptions.Set(r, out)
+	case r.Attribute == iba.AttrGUIDInfoRecord:
+		return reg.aliases.Modify(r, reg.groups.Joined, out)
+	case r.Attribute == iba.AttrClassPortInfo:
+		return iba.SARequestInvalid
+	}
+	return iba.StatusUnsupportedAttribute
+}
+
+// responseTime is the code of how long a host should wait for us: about a quarter of a second.
+const responseTime = 16
+
+func classPortInfo(r *query.Request, out *query.Replies) iba.Status {
+	if r.Method != iba.MethodGet {
+		return iba.SARequestInvalid
+	}
+	info := iba.ClassPortInfo{
+		BaseVersion: iba.BaseVersion, ClassVersion: iba.SAVersion, RespTimeValue: responseTime,
+		RedirectQP: 1, RedirectQKey: iba.QKey, TrapQKey: iba.QKey,
+		CapabilityMask: iba.SACapNotice | iba.SACapMultiPath | iba.SACapCapabilityMaskMatch,
+		CapabilityMask2: iba.SACap2AliasGUIDs | iba.SACap2FullPortInfoRecord | iba.SACap2ExtendedSpeeds | iba.SACap2MulticastServices |
+			iba.SACap2CapabilityMask2Match | iba.SACap2SendOnlyFullMember | iba.SACap2Width2x | iba.SACap2HDR | iba.SACap2NDR,
+	}
+	settings := r.View.Settings
+	if !settings.DisableMulticast {
+		info.CapabilityMask |= iba.SACapMulticast
+	}
+	if settings.UseMFTTop {
+		info.CapabilityMask2 |= iba.SACap2MulticastFDBTop
+	}
+	if settings.QoS.Enabled {
+		info.CapabilityMask2 |= iba.SACap2QoS
+	}
+	out.Add(info.Append)
+	return 0
+}

@@ -1,0 +1,36 @@
+package sa
+
+import (
+	"github.com/heddle-fabric/heddle/iba"
+	"github.com/heddle-fabric/heddle/internal/fabric"
+	"github.com/heddle-fabric/heddle/internal/plan/mcast"
+	"github.com/heddle-fabric/heddle/internal/sa/alias"
+)
+
+// Work is what the devices must be told, as a result of hosts' requests.
+type Work struct {
+	Members []mcast.Member
+	Aliases map[alias.Block]iba.GUIDInfo
+}
+
+// HasWork gets a value when TakeWork may have something to return.
+func (s *Server) HasWork() <-chan struct{} { return s.registry.toProgram }
+
+// TakeWork returns what has changed since it was last called. The first call
+// after becoming master returns everything.
+func (s *Server) TakeWork() Work {
+	reg := s.registry
+	reg.lock()
+	defer reg.unlock()
+	work := Work{Members: reg.groups.TakeChanged(), Aliases: map[alias.Block]iba.GUIDInfo{}}
+	for _, b := range reg.aliases.TakeStale() {
+		work.Aliases[b] = iba.GUIDInfo{GUIDs: reg.aliases.GUIDs(b.Port, b.Index)}
+	}
+	return work
+}
+
+// PublishMulticast says what the switches' multicast tables are confirmed to hold.
+func (s *Server) PublishMulticast(held fabric.Multicast) { s.multicast.Store(&held) }
+
+// Multicast returns what was last given to PublishMulticast.
+func (s *Server) Multicast() fabric.Multicast { return *s.multicast.Load() }

@@ -1,0 +1,38 @@
+package path
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/heddle-fabric/heddle/iba"
+	"github.com/heddle-fabric/heddle/internal/fabric"
+	"github.com/heddle-fabric/heddle/internal/sa/query"
+	"github.com/heddle-fabric/heddle/internal/subnet"
+)
+
+// Between returns the path that a host would be given between two end ports,
+// and the ports that its route leaves by. Where there is none, the error says
+// why, and hops is the route as far as it goes.
+func Between(snap *subnet.Snapshot, from, to fabric.PortRef) (record iba.PathRecord, hops []fabric.PortRef, err error) {
+	v, f := query.NewView(snap, nil), snap.Fabric
+	for _, port := range []fabric.PortRef{from, to} {
+		if f.Port(port).LID == 0 {
+			return record, nil, fmt.Errorf("%s has no LID", f.PortName(port))
+		}
+	}
+	src, dst := endOf(v, from, f.Port(from).GUID), endOf(v, to, f.Port(to).GUID)
+	if _, stuck := follow(v, from, to, dst.first, func(exit fabric.PortRef) { hops = append(hops, exit) }); stuck.Valid() {
+		return record, hops, fmt.Errorf("the route to LID %d ends at %s", dst.first, f.Name(stuck.Node))
+	}
+	s := newSearch(v, &iba.PathRecord{}, 0)
+	decision, refusal := s.decide(from, to)
+	if refusal != "" {
+		return record, hops, errors.New(string(refusal))
+	}
+	for slid, dlid := range lidPairs(&src, &dst) {
+		if s.build(&record, &src, &dst, slid, dlid, &decision) {
+			return record, hops, nil
+		}
+	}
+	return iba.PathRecord{}, hops, fmt.Errorf("the QoS level %q allows none of the destination's LIDs", decision.Level.Name)
+}

@@ -1,0 +1,162 @@
+// Package query holds what every part of the SA works with: a view of the
+// subnet, a request that has been admitted, and the reply being built.
+package query
+
+import (
+	"cmp"
+	"slices"
+	"sync"
+
+	"github.com/heddle-fabric/heddle/iba"
+	"github.com/heddle-fabric/heddle/internal/fabric"
+	"github.com/heddle-fabric/heddle/internal/subnet"
+)
+
+// The highest rate codes that came with EDR and with HDR.
+const (
+	lastEDRRate iba.Rate = 18
+	lastHDRRate iba.Rate = 22
+)
+
+// A View is a snapshot with its ports packed small, so that following a route
+// stays in the processor's cache. It is never edited.
+type View struct {
+	*subnet.Snapshot
+	// HighestRate is the highest rate code that the options allow.
+	HighestRate iba.Rate
+	// Routers returns the routers' ports that are in service, in order of GUID.
+	Routers func() []fabric.PortRef
+
+	ports [][]Port
+}
+
+// A Port is what paths need to know of a port.
+type Port struct {
+	Peer fabric.PortRef
+	Capacity
+	LID iba.LID
+	LMC uint8
+}
+
+// Capacity is what a link, or a chain of links, can carry.
+type Capacity struct {
+	Mbps int32
+	MTU  iba.MTU
+	// HighestRate is the highest rate code that the end ports understand.
+	HighestRate iba.Rate
+}
+
+// Unlimited is the capacity of no link at all.
+func Unlimited() Capacity { return Capacity{int32(iba.MaxRate.Mbps()), iba.MTU4096, iba.MaxRate} }
+
+// And is the capacity of c and other in a row.
+func (c Capacity) And(other Capacity) Capacity {
+	return Capacity{min(c.Mbps, other.Mbps), min(c.MTU, other.MTU), min(c.HighestRate, other.HighestRate)}
+}
+
+// Rate is the fastest rate that c can carry and name.
+func (c Capacity) Rate() iba.Rate { return iba.RateAtMost(int(c.Mbps), c.HighestRate) }
+
+// NewView prepares a snapshot. Given the previous view, which may be nil, it
+// works only on the nodes that changed.
+func NewView(snap *subnet.Snapshot, previous *View) *View {
+	f := snap.Fabric
+	v := &View{Snapshot: snap, HighestRate: min(snap.Settings.MaxRateEnum, iba.MaxRate), ports: make([][]Port, len(f.Nodes))}
+	if snap.Settings.UseOriginalExtendedRate {
+		v.HighestRate = min(v.HighestRate, lastEDRRate)
+	}
+	v.Routers = sync.OnceValue(func() []fabric.PortRef { return routers(f) })
+	var since *fabric.Fabric
+	if previous != nil && previous.HighestRate == v.HighestRate {
+		since = previous.Fabric
+		copy(v.ports, previous.ports)
+	}
+	for i := range f.ChangedSince(since) {
+		n := f.Nodes[i]
+		v.ports[i] = make([]Port, len(n.Ports))
+		for num := range n.Ports {
+			p := &n.Ports[num]
+			v.ports[i][num] = Port{p.Peer, v.capacity(p, num), p.LID, p.LMC}
+		}
+	}
+	return v
+}
+
+func routers(f *fabric.Fabric) (found []fabric.PortRef) {
+	for r, p := range f.Hosts() {
+		if f.Nodes[r.Node].Info.NodeType == iba.NodeRouter && p.LID != 0 {
+			found = append(found, r)
+		}
+	}
+	slices.SortFunc(found, func(a, b fabric.PortRef) int { return cmp.Compare(f.Port(a).GUID, f.Port(b).GUID) })
+	return found
+}
+
+func (v *View) capacity(p *fabric.Port, num int) Capacity {
+	c := Unlimited()
+	if mbps := p.Mbps(); mbps > 0 {
+		c.Mbps = int32(mbps)
+	}
+	if p.Info.MTUCap.Bytes() > 0 {
+		c.MTU = p.Info.MTUCap
+	}
+	// An Active link keeps the MTU that it was given, even below its ability.
+	if num > 0 && p.Info.NeighborMTU.Bytes() > 0 {
+		c.MTU = min(c.MTU, p.Info.NeighborMTU)
+	}
+	if p.LID != 0 {
+		c.HighestRate = min(v.HighestRate, understoodRate(p))
+	}
+	return c
+}
+
+// understoodRate is the highest code that an end port's driver can be expected to know.
+func understoodRate(p *fabric.Port) iba.Rate {
+	var caps uint16
+	if p.Info.CapabilityMask.Has(iba.CapMask2) {
+		caps = p.Info.CapabilityMask2
+	}
+	switch {
+	case caps&(iba.Cap2NDR|iba.Cap2XDR) != 0 || p.Speed >= iba.NDR:
+		return iba.MaxRate
+	case caps&(iba.Cap2HDR|iba.Cap2Width2x) != 0 || p.Speed == iba.HDR || p.Width == iba.Width2x:
+		return lastHDRRate
+	}
+	return lastEDRRate
+}
+
+// Ports returns a node's ports by number.
+func (v *View) Ports(node fabric.NodeIndex) []Port { return v.ports[node] }
+
+// Port returns one port.
+func (v *View) Port(r fabric.PortRef) *Port { return &v.ports[r.Node][r.Num] }
+
+// Link is the capacity of a port and of the one that it is cabled to.
+func (v *View) Link(r fabric.PortRef) Capacity {
+	p := v.Port(r)
+	if !p.Peer.Valid() {
+		return p.Capacity
+	}
+	return p.And(v.Port(p.Peer).Capacity)
+}
+
+// InService returns the end port with that GUID if it has a LID, or else no port.
+func (v *View) InService(guid iba.GUID) fabric.PortRef {
+	if r := v.Fabric.ByPortGUID(guid); r.Valid() && v.Port(r).LID != 0 {
+		return r
+	}
+	return fabric.PortRef{}
+}
+
+// GID is the GID that a GUID has in this subnet.
+func (v *View) GID(guid iba.GUID) iba.GID { return iba.MakeGID(v.Settings.SubnetPrefix, guid) }
+
+// IsLocal reports whether a GID has this subnet's prefix, or the link-local one.
+func (v *View) IsLocal(gid iba.GID) bool {
+	return gid.Prefix() == v.Settings.SubnetPrefix || gid.Prefix() == iba.DefaultSubnetPrefix
+}
+
+// InPartition reports whether an end port is any kind of member of a partition.
+func (v *View) InPartition(port fabric.PortRef, key iba.PKey) bool {
+	return v.Partitions.Membership(port, key) != 0
+}
