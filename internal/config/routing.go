@@ -11,7 +11,7 @@ import (
 )
 
 func (l *loader) loadRouting() error {
-	l.Routing = route.Options{QoS: l.QoSEnabled}
+	l.Routing = route.Options{QoS: l.QoSEnabled, Scatter: l.ScatterPorts}
 	l.readEngines()
 	uses := func(engines ...string) bool {
 		return len(l.Routing.Engines) == 0 && engines[0] == named.Default ||

@@ -35,8 +35,8 @@ func (w *PKeys) Apply(s *smp.Session, changed []fabric.NodeIndex, policy *partit
 	out := tableWriter{Session: s, failed: w.fail}
 	var live []PKeyChange
 	w.changes(s.Fabric, ports, func(c PKeyChange) {
-		switch active := s.Fabric.Port(c.Port).Info.PortState == iba.PortActive; {
-		case !active:
+		switch {
+		case s.Fabric.Port(c.Port).Info.PortState != iba.PortActive || !configured(s.Fabric, c.Port):
 			out.write(c.Port, c.Held, c.Wanted)
 		case c.Held == nil && s.Fabric.IsEndPort(c.Port):
 			// Its queue pairs depend on slots that we could not read.
