@@ -98,3 +98,22 @@ func BenchmarkSMP(b *testing.B) {
 		}
 	}
 }
+
+// BenchmarkBringUp times a manager on a cold fabric, without the simulator's own start.
+func BenchmarkBringUp(b *testing.B) {
+	file := topologyFile(b, "fattree3:36,12")
+	testkit.Heddle(b)
+	for _, s := range simulators {
+		b.Run(s.name, func(b *testing.B) {
+			for b.Loop() {
+				b.StopTimer()
+				lab := s.start(b, file)
+				b.StartTimer()
+				manager := lab.StartSM("")
+				manager.WaitFor("SUBNET UP")
+				manager.Kill()
+				lab.Kill()
+			}
+		})
+	}
+}
