@@ -2,6 +2,7 @@ package named
 
 import (
 	"cmp"
+	"errors"
 
 	"github.com/heddle-fabric/heddle/internal/fabric"
 	"github.com/heddle-fabric/heddle/internal/plan/route"
@@ -28,12 +29,12 @@ func runByDestination(job Job) (Plan, error) {
 	}
 	lanes = lanes.on(job.Fabric)
 	if job.Live != nil {
-		return mendOnLanes(g, job.Live, lanes), nil
+		return mendOnLanes(g, job.Live, lanes)
 	}
 	w := newLoom(g)
 	w.restrictTo(lanes)
 	w.weave(w.passes())
-	return w.plan(lanes), nil
+	return w.plan(lanes)
 }
 
 // runByPair routes by shortest paths, and then finds each pair of switches one
@@ -55,13 +56,13 @@ func runByPair(job Job) (Plan, error) {
 		if given, ok := job.Lanes.(*layers); ok {
 			lanes = given
 		}
-		return mendOnLanes(g, cmp.Or(job.Live, w.tables), lanes.on(job.Fabric)), nil
+		return mendOnLanes(g, cmp.Or(job.Live, w.tables), lanes.on(job.Fabric))
 	}
 	return nil, err
 }
 
 // mendOnLanes keeps what it can of old tables. Nil lanes are one lane.
-func mendOnLanes(g *graph, old *fabric.Routes, lanes *layers) Plan {
+func mendOnLanes(g *graph, old *fabric.Routes, lanes *layers) (Plan, error) {
 	w := newLoom(g)
 	w.restrictTo(lanes)
 	w.mend(old)
@@ -69,17 +70,15 @@ func mendOnLanes(g *graph, old *fabric.Routes, lanes *layers) Plan {
 }
 
 func (w *loom) restrictTo(lanes *layers) {
-	count := 1
-	w.laneOf = func(_, _ int32) uint8 { return 0 }
-	if lanes != nil {
-		count = lanes.count
-		w.laneOf = func(from, to int32) uint8 { return lanes.between(w.switches[from].node, w.switches[to].node) }
+	if lanes == nil {
+		w.lanes, w.laneOf = []*turnSet{newTurnSet(w.graph, w.spanningTree(0))}, func(_, _ int32) uint8 { return 0 }
+		return
 	}
-	w.escape = w.spanningTree()
-	w.lanes = newTurnSets(w.graph, w.escape, count)
+	w.lanes = lanes.turnSets(w.graph)
+	w.laneOf = func(from, to int32) uint8 { return lanes.between(w.switches[from].node, w.switches[to].node) }
 }
 
-// woven is a plan made by a loom.
+// woven is a plan made by a loom. Multicast takes the first lane's escape tree.
 type woven struct {
 	opts   route.Options
 	routes *fabric.Routes
@@ -87,11 +86,14 @@ type woven struct {
 	lanes  *layers
 }
 
-func (w *loom) plan(lanes *layers) Plan {
+func (w *loom) plan(lanes *layers) (Plan, error) {
+	if w.stranded {
+		return nil, errors.New("some pairs have no safe route on the SL that they were given")
+	}
 	if lanes != nil {
 		w.tables.Lanes = lanes
 	}
-	return woven{w.opts, w.tables, w.escape.ports(w.graph), lanes}
+	return woven{w.opts, w.tables, w.lanes[0].escape.ports(w.graph), lanes}, nil
 }
 
 func (p woven) Routes() *fabric.Routes { return p.routes }
@@ -101,5 +103,5 @@ func (p woven) Repair(f *fabric.Fabric) (Plan, error) {
 	if p.lanes != nil {
 		p.lanes = p.lanes.on(f)
 	}
-	return mendOnLanes(newGraph(f, p.opts), p.routes, p.lanes), nil
+	return mendOnLanes(newGraph(f, p.opts), p.routes, p.lanes)
 }

@@ -17,6 +17,7 @@ type layers struct {
 	region      map[iba.GUID]int // never shrinks
 	regionOf    []int            // by node
 	pairs       [][]uint8        // by two regions; if nil, the destination's region is the lane
+	centres     []iba.GUID       // of the regions, where those are the lanes
 	count, edge int              // lanes between switches, and to hosts
 }
 
@@ -26,7 +27,7 @@ func newLayers(g *graph) *layers {
 	return l
 }
 
-// regionLayers grows one region for each lane, in turn, from switches that lie
+// regionLayers grows one region for each lane, in turn, from leaves that lie
 // far apart. Routes to one region all point the same way, and so seldom close a loop.
 func regionLayers(g *graph) *layers {
 	l := newLayers(g)
@@ -35,8 +36,15 @@ func regionLayers(g *graph) *layers {
 	}
 	var nearestFirst [][]int32
 	apart := slices.Repeat([]int32{far}, len(g.switches))
+	for s, leaf := range g.leaves() {
+		if !leaf {
+			apart[s] = 0
+		}
+	}
 	for range l.count {
-		distance := g.distancesTo(int32(slices.Index(apart, slices.Max(apart))))
+		centre := slices.Index(apart, slices.Max(apart))
+		distance := g.distancesTo(int32(centre))
+		l.centres = append(l.centres, g.switches[centre].guid)
 		order := make([]int32, len(apart))
 		for s := range apart {
 			order[s], apart[s] = int32(s), min(apart[s], distance[s])
@@ -63,7 +71,7 @@ func pairLayers(g *graph, tables *fabric.Routes) (*layers, error) {
 	for _, d := range g.destinations() {
 		lids[d.sw] = append(lids[d.sw], d.lid)
 	}
-	lanes := newTurnSets(g, g.spanningTree(), l.count)
+	lanes := l.turnSets(g)
 	var turns []turn
 	for a, v := range g.switches {
 		l.region[v.guid], l.pairs = a, append(l.pairs, make([]uint8, len(g.switches)))
@@ -94,6 +102,21 @@ func (g *graph) turnsOf(tables *fabric.Routes, from int32, lids []iba.LID, turns
 	return turns
 }
 
+// turnSets returns the lanes with no routes on them. Where lanes go by pair, only
+// the first has an escape tree: it would bar some shortest paths from all of them.
+func (l *layers) turnSets(g *graph) (sets []*turnSet) {
+	for lane := range l.count {
+		var escape tree
+		if lane < len(l.centres) {
+			escape = g.spanningTree(l.centres[lane])
+		} else if lane == 0 {
+			escape = g.spanningTree(0)
+		}
+		sets = append(sets, newTurnSet(g, escape))
+	}
+	return sets
+}
+
 func (l *layers) For(f *fabric.Fabric) Lanes { return l.on(f) }
 
 // on returns the layers for a later fabric. A new switch joins a neighbour's region.
@@ -117,9 +140,9 @@ func (l *layers) between(from, to fabric.NodeIndex) uint8 {
 	return uint8(l.regionOf[to])
 }
 
-func (l *layers) PathSL(from fabric.PortRef, dlid iba.LID, wanted iba.SL) iba.SL {
+func (l *layers) PathSL(from fabric.PortRef, dlid iba.LID, _ iba.SL) iba.SL {
 	if dlid.IsMulticast() {
-		return wanted // every lane admits the tree
+		return 0
 	}
 	return iba.SL(l.between(switchAt(l.f, from), switchAt(l.f, l.f.ByLID(dlid))))
 }

@@ -17,10 +17,11 @@ type loom struct {
 
 	// inOrder holds each switch to the first neighbour in its port order that is nearer.
 	inOrder bool
-	// lanes is nil where every turn is allowed. Each lane admits the escape tree.
+	// lanes is nil where every turn is allowed.
 	lanes  []*turnSet
 	laneOf func(from, to int32) uint8
-	escape tree
+	// stranded says that a lane without an escape tree left a switch with no path.
+	stranded bool
 
 	view   bearings
 	dest   destination
@@ -112,10 +113,10 @@ func (w *loom) route(d destination, old *fabric.Routes) {
 			w.keep(w.view.nearest[i], old)
 		}
 		stuck := w.fill()
-		if stuck == none {
+		if stuck == none || !w.pin(stuck) {
+			w.stranded = w.stranded || stuck != none
 			break
 		}
-		w.pin(stuck)
 	}
 	clear(w.pinned)
 	w.tables.LFT[w.switches[d.sw].node][d.lid] = d.port
@@ -160,17 +161,20 @@ func (w *loom) keep(s int32, old *fabric.Routes) bool {
 	return w.paths[s].length != far
 }
 
-// pin holds one more switch to the escape tree, on the way from one that is
-// stuck. Once all on that way are held, its path is admitted.
-func (w *loom) pin(stuck int32) {
-	escape := w.escape.toward(w.graph, w.dest.sw)
-	for {
+// pin holds one more switch to the lane's escape tree, on the way from one that
+// is stuck. Once all on that way are held, its path is admitted.
+func (w *loom) pin(stuck int32) bool {
+	escape := w.lanes[w.laneOf(stuck, w.dest.sw)].escape
+	if escape == nil {
+		return false
+	}
+	for escape = escape.toward(w.graph, w.dest.sw); stuck != w.dest.sw; stuck = w.links[escape[stuck]].to {
 		if _, held := w.pinned[stuck]; !held {
 			w.pinned[stuck] = escape[stuck]
-			return
+			return true
 		}
-		stuck = w.links[escape[stuck]].to
 	}
+	return false
 }
 
 // fill gives every other switch a path. It returns one that cannot have any, or none.

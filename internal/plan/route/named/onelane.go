@@ -77,7 +77,7 @@ func (g *graph) onOneLane(tables *fabric.Routes) (Plan, error) {
 		return borrowed{p}, nil
 	}
 	// The tables fit no ranking of the switches, as dimension order on a mesh does not.
-	if p := mendOnLanes(g, tables, nil); g.sameBetweenHosts(tables, p.Routes()) {
+	if p, err := mendOnLanes(g, tables, nil); err == nil && g.sameBetweenHosts(tables, p.Routes()) {
 		return p, nil
 	}
 	return nil, cmp.Or(verify.Routes(g.f, tables).Err(),

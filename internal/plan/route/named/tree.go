@@ -1,29 +1,37 @@
 package named
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/heddle-fabric/heddle/iba"
+)
 
 // A tree spans the switches: it holds each one's link toward the root, or none.
 type tree []int32
 
-// spanningTree roots each connected part at its first leaf, from which the
-// tree's turns suit a fat tree's routes. Each switch takes the last of its
-// links that lead nearer, so that on a mesh they suit dimension order too.
-func (g *graph) spanningTree() tree {
+// spanningTree is rooted at the given switch, if that is there, and otherwise
+// at the first leaf: from a leaf, the tree's turns suit a fat tree's routes. Each
+// switch takes the last of its links that lead nearer, so that on a mesh they
+// suit dimension order too.
+func (g *graph) spanningTree(root iba.GUID) tree {
 	t := tree(slices.Repeat([]int32{none}, len(g.switches)))
-	spanned, leaf := make([]bool, len(g.switches)), g.leaves()
-	for _, wantLeaf := range []bool{true, false} {
-		for root := range g.switches {
-			if spanned[root] || leaf[root] != wantLeaf {
-				continue
-			}
-			distance := g.distancesTo(int32(root))
-			for i, l := range g.links {
-				if distance[l.to] != far && distance[l.to]+l.length == distance[l.from] {
-					t[l.from], spanned[l.from] = int32(i), true
-				}
-			}
-			spanned[root] = true
+	spanned := make([]bool, len(g.switches))
+	span := func(root int32) {
+		if root == none || spanned[root] {
+			return
 		}
+		distance := g.distancesTo(root)
+		for i, l := range g.links {
+			if distance[l.to] != far && distance[l.to]+l.length == distance[l.from] {
+				t[l.from], spanned[l.from] = int32(i), true
+			}
+		}
+		spanned[root] = true
+	}
+	span(g.number[g.f.ByNodeGUID(root)])
+	span(int32(slices.Index(g.leaves(), true)))
+	for s := range g.switches {
+		span(int32(s))
 	}
 	return t
 }

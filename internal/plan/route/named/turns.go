@@ -1,7 +1,5 @@
 package named
 
-import "slices"
-
 type turnState uint8
 
 const (
@@ -14,9 +12,10 @@ const (
 // It grows on request, and refuses a turn that would close a credit loop.
 type turnSet struct {
 	*graph
-	state []turnState // state[base[link]+n] is the turn into the n-th link of the next switch
-	base  []int32
-	level []int32 // by link: rises along every admitted turn
+	escape tree
+	state  []turnState // state[base[link]+n] is the turn into the n-th link of the next switch
+	base   []int32
+	level  []int32 // by link: rises along every admitted turn
 
 	seenIn []int32 // by link: the last search that came by
 	search int32
@@ -25,16 +24,18 @@ type turnSet struct {
 // A turn leads from one link into the next.
 type turn struct{ in, out int32 }
 
-// newTurnSets returns lanes that admit the turns along a tree, in all directions.
+// newTurnSet admits the turns along a tree, in all directions, unless it is nil.
 // Every pair then has a route, and multicast on the tree is safe beside any others.
-func newTurnSets(g *graph, escape tree, lanes int) (sets []*turnSet) {
+func newTurnSet(g *graph, escape tree) *turnSet {
 	n := len(g.links)
-	t := &turnSet{graph: g, base: make([]int32, n+1), level: make([]int32, n), seenIn: make([]int32, n)}
+	t := &turnSet{graph: g, escape: escape, base: make([]int32, n+1), level: make([]int32, n), seenIn: make([]int32, n)}
 	for i, l := range g.links {
 		t.base[i+1] = t.base[i] + int32(len(g.linksOf(l.to)))
 	}
 	t.state = make([]turnState, t.base[n])
-	inTree := func(i int32) bool { return escape[g.links[i].from] == i || escape[g.links[i].to] == g.links[i].back }
+	inTree := func(i int32) bool {
+		return escape != nil && (escape[g.links[i].from] == i || escape[g.links[i].to] == g.links[i].back)
+	}
 	for in, l := range g.links {
 		for out := g.switches[l.to].first; out < g.switches[l.to].end && inTree(int32(in)); out++ {
 			if out != l.back && inTree(out) {
@@ -42,12 +43,7 @@ func newTurnSets(g *graph, escape tree, lanes int) (sets []*turnSet) {
 			}
 		}
 	}
-	for range lanes {
-		c := *t
-		c.state, c.level, c.seenIn = slices.Clone(t.state), slices.Clone(t.level), slices.Clone(t.seenIn)
-		sets = append(sets, &c)
-	}
-	return sets
+	return t
 }
 
 // turnsAfter returns the states of the turns after a link, and the link that the first leads into.
