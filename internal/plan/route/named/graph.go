@@ -21,8 +21,9 @@ type graph struct {
 	f        *fabric.Fabric
 	opts     route.Options
 	switches []vertex
-	number   []int32 // by node, or none
-	links    []link  // by switch, in the order that they are tried
+	root     iba.GUID // of the spanning tree on one lane; 0 is the first leaf
+	number   []int32  // by node, or none
+	links    []link   // by switch, in the order that they are tried
 }
 
 type vertex struct {

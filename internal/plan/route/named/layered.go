@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 
+	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/fabric"
 	"github.com/heddle-fabric/heddle/internal/plan/route"
 )
@@ -71,7 +72,7 @@ func mendOnLanes(g *graph, old *fabric.Routes, lanes *layers) (Plan, error) {
 
 func (w *loom) restrictTo(lanes *layers) {
 	if lanes == nil {
-		w.lanes, w.laneOf = []*turnSet{newTurnSet(w.graph, w.spanningTree(0))}, func(_, _ int32) uint8 { return 0 }
+		w.lanes, w.laneOf = []*turnSet{newTurnSet(w.graph, w.spanningTree(w.root))}, func(_, _ int32) uint8 { return 0 }
 		return
 	}
 	w.lanes = lanes.turnSets(w.graph)
@@ -83,6 +84,7 @@ type woven struct {
 	opts   route.Options
 	routes *fabric.Routes
 	tree   []uint8
+	root   iba.GUID
 	lanes  *layers
 }
 
@@ -93,7 +95,7 @@ func (w *loom) plan(lanes *layers) (Plan, error) {
 	if lanes != nil {
 		w.tables.Lanes = lanes
 	}
-	return woven{w.opts, w.tables, w.lanes[0].escape.ports(w.graph), lanes}, nil
+	return woven{w.opts, w.tables, w.lanes[0].escape.ports(w.graph), w.root, lanes}, nil
 }
 
 func (p woven) Routes() *fabric.Routes { return p.routes }
@@ -103,5 +105,7 @@ func (p woven) Repair(f *fabric.Fabric) (Plan, error) {
 	if p.lanes != nil {
 		p.lanes = p.lanes.on(f)
 	}
-	return mendOnLanes(newGraph(f, p.opts), p.routes, p.lanes)
+	g := newGraph(f, p.opts)
+	g.root = p.root
+	return mendOnLanes(g, p.routes, p.lanes)
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 
+	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/fabric"
 	"github.com/heddle-fabric/heddle/internal/plan/route"
 	"github.com/heddle-fabric/heddle/internal/verify"
@@ -77,8 +78,10 @@ func (g *graph) onOneLane(tables *fabric.Routes) (Plan, error) {
 		return borrowed{p}, nil
 	}
 	// The tables fit no ranking of the switches, as dimension order on a mesh does not.
-	if p, err := mendOnLanes(g, tables, nil); err == nil && g.sameBetweenHosts(tables, p.Routes()) {
-		return p, nil
+	for _, g.root = range append([]iba.GUID{0}, g.crossroads(tables)...) {
+		if p, err := mendOnLanes(g, tables, nil); err == nil && g.sameBetweenHosts(tables, p.Routes()) {
+			return p, nil
+		}
 	}
 	return nil, cmp.Or(verify.Routes(g.f, tables).Err(),
 		errors.New("its routes use a drained link, or leave no multicast tree free of credit loops"))

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/heddle-fabric/heddle/iba"
+	"github.com/heddle-fabric/heddle/internal/fabric"
 )
 
 // A tree spans the switches: it holds each one's link toward the root, or none.
@@ -34,6 +35,25 @@ func (g *graph) spanningTree(root iba.GUID) tree {
 		span(int32(s))
 	}
 	return t
+}
+
+// crossroads returns the few switches that most entries lead to. A tree rooted
+// there takes turns that the routes take anyway.
+func (g *graph) crossroads(tables *fabric.Routes) (guids []iba.GUID) {
+	const few = 4
+	entries := make([]int, len(g.switches))
+	for _, d := range g.destinations() {
+		for s := range g.switches {
+			if link := g.linkFor(tables, int32(s), d.lid); link != none {
+				entries[g.links[link].to]++
+			}
+		}
+	}
+	for range min(few, len(entries)) {
+		s := slices.Index(entries, slices.Max(entries))
+		guids, entries[s] = append(guids, g.switches[s].guid), -1
+	}
+	return guids
 }
 
 // toward returns the same tree with dest as the root of its part.
