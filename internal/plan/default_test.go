@@ -14,7 +14,7 @@ import (
 
 // The limits are those of OpenSM's dor, which has no credit loop on these.
 func TestDefaultOnSmallTori(t *testing.T) {
-	for spec, limit := range map[string]int{"torus:2,2,2,4": 64, "torus:3,3,3,4": 144, "torus:4,4,2,3": 216} {
+	for spec, limit := range map[string]int{"torus:2,2,2,4": 64, "torus:3,3,3,4": 144, "torus:4,4,2,3": 216, "torus:4,4,4,4": 768} {
 		t.Run(spec, func(t *testing.T) {
 			must := func(r *plan.Routing, err error) *fabric.Routes {
 				t.Helper()
