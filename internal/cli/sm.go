@@ -34,7 +34,7 @@ func smCommand() *cobra.Command {
 		Long: "Manage the subnet, with OpenSM's flags and files. Long flags may be abbreviated.\n" +
 			"SIGHUP reloads the configuration and sweeps, SIGUSR1 reopens the log, and SIGTERM leaves the fabric running.",
 		Example: "  heddle sm --simulate fattree:648\n  heddle sm -F /etc/opensm/opensm.conf --dry-run\n  heddle sm -B -g 0x0002c90300001234",
-		Version: "heddle",
+		Version: "heddle " + version(),
 		Args:    cobra.NoArgs,
 	}
 	source := registerOptions(cmd)
@@ -220,6 +220,7 @@ func (d *daemon) run(ctx context.Context, port mad.Port, signals <-chan os.Signa
 	serving, stop := context.WithCancel(ctx)
 	var servers sync.WaitGroup
 	servers.Go(func() { d.obey(serving, signals, manager) })
+	servers.Go(func() { d.serveOperators(serving, manager) })
 	err := manager.Run(ctx)
 	stop()
 	servers.Wait()

@@ -53,13 +53,6 @@ func (j *Journal) add(e Event) {
 	}
 }
 
-// Last is the number of the latest event, or 0.
-func (j *Journal) Last() uint64 {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	return j.last
-}
-
 // After returns the kept events that follow number seq, and a channel that is
 // closed when there are more. A number from an earlier run, which this one has
 // not reached, selects them all.

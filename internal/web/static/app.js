@@ -111,7 +111,7 @@ async function updateSelection({ simulated }) {
           select: visit,
           choosePathEnd: (end, guid) => showPath({ ...pathEnds, [end]: guid }),
           drain: (place, drained) => change(drained ? "drain" : "undrain", { place }),
-          plug: simulated ? (place, plugged) => change("simulator/cable", { place, plugged }) : undefined,
+          plug: simulated ? (guid, port, plugged) => change("simulator", { command: `${plugged ? "ReLink" : "Unlink"} "${guid}"[${port}]` }) : undefined,
         })
       : [],
   );

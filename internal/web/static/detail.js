@@ -12,11 +12,11 @@ import { placeLink } from "./panels.js";
  * @property {(guid?: string, port?: number) => void} select
  * @property {(end: "from" | "to", guid: string) => void} choosePathEnd
  * @property {(place: string, drained: boolean) => void} drain
- * @property {(place: string, plugged: boolean) => void} [plug] on the simulator only
+ * @property {(guid: string, port: number, plugged: boolean) => void} [plug] on the simulator only
  */
 
 const [sentColour, receivedColour] = ["#5fa8ff", "#3ddbb0"];
-const trafficCounters = /^(xmit|rcv)_(bytes|packets)$|^xmit_wait$/;
+const trafficCounters = /(Data|Pkts|Wait)$/;
 
 /** @type {(detail: NodeDetail, chosen: number | undefined, severities: Map<string, string>, actions: Actions) => Child[]} */
 export function nodePanel({ node, ports, counters }, chosen, severities, actions) {
@@ -61,17 +61,17 @@ function portPanel(port, counters, isSwitch, { select, drain, plug }) {
     facts([
       [port.peer ? "Cabled to" : "Was cabled to", peer && placeLink(peer, select)],
       ["Link", port.peer && `${port.width} ${port.speed} · ${port.gbps} Gb/s · MTU ${port.mtu}`],
-      ["Sent", counters && traffic(counters.xmit_bytes_per_second, counters.totals.xmit_bytes, sentColour)],
-      ["Received", counters && traffic(counters.rcv_bytes_per_second, counters.totals.rcv_bytes, receivedColour)],
+      ["Sent", counters && traffic(counters.xmit_bytes_per_second, counters.totals.PortXmitData * 4, sentColour)],
+      ["Received", counters && traffic(counters.rcv_bytes_per_second, counters.totals.PortRcvData * 4, receivedColour)],
       ["Waiting to send", counters && counters.stalled >= 0.01 && `${Math.round(counters.stalled * 100)}% of the time`],
-      ...errors.map(([name, total]) => /** @type {[string, Child]} */ ([name.replaceAll("_", " "), total.toLocaleString("en")])),
+      ...errors.map(([name, total]) => /** @type {[string, Child]} */ ([name, total.toLocaleString("en")])),
     ]),
     counters?.history && counters.history.length > 1 && chart(counters.history),
     element(
       "div",
       "row",
       isSwitch && peer && button("", () => drain(place, !port.drained), port.drained ? "Undrain link" : "Drain link"),
-      plug && peer && button("plug", () => plug(place, !port.peer), port.peer ? "Pull cable" : "Plug cable in"),
+      plug && peer && button("plug", () => plug(port.node_guid, port.port, !port.peer), port.peer ? "Pull cable" : "Plug cable in"),
     ),
   ];
 }

@@ -74,7 +74,7 @@ export function pathPanel(path, select, close) {
 
 /** @param {FabricEvent} event */
 export function eventRow({ time, level, kind, message, details }) {
-  const extra = Object.entries(details ?? {}).map(([name, value]) => ` ${name}=${value}`);
+  const extra = Object.entries(details ?? {}).filter(([name]) => name !== "node" && name !== "port").map(([name, value]) => ` ${name}=${value}`);
   return element(
     "li",
     level,

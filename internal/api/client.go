@@ -1,0 +1,117 @@
+package api
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"net"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/heddle-fabric/heddle/internal/textfile"
+)
+
+// A Client calls a manager.
+type Client struct {
+	base  string
+	token string
+	http  *http.Client
+}
+
+// NewClient returns a client of the manager at a URL, or at the path of a Unix socket.
+func NewClient(manager, token string) (*Client, error) {
+	transport := &http.Transport{ResponseHeaderTimeout: requestTimeout}
+	c := &Client{base: "http://localhost", http: &http.Client{Transport: transport}}
+	if !strings.Contains(manager, "://") {
+		transport.DialContext = func(ctx context.Context, _, _ string) (net.Conn, error) {
+			return new(net.Dialer).DialContext(ctx, "unix", manager)
+		}
+		return c, nil
+	}
+	address, err := url.Parse(manager)
+	if err != nil {
+		return nil, err
+	}
+	if host := address.Hostname(); address.Scheme != "https" && host != "localhost" && !net.ParseIP(host).IsLoopback() {
+		return nil, fmt.Errorf("%s: a manager on another machine is called over https", address.Redacted())
+	}
+	c.base, c.token = address.Scheme+"://"+address.Host, token
+	return c, nil
+}
+
+// Open makes a call under /api/v1/, with body as JSON unless it is nil, and
+// returns the answer unread. A refusal is an error with the manager's reason.
+func (c *Client) Open(ctx context.Context, method, path string, query url.Values, body any) (io.ReadCloser, error) {
+	var payload bytes.Buffer
+	if body != nil {
+		if err := json.NewEncoder(&payload).Encode(body); err != nil {
+			return nil, err
+		}
+	}
+	request, err := http.NewRequestWithContext(ctx, method, c.base+prefix+"/"+path+"?"+query.Encode(), &payload)
+	if err != nil {
+		return nil, err
+	}
+	request.Header.Set("Content-Type", "application/json")
+	if c.token != "" {
+		request.Header.Set("Authorization", "Bearer "+c.token)
+	}
+	response, err := c.http.Do(request)
+	if err != nil {
+		return nil, fmt.Errorf("cannot reach the manager: %w", errors.Unwrap(err))
+	}
+	if response.StatusCode < http.StatusMultipleChoices {
+		return response.Body, nil
+	}
+	defer response.Body.Close()
+	return nil, refusal(response)
+}
+
+func refusal(response *http.Response) error {
+	var problem huma.ErrorModel
+	if json.NewDecoder(io.LimitReader(response.Body, maxBodyBytes)).Decode(&problem) != nil || problem.Detail == "" {
+		return fmt.Errorf("the manager answered %d %s", response.StatusCode, http.StatusText(response.StatusCode))
+	}
+	for _, detail := range problem.Errors {
+		problem.Detail += fmt.Sprintf("; %s: %s", detail.Location, detail.Message)
+	}
+	return errors.New(textfile.Printable(problem.Detail))
+}
+
+// Call is Open for an answer in JSON, which it decodes into result unless that is nil.
+func (c *Client) Call(ctx context.Context, method, path string, query url.Values, body, result any) error {
+	answer, err := c.Open(ctx, method, path, query, body)
+	if err != nil {
+		return err
+	}
+	defer answer.Close()
+	if result == nil {
+		return nil
+	}
+	return json.NewDecoder(answer).Decode(result)
+}
+
+// List fetches every page of a list.
+func List[T any](ctx context.Context, c *Client, path string, query url.Values) ([]T, error) {
+	paged := url.Values{"limit": {strconv.Itoa(largestPage)}}
+	maps.Copy(paged, query)
+	items := []T{}
+	for {
+		var page Page[T]
+		if err := c.Call(ctx, http.MethodGet, path, paged, nil, &page); err != nil {
+			return nil, err
+		}
+		if items = append(items, page.Items...); page.Next == "" {
+			return items, nil
+		}
+		paged.Set("after", page.Next)
+	}
+}

@@ -1,0 +1,148 @@
+package api
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/heddle-fabric/heddle/iba"
+	"github.com/heddle-fabric/heddle/internal/config"
+	"github.com/heddle-fabric/heddle/internal/fabric"
+	"github.com/heddle-fabric/heddle/internal/inspect"
+	"github.com/heddle-fabric/heddle/internal/sm"
+)
+
+func (s *server) controlRoutes() {
+	get(s, "/drains", "List drains", func(context.Context, *none) ([]inspect.Drain, error) { return s.drains() })
+	change(s, http.MethodPost, prefix+"/drain", "Drain", s.drain)
+	change(s, http.MethodPost, prefix+"/undrain", "Undrain", s.undrain)
+	change(s, http.MethodPost, prefix+"/resweep", "Resweep", s.resweep)
+	get(s, "/settings", "Show what can be changed while running", func(context.Context, *none) (Settings, error) { return s.settings(), nil })
+	change(s, http.MethodPatch, prefix+"/settings", "Change settings", s.changeSettings)
+	get(s, "/configuration", "Show the options in force, without keys", func(context.Context, *none) (Configuration, error) {
+		return Configuration{s.Manager.Settings().Redacted()}, nil
+	})
+}
+
+// Configuration is the options as they were loaded.
+type Configuration struct {
+	Text string `json:"text" doc:"In the format of opensm.conf"`
+}
+
+func (s *server) drains() ([]inspect.Drain, error) {
+	v, err := s.routedView()
+	if err != nil {
+		return nil, err
+	}
+	return v.Drains(), nil
+}
+
+// A DrainRequest names a link or a switch.
+type DrainRequest struct {
+	Place string `json:"place" minLength:"1" doc:"SWITCH:PORT for a link, or SWITCH"`
+	Note  string `json:"note,omitempty" maxLength:"200"`
+	Force bool   `json:"force,omitempty" doc:"Accept that hosts depend on it. Their traffic stays where it is"`
+}
+
+func (s *server) drain(ctx context.Context, in *DrainRequest) (inspect.Drain, error) {
+	v, at, err := viewAt(s.view, in.Place)
+	if err == nil {
+		err = s.Manager.Drain(ctx, v.Fabric, at, in.Note, in.Force)
+	}
+	if err != nil {
+		return inspect.Drain{}, err
+	}
+	change := sm.Change{Subject: subjectAt(v, at), Time: time.Now(), Note: in.Note}
+	if v, err = s.routedView(); err != nil { // now with the new routes
+		return inspect.Drain{}, err
+	}
+	return v.Drain(change), nil
+}
+
+func subjectAt(v inspect.View, at fabric.PortRef) sm.Subject {
+	return sm.Subject{GUID: v.Fabric.Nodes[at.Node].Info.NodeGUID, Port: at.Num}
+}
+
+// An UndrainRequest names a drained switch, or either end of a drained link.
+type UndrainRequest struct {
+	Place string `json:"place" minLength:"1"`
+}
+
+func (s *server) undrain(ctx context.Context, in *UndrainRequest) (none, error) {
+	// A switch that was taken away for good is known by its drain alone.
+	for _, c := range s.Manager.Changes() {
+		if c.IsDrain() && !c.Removed && (in.Place == c.GUID.String() && c.Port == 0 || in.Place == fmt.Sprintf("%v:%d", c.GUID, c.Port)) {
+			return none{}, s.Manager.Undrain(ctx, c.Subject)
+		}
+	}
+	v, at, err := viewAt(s.view, in.Place)
+	if err != nil {
+		return none{}, err
+	}
+	subjects := []sm.Subject{subjectAt(v, at)}
+	if other := cmp.Or(v.Fabric.Port(at).Peer, v.FormerPeer(at)); other.Valid() {
+		subjects = append(subjects, subjectAt(v, other))
+	}
+	return none{}, s.Manager.Undrain(ctx, subjects...)
+}
+
+// A ResweepRequest has the manager look at the fabric again.
+type ResweepRequest struct {
+	Kind string `json:"kind" enum:"light,heavy,reroute" doc:"Check each switch for a change; reload the files and read everything, descriptions too; or compute all routes afresh"`
+}
+
+func (s *server) resweep(ctx context.Context, in *ResweepRequest) (Status, error) {
+	switch state := s.Manager.Status().State; {
+	case in.Kind != "heavy" && state != iba.SMMaster:
+		return Status{}, huma.Error409Conflict("only a master sweeps and routes, and this manager's state is " + stateName(state))
+	case in.Kind == "reroute":
+		s.Manager.Reroute()
+	default:
+		s.Manager.Resweep(in.Kind == "heavy")
+	}
+	err := s.Manager.Sync(ctx)
+	return s.status(), err
+}
+
+// Settings can be changed while the manager runs, and last until it stops. In a change, what is absent stays as it is.
+type Settings struct {
+	Sweep          *bool   `json:"sweep,omitempty" doc:"Sweep periodically, and act on traps"`
+	Priority       *uint8  `json:"sm_priority,omitempty" maximum:"15"`
+	LogFlags       *uint8  `json:"log_flags,omitempty" maximum:"255"`
+	Poll           *bool   `json:"perfmgr_poll,omitempty"`
+	PollSeconds    *uint16 `json:"perfmgr_sweep_time_s,omitempty" minimum:"1" maximum:"65535"`
+	RemoveNodes    *bool   `json:"perfmgr_rm_nodes,omitempty"`
+	QueryAbilities *bool   `json:"perfmgr_query_cpi,omitempty"`
+}
+
+func (s *server) settings() Settings {
+	status, counters := s.Manager.Status(), s.Monitor.Options()
+	return Settings{
+		Sweep: &status.Sweeping, Priority: &status.Priority, LogFlags: new(s.Logs.Flags()),
+		Poll: &counters.PerfMgrPoll, PollSeconds: new(uint16(counters.PerfMgrSweepTime / time.Second)),
+		RemoveNodes: &counters.PerfMgrRemoveNodes, QueryAbilities: &counters.PerfMgrQueryCPI,
+	}
+}
+
+func (s *server) changeSettings(_ context.Context, in *Settings) (Settings, error) {
+	ifGiven(in.Sweep, s.Manager.SetSweeping)
+	ifGiven(in.Priority, s.Manager.SetPriority)
+	ifGiven(in.LogFlags, s.Logs.SetFlags)
+	s.Monitor.Configure(func(o *config.CounterOptions) {
+		ifGiven(in.Poll, func(on bool) { o.PerfMgrPoll = on })
+		ifGiven(in.PollSeconds, func(seconds uint16) { o.PerfMgrSweepTime = time.Duration(seconds) * time.Second })
+		ifGiven(in.RemoveNodes, func(on bool) { o.PerfMgrRemoveNodes = on })
+		ifGiven(in.QueryAbilities, func(on bool) { o.PerfMgrQueryCPI = on })
+	})
+	return s.settings(), nil
+}
+
+func ifGiven[T any](value *T, set func(T)) {
+	if value != nil {
+		set(*value)
+	}
+}

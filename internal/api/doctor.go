@@ -1,0 +1,75 @@
+package api
+
+import (
+	"context"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/heddle-fabric/heddle/internal/doctor"
+	"github.com/heddle-fabric/heddle/internal/fabric"
+	"github.com/heddle-fabric/heddle/internal/fabric/topo"
+)
+
+// A Diagnosis is what is wrong with the fabric.
+type Diagnosis struct {
+	Findings []doctor.Finding `json:"findings" doc:"The worst first"`
+	Total    int              `json:"total" doc:"Of findings, including those past the limit"`
+	Advice   []doctor.Finding `json:"advice"`
+	PolledAt time.Time        `json:"polled_at,omitzero" required:"false" doc:"When the counters that it rests on were read"`
+}
+
+func (s *server) doctorRoutes() {
+	get(s, "/findings", "Say what is wrong, where, and what to do", func(ctx context.Context, in *struct {
+		Freshness
+		Limit int `query:"limit" default:"1000" minimum:"1"`
+	}) (Diagnosis, error) {
+		if v, err := s.view(); err == nil {
+			s.freshen(ctx, in.Freshness, v, fabric.PortRef{})
+		}
+		diagnosis := s.diagnose()
+		diagnosis.Findings = diagnosis.Findings[:min(diagnosis.Total, in.Limit)]
+		return diagnosis, nil
+	})
+}
+
+func (s *server) diagnose() Diagnosis {
+	status := s.Manager.Status()
+	diagnosis := Diagnosis{Findings: doctor.Manager(status), Advice: []doctor.Finding{}, PolledAt: s.Monitor.Stats().Finished}
+	if v, err := s.view(); err == nil && status.Up {
+		plan, err := s.plan.load(v.Settings.CablingPlan)
+		if err != nil {
+			diagnosis.Findings = append(diagnosis.Findings, doctor.UnreadablePlan(err))
+		}
+		diagnosis.Findings = append(diagnosis.Findings, doctor.Examine(doctor.Patient{View: v, Refusals: s.Manager.SA().Refusals(), Plan: plan})...)
+		diagnosis.Advice = doctor.Advise(v.Snapshot)
+	}
+	doctor.Rank(diagnosis.Findings)
+	diagnosis.Total = len(diagnosis.Findings)
+	return diagnosis
+}
+
+// A planCache holds the cabling plan for as long as its file stays the same.
+type planCache struct {
+	mu   sync.Mutex
+	file os.FileInfo
+	plan *fabric.Fabric
+	err  error
+}
+
+func (c *planCache) load(path string) (*fabric.Fabric, error) {
+	if path == "" {
+		return nil, nil
+	}
+	file, err := os.Stat(path)
+	if err != nil {
+		return nil, err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !os.SameFile(file, c.file) || !file.ModTime().Equal(c.file.ModTime()) || file.Size() != c.file.Size() {
+		c.file = file
+		c.plan, c.err = topo.Load(path)
+	}
+	return c.plan, c.err
+}

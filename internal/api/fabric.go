@@ -1,0 +1,169 @@
+package api
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"regexp"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/heddle-fabric/heddle/internal/fabric"
+	"github.com/heddle-fabric/heddle/internal/fabric/topo"
+	"github.com/heddle-fabric/heddle/internal/inspect"
+)
+
+func (s *server) fabricRoutes() {
+	get(s, "/nodes", "List nodes", s.listNodes)
+	get(s, "/nodes/{node}", "Show a node with its ports and counters", s.showNode)
+	get(s, "/ports", "List ports", s.listPorts)
+	get(s, "/path", "Explain the path between two ports", s.showPath)
+	get(s, "/balance", "Count the destinations on each link between switches", s.listBalance)
+	get(s, "/graph", "Give the whole fabric for drawing", func(context.Context, *none) (inspect.Graph, error) {
+		v, err := s.view()
+		if err != nil {
+			return inspect.Graph{}, err
+		}
+		return v.Graph(), nil
+	})
+	huma.Register(s.api, huma.Operation{
+		OperationID: "get-topology", Method: http.MethodGet, Path: prefix + "/topology", Summary: "Export the topology as text",
+	}, s.exportTopology)
+}
+
+// A NodeFilter selects nodes.
+type NodeFilter struct {
+	Type  string `query:"type" enum:"switch,adapter,router"`
+	Match string `query:"match" maxLength:"256" doc:"A regular expression that the name or description must contain"`
+}
+
+func (filter NodeFilter) compile(f *fabric.Fabric) (func(fabric.NodeIndex) bool, error) {
+	pattern, err := regexp.Compile(filter.Match)
+	if err != nil {
+		return nil, huma.Error422UnprocessableEntity(err.Error())
+	}
+	return func(i fabric.NodeIndex) bool {
+		n := f.Nodes[i]
+		return (filter.Type == "" || filter.Type == inspect.NodeType(n)) &&
+			(filter.Match == "" || pattern.MatchString(f.Name(i)) || pattern.MatchString(n.Description))
+	}, nil
+}
+
+// Where narrows a list to one place.
+type Where struct {
+	Place string `query:"place" doc:"NODE or NODE:PORT, where NODE is a name, a host name or a GUID; or lid=N"`
+}
+
+func (s *server) listNodes(_ context.Context, in *struct {
+	Paging
+	NodeFilter
+	Absent bool `query:"absent" doc:"List the nodes that were seen and have gone instead"`
+}) (page Page[inspect.Node], err error) {
+	v, err := s.view()
+	if err != nil {
+		return page, err
+	}
+	selects, err := in.compile(v.Fabric)
+	if err != nil {
+		return page, err
+	}
+	return paginate(in.Paging, v.Fabric.ChangedSince(nil), nodeKey, func(i fabric.NodeIndex) (inspect.Node, bool) {
+		return v.Node(i), v.Fabric.Nodes[i].Absent == in.Absent && selects(i)
+	}), nil
+}
+
+// A NodeDetail is all that is known of one node.
+type NodeDetail struct {
+	Node     inspect.Node       `json:"node"`
+	Ports    []inspect.Port     `json:"ports"`
+	Counters []inspect.Counters `json:"counters"`
+}
+
+func (s *server) showNode(ctx context.Context, in *struct {
+	Node string `path:"node"`
+	Freshness
+}) (NodeDetail, error) {
+	v, at, err := viewAt(s.view, in.Node)
+	if err != nil {
+		return NodeDetail{}, err
+	}
+	s.freshen(ctx, in.Freshness, v, at)
+	detail := NodeDetail{Node: v.Node(at.Node), Ports: []inspect.Port{}, Counters: []inspect.Counters{}}
+	for r := range v.PortsAt(fabric.PortRef{Node: at.Node}) {
+		detail.Ports = append(detail.Ports, v.Port(r))
+		if counters, polled := v.Counters(r, true); polled {
+			detail.Counters = append(detail.Counters, counters)
+		}
+	}
+	return detail, nil
+}
+
+func (s *server) listPorts(_ context.Context, in *struct {
+	Paging
+	Where
+	NodeFilter
+	Problems bool `query:"problems" doc:"Only ports that are lost, disabled, not Active, degraded, flapping or drained"`
+}) (page Page[inspect.Port], err error) {
+	v, at, err := viewAt(s.view, in.Place)
+	if err != nil {
+		return page, err
+	}
+	selects, err := in.compile(v.Fabric)
+	if err != nil {
+		return page, err
+	}
+	return paginate(in.Paging, v.PortsAt(at), portKey, func(r fabric.PortRef) (inspect.Port, bool) {
+		if v.Fabric.Nodes[r.Node].Absent && !at.Valid() || !selects(r.Node) {
+			return inspect.Port{}, false
+		}
+		port := v.Port(r)
+		return port, !in.Problems || port.HasProblem()
+	}), nil
+}
+
+func (s *server) showPath(_ context.Context, in *struct {
+	From string `query:"from" required:"true"`
+	To   string `query:"to" required:"true"`
+}) (inspect.Path, error) {
+	v, from, err := viewAt(s.routedView, in.From)
+	if err != nil {
+		return inspect.Path{}, err
+	}
+	to, err := find(v, in.To)
+	if err != nil {
+		return inspect.Path{}, err
+	}
+	return v.Path(from, to), nil
+}
+
+func (s *server) listBalance(_ context.Context, in *struct {
+	Paging
+	Where
+}) (page Page[inspect.Balance], err error) {
+	v, at, err := viewAt(s.routedView, in.Place)
+	if err != nil {
+		return page, err
+	}
+	return paginate(in.Paging, v.Fabric.ChangedSince(nil), nodeKey, func(i fabric.NodeIndex) (inspect.Balance, bool) {
+		if n := v.Fabric.Nodes[i]; n.Absent || !n.IsSwitch() || at.Valid() && at.Node != i {
+			return inspect.Balance{}, false
+		}
+		return v.Balance(i), true
+	}), nil
+}
+
+func (s *server) exportTopology(_ context.Context, in *struct {
+	Format string `query:"format" enum:"ibnetdiscover,graphviz,slurm" default:"ibnetdiscover"`
+}) (*huma.StreamResponse, error) {
+	v, err := s.view()
+	if err != nil {
+		return nil, err
+	}
+	write := map[string]func(io.Writer, *fabric.Fabric) error{
+		"ibnetdiscover": topo.Write, "graphviz": inspect.WriteGraphviz, "slurm": inspect.WriteSlurm,
+	}[in.Format]
+	return &huma.StreamResponse{Body: func(ctx huma.Context) {
+		ctx.SetHeader("Content-Type", "text/plain; charset=utf-8")
+		_ = write(ctx.BodyWriter(), v.Fabric) // only a client that has gone makes it fail
+	}}, nil
+}

@@ -1,0 +1,47 @@
+package api
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/heddle-fabric/heddle/iba"
+	"github.com/heddle-fabric/heddle/internal/inspect"
+	"github.com/heddle-fabric/heddle/internal/sa"
+)
+
+func (s *server) groupRoutes() {
+	get(s, "/groups", "List multicast groups", s.listGroups)
+	get(s, "/groups/{mgid}/members", "List a group's members", s.listGroupMembers)
+}
+
+// groupKey orders by MLID. Only solicited-node groups share one, and they differ at the end of the MGID.
+func groupKey(g sa.Group) uint64 { return uint64(g.MLID)<<48 | uint64(g.MGID.GUID())&(1<<48-1) }
+
+func (s *server) listGroups(_ context.Context, in *Paging) (page Page[inspect.Group], err error) {
+	if _, err := s.routedView(); err != nil {
+		return page, err
+	}
+	groups := s.Manager.SA().Groups()
+	slices.SortFunc(groups, func(a, b sa.Group) int { return cmp.Compare(groupKey(a), groupKey(b)) })
+	return paginate(*in, slices.Values(groups), groupKey, func(g sa.Group) (inspect.Group, bool) { return inspect.DescribeGroup(&g), true }), nil
+}
+
+func (s *server) listGroupMembers(_ context.Context, in *struct {
+	MGID iba.GID `path:"mgid"`
+	Paging
+}) (page Page[inspect.GroupMember], err error) {
+	v, err := s.routedView()
+	if err != nil {
+		return page, err
+	}
+	groups := s.Manager.SA().Groups()
+	i := slices.IndexFunc(groups, func(g sa.Group) bool { return g.MGID == in.MGID })
+	if i < 0 {
+		return page, huma.Error404NotFound(fmt.Sprintf("there is no group %v", in.MGID))
+	}
+	return pageOf(in.Paging, v.GroupMembers(&groups[i]), func(m inspect.GroupMember) uint64 { return uint64(m.GUID) }), nil
+}

@@ -1,0 +1,28 @@
+package api
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/danielgtaylor/huma/v2"
+)
+
+// A ConsoleLine is a command for the simulator.
+type ConsoleLine struct {
+	Command string `json:"command" maxLength:"1000" example:"Unlink leaf0[19]"`
+}
+
+// ConsoleOutput is what the simulator printed.
+type ConsoleOutput struct {
+	Output string `json:"output"`
+}
+
+func (s *server) simulatorRoutes() {
+	change(s, http.MethodPost, prefix+"/simulator", "Simulator command", func(_ context.Context, in *ConsoleLine) (ConsoleOutput, error) {
+		output, err := s.Simulator.Console(in.Command)
+		if err != nil {
+			err = huma.Error422UnprocessableEntity(err.Error())
+		}
+		return ConsoleOutput{output}, err
+	})
+}

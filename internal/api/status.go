@@ -1,0 +1,104 @@
+package api
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/heddle-fabric/heddle/iba"
+	"github.com/heddle-fabric/heddle/internal/inspect"
+	"github.com/heddle-fabric/heddle/internal/subnet"
+	"github.com/heddle-fabric/heddle/internal/textfile"
+)
+
+// Status says what a manager is doing.
+type Status struct {
+	Version   string    `json:"version"`
+	GUID      iba.GUID  `json:"guid" doc:"Of the manager's port"`
+	State     string    `json:"state" example:"master"`
+	Since     time.Time `json:"since"`
+	Up        bool      `json:"up" doc:"This is the master, and the subnet is up"`
+	Simulated bool      `json:"simulated"`
+	Priority  uint8     `json:"priority"`
+	Sweeping  bool      `json:"sweeping"`
+	Alarms    []string  `json:"alarms,omitempty"`
+
+	Generation uint64        `json:"generation" doc:"Rises whenever the manager's picture of the subnet may have changed"`
+	Hosts      int           `json:"hosts" doc:"End ports other than switches"`
+	Switches   int           `json:"switches"`
+	Links      int           `json:"links"`
+	Engine     string        `json:"engine,omitempty"`
+	Drains     int           `json:"drains"`
+	Managers   []PeerManager `json:"managers,omitempty" doc:"The others on the subnet"`
+
+	BringUp    float64 `json:"bring_up_seconds"`
+	Sweeps     uint64  `json:"sweeps"`
+	Repairs    uint64  `json:"repairs"`
+	LastRepair float64 `json:"last_repair_seconds"`
+	Traps      uint64  `json:"traps"`
+	SMPs       uint64  `json:"smps"`
+
+	Polls       uint64    `json:"polls" doc:"Of all ports' counters"`
+	PolledAt    time.Time `json:"polled_at,omitzero" required:"false"`
+	LastPoll    float64   `json:"last_poll_seconds"`
+	PolledPorts int       `json:"polled_ports"`
+	SilentPorts int       `json:"silent_ports" doc:"Those that did not answer the last poll"`
+}
+
+// A PeerManager is another subnet manager.
+type PeerManager struct {
+	inspect.Place
+	State    string `json:"state"`
+	Priority uint8  `json:"priority"`
+}
+
+func (s *server) statusRoutes() {
+	get(s, "/status", "Say what the manager is doing", func(context.Context, *none) (Status, error) { return s.status(), nil })
+}
+
+func stateName(state iba.SMState) string { return strings.ToLower(state.String()) }
+
+func (s *server) status() Status {
+	m, polls := s.Manager.Status(), s.Monitor.Stats()
+	status := Status{
+		Version: s.Version, GUID: m.GUID, State: stateName(m.State), Since: m.Since, Up: m.Up, Simulated: s.Simulator != nil,
+		Priority: m.Priority, Sweeping: m.Sweeping,
+		BringUp: m.BringUp.Seconds(), Sweeps: m.Sweeps, Repairs: m.Repairs, LastRepair: m.LastRepair.Seconds(), Traps: m.Traps, SMPs: m.SMPs.Sent,
+		Polls: polls.Polls, PolledAt: polls.Finished, LastPoll: polls.Took.Seconds(), PolledPorts: polls.Ports, SilentPorts: polls.Failed,
+	}
+	for _, kind := range slices.Sorted(maps.Keys(m.Alarms)) {
+		status.Alarms = append(status.Alarms, textfile.Printable(m.Alarms[kind]))
+	}
+	for _, c := range s.Manager.Changes() {
+		if c.IsDrain() && !c.Removed {
+			status.Drains++
+		}
+	}
+	if snapshot := s.Manager.Snapshot(); snapshot != nil {
+		status.describe(snapshot)
+	}
+	return status
+}
+
+func (status *Status) describe(snapshot *subnet.Snapshot) {
+	f := snapshot.Fabric
+	status.Generation = snapshot.Version
+	for r := range f.EndPorts() {
+		if r.Num == 0 {
+			status.Switches++
+		} else {
+			status.Hosts++
+		}
+	}
+	for range inspect.Cables(f) {
+		status.Links++
+	}
+	if snapshot.Routing != nil {
+		status.Engine = snapshot.Routing.Engine
+	}
+	for _, other := range snapshot.Managers[1:] {
+		status.Managers = append(status.Managers, PeerManager{*inspect.PlaceOf(f, other.Port), stateName(other.Info.State), other.Info.Priority})
+	}
+}

@@ -1,0 +1,105 @@
+package cli
+
+import (
+	"math"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/heddle-fabric/heddle/internal/api"
+	"github.com/heddle-fabric/heddle/internal/doctor"
+	"github.com/heddle-fabric/heddle/internal/fabric/topo"
+	"github.com/heddle-fabric/heddle/internal/textfile"
+)
+
+const (
+	// findingsPerKind keeps one kind of fault from pushing the others off the screen.
+	findingsPerKind = 10
+	topologyLimit   = 1 << 30
+)
+
+func doctorCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "doctor", Short: "Say what is wrong, where, and what to do", Args: cobra.NoArgs,
+		Long: "Read every port's counters, and say what is wrong, where, and what to do, the worst first.\n" +
+			"The exit status is 1 if any finding is critical or a warning.",
+	}
+	plan := cmd.Flags().String("plan", "", "also compare the cabling with this topology file")
+	all := cmd.Flags().Bool("all", false, "print every finding, not only the ten worst of each kind")
+	return asking(cmd, func(s *session, _ []string) error {
+		diagnosis, err := fetch[api.Diagnosis](s, "findings", query("fresh", true, "limit", math.MaxInt32))
+		if err == nil && *plan != "" {
+			err = compareCabling(s, *plan, &diagnosis)
+		}
+		if err == nil {
+			err = s.show(diagnosis, func(t *table) { printDiagnosis(t, &diagnosis, *all) })
+		}
+		if err == nil && slices.ContainsFunc(diagnosis.Findings, func(f doctor.Finding) bool { return f.Severity != doctor.Notice }) {
+			return exitFault
+		}
+		return err
+	})
+}
+
+// compareCabling works on this side, so that the manager never opens a file that a client names.
+func compareCabling(s *session, path string, diagnosis *api.Diagnosis) error {
+	plan, err := topo.Load(path)
+	if err != nil {
+		return err
+	}
+	export, err := s.client.Open(s.ctx, http.MethodGet, "topology", nil, nil)
+	if err != nil {
+		return err
+	}
+	defer export.Close()
+	text, err := textfile.Decode("the manager's topology", export, topologyLimit)
+	if err != nil {
+		return err
+	}
+	actual, err := topo.Parse(text)
+	if err != nil {
+		return err
+	}
+	diagnosis.Findings = append(diagnosis.Findings, doctor.Cabling(plan, actual)...)
+	diagnosis.Total = len(diagnosis.Findings)
+	doctor.Rank(diagnosis.Findings)
+	return nil
+}
+
+func printDiagnosis(t *table, d *api.Diagnosis, all bool) {
+	printed, leftOut := map[string]int{}, 0
+	for _, f := range d.Findings {
+		if printed[f.Kind]++; !all && printed[f.Kind] > findingsPerKind {
+			leftOut++
+			continue
+		}
+		printFinding(t, f)
+	}
+	counters := "no counters have been read"
+	if !d.PolledAt.IsZero() {
+		counters = "counters were read " + ago(d.PolledAt)
+	}
+	switch {
+	case d.Total == 0:
+		t.line("Nothing is wrong (%s).", counters)
+	case leftOut > 0:
+		t.line("Findings: %d, of which --all shows %d more (%s).", d.Total, leftOut, counters)
+	default:
+		t.line("Findings: %d (%s).", d.Total, counters)
+	}
+	for _, f := range d.Advice {
+		t.line("\nAdvice: %s.\n  %s %s", f.Summary, f.Evidence, f.Remedy)
+	}
+}
+
+func printFinding(t *table, f doctor.Finding) {
+	t.line("%-8s  %s [%s]", strings.ToUpper(string(f.Severity)), f.Summary, f.Kind)
+	if f.Peer != nil {
+		t.line("  Where:  %v, cabled to %v", f.Place, f.Peer)
+	} else if f.Place != nil {
+		t.line("  Where:  %v", f.Place)
+	}
+	t.line("  Seen:   %s\n  Do:     %s\n", f.Evidence, f.Remedy)
+}

@@ -1,0 +1,156 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"fmt"
+	"net/http"
+	"sync"
+	"time"
+
+	systemd "github.com/coreos/go-systemd/v22/daemon"
+
+	"github.com/heddle-fabric/heddle/iba"
+	"github.com/heddle-fabric/heddle/internal/api"
+	"github.com/heddle-fabric/heddle/internal/config"
+	"github.com/heddle-fabric/heddle/internal/fabric/topo"
+	"github.com/heddle-fabric/heddle/internal/perf"
+	"github.com/heddle-fabric/heddle/internal/sm"
+	"github.com/heddle-fabric/heddle/internal/subnet"
+)
+
+const (
+	// simulatedPoll keeps the web page lively, where polling costs no real fabric anything.
+	simulatedPoll = 5 * time.Second
+	// readyPatience is how long a manager without a link or a subnet holds up the boot.
+	readyPatience = 30 * time.Second
+)
+
+// serveOperators runs the performance manager, the API and systemd's watchdog
+// until ctx ends. None of them can stop the manager.
+func (d *daemon) serveOperators(ctx context.Context, manager *sm.Manager) {
+	o := &d.settings.Options
+	if o.Once {
+		return
+	}
+	counters := o.CounterOptions
+	if d.network != nil && !o.IsSet(&o.PerfMgrSweepTime) {
+		counters.PerfMgrSweepTime = simulatedPoll
+	}
+	monitor := perf.New(perf.Config{Mux: manager.Mux(), Options: counters, Log: d.log, Busy: manager.Busy, Subnet: func() *subnet.Snapshot {
+		if snapshot := manager.Snapshot(); manager.Status().Up && snapshot != nil && snapshot.Routing != nil {
+			return snapshot
+		}
+		return nil
+	}})
+	handler := api.NewHandler(api.Config{
+		Manager: manager, Monitor: monitor, Events: d.events, Log: d.log, Logs: d.logs, Simulator: d.network, Version: version(),
+	})
+	var running sync.WaitGroup
+	running.Go(func() {
+		d.warnUnless("the commands cannot reach this manager", d.serveLocally(ctx, handler, manager.Status().GUID))
+	})
+	running.Go(func() { d.warnUnless("the API is not served over TCP", d.serveTCP(ctx, handler)) })
+	running.Go(func() { reportToSystemd(ctx, manager) })
+	monitor.Run(ctx)
+	running.Wait()
+}
+
+func (d *daemon) warnUnless(consequence string, err error) {
+	if err != nil {
+		d.log.Warn(fmt.Sprintf("%s: %v", consequence, err), "event", "api")
+	}
+}
+
+func (d *daemon) serveLocally(ctx context.Context, handler http.Handler, port iba.GUID) (err error) {
+	var listener *api.Listener
+	if path := d.settings.APISocket; path != "" {
+		listener, err = api.ListenUnix(path)
+	} else {
+		listener, err = api.ListenDefault(port, d.network == nil && d.settings.Transport == "umad")
+	}
+	if err != nil {
+		return err
+	}
+	return listener.Serve(ctx, handler, d.log)
+}
+
+func (d *daemon) serveTCP(ctx context.Context, handler http.Handler) error {
+	if d.settings.API == "" && d.network == nil {
+		return nil
+	}
+	endpoint, err := endpointOf(&d.settings.Options)
+	if err != nil {
+		return err
+	}
+	fragment := ""
+	if endpoint.Address == "" {
+		endpoint.Address = "127.0.0.1:0"
+	}
+	if d.network != nil && len(endpoint.Tokens) == 0 {
+		secret := rand.Text()
+		endpoint.Tokens, fragment = []api.Token{api.NewToken(secret, "the printed token")}, "#token="+secret
+	}
+	listener, err := endpoint.Listen()
+	if err != nil {
+		return err
+	}
+	// The token goes to whoever started the simulation, and never to the log.
+	if d.network == nil {
+		d.log.Info("serving the API and the web page at " + listener.URL)
+	} else if d.settings.JSON {
+		fmt.Fprintf(d.screen.errors(), "Web page: %s%s\n", listener.URL, fragment)
+	} else {
+		fmt.Fprintf(d.screen.out(), "Web page: %s%s\n", listener.URL, fragment)
+	}
+	return listener.Serve(ctx, handler, d.log)
+}
+
+func endpointOf(o *config.Options) (endpoint api.Endpoint, err error) {
+	endpoint = api.Endpoint{Address: o.API, CertFile: o.APITLSCert, KeyFile: o.APITLSKey}
+	if o.APITokenFile != "" {
+		endpoint.Tokens, err = api.ReadTokens(o.APITokenFile)
+	}
+	return endpoint, err
+}
+
+// checkOperatorOptions finds the mistakes that a running manager would only warn of.
+func checkOperatorOptions(o *config.Options) error {
+	endpoint, err := endpointOf(o)
+	if err == nil && o.API != "" {
+		err = endpoint.Check()
+	}
+	if err == nil && o.CablingPlan != "" {
+		_, err = topo.Load(o.CablingPlan)
+	}
+	return err
+}
+
+// reportToSystemd says when the manager has found its role, and then for as long as its loop answers, that it lives.
+func reportToSystemd(ctx context.Context, manager *sm.Manager) {
+	notify := func(state string) bool {
+		sent, _ := systemd.SdNotify(false, state)
+		return sent
+	}
+	if !notify("STATUS=starting") {
+		return
+	}
+	defer notify(systemd.SdNotifyStopping)
+	watchdog, _ := systemd.SdWatchdogEnabled(false)
+	pace := 20 * time.Millisecond
+	for started, ready := time.Now(), false; ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(pace):
+		}
+		status := manager.Status()
+		if !ready && (status.Up || status.State == iba.SMStandby || status.State == iba.SMNotActive || time.Since(started) > readyPatience) {
+			ready, pace = true, cmp.Or(min(watchdog/4, readyPatience), readyPatience)
+			notify(fmt.Sprintf("%s\nSTATUS=%v", systemd.SdNotifyReady, status.State))
+		} else if ready && manager.Sync(ctx) == nil {
+			notify(fmt.Sprintf("%s\nSTATUS=%v", systemd.SdNotifyWatchdog, status.State))
+		}
+	}
+}

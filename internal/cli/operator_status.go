@@ -1,0 +1,158 @@
+package cli
+
+import (
+	"bufio"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"runtime"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/heddle-fabric/heddle/internal/api"
+	"github.com/heddle-fabric/heddle/internal/event"
+)
+
+// release is set by the linker when a package is built.
+var release string
+
+func version() string {
+	if info, known := debug.ReadBuildInfo(); release == "" && known && info.Main.Version != "" {
+		return strings.TrimPrefix(info.Main.Version, "v")
+	}
+	return release
+}
+
+func versionCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "version", Short: "Print heddle's version", Args: cobra.NoArgs}
+	asJSON := cmd.Flags().Bool("json", false, "print JSON")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		platform := runtime.GOOS + "/" + runtime.GOARCH
+		if *asJSON {
+			return printJSON(cmd.OutOrStdout(), map[string]string{"version": version(), "go": runtime.Version(), "platform": platform})
+		}
+		_, err := fmt.Fprintf(cmd.OutOrStdout(), "heddle %s, %s, %s\n", version(), runtime.Version(), platform)
+		return err
+	}
+	return cmd
+}
+
+func statusCommand() *cobra.Command {
+	return asking(&cobra.Command{
+		Use: "status", Short: "Say what the manager is doing", Args: cobra.NoArgs,
+		Long: "Say what the manager is doing. The exit status is 1 unless it has the subnet up or is a standby.",
+	}, func(s *session, _ []string) error {
+		status, err := fetch[api.Status](s, "status", nil)
+		if err == nil {
+			err = s.show(status, func(t *table) { printStatus(t, &status) })
+		}
+		if err == nil && !status.Up && status.State != "standby" {
+			return exitFault
+		}
+		return err
+	})
+}
+
+func printStatus(t *table, s *api.Status) {
+	state := s.State
+	if s.Up {
+		state += ", subnet up in " + secondsText(s.BringUp)
+	}
+	if s.Simulated {
+		state += ", simulated"
+	}
+	t.row("State", fmt.Sprintf("%s (since %s)", state, s.Since.Local().Format(time.DateTime)))
+	t.row("Manager", fmt.Sprintf("heddle %s on port %v, priority %d", s.Version, s.GUID, s.Priority))
+	for _, other := range s.Managers {
+		t.row("Other manager", fmt.Sprintf("%v: %s, priority %d", other.Place, other.State, other.Priority))
+	}
+	t.row("Fabric", fmt.Sprintf("%d hosts, %d switches, %d links", s.Hosts, s.Switches, s.Links))
+	t.row("Routing", s.Engine)
+	work := fmt.Sprintf("%d SMPs, %d traps, %d sweeps, %d repairs", s.SMPs, s.Traps, s.Sweeps, s.Repairs)
+	if s.Repairs > 0 {
+		work += ", the last in " + secondsText(s.LastRepair)
+	}
+	t.row("Work", work)
+	if s.Polls > 0 {
+		t.row("Counters", fmt.Sprintf("%d ports read in %s, %s; %d did not answer", s.PolledPorts, secondsText(s.LastPoll), ago(s.PolledAt), s.SilentPorts))
+	}
+	if s.Drains > 0 {
+		t.row("Drains", s.Drains)
+	}
+	if !s.Sweeping {
+		t.row("Alarm", "sweeping is off")
+	}
+	for _, alarm := range s.Alarms {
+		t.row("Alarm", alarm)
+	}
+}
+
+func eventsCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "events", Short: "List what has lately happened", Args: cobra.NoArgs}
+	follow := cmd.Flags().BoolP("follow", "f", false, "go on printing events as they come; with --json, one a line")
+	last := cmd.Flags().UintP("last", "n", 50, "how many past events to print; 0 is all that are kept")
+	return asking(cmd, func(s *session, _ []string) error {
+		events, err := api.List[event.Event](s.ctx, s.client, "events", nil)
+		if err != nil {
+			return err
+		}
+		if *last > 0 && uint(len(events)) > *last {
+			events = events[uint(len(events))-*last:]
+		}
+		if *follow {
+			return followEvents(s, events)
+		}
+		return s.show(events, func(t *table) {
+			for _, e := range events {
+				t.line("%s", eventLine(e))
+			}
+		})
+	})
+}
+
+// followEvents prints from the first of some past events on.
+func followEvents(s *session, past []event.Event) error {
+	after := uint64(0)
+	if len(past) > 0 {
+		after = past[0].Seq - 1
+	}
+	stream, err := s.client.Open(s.ctx, http.MethodGet, "events/stream", query("after", after), nil)
+	if err != nil {
+		return err
+	}
+	defer stream.Close()
+	for lines := bufio.NewScanner(stream); lines.Scan(); {
+		text, isEvent := strings.CutPrefix(lines.Text(), "data: ")
+		if !isEvent {
+			continue
+		}
+		var e event.Event
+		if err := json.Unmarshal([]byte(text), &e); err != nil {
+			return err
+		}
+		if !s.json {
+			text = eventLine(e)
+		}
+		if _, err := fmt.Fprintln(s.out, text); err != nil {
+			return err
+		}
+	}
+	return errors.New("the manager has gone")
+}
+
+func eventLine(e event.Event) string {
+	line := fmt.Sprintf("%s  %-7s  %-14s  %s", e.Time.Local().Format(time.StampMilli), e.Level, e.Kind, e.Message)
+	for _, name := range slices.Sorted(maps.Keys(e.Details)) {
+		// The message names the place already.
+		if name != "node" && name != "port" {
+			line += fmt.Sprintf("  %s=%s", name, e.Details[name])
+		}
+	}
+	return line
+}

@@ -1,0 +1,76 @@
+// Package doctor says what is wrong with a fabric, where, and what to do about
+// it. It reads what the manager already knows, and sends nothing.
+package doctor
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/heddle-fabric/heddle/internal/fabric"
+	"github.com/heddle-fabric/heddle/internal/inspect"
+	"github.com/heddle-fabric/heddle/internal/sa/group"
+)
+
+// A Severity says how soon a finding needs a person.
+type Severity string
+
+// The severities, the worst first.
+const (
+	Critical Severity = "critical" // something is out of service
+	Warning  Severity = "warning"  // something is slower or less safe than it should be
+	Notice   Severity = "notice"   // it may well be intended, or over
+	Advice   Severity = "advice"   // nothing is wrong, but the site could be safer
+)
+
+func (s Severity) rank() int { return slices.Index([]Severity{Critical, Warning, Notice, Advice}, s) }
+
+// A Finding is one thing that is wrong. Its text is safe to print.
+type Finding struct {
+	Kind     string         `json:"kind" example:"link_errors"`
+	Severity Severity       `json:"severity" enum:"critical,warning,notice,advice"`
+	Place    *inspect.Place `json:"place,omitempty"`
+	Peer     *inspect.Place `json:"peer,omitempty" doc:"The other end of the cable"`
+	Summary  string         `json:"summary"`
+	Evidence string         `json:"evidence"`
+	Remedy   string         `json:"remedy"`
+
+	weight float64 // how bad it is beside others of its kind
+}
+
+// A Patient is everything that is examined.
+type Patient struct {
+	inspect.View
+	Refusals []group.Refusal
+	Plan     *fabric.Fabric // of the cabling, or nil
+}
+
+// Examine returns what is wrong with a subnet that is up.
+func Examine(p Patient) []Finding {
+	findings := slices.Concat(p.deviceFaults(), p.routing(), p.losses(), p.links(), p.refusedJoins())
+	if p.Plan != nil {
+		findings = append(findings, Cabling(p.Plan, p.Fabric)...)
+	}
+	return findings
+}
+
+// Rank sorts findings by severity, then by kind, and then by how bad they are.
+func Rank(findings []Finding) {
+	slices.SortStableFunc(findings, func(a, b Finding) int {
+		return cmp.Or(cmp.Compare(a.Severity.rank(), b.Severity.rank()), cmp.Compare(a.kindRank(), b.kindRank()), cmp.Compare(b.weight, a.weight))
+	})
+}
+
+// kindRank puts causes ahead of their symptoms.
+func (f *Finding) kindRank() int {
+	return slices.Index([]string{"switch_lost", "flapping", "link_down", "link_errors", "link_narrow", "link_slow", "miscabled",
+		"cable_missing", "cable_unplanned", "routing_fallback", "join_refused", "partition_violations", "discards", "congestion"}, f.Kind)
+}
+
+// at places a finding on the cable at a port.
+func (p Patient) at(r fabric.PortRef, finding Finding) Finding {
+	finding.Place = inspect.PlaceOf(p.Fabric, r)
+	if r.Valid() {
+		finding.Peer = inspect.PlaceOf(p.Fabric, cmp.Or(p.Fabric.Port(r).Peer, p.FormerPeer(r)))
+	}
+	return finding
+}

@@ -1,0 +1,202 @@
+package doctor
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/heddle-fabric/heddle/iba"
+	"github.com/heddle-fabric/heddle/internal/fabric"
+	"github.com/heddle-fabric/heddle/internal/inspect"
+	"github.com/heddle-fabric/heddle/internal/perf"
+)
+
+const cableRemedy = "Drain the link, reseat and clean both ends, and replace the cable if that does not help."
+
+// A limit is how many of one error a port may count within perf.RecentPeriod.
+type limit struct {
+	counter iba.Counter
+	from    uint64
+}
+
+// A symptom is a family of error counters that point to one cause.
+type symptom struct {
+	kind, summary, remedy string
+	limits                []limit
+}
+
+// symptoms leaves out the counters that rise on a healthy fabric, or far from the cause.
+var symptoms = []symptom{
+	{"link_errors", "A port receives damaged data", cableRemedy, []limit{
+		{iba.SymbolErrorCounter, 100}, {iba.PortRcvErrors, 10}, {iba.LinkErrorRecoveryCounter, 3},
+		{iba.LocalLinkIntegrityErrors, 1}, {iba.ExcessiveBufferOverrunErrors, 1},
+	}},
+	{"discards", "A port drops packets that it should send", "Look at the far end, which is not taking packets: a hung host, or congestion beyond it.", []limit{
+		{iba.PortXmitDiscards, 100},
+	}},
+	{"partition_violations", "Packets carry a P_Key that the port may not use", "Check the host's interfaces against heddle partitions.", []limit{
+		{iba.PortRcvConstraintErrors, 10}, {iba.PortXmitConstraintErrors, 10},
+	}},
+}
+
+const (
+	// congested is the share of its sending time that a port may spend waiting.
+	congested = 0.25
+	// unseenFlaps is how often a port may count its link down within perf.RecentPeriod.
+	unseenFlaps = 10
+)
+
+// links examines every cable that is up, and the counters at both of its ends.
+func (p Patient) links() (findings []Finding) {
+	for a, b := range inspect.Cables(p.Fabric) {
+		if !p.Fabric.Nodes[a.Node].IsSwitch() {
+			a, b = b, a
+		}
+		findings = p.checkTraining(findings, a)
+		var downs uint64
+		for _, end := range [...]fabric.PortRef{a, b} {
+			if reading, polled := p.Monitor.Read(p.Fabric, end); polled {
+				findings = p.checkCounters(findings, end, &reading)
+				downs = max(downs, reading.Recent[iba.LinkDownedCounter])
+			}
+		}
+		if downs >= unseenFlaps && !p.Losses.At(p.Fabric, a).IsFlapping() {
+			findings = append(findings, p.at(a, Finding{
+				Kind: "flapping", Severity: Warning, Summary: "A link keeps going down", Remedy: cableRemedy, weight: float64(downs),
+				Evidence: fmt.Sprintf("LinkDownedCounter rose by %d within the last hour.", downs),
+			}))
+		}
+	}
+	return findings
+}
+
+func (p Patient) checkTraining(findings []Finding, r fabric.PortRef) []Finding {
+	port := p.Fabric.Port(r)
+	width, speed := inspect.BestLink(p.Fabric, r)
+	finding := Finding{Severity: Warning, Remedy: cableRemedy}
+	switch {
+	case port.Width.Lanes() < width.Lanes():
+		finding.Kind, finding.Summary = "link_narrow", "A link is narrower than both ends allow"
+	case port.Speed < speed:
+		finding.Kind, finding.Summary = "link_slow", "A link is slower than both ends allow"
+		finding.Remedy = fmt.Sprintf("Check that the cable is rated for %v, and reseat both ends.", speed)
+	default:
+		return findings
+	}
+	finding.Evidence = fmt.Sprintf("It runs at %v %v, and could at %v %v.", port.Width, port.Speed, width, speed)
+	finding.weight = float64(width.Lanes()*speed.LaneMbps() - port.Mbps())
+	return append(findings, p.at(r, finding))
+}
+
+func (p Patient) checkCounters(findings []Finding, r fabric.PortRef, reading *perf.Reading) []Finding {
+	for i := range symptoms {
+		if finding, found := symptoms[i].check(reading); found {
+			findings = append(findings, p.at(r, finding))
+		}
+	}
+	if reading.Stalled >= congested {
+		finding := Finding{
+			Kind: "congestion", Severity: Warning, Summary: "A port waits for room at the far end", weight: reading.Stalled,
+			Evidence: fmt.Sprintf("It could not send for at least %.0f%% of the time that it had data, and sent %.3g Gb/s.", 100*reading.Stalled, reading.Xmit*8/1e9),
+			Remedy:   "Follow the waiting ports downstream: the last one faces the cause.",
+		}
+		if !p.Fabric.Nodes[p.Fabric.Port(r).Peer.Node].IsSwitch() {
+			finding.Remedy, finding.weight = "The host takes data more slowly than its link: check its PCIe width and speed, and its load.", 1+reading.Stalled
+		}
+		findings = append(findings, p.at(r, finding))
+	}
+	return findings
+}
+
+func (s *symptom) check(reading *perf.Reading) (finding Finding, found bool) {
+	var rising, stuck, old []string
+	for _, l := range s.limits {
+		switch recent, total := reading.Recent[l.counter], reading.Totals[l.counter]; {
+		case recent >= l.from:
+			rising = append(rising, fmt.Sprintf("%v rose by %d", l.counter, recent))
+			finding.weight += float64(recent) / float64(l.from)
+		case reading.Saturated.Has(l.counter):
+			stuck = append(stuck, l.counter.String())
+		case reading.Inherited.Has(l.counter) && total >= 10*l.from:
+			old = append(old, fmt.Sprintf("%v stands at %d", l.counter, total))
+		}
+	}
+	finding.Kind, finding.Severity, finding.Summary, finding.Remedy = s.kind, Warning, s.summary, s.remedy
+	switch {
+	case len(rising) > 0:
+		finding.Evidence = strings.Join(rising, ", ") + " within the last hour."
+	case len(stuck) > 0:
+		finding.Kind, finding.Summary = "counter_saturated", "An error counter is full, and hides new errors"
+		finding.Evidence = "Stuck at the limit: " + strings.Join(stuck, ", ") + "."
+		finding.Remedy = "Clear it with perfquery -R, or set perfmgr TRUE, and see whether it rises again."
+	case len(old) > 0:
+		finding.Severity, finding.Summary = Notice, "A port has counted errors in the past"
+		finding.Evidence = strings.Join(old, ", ") + ", from before this manager's first poll."
+		finding.Remedy = "Nothing, unless they rise. heddle counters clear sets this aside."
+	default:
+		return finding, false
+	}
+	return finding, true
+}
+
+// losses reports flapping links, and what has gone within the last day. Of a
+// part that is cut off, it names the switches at the edge.
+func (p Patient) losses() (findings []Finding) {
+	f := p.Fabric
+	var lostSwitches []fabric.NodeIndex
+	since := map[fabric.NodeIndex]time.Time{}
+	for _, loss := range p.Losses.All() {
+		a, b := loss.Ends(f)
+		if !a.Valid() || !b.Valid() {
+			continue
+		}
+		if f.Nodes[a.Node].Absent || !f.Nodes[a.Node].IsSwitch() && !f.Nodes[b.Node].Absent {
+			a, b = b, a
+		}
+		far := f.Nodes[b.Node]
+		switch when := loss.Last.Format(time.DateTime); {
+		case f.Nodes[a.Node].Absent || p.Changes.Drains(f, a) || p.Changes.Drains(f, b):
+		case slices.ContainsFunc(p.Findings, func(found fabric.Finding) bool { return found.Port == a }):
+		case far.Absent && far.IsSwitch():
+			if since[b.Node].IsZero() {
+				lostSwitches, since[b.Node] = append(lostSwitches, b.Node), loss.Last
+			}
+		case loss.IsFlapping():
+			findings = append(findings, p.at(a, Finding{
+				Kind: "flapping", Severity: Warning, Summary: "A link keeps going down", Remedy: cableRemedy, weight: float64(len(loss.Times)),
+				Evidence: fmt.Sprintf("It was lost %s in ten minutes, last at %s. Routes avoid it until %s if they can.",
+					count(len(loss.Times), "time"), when, loss.HeldUntil.Format(time.TimeOnly)),
+			}))
+		case loss.IsDown(f) && far.IsSwitch():
+			findings = append(findings, p.at(a, Finding{
+				Kind: "link_down", Severity: Warning, Summary: "A link between switches is down",
+				Evidence: "It was lost at " + when + ", and traffic goes around it.", Remedy: "Reseat or replace the cable. If it was removed on purpose, drain the port.",
+			}))
+		case loss.IsDown(f):
+			findings = append(findings, p.at(a, Finding{
+				Kind: "host_lost", Severity: Notice, Summary: "A host has lost its link",
+				Evidence: "It was lost at " + when + ".", Remedy: "Unless the host was shut down, check it and its cable.",
+			}))
+		}
+	}
+	for _, sw := range lostSwitches {
+		findings = append(findings, p.lostSwitch(sw, since[sw]))
+	}
+	return findings
+}
+
+func (p Patient) lostSwitch(sw fabric.NodeIndex, since time.Time) Finding {
+	hosts := 0
+	for r := range p.PortsAt(fabric.PortRef{Node: sw}) {
+		if peer := p.FormerPeer(r); peer.Valid() && !p.Fabric.Nodes[peer.Node].IsSwitch() {
+			hosts++
+		}
+	}
+	return Finding{
+		Kind: "switch_lost", Severity: Critical, Place: inspect.PlaceOf(p.Fabric, fabric.PortRef{Node: sw}), weight: float64(hosts),
+		Summary:  "A switch is unreachable",
+		Evidence: fmt.Sprintf("It was lost at %s, with %s.", since.Format(time.DateTime), count(hosts, "host port")),
+		Remedy:   "Check its power and its uplinks. If it was removed on purpose, drain it.",
+	}
+}

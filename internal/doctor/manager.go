@@ -1,0 +1,146 @@
+package doctor
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/heddle-fabric/heddle/iba"
+	"github.com/heddle-fabric/heddle/internal/config"
+	"github.com/heddle-fabric/heddle/internal/fabric"
+	"github.com/heddle-fabric/heddle/internal/inspect"
+	"github.com/heddle-fabric/heddle/internal/perf"
+	"github.com/heddle-fabric/heddle/internal/sm"
+	"github.com/heddle-fabric/heddle/internal/subnet"
+	"github.com/heddle-fabric/heddle/internal/textfile"
+)
+
+// Manager returns what is wrong with the manager itself.
+func Manager(status sm.Status) []Finding {
+	findings, alarms := []Finding{}, status.Alarms
+	if state := strings.ToLower(status.State.String()); !status.Up {
+		finding := Finding{
+			Kind: "not_up", Severity: Warning, Summary: "The subnet is not up",
+			Evidence: "The manager's state is " + state + ".", Remedy: "Unless it has only just started, see heddle events.",
+		}
+		if status.State == iba.SMStandby {
+			finding.Kind, finding.Severity, finding.Summary = "standby", Notice, "A standby does not examine the fabric"
+			finding.Remedy = "Ask the master, which heddle status names."
+		}
+		findings = append(findings, finding)
+	} else if !status.Sweeping {
+		findings = append(findings, Finding{
+			Kind: "not_sweeping", Severity: Warning, Summary: "Faults are not being repaired",
+			Evidence: "Sweeping was turned off through the API.", Remedy: "Run heddle set sweep=on.",
+		})
+	}
+	for _, name := range slices.Sorted(maps.Keys(alarms)) {
+		kind, _, _ := strings.Cut(name, ":")
+		finding := Finding{Kind: kind, Severity: Warning, Evidence: sentence(alarms[name])}
+		switch kind {
+		case "local_port":
+			finding.Severity, finding.Summary = Critical, "The manager cannot reach the fabric"
+			finding.Remedy = "Check this machine's adapter and cable with ibstat."
+		case "routing":
+			finding.Severity, finding.Summary = Critical, "No safe routes were found"
+			finding.Remedy = "Let routing fall back, or try engines on heddle topology's output with heddle route."
+		case "configuration":
+			finding.Summary = "The configuration was refused, and the previous one stays in force"
+			finding.Remedy = "Correct the file, try it with heddle check, and run heddle resweep --heavy."
+		case "state_file", "changes":
+			finding.Summary, finding.Remedy = "A state file cannot be used", "Check the space and permissions of the cache folder, and the file named."
+		default:
+			finding.Summary, finding.Remedy = "The manager has raised an alarm", "See heddle events for what led up to it."
+		}
+		findings = append(findings, finding)
+	}
+	return findings
+}
+
+func sentence(text string) string { return textfile.Printable(strings.TrimSuffix(text, ".")) + "." }
+
+func (p Patient) deviceFaults() (findings []Finding) {
+	for _, found := range p.Findings {
+		finding := Finding{Kind: string(found.Kind), Severity: Critical, Evidence: sentence(found.Text)}
+		switch found.Kind {
+		case fabric.DuplicateGUID:
+			finding.Summary, finding.Remedy = "Two devices have one GUID", "Burn a unique GUID into the device cabled here, or replace it."
+		case fabric.SilentPort:
+			finding.Summary, finding.Remedy = "The link is up, but the device does not answer", "Restart the device cabled here, or its driver. If it has an M_Key, check that it is ours."
+		case fabric.NoLID:
+			finding.Summary, finding.Remedy = "No LID is left for a port", "Lower lmc, or split the subnet."
+		case fabric.PKeyOverflow:
+			finding.Severity, finding.Summary, finding.Remedy = Warning, "A port is in more partitions than it can hold", "Take the port out of some partitions."
+		default:
+			finding.Summary, finding.Remedy = "A device cannot be configured", "Restart the device, and check its firmware."
+		}
+		findings = append(findings, p.at(found.Port, finding))
+	}
+	return findings
+}
+
+func (p Patient) routing() []Finding {
+	if p.Routing == nil || p.Routing.Reason == "" {
+		return nil
+	}
+	return []Finding{{
+		Kind: "routing_fallback", Severity: Warning, Summary: fmt.Sprintf("Routing fell back from %s to %s", p.Routing.Asked, p.Routing.Engine),
+		Evidence: sentence(p.Routing.Reason), Remedy: "Repair what the engine objects to, or remove routing_engine to use heddle's own.",
+	}}
+}
+
+func (p Patient) refusedJoins() (findings []Finding) {
+	reported := map[iba.GUID]bool{}
+	for _, refusal := range p.Refusals {
+		r := p.Fabric.ByPortGUID(refusal.Port)
+		if reported[refusal.Port] || !r.Valid() || !p.Fabric.IsEndPort(r) || time.Since(refusal.Last) > perf.RecentPeriod {
+			continue
+		}
+		reported[refusal.Port] = true
+		findings = append(findings, Finding{
+			Kind: "join_refused", Severity: Warning, Place: inspect.PlaceOf(p.Fabric, r), weight: float64(refusal.Count),
+			Summary:  "A multicast join was refused",
+			Evidence: sentence(fmt.Sprintf("Group %v, %s: %s", refusal.MGID, count(refusal.Count, "time"), refusal.Reason)),
+			Remedy:   "Compare the port's link and partitions with heddle groups. A port that is refused the broadcast group has no IPoIB.",
+		})
+	}
+	return findings
+}
+
+func count[N int | uint64](n N, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// Advise says how a site with nothing wrong could be safer.
+func Advise(s *subnet.Snapshot) []Finding {
+	advice := []Finding{}
+	var known []string
+	if s.Settings.MKey == 0 {
+		known = append(known, "m_key")
+	}
+	if s.Settings.SMKey == config.Default().SMKey {
+		known = append(known, "sm_key")
+	}
+	if s.Settings.SAKey == config.Default().SAKey {
+		known = append(known, "sa_key")
+	}
+	if len(known) > 0 {
+		advice = append(advice, Finding{
+			Kind: "default_keys", Severity: Advice, Summary: "Root on any host could take over the fabric",
+			Evidence: "Left at the well-known default: " + strings.Join(known, ", ") + ".",
+			Remedy:   "Give every manager the same secret keys.",
+		})
+	}
+	if len(s.Managers) < 2 {
+		advice = append(advice, Finding{
+			Kind: "no_standby", Severity: Advice, Summary: "No standby would take over from this manager",
+			Evidence: "It is the only one on the subnet.", Remedy: "Run heddle sm on a second host.",
+		})
+	}
+	return advice
+}

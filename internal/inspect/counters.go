@@ -1,0 +1,66 @@
+package inspect
+
+import (
+	"time"
+
+	"github.com/heddle-fabric/heddle/iba"
+	"github.com/heddle-fabric/heddle/internal/fabric"
+	"github.com/heddle-fabric/heddle/internal/perf"
+)
+
+// Counters are one port's.
+type Counters struct {
+	Place
+	PolledAt  time.Time         `json:"polled_at"`
+	Totals    map[string]uint64 `json:"totals" doc:"Under perfquery's names. Data is in words of 4 bytes. A counter that the port lacks is absent"`
+	Saturated []string          `json:"saturated,omitempty" doc:"Counters that have stopped at their limit, so that their totals are too low"`
+	Xmit      float64           `json:"xmit_bytes_per_second"`
+	Rcv       float64           `json:"rcv_bytes_per_second"`
+	Stalled   float64           `json:"stalled" doc:"Of the time that the port had data to send, the least share that it could not"`
+	Redirect  *Redirect         `json:"redirect,omitempty"`
+	History   []perf.Load       `json:"history,omitempty" doc:"Shares of the link at the latest polls; only where one node is asked for"`
+}
+
+// A Redirect is where a port has its counters read.
+type Redirect struct {
+	LID iba.LID `json:"lid"`
+	QP  uint32  `json:"qp"`
+}
+
+// HasErrors reports whether any error counter of a port has counted.
+func (v View) HasErrors(r fabric.PortRef) bool {
+	reading, _ := v.Monitor.Read(v.Fabric, r)
+	for c := range iba.NumCounters {
+		if reading.Totals[c] > 0 && perf.IsError(c) {
+			return true
+		}
+	}
+	return false
+}
+
+// Counters returns a port's counters, if it was ever polled.
+func (v View) Counters(r fabric.PortRef, withHistory bool) (Counters, bool) {
+	reading, polled := v.Monitor.Read(v.Fabric, r)
+	if !polled {
+		return Counters{}, false
+	}
+	counters := Counters{Place: *PlaceOf(v.Fabric, r), PolledAt: reading.At, Totals: make(map[string]uint64, iba.NumCounters)}
+	if v.Fabric.Port(r).Peer.Valid() {
+		counters.Xmit, counters.Rcv, counters.Stalled = reading.Xmit, reading.Rcv, reading.Stalled
+	}
+	for c := range iba.NumCounters {
+		if reading.Valid.Has(c) {
+			counters.Totals[c.String()] = reading.Totals[c]
+		}
+		if reading.Saturated.Has(c) {
+			counters.Saturated = append(counters.Saturated, c.String())
+		}
+	}
+	if to := v.Monitor.Redirect(v.Fabric, r); to != nil {
+		counters.Redirect = &Redirect{to.LID, to.QP}
+	}
+	if withHistory {
+		counters.History = reading.History()
+	}
+	return counters, true
+}

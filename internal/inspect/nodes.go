@@ -1,0 +1,153 @@
+package inspect
+
+import (
+	"iter"
+	"strings"
+
+	"github.com/heddle-fabric/heddle/iba"
+	"github.com/heddle-fabric/heddle/internal/fabric"
+	"github.com/heddle-fabric/heddle/internal/sm"
+	"github.com/heddle-fabric/heddle/internal/textfile"
+)
+
+// A Node is a switch, an adapter or a router.
+type Node struct {
+	Name        string   `json:"name" doc:"From the node name map, or else the description"`
+	GUID        iba.GUID `json:"guid"`
+	Type        string   `json:"type" enum:"switch,adapter,router"`
+	Description string   `json:"description"`
+	LID         iba.LID  `json:"lid,omitempty" doc:"Of the first port that has one"`
+	Ports       int      `json:"ports"`
+	Linked      int      `json:"linked"`
+	Absent      bool     `json:"absent,omitempty" doc:"Seen earlier, but not reachable now"`
+	Drained     bool     `json:"drained,omitempty"`
+}
+
+// NodeType is the Type of a node's document.
+func NodeType(n *fabric.Node) string {
+	switch n.Info.NodeType {
+	case iba.NodeSwitch:
+		return "switch"
+	case iba.NodeRouter:
+		return "router"
+	}
+	return "adapter"
+}
+
+// Node describes a node.
+func (v View) Node(i fabric.NodeIndex) Node {
+	n := v.Fabric.Nodes[i]
+	node := Node{
+		Name: v.Fabric.Name(i), GUID: n.Info.NodeGUID, Type: NodeType(n), Description: textfile.Printable(n.Description),
+		Ports: len(n.Ports) - 1, Absent: n.Absent,
+	}
+	_, node.Drained = v.Changes.Find(sm.Subject{GUID: n.Info.NodeGUID})
+	for num := range n.Ports {
+		if node.LID == 0 {
+			node.LID = n.Ports[num].LID
+		}
+		if n.Ports[num].Peer.Valid() {
+			node.Linked++
+		}
+	}
+	return node
+}
+
+// A Port is one end of a cable, or a socket for one.
+type Port struct {
+	Place
+	GUID     iba.GUID `json:"guid,omitempty" doc:"A switch has one for all its ports"`
+	LID      iba.LID  `json:"lid,omitempty"`
+	State    string   `json:"state" enum:"Down,Disabled,Init,Armed,Active"`
+	Width    string   `json:"width,omitempty" example:"4x"`
+	Speed    string   `json:"speed,omitempty" example:"NDR"`
+	Gbps     float64  `json:"gbps,omitempty"`
+	MTU      int      `json:"mtu,omitempty"`
+	Peer     *Place   `json:"peer,omitempty"`
+	LastPeer *Place   `json:"last_peer,omitempty" doc:"Of a link that was lost within the last day"`
+	Degraded bool     `json:"degraded,omitempty" doc:"Narrower or slower than both ends allow"`
+	Drained  bool     `json:"drained,omitempty"`
+	Flapping bool     `json:"flapping,omitempty"`
+}
+
+// HasProblem reports whether the port has or had a cable, and is not in full service.
+func (p *Port) HasProblem() bool {
+	return p.Peer != nil && p.State != "Active" || p.State == "Disabled" || p.LastPeer != nil || p.Degraded || p.Drained || p.Flapping
+}
+
+// Port describes a port.
+func (v View) Port(r fabric.PortRef) Port {
+	f := v.Fabric
+	p, end := f.Port(r), f.Port(f.EndPort(r))
+	port := Port{
+		Place: *PlaceOf(f, r), GUID: end.GUID, LID: end.LID, State: "Down",
+		Peer: PlaceOf(f, p.Peer), LastPeer: PlaceOf(f, v.FormerPeer(r)),
+		Drained: v.isDrained(r), Flapping: v.Losses.At(f, r).IsFlapping(),
+	}
+	switch {
+	case p.Peer.Valid():
+		width, speed := BestLink(f, r)
+		port.State, port.Width, port.Speed = max(p.Info.PortState, iba.PortDown).String(), p.Width.String(), p.Speed.String()
+		port.Gbps, port.MTU = float64(p.Mbps())/1000, p.Info.NeighborMTU.Bytes()
+		port.Degraded = p.Width.Lanes() < width.Lanes() || p.Speed < speed
+	case p.Info.PhysicalState == iba.PhysicalDisabled:
+		port.State = "Disabled"
+	}
+	return port
+}
+
+func (v View) isDrained(r fabric.PortRef) bool {
+	return v.Changes.Drains(v.Fabric, r) || v.Changes.Drains(v.Fabric, v.FormerPeer(r))
+}
+
+// BestLink is the width and speed that both ends of a cable support and have enabled.
+func BestLink(f *fabric.Fabric, r fabric.PortRef) (iba.Width, iba.Speed) {
+	widths, speed := ^iba.Width(0), iba.XDR
+	for _, end := range [...]fabric.PortRef{r, f.Port(r).Peer} {
+		allowed := f.Port(end).Info
+		// A site that has turned a speed off does not want to hear that it is unused.
+		allowed.LinkSpeedSupported &= allowed.LinkSpeedEnabled
+		allowed.LinkSpeedExtSupported &= allowed.LinkSpeedExtEnabled
+		allowed.LinkSpeedExtSupported2 &= allowed.LinkSpeedExtEnabled2
+		widths &= allowed.LinkWidthSupported & allowed.LinkWidthEnabled
+		speed = min(speed, allowed.FastestSupported(&f.Port(f.EndPort(end)).Info))
+	}
+	return widths.Widest(), speed
+}
+
+// PortsAt yields the external ports at a place, or with no place those of every node.
+func (v View) PortsAt(place fabric.PortRef) iter.Seq[fabric.PortRef] {
+	first, last := place.Node, place.Node
+	if !place.Valid() {
+		first, last = 1, fabric.NodeIndex(len(v.Fabric.Nodes)-1)
+	}
+	return func(yield func(fabric.PortRef) bool) {
+		for i := first; i <= last; i++ {
+			for num := 1; num < len(v.Fabric.Nodes[i].Ports); num++ {
+				if (place.Num == 0 || int(place.Num) == num) && !yield(fabric.PortRef{Node: i, Num: uint8(num)}) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Cables yields each cable of a fabric once, by its two ends.
+func Cables(f *fabric.Fabric) iter.Seq2[fabric.PortRef, fabric.PortRef] {
+	return func(yield func(a, b fabric.PortRef) bool) {
+		for i, n := range f.Present() {
+			for num := range n.Ports {
+				a, b := fabric.PortRef{Node: i, Num: uint8(num)}, n.Ports[num].Peer
+				if (b.Node > i || b.Node == i && b.Num > a.Num) && !yield(a, b) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// hostName is the first word of an adapter's name, by the custom "node07 mlx5_0".
+func hostName(f *fabric.Fabric, i fabric.NodeIndex) string {
+	host, _, _ := strings.Cut(f.Name(i), " ")
+	return host
+}

@@ -1,0 +1,74 @@
+package inspect
+
+import (
+	"github.com/heddle-fabric/heddle/iba"
+	"github.com/heddle-fabric/heddle/internal/fabric"
+	"github.com/heddle-fabric/heddle/internal/sa/path"
+	"github.com/heddle-fabric/heddle/internal/textfile"
+)
+
+// A Path is the way from one port to another, as the SA would give it to a host.
+type Path struct {
+	From      Place   `json:"from"`
+	To        Place   `json:"to"`
+	Reason    string  `json:"reason,omitempty" doc:"Why there is no path. The hops are then the route as far as it goes"`
+	SLID      iba.LID `json:"slid"`
+	DLID      iba.LID `json:"dlid"`
+	SL        iba.SL  `json:"sl"`
+	MTU       int     `json:"mtu"`
+	Gbps      float64 `json:"gbps"`
+	PKey      string  `json:"pkey"`
+	Partition string  `json:"partition"`
+	Hops      []Hop   `json:"hops"`
+}
+
+// A Hop is one cable of a path.
+type Hop struct {
+	From  Place   `json:"from"`
+	To    Place   `json:"to"`
+	Width string  `json:"width"`
+	Speed string  `json:"speed"`
+	Load  float64 `json:"load" doc:"The share of the link in use in this direction"`
+}
+
+// Path explains the way between two places. An adapter stands for its first port that has a LID.
+func (v View) Path(from, to fabric.PortRef) Path {
+	f := v.Fabric
+	from, to = addressedPort(f, from), addressedPort(f, to)
+	result := Path{From: *PlaceOf(f, from), To: *PlaceOf(f, to), Hops: []Hop{}}
+	for _, end := range [...]fabric.PortRef{from, to} {
+		if !f.IsEndPort(end) {
+			result.Reason = PlaceOf(f, end).String() + " has no link to the subnet"
+			return result
+		}
+	}
+	record, exits, err := path.Between(v.Snapshot, from, to)
+	for _, exit := range exits {
+		if p := f.Port(exit); p.Peer.Valid() {
+			result.Hops = append(result.Hops, Hop{*PlaceOf(f, exit), *PlaceOf(f, p.Peer), p.Width.String(), p.Speed.String(), v.Monitor.Load(f, exit)})
+		}
+	}
+	if err != nil {
+		result.Reason = textfile.Printable(err.Error())
+		return result
+	}
+	result.SLID, result.DLID, result.SL = record.SLID, record.DLID, record.SL
+	result.MTU, result.Gbps, result.PKey = record.MTU.Bytes(), float64(record.Rate.Mbps())/1000, record.PKey.String()
+	if part := v.Partitions.Partition(record.PKey); part != nil {
+		result.Partition = textfile.Printable(part.Name)
+	}
+	return result
+}
+
+func addressedPort(f *fabric.Fabric, r fabric.PortRef) fabric.PortRef {
+	n := f.Nodes[r.Node]
+	if n.IsSwitch() || r.Num != 0 {
+		return f.EndPort(r)
+	}
+	for num := range n.Ports {
+		if n.Ports[num].LID != 0 {
+			return fabric.PortRef{Node: r.Node, Num: uint8(num)}
+		}
+	}
+	return r
+}

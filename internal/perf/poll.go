@@ -1,0 +1,248 @@
+package perf
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/heddle-fabric/heddle/iba"
+	"github.com/heddle-fabric/heddle/internal/config"
+	"github.com/heddle-fabric/heddle/internal/fabric"
+	"github.com/heddle-fabric/heddle/internal/subnet"
+	"github.com/heddle-fabric/heddle/mad"
+)
+
+// reportsPerPoll keeps a fabric full of errors from burying every other event.
+const reportsPerPoll = 20
+
+// A poll is one goroutine's round of queries.
+type poll struct {
+	*subnet.Snapshot
+	monitor     *Monitor
+	options     config.CounterOptions
+	batch       *mad.Batch
+	defaultSlot uint16
+	buffer      [iba.MADSize]byte
+	idle        []*visit
+
+	read, failed, reports int
+}
+
+func (m *Monitor) newPoll(ctx context.Context, snapshot *subnet.Snapshot) *poll {
+	p := &poll{Snapshot: snapshot, monitor: m, options: m.Options(), batch: m.client.NewBatch(ctx)}
+	p.defaultSlot, _ = p.slotOf(iba.DefaultPKey)
+	return p
+}
+
+func (p *poll) finish() error {
+	err := p.batch.Wait()
+	if p.reports > reportsPerPoll {
+		p.monitor.cfg.Log.Warn(fmt.Sprintf("Counters rose on %d more ports; see heddle counters --errors", p.reports-reportsPerPoll), "event", "port_errors")
+	}
+	return err
+}
+
+// state returns a node's state, which it creates if need be. The caller holds the lock.
+func (m *Monitor) state(device *fabric.Node) *node {
+	n := m.nodes[device.Info.NodeGUID]
+	ports, agents := len(device.Ports)-1, len(device.Ports)-1
+	if device.IsSwitch() {
+		agents = 1
+	}
+	if n == nil || len(n.ports) != ports || len(n.agents) != agents {
+		n = &node{ports: make([]tally, ports), agents: make([]agent, agents)}
+		m.nodes[device.Info.NodeGUID] = n
+	}
+	return n
+}
+
+func (n *node) target(f *fabric.Fabric, r fabric.PortRef) target {
+	if f.Nodes[r.Node].IsSwitch() {
+		return target{&n.agents[0], fabric.PortRef{Node: r.Node}}
+	}
+	return target{&n.agents[min(int(r.Num), len(n.agents))-1], r}
+}
+
+// node queues the queries for a node's linked ports, unless it was polled within maxAge or is being polled.
+func (p *poll) node(i fabric.NodeIndex, maxAge time.Duration) {
+	device := p.Fabric.Nodes[i]
+	if device.Absent || p.options.PerfMgrIgnoreCAs && !device.IsSwitch() {
+		return
+	}
+	var ports []fabric.PortRef
+	for num := 1; num < len(device.Ports); num++ {
+		if port := &device.Ports[num]; port.Peer.Valid() && (device.IsSwitch() || port.Info.PortState == iba.PortActive) {
+			ports = append(ports, fabric.PortRef{Node: i, Num: uint8(num)})
+		}
+	}
+	p.monitor.mu.Lock()
+	n := p.monitor.state(device)
+	if n.open > 0 || time.Since(n.lastSeen) < maxAge {
+		ports = nil
+	} else {
+		n.open, n.lastSeen = len(ports), time.Now()
+	}
+	p.monitor.mu.Unlock()
+
+	if device.IsSwitch() && len(ports) > 0 {
+		p.ports(n, ports)
+		return
+	}
+	for i := range ports {
+		p.ports(n, ports[i:i+1])
+	}
+}
+
+// ports reads ports that share an agent, having asked it first what counters it has.
+func (p *poll) ports(n *node, ports []fabric.PortRef) {
+	t := n.target(p.Fabric, ports[0])
+	p.monitor.mu.RLock()
+	known := *t.agent
+	p.monitor.mu.RUnlock()
+	readAll := func(err error) {
+		for _, r := range ports {
+			if v := p.newVisit(n, r, known); err != nil {
+				v.done(err)
+			} else {
+				v.start()
+			}
+		}
+	}
+	if !p.options.PerfMgrQueryCPI {
+		known.learn(&iba.ClassPortInfo{})
+	}
+	if known.valid != 0 {
+		readAll(nil)
+		return
+	}
+	info := new(iba.ClassPortInfo)
+	p.ask(t, iba.MethodGet, iba.AttrClassPortInfo, info, func(err error) {
+		// An agent that will not say what it has still has the mandatory counters.
+		if _, refused := errors.AsType[iba.Status](err); err == nil || refused {
+			known.learn(info)
+			p.monitor.mu.Lock()
+			t.valid, t.wide, err = known.valid, known.wide, nil
+			p.monitor.mu.Unlock()
+		}
+		readAll(err)
+	})
+}
+
+// A visit reads one port. Visits are reused, so a poll leaves little garbage.
+type visit struct {
+	*poll
+	state       *node
+	port        fabric.PortRef
+	valid, wide CounterSet
+	narrow      iba.PortCounters
+	extended    iba.PortCountersExtended
+}
+
+func (p *poll) newVisit(n *node, r fabric.PortRef, a agent) *visit {
+	if len(p.idle) == 0 {
+		p.idle = append(p.idle, new(visit))
+	}
+	v := p.idle[len(p.idle)-1]
+	p.idle = p.idle[:len(p.idle)-1]
+	*v = visit{poll: p, state: n, port: r, valid: a.valid, wide: a.wide}
+	v.narrow.PortSelect, v.extended.PortSelect = r.Num, r.Num
+	return v
+}
+
+func (v *visit) target() target { return v.state.target(v.Fabric, v.port) }
+
+func (v *visit) start() {
+	if v.wide == v.valid {
+		v.readExtended(nil)
+		return
+	}
+	v.ask(v.target(), iba.MethodGet, iba.AttrPortCounters, &v.narrow, v.readExtended)
+}
+
+func (v *visit) readExtended(err error) {
+	if err != nil || v.wide == 0 {
+		v.record(err)
+		return
+	}
+	v.ask(v.target(), iba.MethodGet, iba.AttrPortCountersExtended, &v.extended, v.record)
+}
+
+func (v *visit) record(err error) {
+	if err != nil {
+		v.done(err)
+		return
+	}
+	s := sample{values: v.narrow.Values(), valid: v.valid, wide: v.wide, at: time.Now(), mbps: v.Fabric.Port(v.port).Mbps()}
+	for c, value := range v.extended.Values() {
+		if v.wide.Has(iba.Counter(c)) {
+			s.values[c] = value
+		}
+	}
+	t := &v.state.ports[v.port.Num-1]
+	v.monitor.mu.Lock()
+	rise, full := t.record(&s), CounterSet(0)
+	if v.options.PerfMgr {
+		full = t.nearlyFull()
+	}
+	v.monitor.mu.Unlock()
+	v.report(&rise)
+	if full != 0 {
+		v.clear(t, full)
+		return
+	}
+	v.done(nil)
+}
+
+func (v *visit) clear(t *tally, counters CounterSet) {
+	v.narrow = iba.PortCounters{PortSelect: v.port.Num}
+	for c := range iba.NumCounters {
+		if counters.Has(c) {
+			v.narrow.Select(c)
+		}
+	}
+	v.ask(v.target(), iba.MethodSet, iba.AttrPortCounters, &v.narrow, func(err error) {
+		// Without an answer, the next sample shows whether the counters fell.
+		if err == nil {
+			v.monitor.mu.Lock()
+			t.cleared(counters)
+			v.monitor.mu.Unlock()
+		}
+		v.done(nil)
+	})
+}
+
+func (v *visit) done(err error) {
+	v.monitor.mu.Lock()
+	v.state.open--
+	if err != nil {
+		*v.target().agent = agent{} // the device may have changed, or a redirection lapsed
+	}
+	v.monitor.mu.Unlock()
+	if err != nil {
+		v.failed++
+		v.monitor.cfg.Log.Debug("Cannot read counters", "port", v.Fabric.PortName(v.port), "error", err)
+	} else {
+		v.read++
+	}
+	v.idle = append(v.idle, v)
+}
+
+func (v *visit) report(rise *iba.CounterValues) {
+	var risen []string
+	for c := range iba.NumCounters {
+		waits := c == iba.PortXmitWait && v.options.PerfMgrXmitWaitLog && rise[c] > uint64(v.options.PerfMgrXmitWaitThreshold)
+		// VL15 has no flow control, so it drops packets whenever a manager is in a hurry.
+		if waits || rise[c] > 0 && IsError(c) && c != iba.VL15Dropped && v.options.PerfMgrLogErrors {
+			risen = append(risen, fmt.Sprintf("%v +%d", c, rise[c]))
+		}
+	}
+	if len(risen) == 0 {
+		return
+	}
+	if v.reports++; v.reports <= reportsPerPoll {
+		v.monitor.cfg.Log.Warn(v.Fabric.PortName(v.port)+": "+strings.Join(risen, ", "),
+			"event", "port_errors", "node", v.Fabric.Name(v.port.Node), "port", v.port.Num)
+	}
+}

@@ -1,0 +1,149 @@
+package sm
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/heddle-fabric/heddle/iba"
+)
+
+// tombstoneLife is how long a removal is remembered. A manager that was away
+// for longer could bring back what was removed.
+const tombstoneLife = 90 * 24 * time.Hour
+
+// A Subject is what a change is about: with a PKey, the membership of the port
+// or alias with that GUID; otherwise the drain of a switch, or of one of its ports.
+type Subject struct {
+	PKey iba.PKey `json:"pkey,omitempty"`
+	GUID iba.GUID `json:"guid"`
+	Port uint8    `json:"port,omitempty"`
+}
+
+// IsDrain reports whether the subject is a drain, rather than a membership.
+func (s Subject) IsDrain() bool { return s.PKey == 0 }
+
+func (s Subject) compare(other Subject) int {
+	return cmp.Or(cmp.Compare(s.PKey, other.PKey), cmp.Compare(s.GUID, other.GUID), cmp.Compare(s.Port, other.Port))
+}
+
+// A Version holds, for the port GUID of each manager that edited a subject, the
+// number of its latest edit. One counter would not do: after a split, the side
+// that edited more often would win even if the other had revoked the membership.
+type Version map[iba.GUID]uint64
+
+// includes reports whether v has seen every edit that other has.
+func (v Version) includes(other Version) bool {
+	for manager, edit := range other {
+		if v[manager] < edit {
+			return false
+		}
+	}
+	return true
+}
+
+func (v Version) join(other Version) Version {
+	joined := Version{}
+	maps.Copy(joined, v)
+	for manager, edit := range other {
+		joined[manager] = max(joined[manager], edit)
+	}
+	return joined
+}
+
+// A Change is the latest word on a subject.
+type Change struct {
+	Subject
+	Version Version   `json:"version"`
+	Time    time.Time `json:"time"`
+	Removed bool      `json:"removed,omitempty"`
+	Note    string    `json:"note,omitempty"` // of a drain
+	Full    bool      `json:"full,omitempty"`
+	Index0  bool      `json:"index0,omitempty"`
+	IPoIB   bool      `json:"ipoib,omitempty"`
+}
+
+// reach orders changes of one subject by what they allow. A drain allows less
+// than none: someone may be about to pull that cable.
+func (c Change) reach() int {
+	if c.Removed != c.IsDrain() {
+		return 0
+	}
+	reach := 1
+	for _, allows := range []bool{c.Full, c.IPoIB, c.Index0} {
+		if reach *= 2; allows {
+			reach++
+		}
+	}
+	return reach
+}
+
+// Changes are everything that was changed through the API, one entry for each
+// subject and in their order. They are replaced, never edited.
+type Changes []Change
+
+// Find returns the change in force for a subject.
+func (cs Changes) Find(s Subject) (Change, bool) {
+	if i, found := cs.search(s); found && !cs[i].Removed {
+		return cs[i], true
+	}
+	return Change{}, false
+}
+
+func (cs Changes) search(s Subject) (int, bool) {
+	return slices.BinarySearchFunc(cs, s, func(c Change, s Subject) int { return c.compare(s) })
+}
+
+// with returns the changes after edits that one manager made.
+func (cs Changes) with(manager iba.GUID, now time.Time, edits []Change) Changes {
+	stamped := make(Changes, len(edits))
+	for i, edit := range edits {
+		var earlier Version
+		if at, found := cs.search(edit.Subject); found {
+			earlier = cs[at].Version
+		}
+		// Counting from the clock keeps a manager that lost its file ahead of its old edits.
+		edit.Version = earlier.join(Version{manager: max(earlier[manager]+1, uint64(now.UnixMicro()))})
+		edit.Time = now.UTC()
+		stamped[i] = edit
+	}
+	merged, _ := Merge(cs, stamped)
+	return slices.DeleteFunc(merged, func(c Change) bool { return c.Removed && now.Sub(c.Time) > tombstoneLife })
+}
+
+// Merge unites two managers' changes, which may be in any order. For each
+// subject the later version stands. Where neither side had seen the other's
+// edit, the narrower one does, and it is listed among the conflicts.
+func Merge(a, b Changes) (merged, conflicts Changes) {
+	all := slices.Concat(a, b)
+	slices.SortStableFunc(all, func(x, y Change) int { return x.compare(y.Subject) })
+	merged = all[:0]
+	for _, next := range all {
+		if len(merged) == 0 || merged[len(merged)-1].Subject != next.Subject {
+			merged = append(merged, next)
+			continue
+		}
+		kept := &merged[len(merged)-1]
+		winner, conflict := resolve(*kept, next)
+		if *kept = winner; conflict {
+			conflicts = append(conflicts, winner)
+		}
+	}
+	return merged, conflicts
+}
+
+func resolve(a, b Change) (winner Change, conflict bool) {
+	switch aKnows, bKnows := a.Version.includes(b.Version), b.Version.includes(a.Version); {
+	case aKnows && !bKnows:
+		return a, false
+	case bKnows && !aKnows:
+		return b, false
+	}
+	winner = a
+	if cmp.Or(cmp.Compare(b.reach(), a.reach()), a.Time.Compare(b.Time), cmp.Compare(b.Note, a.Note)) < 0 {
+		winner = b
+	}
+	winner.Version = a.Version.join(b.Version)
+	return winner, a.reach() != b.reach()
+}
