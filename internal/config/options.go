@@ -85,7 +85,7 @@ type KeyOptions struct {
 	ETMMaxGroups         int  `key:"sa_etm_max_num_mcgs" is:"nvidia" default:"128" help:"The most groups that an untrusted port may join. 0 is no limit."`
 	ETMMaxServices       int  `key:"sa_etm_max_num_srvcs" is:"nvidia" default:"32" help:"The most services that it may register. 0 is no limit."`
 	ETMMaxSubscriptions  int  `key:"sa_etm_max_num_event_subs" is:"nvidia" default:"32" help:"The most subscriptions that it may have. 0 is no limit."`
-	SARateThreshold      int  `key:"sa_rate_threshold" is:"nvidia" help:"The most SA requests a second from one untrusted port. 0 is no limit."`
+	SARateThreshold      int  `key:"sa_rate_threshold" is:"nvidia" help:"The most SA requests in 100 ms from one untrusted port. 0 is no limit."`
 	SACheckSGIDSpoofing  bool `key:"sa_check_sgid_spoofing" is:"nvidia" default:"TRUE" help:"Drop a request whose source GID is not its port's."`
 }
 
@@ -190,7 +190,7 @@ type SAOptions struct {
 	MaxMsgFIFOTimeout       time.Duration `key:"max_msg_fifo_timeout" default:"10000" unit:"ms" help:"Drop a request that has waited this long. 0 is never."`
 	SADBFile                string        `key:"sa_db_file" flag:"S,sadb_file" is:"file,restart" help:"Restore groups, services and subscriptions from this dump at start."`
 	SADBDump                bool          `key:"sa_db_dump" help:"Keep opensm-sa.dump up to date in the dump folder."`
-	DropEventSubscriptions  bool          `key:"drop_event_subscriptions" help:"Forget a port's subscriptions and services when it leaves."`
+	DropEventSubscriptions  bool          `key:"drop_event_subscriptions" help:"Forget a port's subscriptions when it leaves."`
 	SMAssignedGUID          uint8         `key:"sm_assigned_guid" is:"hex" help:"The byte that makes the alias GUIDs which this subnet assigns unique."`
 	MaxRateEnum             iba.Rate      `key:"max_rate_enum" default:"63" range:"2-63" help:"The highest rate code that hosts understand."`
 	UseOriginalExtendedRate bool          `key:"use_original_extended_sa_rates_only" help:"Use no rate code above 18."`

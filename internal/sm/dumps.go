@@ -3,9 +3,15 @@ package sm
 import (
 	"context"
 	"fmt"
+	"iter"
+	"maps"
+	"slices"
+	"sync"
 	"time"
 
+	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/dump"
+	"github.com/heddle-fabric/heddle/internal/fabric"
 	"github.com/heddle-fabric/heddle/internal/logging"
 	"github.com/heddle-fabric/heddle/internal/subnet"
 )
@@ -38,11 +44,28 @@ func (m *Manager) keepDumps(ctx context.Context) {
 		}
 		// Only what tells whether the next snapshot differs is kept, so that this one can be freed.
 		written = &subnet.Snapshot{Version: s.Version, Routing: s.Routing, Settings: s.Settings}
-		err := dump.Write(s.Settings.DumpDir, dump.Subnet{Fabric: s.Fabric, Routes: s.Routing.Routes, Engine: s.Routing.Engine, Roots: s.Settings.Routing.Roots}, tables)
+		err := dump.Write(s.Settings.DumpDir, dump.Subnet{
+			Fabric: s.Fabric, Routes: s.Routing.Routes, Engine: s.Routing.Engine, Roots: s.Settings.Routing.Roots,
+			Multicast: groupsBySwitch(s.Fabric, m.SA().Multicast()),
+		}, tables)
 		if err != nil {
 			err = fmt.Errorf("cannot write dump files in %s: %w", s.Settings.DumpDir, rootCause(err))
 		}
 		m.alarm("dump_files", err)
+	}
+}
+
+func groupsBySwitch(f *fabric.Fabric, tables fabric.Multicast) func(fabric.NodeIndex) iter.Seq2[iba.LID, []uint8] {
+	groups := sync.OnceValue(func() map[iba.LID]fabric.Exits { return tables.Exits(f) })
+	mlids := sync.OnceValue(func() []iba.LID { return slices.Sorted(maps.Keys(groups())) })
+	return func(sw fabric.NodeIndex) iter.Seq2[iba.LID, []uint8] {
+		return func(yield func(iba.LID, []uint8) bool) {
+			for _, mlid := range mlids() {
+				if ports, ok := groups()[mlid][sw]; ok && !yield(mlid, slices.Collect(ports.All())) {
+					return
+				}
+			}
+		}
 	}
 }
 
