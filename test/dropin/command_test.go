@@ -90,11 +90,11 @@ func TestTheSampleConfigsStart(t *testing.T) {
 
 func TestEachReadsTheOthersTemplate(t *testing.T) {
 	f, opensm := newFolder(t), testkit.Need(t, "opensm")
-	f.run(0, opensm, "-F /dev/null -c theirs -p 7 -l 1 -A")
+	f.run(0, opensm, "-F /dev/null -c theirs -p 7 -l 1 -A --dump_files_dir .")
 	if out := f.heddle(0, once+"-F theirs", "SUBNET UP"); strings.Contains(out, "unknown") || strings.Contains(out, "Not supported") {
 		t.Errorf("complaints about OpenSM's own template:\n%s", out)
 	}
-	f.heddle(0, "sm -c ours -p 7 -l 1 -A")
+	f.heddle(0, "sm -c ours -p 7 -l 1 -A --dump_files_dir .")
 	// max_rate_enum is newer than Debian's OpenSM.
 	f.write("ours", strings.Replace(f.read("ours"), "\nmax_rate_enum", "\n#", 1))
 	if out := f.run(0, opensm, "-F ours -c again"); strings.Contains(out, "Unrecognized") || strings.Contains(out, "Invalid") {

@@ -90,6 +90,7 @@ end-port-groups
 qos-levels
 	qos-level
 		name: DEFAULT
+		sl: 1
 	end-qos-level
 	qos-level
 		name: slow
@@ -100,6 +101,7 @@ qos-levels
 	end-qos-level
 	qos-level
 		name: red
+		sl: 4
 		pkey: 0x10
 	end-qos-level
 end-qos-levels
@@ -186,6 +188,10 @@ func TestTablesAndPathsEqualOpenSMs(t *testing.T) {
 			var results [2][]string
 			for i, start := range []func(*testkit.Lab, string, ...string) *testkit.Process{(*testkit.Lab).StartOpenSM, (*testkit.Lab).StartSM} {
 				lab := testkit.StartIBSim(t, file)
+				if strings.Contains(p.options, "max_op_vls") {
+					// On its first sweep OpenSM fits a switch's tables to the lanes that it had before.
+					start(lab, "h0", append(p.flags(t), "--once")...).Wait()
+				}
 				manager := start(lab, "h0", p.flags(t)...)
 				manager.WaitFor("SUBNET UP")
 				results[i] = readBack(t, lab, strings.Contains(p.options, "qos TRUE"))

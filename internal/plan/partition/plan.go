@@ -158,9 +158,10 @@ func (p *Plan) CanTalk(a, b fabric.PortRef, key iba.PKey) bool {
 	return ma != None && mb != None && (ma|mb)&Full != 0
 }
 
-// Shared returns a's key for the first partition in which it can talk to b.
-// The default partition is the last choice.
-func (p *Plan) Shared(a, b fabric.PortRef) (iba.PKey, bool) {
+// Shared returns a's key for the first partition in which it can talk to b. The
+// default partition comes last but for one case, which OpenSM puts after it:
+// a limited member and a port that is both.
+func (p *Plan) Shared(a, b fabric.PortRef) (key iba.PKey, ok bool) {
 	ka, kb := p.Keys(a), p.Keys(b)
 	for len(ka) > 0 && len(kb) > 0 {
 		switch ra, rb := rank(ka[0]), rank(kb[0]); {
@@ -170,13 +171,18 @@ func (p *Plan) Shared(a, b fabric.PortRef) (iba.PKey, bool) {
 			kb = kb[1:]
 		case ka[0].Admits(kb[0]):
 			return ka[0], true
-		case len(kb) > 1 && rank(kb[1]) == rb:
-			kb = kb[1:]
 		default:
-			ka = ka[1:]
+			limited := ka[0]
+			switch ka, kb = ka[1:], kb[1:]; {
+			case ok:
+			case len(ka) > 0 && ka[0].Admits(limited):
+				key, ok = ka[0], true
+			case len(kb) > 0 && kb[0].Admits(limited):
+				key, ok = limited, true
+			}
 		}
 	}
-	return 0, false
+	return key, ok
 }
 
 // Visible reports whether the SA may tell a about b: they are one port, or can talk.
