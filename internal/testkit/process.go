@@ -43,6 +43,7 @@ func Start(t testing.TB, cmd *exec.Cmd) *Process {
 	if p.Stdin, err = cmd.StdinPipe(); err != nil {
 		t.Fatal(err)
 	}
+	endWithTests(cmd)
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)
 	}
