@@ -68,6 +68,15 @@ func TestKillingReleasesThePort(t *testing.T) {
 	}
 }
 
+func TestStateStaysOutOfTheSystemsFolders(t *testing.T) {
+	lab := testkit.StartServe(t, "fattree:8")
+	scratch := t.TempDir()
+	cmd := lab.Exec("", "sh", "-c", `touch "$OSM_CACHE_DIR/guid2lid" && echo "$OSM_CACHE_DIR $OSM_TMP_DIR"`)
+	cmd.Env = append(cmd.Env, "TMPDIR="+scratch, "OSM_CACHE_DIR=", "OSM_TMP_DIR=chosen")
+	out, _ := cmd.CombinedOutput()
+	wantMatch(t, string(out), `%s/\S+ chosen\n$`, filepath.Base(scratch))
+}
+
 func TestManyProgramsAtOnce(t *testing.T) {
 	const programs, hosts = 32, 8
 	lab := testkit.StartServe(t, "fattree:8")

@@ -21,7 +21,12 @@ import (
 func Exec(simulator, host, program string, argv []string) (syscall.WaitStatus, error) {
 	runtime.LockOSThread() // the supervisor masks signals, and wakes fastest on one thread
 	defer runtime.UnlockOSThread()
-	s := newSupervisor(simulator, host)
+	scratch, err := newScratch()
+	if err != nil {
+		return 0, err
+	}
+	defer scratch.remove()
+	s := newSupervisor(simulator, host, scratch)
 	if err := s.link.connect(); err != nil {
 		return 0, err
 	}
@@ -38,7 +43,7 @@ func Exec(simulator, host, program string, argv []string) (syscall.WaitStatus, e
 
 	family := &family{stop: stopper}
 	listener := make(chan int)
-	go family.run(program, argv, listener)
+	go family.run(program, argv, scratch.environment(), listener)
 	if fd, ok := <-listener; ok {
 		defer unix.Close(fd)
 		s.run(fd, int(stop.Fd()))
@@ -59,7 +64,7 @@ type commandEnd struct {
 }
 
 // run gives up its thread for good: the filter is put on that thread alone, for the command to inherit.
-func (f *family) run(program string, argv []string, listener chan<- int) {
+func (f *family) run(program string, argv, environment []string, listener chan<- int) {
 	runtime.LockOSThread()
 	defer close(listener)
 	defer f.stop.Close()
@@ -76,6 +81,7 @@ func (f *family) run(program string, argv []string, listener chan<- int) {
 	}
 	listener <- fd
 	command, err := os.StartProcess(program, argv, &os.ProcAttr{
+		Env:   environment,
 		Files: []*os.File{os.Stdin, os.Stdout, os.Stderr},
 		Sys:   &syscall.SysProcAttr{Pdeathsig: unix.SIGKILL},
 	})

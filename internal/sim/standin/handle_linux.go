@@ -26,12 +26,14 @@ func identify(name string) (identity, error) {
 	return identity{stat.Dev, stat.Ino}, err
 }
 
+func ownDescriptor(fd int) string { return "/proc/thread-self/fd/" + strconv.Itoa(fd) }
+
 // newHandle also returns the descriptor for the program, which the caller closes.
 func newHandle(openFlags int) (h handle, theirs int, err error) {
 	if err := unix.Pipe2(h.pipe[:], unix.O_CLOEXEC|unix.O_NONBLOCK); err != nil {
 		return h, 0, err
 	}
-	name := "/proc/thread-self/fd/" + strconv.Itoa(h.pipe[0])
+	name := ownDescriptor(h.pipe[0])
 	if h.identity, err = identify(name); err == nil {
 		theirs, err = unix.Open(name, unix.O_RDWR|unix.O_CLOEXEC|openFlags&unix.O_NONBLOCK, 0)
 	}

@@ -88,7 +88,7 @@ func (s *supervisor) resolve(c *call, how *pathCall) string {
 		base, _ := os.Readlink(link)
 		name = base + "/" + name
 	}
-	return strings.TrimPrefix(path.Clean(name), s.view.skeleton)
+	return strings.TrimPrefix(path.Clean(name), s.view.scratch.skeleton())
 }
 
 func asErrno(err error) syscall.Errno {

@@ -32,8 +32,8 @@ type supervisor struct {
 	buffer   []byte
 }
 
-func newSupervisor(simulator, host string) *supervisor {
-	s := &supervisor{files: map[identity]*file{}, recent: map[descriptor]*file{}, agents: map[uint32]*agent{}}
+func newSupervisor(simulator, host string, scratch *scratch) *supervisor {
+	s := &supervisor{view: view{scratch: scratch}, files: map[identity]*file{}, recent: map[descriptor]*file{}, agents: map[uint32]*agent{}}
 	s.link = link{simulator: simulator, host: host, fd: -1, onPacket: s.deliver, onLoss: s.removeAdapter}
 	return s
 }
@@ -73,7 +73,6 @@ func (s *supervisor) close() {
 		s.release(f)
 	}
 	s.link.drop()
-	s.view.close()
 }
 
 // attempt reports whether the call has ended.
