@@ -41,7 +41,10 @@ func (n *Network) explain(target lnet.NID, err error) *Failure {
 	case errors.Is(err, socklnd.ErrKernelNID):
 		f.Causes = []string{"give --source an address that the kernel's LNet does not use, or use lnetctl here"}
 	case errors.Is(err, selftest.ErrNoReply):
-		f.Causes = []string{"lnet_selftest is not loaded there (modprobe lnet_selftest)", "the node has stopped, or cannot ping us back"}
+		f.Causes = []string{
+			"lnet_selftest is not loaded there (modprobe lnet_selftest), or the node has stopped",
+			"Lustre cannot ping us back, as when we run without root or CAP_NET_BIND_SERVICE",
+		}
 	case target.Net.Type == lnet.GM:
 	case errors.Is(err, syscall.ECONNREFUSED):
 		f.Causes = []string{

@@ -71,8 +71,9 @@ func (n *Network) neighbour(target lnet.NID) (lnet.NID, error) {
 // targets need.
 type caller struct {
 	Network
-	// asLustre takes Lustre's PID if it is free. A selftest server pings that PID
-	// before it replies. Otherwise a PID of our own lets many copies run at once.
+	// asLustre, for a caller with one target, takes Lustre's PID if it is free: a
+	// selftest server pings that PID before it replies. Otherwise a PID of our own
+	// lets many copies run at once.
 	asLustre bool
 
 	mu    sync.Mutex
@@ -134,7 +135,7 @@ func (c *caller) open(local, neighbour lnet.NID) (node *localNode, err error) {
 	if local.Net.Type == lnet.GM {
 		driver, err = c.openShared(lnet.NumberNID(rand.Uint32()|1<<31, local.Net))
 	} else {
-		node.tcp, err = c.openTCP(local, c.asLustre && local != neighbour)
+		node.tcp, err = c.openTCP(local, neighbour)
 		driver = node.tcp
 	}
 	if err != nil {
@@ -144,9 +145,10 @@ func (c *caller) open(local, neighbour lnet.NID) (node *localNode, err error) {
 	return node, err
 }
 
-func (c *caller) openTCP(local lnet.NID, asLustre bool) (*socklnd.Driver, error) {
+func (c *caller) openTCP(local, neighbour lnet.NID) (*socklnd.Driver, error) {
 	cfg := c.tcpConfig(local)
-	if asLustre {
+	if c.asLustre && local != neighbour {
+		cfg.OnlyPeer = neighbour
 		if driver, err := socklnd.New(cfg); !errors.Is(err, socklnd.ErrTaken) {
 			return driver, err
 		}

@@ -115,7 +115,7 @@ func (s Status) Error() string {
 	return fmt.Sprintf("errno %d", uint32(s))
 }
 
-// SessionID is a console's NID, and when it began the session in milliseconds.
+// SessionID is a console's NID, and a stamp that tells its sessions apart.
 type SessionID struct {
 	Console lnet.NID
 	Stamp   uint64

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"sync/atomic"
 	"time"
 
@@ -90,23 +91,21 @@ func Run(ctx context.Context, node *lnet.Node, server lnet.NID, opts Options) (_
 	r := &run{
 		client:  client{node, server.Lustre(), opts.Timeout},
 		opts:    opts,
-		session: SessionID{console, uint64(time.Now().UnixMilli())},
+		session: SessionID{console, newStamp()},
 	}
+	defer func() { err = r.removeSession(ctx, err) }()
 	if err := r.makeSession(ctx); err != nil {
 		return Result{}, err
 	}
-	defer func() {
-		// Also after an interrupt, or the server would be busy until it timed out.
-		_, failure := r.call(context.WithoutCancel(ctx), Message{Service: RemoveSession, Session: r.session}, nil)
-		if err == nil && failure != nil {
-			err = fmt.Errorf("remove session: %w", failure)
-		}
-	}()
 	if _, err := r.call(ctx, r.testRequest(), nil); err != nil {
 		return Result{}, fmt.Errorf("add test: %w", err)
 	}
 	return r.load(ctx)
 }
+
+// newStamp is the time in milliseconds, as Lustre has it, with chance in the top
+// bits: two runs that begin together on one host must not share a session.
+func newStamp() uint64 { return uint64(time.Now().UnixMilli()) | rand.Uint64N(1<<20)<<43 }
 
 func (r *run) makeSession(ctx context.Context) error {
 	reply, err := r.call(ctx, Message{Service: MakeSession, Session: r.session, Name: "heddle"}, nil)
@@ -116,6 +115,19 @@ func (r *run) makeSession(ctx context.Context) error {
 		return fmt.Errorf("make session: %w", err)
 	}
 	return nil
+}
+
+// removeSession follows every outcome, since even an unanswered request may have
+// made a session, which would keep the server busy. It names only our own.
+func (r *run) removeSession(ctx context.Context, outcome error) error {
+	if outcome != nil {
+		r.timeout = min(r.timeout, time.Second)
+	}
+	_, err := r.call(context.WithoutCancel(ctx), Message{Service: RemoveSession, Session: r.session}, nil)
+	if outcome == nil && err != nil {
+		return fmt.Errorf("remove session: %w", err)
+	}
+	return outcome
 }
 
 func (r *run) testRequest() Message {

@@ -10,6 +10,6 @@ import (
 )
 
 // claim takes no lock here, for want of abstract sockets.
-func claim(id lnet.ProcessID) (io.Closer, error) {
+func claim(id lnet.ProcessID, _ lnet.NID) (io.Closer, error) {
 	return io.NopCloser(nil), checkKernel(os.DirFS("/sys"), id.NID)
 }

@@ -36,6 +36,9 @@ type Config struct {
 	// PID defaults to lnet.LustrePID. A process that only calls others should
 	// take one of its own, with lnet.UserPID set.
 	PID lnet.PID
+	// OnlyPeer, if set, is the one neighbour that the driver may call. Processes
+	// that call different ones can then share a NID and PID.
+	OnlyPeer lnet.NID
 	// Listen is where others may connect. Without it the driver only calls out,
 	// and is answered on the connections that it made.
 	Listen netip.AddrPort
@@ -88,6 +91,8 @@ func New(cfg Config) (*Driver, error) {
 	switch addr := cfg.NID.Addr(); {
 	case cfg.NID.Net.Type != lnet.TCP || !addr.IsValid() || addr.IsUnspecified():
 		return nil, fmt.Errorf("%v is not the NID of one interface on a tcp network", cfg.NID)
+	case cfg.Listen.IsValid() && !cfg.OnlyPeer.IsZero():
+		return nil, errors.New("a driver that listens cannot keep to one peer")
 	case cfg.BulkConns < 0 || cfg.BulkConns > MaxBulkConns:
 		return nil, fmt.Errorf("%d bulk connections: want 1 to %d", cfg.BulkConns, MaxBulkConns)
 	}
@@ -98,7 +103,7 @@ func New(cfg Config) (*Driver, error) {
 		peers:       map[lnet.ProcessID]*peer{},
 	}
 	var err error
-	if d.claim, err = claim(d.id); err != nil {
+	if d.claim, err = claim(d.id, cfg.OnlyPeer); err != nil {
 		return nil, err
 	}
 	if cfg.Listen.IsValid() {

@@ -57,8 +57,12 @@ func (d *Driver) route(m *lnet.Message) (*conn, error) {
 			return c, nil
 		}
 	}
-	if m.To.PID&lnet.UserPID != 0 {
-		return nil, fmt.Errorf("%v has hung up, and takes no calls", m.To)
+	// Calling back with a response would let a caller aim us at any NID it claims.
+	if m.To.PID&lnet.UserPID != 0 || m.Header.Type.IsResponse() {
+		return nil, fmt.Errorf("%v has hung up", m.To)
+	}
+	if only := d.cfg.OnlyPeer; !only.IsZero() && only != m.To.NID {
+		return nil, fmt.Errorf("%v calls only %v", d.id, only)
 	}
 	p := d.peer(m.To)
 	p.waiting = append(p.waiting, m)

@@ -1,0 +1,110 @@
+// Lnet measures heddle's LNet beside iperf3 and a bare Go echo, between two
+// processes on this host. The contenders take turns, and each figure is the
+// median of its rounds.
+package main
+
+import (
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"os/exec"
+	"slices"
+	"text/tabwriter"
+	"time"
+)
+
+// contender is one thing to measure. It returns bytes or round trips a second.
+type contender struct {
+	measure func(time.Duration) (float64, error)
+	rates   []float64
+}
+
+func (c *contender) median() float64 { return slices.Sorted(slices.Values(c.rates))[len(c.rates)/2] }
+
+// comparison is one line of the table.
+type comparison struct {
+	what, peerName string
+	heddle, peer   *contender
+	latency        bool
+	target         float64 // for heddle's figure over the peer's; zero if none
+}
+
+func main() {
+	log.SetFlags(0)
+	each := flag.Duration("time", 400*time.Millisecond, "length of one measurement (iperf3 runs for a second)")
+	rounds := flag.Int("rounds", 5, "measurements of each contender")
+	serving := flag.String("serve", "", "be the other process, on this shared-memory `fabric`")
+	flag.Parse()
+	var err error
+	if *serving != "" {
+		err = serve(*serving)
+	} else {
+		err = compare(*each, max(*rounds, 1))
+	}
+	if err != nil {
+		log.Fatal(err)
+	}
+}
+
+func compare(each time.Duration, rounds int) error {
+	s, err := startServer()
+	if err != nil {
+		return err
+	}
+	defer s.stop()
+	var all []*contender
+	enter := func(measure func(time.Duration) (float64, error)) *contender {
+		all = append(all, &contender{measure: measure})
+		return all[len(all)-1]
+	}
+	var table []comparison
+	var tcp []*contender
+	for _, streams := range []int{1, 4} {
+		heddle := enter(s.bulk(overTCP, streams))
+		tcp = append(tcp, heddle)
+		if _, err := exec.LookPath("iperf3"); err != nil {
+			log.Print("leaving out iperf3: ", err)
+			continue
+		}
+		table = append(table, comparison{fmt.Sprintf("1 MiB over TCP, %d at once", streams), "iperf3", heddle, enter(iperf(streams)), false, 0.9})
+	}
+	echo := enter(s.echo)
+	table = append(table,
+		comparison{"64-byte GET over TCP", "Go echo", enter(s.roundTrip(overTCP)), echo, true, 1.3},
+		comparison{"64-byte GET over shared memory", "Go echo", enter(s.roundTrip(inPlace)), echo, true, 0})
+	for i, streams := range []int{1, 4} {
+		table = append(table,
+			comparison{fmt.Sprintf("1 MiB over shared memory, %d at once", streams), "heddle's TCP", enter(s.bulk(inPlace, streams)), tcp[i], false, 2},
+			comparison{"  the same from Go's heap", "heddle's TCP", enter(s.bulk(staged, streams)), tcp[i], false, 2})
+	}
+	for range rounds {
+		for _, c := range all {
+			rate, err := c.measure(each)
+			if err != nil {
+				return err
+			}
+			c.rates = append(c.rates, rate)
+		}
+	}
+	return printTable(table)
+}
+
+func printTable(table []comparison) error {
+	w := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(w, "\theddle\tpeer\t\tratio\ttarget")
+	for _, c := range table {
+		ours, theirs, format, bound := c.heddle.median()/1e9, c.peer.median()/1e9, "%.2f GB/s", "at least"
+		met := ours/theirs >= c.target
+		if c.latency {
+			ours, theirs, format, bound = 1e-3/ours, 1e-3/theirs, "%.1f µs", "at most"
+			met = ours/theirs <= c.target
+		}
+		verdict := ""
+		if c.target != 0 {
+			verdict = fmt.Sprintf("%s %v: %s", bound, c.target, map[bool]string{true: "met", false: "MISSED"}[met])
+		}
+		fmt.Fprintf(w, "%s\t"+format+"\t"+format+"\t%s\t%.2f\t%s\n", c.what, ours, theirs, c.peerName, ours/theirs, verdict)
+	}
+	return w.Flush()
+}
