@@ -204,6 +204,8 @@ func TestNeverFailsOpen(t *testing.T) {
 	s.write("o", "partition_config_file p")
 	running = s.load("-F o", nil)
 	s.write("o", "")
+	s.refuses("-F o", running, "o has become empty")
+	s.write("o", "lmc\u00a00")
 	s.refuses("-F o", running, "now no partition file is named")
 	s.write("cache/"+PartitionRecord, string(running.Record()))
 	s.refuses("", nil, "shows that the subnet is partitioned")

@@ -14,7 +14,7 @@ func (l *loader) loadNodeNames() error {
 	if l.NodeNameMap == "" {
 		return nil
 	}
-	file, _, err := l.read(l.NodeNameMap, "", true)
+	file, _, err := l.read(l.NodeNameMap, "", true, maxListSize)
 	if err != nil {
 		return fmt.Errorf("node name map: %w", err)
 	}
@@ -53,7 +53,7 @@ func parseNodeNames(file textfile.File) (map[iba.GUID]string, error) {
 
 func (l *loader) loadPrefixRoutes() error {
 	const base = "prefix-routes.conf"
-	file, found, err := l.read(l.PrefixRoutesFile, base, isNamed(l.PrefixRoutesFile, base))
+	file, found, err := l.read(l.PrefixRoutesFile, base, isNamed(l.PrefixRoutesFile, base), maxListSize)
 	if err != nil {
 		return fmt.Errorf("prefix routes: %w", err)
 	}

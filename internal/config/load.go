@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"reflect"
 	"slices"
+	"strings"
+	"time"
 
 	"github.com/heddle-fabric/heddle/internal/plan/partition"
 	"github.com/heddle-fabric/heddle/internal/plan/qos"
@@ -27,7 +29,11 @@ type Source struct {
 // SystemDirs are where Debian and Red Hat keep OpenSM's files.
 func SystemDirs() []string { return []string{"/etc/opensm", "/etc/rdma"} }
 
-const defaultCacheDir = "/var/cache/opensm"
+const (
+	defaultCacheDir = "/var/cache/opensm"
+	maxOptionsSize  = 1 << 20
+	maxListSize     = 16 << 20
+)
 
 // A loader carries one reading of the files.
 type loader struct {
@@ -60,7 +66,7 @@ func (src *Source) readOptions(previous *Settings) (*loader, error) {
 	if given.Simulate != "" {
 		l.dirs = nil
 	}
-	file, found, err := l.read(given.ConfigFile, "opensm.conf", given.ConfigFile != "")
+	file, found, err := l.read(given.ConfigFile, "opensm.conf", given.ConfigFile != "", maxOptionsSize)
 	if found {
 		err = l.readFile(file)
 	}
@@ -143,12 +149,19 @@ func (l *loader) locate(path, base string, required bool) string {
 	return ""
 }
 
-func (l *loader) read(path, base string, required bool) (file textfile.File, found bool, err error) {
+func (l *loader) read(path, base string, required bool, limit int64) (file textfile.File, found bool, err error) {
 	if path = l.locate(path, base, required); path == "" {
 		return file, false, nil
 	}
-	file, err = textfile.Read(path, textfile.DefaultLimit)
-	return file, err == nil, err
+	if file, err = textfile.Read(path, limit); err != nil {
+		return file, false, err
+	}
+	// A full disk or an editor in mid-save leaves that, and it would put every default back.
+	if l.previous != nil && file.Text == "" && l.previous.files[path] != nil && l.previous.files[path].Size() > 0 {
+		return file, false, fmt.Errorf("%s has become empty", path)
+	}
+	file.Text = strings.ReplaceAll(file.Text, "\u00a0", " ") // as pasted from a web page
+	return file, true, nil
 }
 
 // watch notes how a file is now, before it is read, for [Settings.Stale].
@@ -174,6 +187,16 @@ func (s *Settings) Stale() bool {
 	return false
 }
 
+// JustWritten reports whether one of the files is so new that its writer may not have finished.
+func (s *Settings) JustWritten() bool {
+	for path := range s.files {
+		if now, err := os.Stat(path); err == nil && time.Since(now.ModTime()).Abs() < time.Second {
+			return true
+		}
+	}
+	return false
+}
+
 // Files lists the files that were read.
 func (s *Settings) Files() (paths []string) {
 	for path, info := range s.files {
@@ -191,7 +214,7 @@ func (l *loader) loadPartitions() error {
 		before = l.previous.Partitions
 	}
 	const base = "partitions.conf"
-	file, found, err := l.read(l.PartitionFile, base, isNamed(l.PartitionFile, base))
+	file, found, err := l.read(l.PartitionFile, base, isNamed(l.PartitionFile, base), textfile.DefaultLimit)
 	switch {
 	case err != nil:
 		return fmt.Errorf("partition file: %w", err)
@@ -219,7 +242,7 @@ func (l *loader) loadPartitions() error {
 func (l *loader) loadQoS() error {
 	if l.QoS = l.qosTables(); l.QoSEnabled {
 		const base = "qos-policy.conf"
-		file, found, err := l.read(l.QoSPolicyFile, base, isNamed(l.QoSPolicyFile, base))
+		file, found, err := l.read(l.QoSPolicyFile, base, isNamed(l.QoSPolicyFile, base), qos.MaxFileSize)
 		if err != nil {
 			return fmt.Errorf("QoS policy: %w", err)
 		}

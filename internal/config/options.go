@@ -55,7 +55,7 @@ type ProcessOptions struct {
 	Simulate     string `flag:"simulate" is:"own,restart" help:"Manage a simulated fabric: a topology file, or a shape such as fattree:648. None of the system's files is touched."`
 	Daemon       bool   `key:"daemon" flag:"B,daemon" is:"restart" help:"Go into the background once the port is open."`
 	PIDFile      string `flag:"J,pidfile" is:"file,restart" help:"Keep the process ID in this file."`
-	ExitOnFatal  bool   `key:"exit_on_fatal" flag:"y,stay_on_fatal" usage:"Keep trying if the manager's own port cannot be opened." default:"TRUE" help:"Exit if the manager's own port cannot be opened, rather than try again."`
+	ExitOnFatal  bool   `key:"exit_on_fatal" flag:"y,stay_on_fatal" usage:"Keep trying if the manager's own port cannot be read." default:"TRUE" help:"Exit if the manager's own port cannot be read, rather than try again."`
 }
 
 // IdentityOptions address the manager and the ports.

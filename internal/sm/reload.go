@@ -49,7 +49,7 @@ func (m *Manager) reloadSettings() {
 // rely on that: OpenSM reads its files whenever the fabric changes, so a host
 // that is added to a partition and then booted needs no signal.
 func (m *Manager) filesEdited() bool {
-	return m.Status().Alarms[configurationAlarm] == "" && m.Settings().Stale()
+	return m.Status().Alarms[configurationAlarm] == "" && m.Settings().Stale() && !m.Settings().JustWritten()
 }
 
 // watchFiles raises the alarm for a file that is damaged or has gone, before a

@@ -15,6 +15,7 @@ import (
 
 // Limits, each far above what a port's table or a switch's can hold.
 const (
+	maxMembers        = 1 << 22
 	maxKeywordMembers = 1 << 13 // uses of ALL and its like, which every port is matched against
 	maxGroups         = 1 << 14 // the number of multicast LIDs
 )
@@ -28,6 +29,9 @@ type parser struct {
 	groups   map[iba.GID]*Partition
 	lastKey  iba.PKey // the last one generated
 	order    int32
+	mgids    int
+	// generatedBefore are the keys that the previous policy generated, by name.
+	generatedBefore map[string]iba.PKey
 }
 
 // A statement is the part before the colon, as it bears on the members.
@@ -49,6 +53,14 @@ func Parse(file textfile.File, opts Options, previous *Policy) (*Policy, error) 
 		byKey:  map[iba.PKey]*Partition{iba.DefaultPKey: policy.Partitions[0]},
 		byName: map[string]*Partition{"Default": policy.Partitions[0]},
 		groups: map[iba.GID]*Partition{},
+	}
+	if previous != nil {
+		p.generatedBefore = map[string]iba.PKey{}
+		for _, old := range previous.Partitions {
+			if old.generated {
+				p.generatedBefore[old.Name] = old.Key
+			}
+		}
 	}
 	if p.skipLines() == endOfFile {
 		return nil, p.errorAt(0, "the file defines no partition; for a fabric without isolation, write %q", OpenStatement)
@@ -156,8 +168,8 @@ func (p *parser) partition(name token, key iba.PKey) (*Partition, error) {
 func (p *parser) generateKey(name string) iba.PKey {
 	taken := func(iba.PKey) bool { return false }
 	if p.previous != nil {
-		if old := p.previous.Named(name); old != nil && old.generated && p.byKey[old.Key] == nil {
-			return old.Key
+		if old := p.generatedBefore[name]; old != 0 && p.byKey[old] == nil {
+			return old
 		}
 		taken = func(key iba.PKey) bool {
 			i, ok := find(p.previous.Partitions, key)
@@ -265,6 +277,8 @@ func (p *parser) member(s *statement) error {
 	switch {
 	case name.text == "":
 		return p.expected("a member")
+	case p.order > maxMembers:
+		return p.errorAt(name.at, "more than the limit of %d members", maxMembers)
 	case name.text[0] >= '0' && name.text[0] <= '9':
 		if guid, err = p.number(name, "port GUID", 1, math.MaxUint64); err != nil {
 			return err
@@ -309,6 +323,7 @@ func (p *parser) staticGroup(s *statement) error {
 		return p.expected(`"=" after mgid`)
 	}
 	word := p.until(" \t,;#\n")
+	p.mgids++
 	address, err := netip.ParseAddr(word.text)
 	mgid := iba.GID(address.As16())
 	if err != nil || address.Zone() != "" || mgid[0] != 0xff {
@@ -346,7 +361,7 @@ func (p *parser) addGroups(at int, part *Partition, mgid iba.GID, flags groupFla
 		}
 		p.groups[g.MGID] = part
 	}
-	if len(p.groups) > maxGroups {
+	if max(len(p.groups), p.mgids) > maxGroups {
 		return p.errorAt(at, "more than the limit of %d multicast groups", maxGroups)
 	}
 	return nil

@@ -9,8 +9,12 @@ import (
 	"github.com/heddle-fabric/heddle/internal/textfile"
 )
 
-// maxRules bounds the work of a path query, which tries each rule in turn.
-const maxRules = 1 << 14
+const (
+	// maxRules bounds the work of a path query, which tries each rule in turn.
+	maxRules = 1 << 14
+	// MaxFileSize has room to list every port of a subnet several times.
+	MaxFileSize = 4 << 20
+)
 
 type parser struct {
 	partitions *partition.Policy
