@@ -224,6 +224,20 @@ func TestTorusSLsCrossTheDateline(t *testing.T) {
 	}
 }
 
+func TestALinkWithTooFewLanesIsNoticed(t *testing.T) {
+	const spec = "torus:6,1,1,1"
+	whole := addressed(spec)
+	router := NewRouter(options(spec, whole, named.Torus2QoS))
+	must(router.Route(whole))
+	narrow := whole.Clone()
+	for sw := range whole.Switches() {
+		narrow.EditPort(fabric.PortRef{Node: sw, Num: 2}).Info.VLCap = 1
+	}
+	if routing := must(router.Repair(narrow)); routing.Engine != named.Default || !strings.Contains(routing.Reason, "credit loop") {
+		t.Errorf("%s runs, because %q", routing.Engine, routing.Reason)
+	}
+}
+
 func TestLashIsShortestAndSymmetric(t *testing.T) {
 	f := addressed("torus:5,5,1,1")
 	routes := must(NewRouter(route.Options{Engines: []string{"lash"}, QoS: true, NoFallback: true}).Route(f)).Routes

@@ -19,6 +19,8 @@ type dependencies struct {
 	lanes fabric.Lanes
 	// onward[channel*laneCount+vl][port] is the set of lanes that packets take next by that port.
 	onward []atomic.Pointer[[]atomic.Uint32]
+	// laneTables[channel*radix+input] has four bits for each SL.
+	laneTables []uint64
 	// arrival is the port at the far end of each channel.
 	arrival []uint8
 	// senders holds, by switch, its own port 0 and its hosts.
@@ -44,7 +46,22 @@ func newDependencies(v *view) *dependencies {
 			d.senders[s] = append(d.senders[s], sender{peer, port.Num})
 		}
 	}
+	if d.lanes != nil {
+		d.readLaneTables()
+	}
 	return d
+}
+
+func (d *dependencies) readLaneTables() {
+	d.laneTables = make([]uint64, len(d.leadsTo)*d.radix)
+	for channel, next := range d.leadsTo {
+		out := d.portOf(int32(channel))
+		for in := int32(0); next != 0 && in < d.switches[d.owner[channel]].ports; in++ {
+			for sl, vl := range d.lanes.SLtoVL(out.Node, uint8(in), out.Num).VL {
+				d.laneTables[channel*d.radix+int(in)] |= uint64(vl%laneCount) << (4 * sl)
+			}
+		}
+	}
 }
 
 func (d *dependencies) add(vertex int32, port int32, vl iba.VL) {
@@ -62,8 +79,7 @@ func (d *dependencies) lane(in uint8, channel int32, sl iba.SL) iba.VL {
 	if d.lanes == nil {
 		return 0
 	}
-	out := d.portOf(channel)
-	return d.lanes.SLtoVL(out.Node, in, out.Num).VL[sl%laneCount] % laneCount
+	return iba.VL(d.laneTables[int(channel)*d.radix+int(in)] >> (4 * sl) % laneCount)
 }
 
 // addTree records multicast from every switch along a spanning tree.
@@ -143,12 +159,18 @@ func (r *recorder) follow(s int32) {
 		r.followSL(s, 0, 0)
 		return
 	}
+	first, next := r.step(s, r.lid)
+	if next == 0 {
+		return
+	}
 	for _, from := range r.senders[s] {
 		if from.in == 0 && !r.targets[r.lid].wide && from.port != r.fabric.Origin {
 			continue
 		}
 		for _, wanted := range qosLevels {
-			r.followSL(s, from.in, r.lanes.PathSL(from.port, r.lid, wanted)%laneCount)
+			if sl := r.lanes.PathSL(from.port, r.lid, wanted) % laneCount; r.followed[s][r.lane(from.in, first, sl)]>>sl&1 == 0 {
+				r.followSL(s, from.in, sl)
+			}
 		}
 	}
 }

@@ -19,11 +19,11 @@ const (
 // datelines are the lanes of a torus. An SL has a bit for each dimension in which
 // the path would pass between the last cell and the first, were the torus whole.
 type datelines struct {
-	f           *fabric.Fabric
-	conf        *route.Torus
-	cells       map[iba.GUID]cell // of absent switches too
-	cellOf      []cell            // by node
-	count, edge int               // lanes between switches, and to hosts
+	f      *fabric.Fabric
+	conf   *route.Torus
+	cells  map[iba.GUID]cell // of absent switches too
+	cellOf []cell            // by node
+	count  int               // of lanes
 }
 
 // with returns the lanes for a grid.
@@ -74,19 +74,17 @@ func (d *datelines) PathSL(from fabric.PortRef, dlid iba.LID, wanted iba.SL) iba
 }
 
 func (d *datelines) SLtoVL(node fabric.NodeIndex, in, out uint8) (table iba.SLtoVL) {
-	dim := d.dimensionOf(node, out)
-	for sl := range table.VL {
-		level := sl / levelSL
-		if dim == none {
-			table.VL[sl] = iba.VL(level & (d.edge - 1))
-		} else {
-			table.VL[sl] = iba.VL((level*lanesPerLevel | sl>>dim&crossingLane) & (d.count - 1))
-		}
+	dim, lanes := d.dimensionOf(node, out), lanesAt(d.f, node, out, d.count)
+	detour := 0
+	if d.dimensionOf(node, in) > dim {
+		detour = detourLane
 	}
-	if dim != none && d.dimensionOf(node, in) > dim {
-		for sl := range table.VL {
-			table.VL[sl] |= detourLane
+	for sl := range table.VL {
+		vl := sl / levelSL // toward a host, only the QoS level counts
+		if dim != none {
+			vl = vl*lanesPerLevel | detour | sl>>dim&crossingLane
 		}
+		table.VL[sl] = iba.VL(vl & (lanes - 1))
 	}
 	return table
 }

@@ -13,23 +13,28 @@ const maxLanes = 8
 
 var errNeedsQoS = errors.New("it needs several lanes, and so qos (-Q)")
 
-// laneCounts returns how many lanes all links between switches have, and how
-// many all links have. Both are powers of two. A port read from a topology
-// file, which does not say, counts as having eight.
-func laneCounts(f *fabric.Fabric, opts route.Options) (trunk, edge int) {
-	trunk = min(cmp.Or(opts.Lanes, maxLanes), maxLanes)
-	edge = trunk
-	for i, n := range f.Present() {
+// trunkLanes returns how many lanes all links between switches have.
+func trunkLanes(f *fabric.Fabric, opts route.Options) int {
+	lanes := 1 << (bits.Len(uint(min(cmp.Or(opts.Lanes, maxLanes), maxLanes))) - 1)
+	for i, n := range f.Switches() {
 		for num := range n.Ports {
-			if p := &n.Ports[num]; p.Peer.Valid() {
-				lanes := cmp.Or(p.Info.VLCap.Count(), maxLanes)
-				if edge = min(edge, lanes); isTrunk(f, i, uint8(num)) {
-					trunk = min(trunk, lanes)
-				}
+			if isTrunk(f, i, uint8(num)) {
+				lanes = lanesAt(f, i, uint8(num), lanes)
 			}
 		}
 	}
-	return 1 << (bits.Len(uint(trunk)) - 1), 1 << (bits.Len(uint(edge)) - 1)
+	return lanes
+}
+
+// lanesAt returns how many lanes, up to a power of two, both ends of a link
+// have. A port from a topology file does not say, and counts as having enough.
+func lanesAt(f *fabric.Fabric, node fabric.NodeIndex, num uint8, most int) int {
+	p := &f.Nodes[node].Ports[num]
+	most = min(most, cmp.Or(p.Info.VLCap.Count(), most))
+	if p.Peer.Valid() {
+		most = min(most, cmp.Or(f.Port(p.Peer).Info.VLCap.Count(), most))
+	}
+	return most
 }
 
 // isTrunk reports whether a port joins two switches.

@@ -11,7 +11,7 @@ import (
 
 // runNue works on any number of lanes. On one, the ranked routes are the better.
 func runNue(job Job) (Plan, error) {
-	if lanes, _ := laneCounts(job.Fabric, job.Options); !job.Options.QoS || lanes == 1 {
+	if !job.Options.QoS || trunkLanes(job.Fabric, job.Options) == 1 {
 		return runDefault(job)
 	}
 	return runByDestination(job)

@@ -13,18 +13,16 @@ import (
 // layers give each path a lane, and the SL of that number. It follows from the
 // regions of the path's two switches, so no change of route can alter it.
 type layers struct {
-	f           *fabric.Fabric
-	region      map[iba.GUID]int // never shrinks
-	regionOf    []int            // by node
-	pairs       [][]uint8        // by two regions; if nil, the destination's region is the lane
-	centres     []iba.GUID       // of the regions, where those are the lanes
-	count, edge int              // lanes between switches, and to hosts
+	f        *fabric.Fabric
+	region   map[iba.GUID]int // never shrinks
+	regionOf []int            // by node
+	pairs    [][]uint8        // by two regions; if nil, the destination's region is the lane
+	centres  []iba.GUID       // of the regions, where those are the lanes
+	count    int
 }
 
 func newLayers(g *graph) *layers {
-	l := &layers{region: map[iba.GUID]int{}}
-	l.count, l.edge = laneCounts(g.f, g.opts)
-	return l
+	return &layers{region: map[iba.GUID]int{}, count: trunkLanes(g.f, g.opts)}
 }
 
 // regionLayers grows one region for each lane, in turn, from leaves that lie
@@ -148,10 +146,7 @@ func (l *layers) PathSL(from fabric.PortRef, dlid iba.LID, _ iba.SL) iba.SL {
 }
 
 func (l *layers) SLtoVL(node fabric.NodeIndex, _, out uint8) (table iba.SLtoVL) {
-	lanes := l.edge
-	if isTrunk(l.f, node, out) {
-		lanes = l.count
-	}
+	lanes := lanesAt(l.f, node, out, l.count)
 	for sl := range table.VL {
 		table.VL[sl] = iba.VL(sl & (lanes - 1))
 	}

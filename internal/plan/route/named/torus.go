@@ -22,8 +22,8 @@ func runTorus(job Job) (Plan, error) {
 	}
 	lanes, ok := job.Lanes.(*datelines)
 	if !ok {
-		lanes = &datelines{conf: opts.Torus}
-		if lanes.count, lanes.edge = laneCounts(job.Fabric, opts); lanes.count < lanesPerLevel {
+		lanes = &datelines{conf: opts.Torus, count: trunkLanes(job.Fabric, opts)}
+		if lanes.count < lanesPerLevel {
 			return nil, fmt.Errorf("it needs %d lanes between switches, and has %d", lanesPerLevel, lanes.count)
 		}
 	}
