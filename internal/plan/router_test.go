@@ -240,14 +240,14 @@ func TestALinkWithTooFewLanesIsNoticed(t *testing.T) {
 
 func TestLashIsShortestAndSymmetric(t *testing.T) {
 	f := addressed("torus:5,5,1,1")
-	routes := must(NewRouter(route.Options{Engines: []string{"lash"}, QoS: true, NoFallback: true}).Route(f)).Routes
+	routes := must(NewRouter(route.Options{Engines: []string{"lash"}, QoS: true, FirstLane: 2, NoFallback: true}).Route(f)).Routes
 	if got := verify.Quality(f, routes).MeanHops; got != 3.5 { // 60 links to 24 others, and one switch more than links
 		t.Errorf("routes pass %v switches on average, want 3.5", got)
 	}
 	for a, p := range f.Hosts() {
 		for b, q := range f.Hosts() {
-			if routes.Lanes.PathSL(a, q.LID, 0) != routes.Lanes.PathSL(b, p.LID, 0) {
-				t.Fatalf("the SLs between LIDs %d and %d differ by direction", p.LID, q.LID)
+			if there, back := routes.Lanes.PathSL(a, q.LID, 0), routes.Lanes.PathSL(b, p.LID, 0); there != back || there < 2 {
+				t.Fatalf("the SLs between LIDs %d and %d are %d and %d, want one SL of 2 or more", p.LID, q.LID, there, back)
 			}
 		}
 	}
@@ -263,6 +263,10 @@ func TestInputsSteerShortestPaths(t *testing.T) {
 	}
 	drained := whole.Clone()
 	drained.EditPort(uplink).Avoid, drained.EditPort(whole.Port(uplink).Peer).Avoid = true, true
+	throttled := whole.Clone()
+	for _, end := range []fabric.PortRef{uplink, whole.Port(uplink).Peer} {
+		throttled.EditPort(end).Info.LinkWidthEnabled = iba.Width4x | iba.Width8x
+	}
 	for what, c := range map[string]struct {
 		f     *fabric.Fabric
 		opts  route.Options
@@ -272,6 +276,7 @@ func TestInputsSteerShortestPaths(t *testing.T) {
 		"a weight":   {whole, route.Options{Engines: []string{"minhop"}, HopWeights: map[route.SwitchPort]int{name: 5}}, 0},
 		"ignoring":   {whole, route.Options{Engines: []string{"minhop"}, Ignored: viaSpine0}, 6},
 		"a drain":    {drained, route.Options{Engines: []string{"sssp"}}, 0},
+		"throttling": {throttled, route.Options{Engines: []string{"sssp"}, AvoidThrottled: true}, 0},
 		"dor":        {whole, route.Options{Engines: []string{"dor"}}, 6},
 		"port order": {whole, route.Options{Engines: []string{"dor"}, PortOrder: map[iba.GUID][]uint8{name.Node: {4}}}, 0},
 	} {

@@ -21,12 +21,16 @@ type Options struct {
 	PortOrder  map[iba.GUID][]uint8 // the order in which a switch's ports are tried
 	Scatter    uint32               // unless 0, seeds the order of the ports that PortOrder leaves out
 
+	// AvoidThrottled keeps shortest paths off links that run below what both ends have enabled.
+	AvoidThrottled bool
+
 	// Ranking is how the switches are put in order. Named engines set it.
 	Ranking Ranking
 
-	QoS   bool   // SL-to-VL tables are written, so an engine may use several lanes
-	Lanes int    // the most lanes an engine may use; 0 is as many as the links have
-	Torus *Torus // for torus-2QoS
+	QoS       bool   // SL-to-VL tables are written, so an engine may use several lanes
+	Lanes     int    // the most lanes an engine may use; 0 is as many as the links have
+	FirstLane int    // lash leaves the lanes below this one to multicast and other uses
+	Torus     *Torus // for torus-2QoS
 
 	// The file engine takes the tables if it has them, or else the exits.
 	Tables *fabric.SavedRoutes

@@ -84,7 +84,7 @@ func (g *graph) addLinks(s int32, needed map[fabric.PortRef]bool) {
 		p, name := &ports[num], route.SwitchPort{Node: v.guid, Num: num}
 		if to := g.number[p.Peer.Node]; to == none {
 			v.hosts++
-		} else if to != s && (!p.Avoid || needed[fabric.PortRef{Node: v.node, Num: num}]) {
+		} else if to != s && (!g.avoids(v.node, num) || needed[fabric.PortRef{Node: v.node, Num: num}]) {
 			l := link{from: s, to: to, port: num, length: int32(max(g.opts.HopWeights[name], 1))}
 			if !g.opts.Ignored[name] {
 				l.toll = 1e5 / float32(max(p.Mbps(), 1))
@@ -95,7 +95,22 @@ func (g *graph) addLinks(s int32, needed map[fabric.PortRef]bool) {
 	v.end = int32(len(g.links))
 }
 
-// neededAvoidedPorts picks as few drained or flapping links as keep the switches connected.
+// avoids reports whether a link between switches is drained, flapping or, if the options ask, throttled.
+func (g *graph) avoids(node fabric.NodeIndex, num uint8) bool {
+	p := &g.f.Nodes[node].Ports[num]
+	if p.Avoid || !g.opts.AvoidThrottled {
+		return p.Avoid
+	}
+	width, speed := ^iba.Width(0), iba.XDR
+	for _, end := range [...]fabric.PortRef{{Node: node, Num: num}, p.Peer} {
+		info := g.f.Port(end).Info
+		info.LinkSpeedSupported, info.LinkSpeedExtSupported, info.LinkSpeedExtSupported2 = info.LinkSpeedEnabled, info.LinkSpeedExtEnabled, info.LinkSpeedExtEnabled2
+		width, speed = width&info.LinkWidthEnabled, min(speed, info.FastestSupported(&g.f.Nodes[end.Node].Ports[0].Info))
+	}
+	return p.Width.Lanes() < width.Widest().Lanes() || p.Speed < speed
+}
+
+// neededAvoidedPorts picks as few avoided links as keep the switches connected.
 func (g *graph) neededAvoidedPorts() map[fabric.PortRef]bool {
 	needed, joined := map[fabric.PortRef]bool{}, map[int32]int32{}
 	var leader func(s int32) int32
@@ -111,7 +126,7 @@ func (g *graph) neededAvoidedPorts() map[fabric.PortRef]bool {
 			ports := g.f.Nodes[v.node].Ports
 			for num := range ports {
 				peer := ports[num].Peer
-				if to := g.number[peer.Node]; to > int32(s) && ports[num].Avoid == avoided && leader(to) != leader(int32(s)) {
+				if to := g.number[peer.Node]; to > int32(s) && g.avoids(v.node, uint8(num)) == avoided && leader(to) != leader(int32(s)) {
 					joined[leader(to)] = leader(int32(s))
 					needed[peer], needed[fabric.PortRef{Node: v.node, Num: uint8(num)}] = true, true
 				}

@@ -69,18 +69,22 @@ func pairLayers(g *graph, tables *fabric.Routes) (*layers, error) {
 	for _, d := range g.destinations() {
 		lids[d.sw] = append(lids[d.sw], d.lid)
 	}
-	lanes := l.turnSets(g)
+	first := g.opts.FirstLane
+	if first >= l.count {
+		return nil, fmt.Errorf("it is to start at lane %d, and the links have %d", first, l.count)
+	}
+	lanes := l.turnSets(g)[first:]
 	var turns []turn
 	for a, v := range g.switches {
-		l.region[v.guid], l.pairs = a, append(l.pairs, make([]uint8, len(g.switches)))
+		l.region[v.guid], l.pairs = a, append(l.pairs, slices.Repeat([]uint8{uint8(first)}, len(g.switches)))
 		for b := range a {
 			turns = g.turnsOf(tables, int32(a), lids[b], turns[:0])
 			turns = g.turnsOf(tables, int32(b), lids[a], turns)
 			lane := slices.IndexFunc(lanes, func(t *turnSet) bool { return t.admitAll(turns) })
 			if lane < 0 {
-				return nil, fmt.Errorf("shortest paths need more than %d lanes", l.count)
+				return nil, fmt.Errorf("shortest paths need more than %d lanes", len(lanes))
 			}
-			l.pairs[a][b], l.pairs[b][a] = uint8(lane), uint8(lane)
+			l.pairs[a][b], l.pairs[b][a] = uint8(first+lane), uint8(first+lane)
 		}
 	}
 	return l, nil
