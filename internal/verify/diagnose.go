@@ -19,7 +19,6 @@ func diagnose(v *view, tree []uint8) Report {
 	}
 
 	var tracers []*tracer
-	const batchSize = 64 // neighbouring LIDs share cache lines
 	batches := slices.Collect(slices.Chunk(owners, batchSize))
 	inParallel(len(batches), func() func(int) {
 		t := &tracer{view: v, piece: piece, fate: make([]fate, len(v.switches)), lost: make([]bool, len(v.switches))}

@@ -76,8 +76,6 @@ func (l *ledger) countEntries(v *view, s int32, lids []iba.LID, sign int) {
 
 // countPaths is countEntries for LIDs whose entries matter only on the way from a switch that talks.
 func (l *ledger) countPaths(v *view, lids []iba.LID, sign int) {
-	// Switches take 64 LIDs at a time, in passes, until none is handed any more.
-	const batchSize = 64
 	reached, counted := make([]uint64, len(v.switches)), make([]uint64, len(v.switches))
 	var queue []int32
 	var fresh []iba.LID

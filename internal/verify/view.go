@@ -10,6 +10,9 @@ import (
 	"github.com/heddle-fabric/heddle/internal/fabric"
 )
 
+// batchSize is how many LIDs are handled together: they share a cache line, and a word holds a set of them.
+const batchSize = 64
+
 // A view is a compact copy of what checking reads. Switches are numbered from
 // 1, absent ones included, and each has a run of channel numbers, one a port.
 type view struct {
