@@ -44,8 +44,7 @@ func (t *Table) Modify(r *query.Request, joined func(alias iba.GUID) bool, out *
 		case a.GUID == 0:
 			a.GUID = held[i]
 		case a.GUID != held[i] && !t.isFree(r.View, a.GUID):
-			held[i] = 0 // which tells the host that the GUID is taken
-			continue
+			continue // the reply shows that the slot has not changed
 		}
 		t.change(a)
 		held[i] = a.GUID

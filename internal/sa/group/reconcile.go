@@ -76,8 +76,13 @@ func (reg *Registry) defineStatic() {
 			reg.settle(g)
 		}
 	}
-	for _, record := range wanted {
-		reg.define(record)
+	// The default partition goes first, so that its broadcast group has the MLID that OpenSM gives it.
+	for _, first := range []bool{true, false} {
+		for _, record := range wanted {
+			if (record.PKey.Base() == iba.DefaultPKey) == first {
+				reg.define(record)
+			}
+		}
 	}
 }
 

@@ -119,6 +119,7 @@ func Ports(r *query.Request, out *query.Replies) iba.Status {
 			continue
 		}
 		record := iba.PortInfoRecord{EndPortLID: lid, PortNum: port.Num, Options: asked.Options, Info: p.Info}
+		record.Info.ClientReregister = false // a port may echo it, but it is no state
 		// The key is blanked first, so that matching cannot be used to guess it.
 		if !r.Privileged() {
 			record.Info.MKey = 0

@@ -58,7 +58,7 @@ func Lanes(r *query.Request, read Reader, out *query.Replies) iba.Status {
 			record.OutputPort, inputs, place = port.Num, len(n.Ports), r.ComponentMask&(iba.SLtoVLRecordInputPort|iba.SLtoVLRecordOutputPort)
 		}
 		for in := 0; in < inputs && (held != nil || r.ComponentMask.Has(lidComponent)); in++ {
-			if record.InputPort = uint8(in); in != 0 && record.InputPort == port.Num || !record.Matches(&asked, place) {
+			if record.InputPort = uint8(in); !record.Matches(&asked, place) {
 				continue
 			}
 			if len(held) == 0 {
