@@ -127,7 +127,7 @@ func TestThePoolEndsAtTheSmallestSwitch(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRigWith(t, "fattree2:8", func(f *fabric.Fabric) {
 			for sw := range f.Switches() {
-				f.Edit(sw).Switch.MulticastFDBCap = 40 + uint16(sw)
+				f.Edit(sw).Switch.MulticastFDBCap = 41 + 100*uint16(sw%3)
 			}
 		}).start()
 		created := 0

@@ -9,8 +9,10 @@ import (
 	"github.com/heddle-fabric/heddle/internal/config"
 	"github.com/heddle-fabric/heddle/internal/fabric"
 	"github.com/heddle-fabric/heddle/internal/sa/path"
+	"github.com/heddle-fabric/heddle/internal/sa/query"
 	"github.com/heddle-fabric/heddle/internal/sa/satest"
 	"github.com/heddle-fabric/heddle/internal/sim"
+	"github.com/heddle-fabric/heddle/mad"
 )
 
 // Whatever the SA promises, a packet of that size must arrive over links of that rate.
@@ -113,15 +115,41 @@ func TestBetweenExplains(t *testing.T) {
 func TestTablesThatWereNeverWrittenAreReadFromTheDevice(t *testing.T) {
 	run(t, func(t *testing.T, r *rig) {
 		h := r.hosts[3]
-		lanes := satest.Decode[iba.SLtoVLRecord](ask(h, iba.MethodGet, iba.AttrSLtoVLRecord, iba.SLtoVLRecordLID, &iba.SLtoVLRecord{LID: h.LID()}))
-		if f, _ := r.ReadBack(); len(lanes) != 1 || lanes[0].Table != f.Port(h.Ref()).Tables.SLtoVL[0] {
-			t.Errorf("got %v", lanes)
+		spine := r.Port("spine0:2")
+		r.SetPKeys(spine, 0xffff, 0x1234)
+		asked := &iba.PKeyTableRecord{LID: r.PortStatus(r.Plan.EndPort(spine)).Info.LID, PortNum: spine.Num}
+		keys := satest.Decode[iba.PKeyTableRecord](askWithKey(h, 1, iba.MethodGet, iba.AttrPKeyTableRecord, 7, asked))
+		if len(keys) != 1 || keys[0].Table.Keys[1] != 0x1234 {
+			t.Errorf("got %v", keys)
 		}
 		r.join(h, ipGroup(1, iba.JoinFull))
 		settle()
 		blocks := satest.Decode[iba.MFTRecord](ask(h, iba.MethodGetTable, iba.AttrMFTRecord, 0, &iba.MFTRecord{}))
 		if want := uint16(1) << r.Plan.Port(h.Ref()).Peer.Num; len(blocks) != 1 || blocks[0].Table.Masks[1] != want {
 			t.Errorf("got %v, want one block with %#x for the second MLID", blocks, want)
+		}
+	})
+}
+
+type noAliases struct{}
+
+func (noAliases) Owner(iba.GUID) iba.GUID { return 0 }
+func (noAliases) Of(iba.GUID) []iba.GUID  { return nil }
+
+func TestAPathAllocatesNothing(t *testing.T) {
+	run(t, func(t *testing.T, r *rig) {
+		v := query.NewView(r.m.Snapshot(), nil)
+		request := &query.Request{View: v, Port: v.InService(r.hosts[1].GUID()), Aliases: noAliases{}}
+		request.Method, request.ComponentMask = iba.MethodGet, satest.PathRDMACM
+		asked := &iba.PathRecord{SGID: r.hosts[1].GID(), DGID: r.hosts[30].GID(), PKey: 0xffff, Reversible: true}
+		var replies query.Replies
+		var packets []mad.Packet
+		if n := testing.AllocsPerRun(100, func() {
+			replies.Begin(request)
+			r.expect("the path", replies.End(request, path.Answer(request, asked, &replies)), 0)
+			packets = replies.Take(packets[:0])
+		}); n > 0 {
+			t.Errorf("%v allocations", n)
 		}
 	})
 }

@@ -33,6 +33,8 @@ func newScript(s *site, seed uint64, length int) []step {
 	for n := range anchoredGroups {
 		a.add(s.hosts[0], iba.MethodSet, iba.AttrMCMemberRecord, satest.JoinIPoIB, a.member(s.hosts[0], n, iba.JoinFull))
 	}
+	last := s.hosts[31]
+	a.add(last, iba.MethodSet, iba.AttrGUIDInfoRecord, 0x23, &iba.GUIDInfoRecord{LID: last.LID(), GUIDs: [8]iba.GUID{1: 0xa11a5f1}})
 	for len(a.script) < length {
 		pick(a, a.path, a.path, a.path, a.multiPath, a.membership, a.membership, a.membership, a.groupQuery, a.inventory, a.service, a.subscription, a.alias)()
 	}
