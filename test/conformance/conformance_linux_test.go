@@ -9,10 +9,10 @@ import (
 	"github.com/heddle-fabric/heddle/internal/testkit"
 )
 
-var onPort = flag.Bool("umad0", false, "test the umad0 at hand, which must be port 1 of an adapter, Active, cabled to a switch and free of subnet managers")
+var devicePath = flag.String("umad0", "", "the path of the umad0 to test: port 1 of an adapter, Active, cabled to a switch and free of subnet managers")
 
 func TestInterface(t *testing.T) {
-	if !*onPort {
+	if *devicePath == "" {
 		t.Skip("TestStandIn and test/kernel/run call this test")
 	}
 	t.Run("sysfs", testSysfs)
@@ -47,7 +47,7 @@ func TestStandIn(t *testing.T) {
 	manager := lab.StartManager(lab.Exec("H-1", testkit.Heddle(t), "sm"))
 	manager.WaitFor("SUBNET UP")
 	manager.Stop()
-	out, err := lab.Exec("H-0", self, "-umad0", "-test.run=^TestInterface$", "-test.v").CombinedOutput()
+	out, err := lab.Exec("H-0", self, "-umad0=/dev/infiniband/umad0", "-test.run=^TestInterface$", "-test.v").CombinedOutput()
 	if err != nil || !strings.Contains(string(out), "--- PASS: TestInterface ") {
 		t.Errorf("%v\n%s", err, out)
 	}

@@ -34,7 +34,7 @@ type device struct {
 
 func open(t *testing.T) *device {
 	t.Helper()
-	fd, err := unix.Open(abi.DeviceDir+"/umad0", unix.O_RDWR|unix.O_NONBLOCK, 0)
+	fd, err := unix.Open(*devicePath, unix.O_RDWR|unix.O_NONBLOCK, 0)
 	if err != nil {
 		t.Fatal(err)
 	}

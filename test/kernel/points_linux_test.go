@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/heddle-fabric/heddle/iba"
@@ -31,6 +32,11 @@ func TestHeddle(t *testing.T) {
 	r.awaitSound()
 	r.expect(1, "State: Active", "ibstat")
 	r.expect(2, "/dev/infiniband/umad0", "ls -l /proc/%d/fd", manager.Cmd.Process.Pid)
+	const rival, nobody = "heddle sm -F /dev/null -f stdout", 65534
+	r.refused(r.command(rival), "another subnet manager runs on simhca0 port 1")
+	unprivileged := r.command("env OSM_CACHE_DIR=/tmp OSM_TMP_DIR=/tmp " + rival)
+	unprivileged.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
+	r.refused(unprivileged, "run as root, or let this user")
 	r.cutAndAwaitRepair("H-49")
 	if status := manager.Stop(); status != 0 {
 		t.Errorf("heddle sm ended with status %d", status)
@@ -44,6 +50,7 @@ func TestHeddle(t *testing.T) {
 	r.run("rmmod simhca")
 	manager.WaitFor("waiting for its driver")
 	r.run("rmmod ib_umad") // fails while any of its files is open
+	r.refused(r.command(rival), "modprobe ib_umad")
 	r.run("insmod /modules/ib_umad.ko")
 	r.run("insmod /modules/simhca.ko")
 	r.network.PowerOn(r.port("H-0").Node)
@@ -98,8 +105,9 @@ func TestConformance(t *testing.T) {
 	}
 	go server.Serve(t.Context(), r.network)
 
-	const test = "conformance.test -umad0 -test.v -test.run ^TestInterface$"
-	for name, prefix := range map[string]string{"kernel": "", "stand-in": "env IBSIM_SOCKNAME=rig SIM_HOST=H-49 heddle sim exec -- "} {
+	const simExec = "env IBSIM_SOCKNAME=rig SIM_HOST=H-49 heddle sim exec -- "
+	const test = "conformance.test -umad0=/dev/infiniband/umad0 -test.v -test.run ^TestInterface$"
+	for name, prefix := range map[string]string{"kernel": "", "stand-in": simExec} {
 		t.Run(name, func(t *testing.T) {
 			out, err := r.command("%s", prefix+test).CombinedOutput()
 			os.Stdout.Write(out)
@@ -108,4 +116,9 @@ func TestConformance(t *testing.T) {
 			}
 		})
 	}
+
+	// A rehearsal must not reach the kernel's adapter, even by a path that the stand-in does not know.
+	link := t.TempDir() + "/link"
+	r.run("ln -s /dev/infiniband/umad0 %s", link)
+	r.refused(r.command("%sconformance.test -umad0=%s -test.run ^TestInterface$/reads", simExec, link), "inappropriate ioctl")
 }

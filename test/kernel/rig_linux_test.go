@@ -112,6 +112,17 @@ func (r *rig) expect(count int, text, format string, args ...any) {
 	}
 }
 
+// refused runs a command that must fail, and say why.
+func (r *rig) refused(cmd *exec.Cmd, why string) {
+	r.t.Helper()
+	out, err := cmd.CombinedOutput()
+	if err == nil || !strings.Contains(string(out), why) {
+		r.t.Errorf("%v: %v, want a failure with %q:\n%s", cmd, err, why, out)
+	} else {
+		fmt.Printf("%v is refused, as it should be: %s\n", cmd, why)
+	}
+}
+
 // manager starts "opensm" or "heddle sm" on an adapter. Its log is shown when the test ends.
 func (r *rig) manager(adapter int, commandLine string) *testkit.Process {
 	cmd := r.command("%s -F /dev/null -f stdout -g %v", commandLine, r.adapters[adapter].guid())
