@@ -16,11 +16,12 @@ type Graph struct {
 
 // A GraphNode is a node of a Graph.
 type GraphNode struct {
-	Name   string   `json:"name"`
-	GUID   iba.GUID `json:"guid"`
-	Level  int      `json:"level" doc:"0 for a host, 1 for a leaf switch, and so on upward"`
-	Switch bool     `json:"switch,omitempty"`
-	Absent bool     `json:"absent,omitempty"`
+	Name    string   `json:"name"`
+	GUID    iba.GUID `json:"guid"`
+	Level   int      `json:"level" doc:"0 for a host, 1 for a leaf switch, and so on upward"`
+	Switch  bool     `json:"switch,omitempty"`
+	Absent  bool     `json:"absent,omitempty"`
+	Drained bool     `json:"drained,omitempty"`
 }
 
 const (
@@ -41,13 +42,13 @@ func (v View) Graph() Graph {
 		return v.FormerPeer(r)
 	}
 	levels := levelsOf(f, neighbour)
-	graph := Graph{Links: [][6]int32{}}
+	graph := Graph{Nodes: []GraphNode{}, Links: [][6]int32{}}
 	index := make([]int32, len(f.Nodes))
 	for i, n := range f.Nodes {
 		node := fabric.NodeIndex(i)
 		if i > 0 && (!n.Absent || len(neighbours(f, node, neighbour)) > 0) {
 			index[i] = int32(len(graph.Nodes))
-			graph.Nodes = append(graph.Nodes, GraphNode{f.Name(node), n.Info.NodeGUID, levels[i], n.IsSwitch(), n.Absent})
+			graph.Nodes = append(graph.Nodes, GraphNode{f.Name(node), n.Info.NodeGUID, levels[i], n.IsSwitch(), n.Absent, v.isDrainedWhole(n)})
 		}
 	}
 	for a := range v.PortsAt(fabric.PortRef{}) {

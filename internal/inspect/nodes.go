@@ -39,9 +39,8 @@ func (v View) Node(i fabric.NodeIndex) Node {
 	n := v.Fabric.Nodes[i]
 	node := Node{
 		Name: v.Fabric.Name(i), GUID: n.Info.NodeGUID, Type: NodeType(n), Description: textfile.Printable(n.Description),
-		Ports: len(n.Ports) - 1, Absent: n.Absent,
+		Ports: len(n.Ports) - 1, Absent: n.Absent, Drained: v.isDrainedWhole(n),
 	}
-	_, node.Drained = v.Changes.Find(sm.Subject{GUID: n.Info.NodeGUID})
 	for num := range n.Ports {
 		if node.LID == 0 {
 			node.LID = n.Ports[num].LID
@@ -94,6 +93,11 @@ func (v View) Port(r fabric.PortRef) Port {
 		port.State = "Disabled"
 	}
 	return port
+}
+
+func (v View) isDrainedWhole(n *fabric.Node) bool {
+	_, drained := v.Changes.Find(sm.Subject{GUID: n.Info.NodeGUID})
+	return drained
 }
 
 func (v View) isDrained(r fabric.PortRef) bool {

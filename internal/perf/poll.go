@@ -186,8 +186,12 @@ func (v *visit) record(err error) {
 	if v.options.PerfMgr {
 		full = t.nearlyFull()
 	}
+	risen := v.describeRise(&rise)
+	report := risen != "" && t.mayReport(s.at)
 	v.monitor.mu.Unlock()
-	v.report(&rise)
+	if report {
+		v.report(risen)
+	}
 	if full != 0 {
 		v.clear(t, full)
 		return
@@ -229,7 +233,8 @@ func (v *visit) done(err error) {
 	v.idle = append(v.idle, v)
 }
 
-func (v *visit) report(rise *iba.CounterValues) {
+// describeRise names the counters whose rise the options want logged.
+func (v *visit) describeRise(rise *iba.CounterValues) string {
 	var risen []string
 	for c := range iba.NumCounters {
 		waits := c == iba.PortXmitWait && v.options.PerfMgrXmitWaitLog && rise[c] > uint64(v.options.PerfMgrXmitWaitThreshold)
@@ -238,11 +243,12 @@ func (v *visit) report(rise *iba.CounterValues) {
 			risen = append(risen, fmt.Sprintf("%v +%d", c, rise[c]))
 		}
 	}
-	if len(risen) == 0 {
-		return
-	}
+	return strings.Join(risen, ", ")
+}
+
+func (v *visit) report(risen string) {
 	if v.reports++; v.reports <= reportsPerPoll {
-		v.monitor.cfg.Log.Warn(v.Fabric.PortName(v.port)+": "+strings.Join(risen, ", "),
+		v.monitor.cfg.Log.Warn(v.Fabric.PortName(v.port)+": "+risen,
 			"event", "port_errors", "node", v.Fabric.Name(v.port.Node), "port", v.port.Num)
 	}
 }

@@ -48,6 +48,7 @@ type rareCounts struct {
 	offset      iba.CounterValues // a total, less the value read; it may wrap
 	recent      [2][iba.VL15Dropped + 1]uint32
 	inherited   CounterSet
+	reportedAt  time.Time
 	recentSince time.Time // when recent[0] began; recent[1] is the half period before
 }
 
@@ -181,6 +182,16 @@ func (r *rareCounts) age(now time.Time) {
 		clear(r.recent[0][:])
 		r.recentSince = r.recentSince.Add(RecentPeriod / 2)
 	}
+}
+
+// mayReport keeps a port from being logged more than once a minute, however often it is polled.
+func (t *tally) mayReport(now time.Time) bool {
+	r := t.needRare()
+	if now.Sub(r.reportedAt) < time.Minute {
+		return false
+	}
+	r.reportedAt = now
+	return true
 }
 
 // nearlyFull lists the narrow counters that have passed half of their range.

@@ -4,7 +4,8 @@
  * @typedef {{node: string, node_guid: string, port?: number}} Place
  * @typedef {{state: string, up: boolean, simulated: boolean, generation: number, hosts: number,
  *   switches: number, links: number, engine: string, last_repair_seconds: number, polls: number}} Status
- * @typedef {{name: string, guid: string, switch?: boolean, level: number, absent?: boolean}} GraphNode
+ * @typedef {{name: string, guid: string, switch?: boolean, level: number, absent?: boolean,
+ *   drained?: boolean}} GraphNode
  * @typedef {[a: number, aPort: number, b: number, bPort: number, state: number, loadPercent: number]} GraphLink
  * @typedef {{nodes: GraphNode[], links: GraphLink[]}} Graph
  * @typedef {{kind: string, severity: string, place?: Place, peer?: Place, summary: string,

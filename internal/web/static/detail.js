@@ -91,14 +91,14 @@ function traffic(bytesPerSecond, bytes, colour) {
 
 /** @param {Load[]} history */
 function chart(history) {
-  const [width, height] = [354, 56];
+  const [width, height] = [354, 64];
   const canvas = element("canvas", "chart");
   const pen = blankCanvas(canvas, width, height);
   const times = history.map((load) => Date.parse(load.time));
   const span = times[times.length - 1] - times[0];
   for (const [way, colour] of /** @type {const} */ ([["rcv", receivedColour], ["xmit", sentColour]])) {
     pen.beginPath();
-    history.forEach((load, i) => pen.lineTo(((times[i] - times[0]) / span) * width, height - 3 - load[way] * (height - 6)));
+    history.forEach((load, i) => pen.lineTo(((times[i] - times[0]) / span) * width, height - 3 - load[way] * (height - 22)));
     Object.assign(pen, { strokeStyle: colour, fillStyle: `${colour}22`, lineWidth: 1.5 });
     pen.stroke();
     pen.lineTo(width, height);

@@ -22,14 +22,14 @@ export function measure({ rows, x, hosts }, view) {
   /** @type {(Box | undefined)[]} */
   const boxes = new Array(x.length);
   const span = (view.width - 2 * margin) * view.zoom;
-  const hostBand = clamp(90, view.height * 0.24, 190);
-  const [top, bottom] = [44, view.height - hostBand - 22];
+  const mostHosts = (/** @type {number[]} */ row) => Math.max(1, ...row.map((i) => hosts[i].length));
+  const hostBand = Math.min(view.height * 0.24, mostHosts(rows[0] ?? []) * largestCell);
+  const [top, bottom] = [44, view.height - hostBand - 30];
   rows.forEach((row, level) => {
     const y = rows.length > 1 ? bottom - (level * (bottom - top)) / (rows.length - 1) : bottom;
     const pitch = row.length > 1 ? span * Math.min(...row.slice(1).map((i, rank) => x[i] - x[row[rank]])) : span;
     const width = clamp(1, pitch * 0.78, 112);
-    const most = Math.max(1, ...row.map((i) => hosts[i].length));
-    const grid = hostGrid(most, width, level === 0 ? hostBand : 26);
+    const grid = hostGrid(mostHosts(row), width, level === 0 ? hostBand : 26);
     for (const i of row) {
       const box = { x: margin + (x[i] - view.left) * span, y, width, height: switchHeight };
       boxes[i] = box;

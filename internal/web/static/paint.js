@@ -23,8 +23,8 @@ export const heat = ["#2b4a78", "#2f86d6", "#3ddbb0", "#e3e05a", "#ff9d42", "#ff
 const [threadColour, hostColour, textColour, pageColour] = ["#5fa8ff", "#23806e", "#dfe7f2", "#0b1018"];
 const font = "11px Inter, system-ui, sans-serif";
 
-// Past this many, cables that would cover the same pixels are drawn as one.
-const cableBudget = 2500;
+// More healthy cables than this between two levels would be a solid block, and slow to draw.
+const cableBudget = 1500;
 
 /** @param {number} percent */
 const heatOf = (percent) => heat[percent < 1 ? 0 : Math.min(heat.length - 1, 1 + Math.floor(percent / 20))];
@@ -47,7 +47,7 @@ export function paintFabric(pen, scene) {
   const trunks = graph.links.filter(([a, , b]) => {
     const [from, to] = [boxes[a], boxes[b]];
     if (!from || !to || scene.layout.home[a] >= 0 || scene.layout.home[b] >= 0) return false;
-    return Math.max(from.x, to.x) > 0 && Math.min(from.x, to.x) < width;
+    return (from.x > 0 && from.x < width) || (to.x > 0 && to.x < width);
   });
   paintThreads(pen, scene, trunks);
   if (!scene.byLoad) {
@@ -59,36 +59,26 @@ export function paintFabric(pen, scene) {
 
 /** @type {(pen: CanvasRenderingContext2D, scene: Scene, trunks: GraphLink[]) => void} */
 function paintThreads(pen, scene, trunks) {
-  const live = trunks.filter((link) => link[4] !== LinkState.down);
-  let threads = live;
-  for (let grain = 4; threads.length > cableBudget && grain < scene.width; grain *= 2) threads = bundle(scene, live, grain);
-  const faint = clamp(0.05, 5 / Math.sqrt(threads.length), 0.5);
-  if (scene.byLoad) threads = threads.toSorted((a, b) => a[5] - b[5]);
+  const { nodes } = scene.graph;
+  /** @type {GraphLink[][]} */
+  const bands = [];
+  for (const link of trunks) {
+    if (link[4] !== LinkState.down) (bands[Math.min(nodes[link[0]].level, nodes[link[2]].level)] ??= []).push(link);
+  }
+  // An order that looks random and never changes, so that the cables kept are spread evenly.
+  const shuffled = (/** @type {GraphLink} */ [a, aPort]) => Math.imul(a * 257 + aPort, 0x9e3779b1) >>> 8;
+  const weight = (/** @type {GraphLink} */ link) => (scene.byLoad ? link[5] * 2 ** 24 : 0) + shuffled(link);
   pen.lineWidth = 1;
-  for (const link of threads) {
-    pen.strokeStyle = scene.byLoad ? heatOf(link[5]) : threadColour;
-    pen.globalAlpha = scene.byLoad ? clamp(faint * 1.5, (link[5] / 100) ** 2, 0.9) : faint;
-    pen.stroke(cablePath(scene, link));
+  for (const band of bands.filter(Boolean)) {
+    const threads = band.sort((a, b) => weight(a) - weight(b)).slice(-cableBudget);
+    const faint = Math.min(0.5, 4.5 / Math.sqrt(threads.length));
+    for (const link of threads) {
+      pen.strokeStyle = scene.byLoad ? heatOf(link[5]) : threadColour;
+      pen.globalAlpha = scene.byLoad ? clamp(faint * 1.5, (link[5] / 100) ** 2, 0.9) : faint;
+      pen.stroke(cablePath(scene, link));
+    }
   }
   pen.globalAlpha = 1;
-}
-
-/**
- * Keeps the busiest of the cables whose ends fall into the same stretches of grain pixels.
- * @type {(scene: Scene, links: GraphLink[], grain: number) => GraphLink[]}
- */
-function bundle({ boxes, width }, links, grain) {
-  /** @type {Map<number, GraphLink>} */
-  const kept = new Map();
-  const stretch = (/** @type {number} */ node) => {
-    const { x, y } = /** @type {Box} */ (boxes[node]);
-    return Math.round(y) * 16384 + Math.round((clamp(-width, x, 2 * width) + width) / grain);
-  };
-  for (const link of links) {
-    const key = stretch(link[0]) * 2 ** 26 + stretch(link[2]);
-    if (link[5] > (kept.get(key)?.[5] ?? -1)) kept.set(key, link);
-  }
-  return [...kept.values()];
 }
 
 /** @type {(scene: Scene, link: GraphLink) => Path2D} */
@@ -115,15 +105,10 @@ function nodeColours(scene) {
     for (const [a, , b, , , load] of links) [busiest[a], busiest[b]] = [Math.max(busiest[a], load), Math.max(busiest[b], load)];
     return Array.from(busiest, heatOf);
   }
-  const inService = new Uint8Array(nodes.length);
-  for (const [a, , b, , state] of links) {
-    if (state !== LinkState.drained && nodes[a].switch === nodes[b].switch) inService[a] = inService[b] = 1;
-    else if (state === LinkState.drained) [inService[a], inService[b]] = [inService[a] || 2, inService[b] || 2];
-  }
-  return nodes.map((node, i) => {
+  return nodes.map((node) => {
     if (node.absent) return tones.critical;
-    const found = tones[scene.severities.get(node.guid) ?? ""];
-    return found ?? (inService[i] === 2 ? tones.drained : node.switch ? tones.fine : hostColour);
+    if (node.drained) return tones.drained;
+    return tones[scene.severities.get(node.guid) ?? ""] ?? (node.switch ? tones.fine : hostColour);
   });
 }
 
@@ -150,10 +135,13 @@ function paintNodes(pen, scene) {
 }
 
 /**
- * Names that share a row tend to differ at the end.
+ * Names that share a row tend to differ at the end, once NVIDIA's "MF0;NAME:MODEL" is unwrapped.
  * @type {(name: string, length: number) => string}
  */
-const shorten = (name, length) => (name.length > length ? `…${name.slice(1 - length)}` : name);
+function shorten(name, length) {
+  const own = /^MF0;(.+):/.exec(name)?.[1] ?? name;
+  return own.length > length ? `…${own.slice(1 - length)}` : own;
+}
 
 /** @type {(pen: CanvasRenderingContext2D, scene: Scene) => void} */
 function paintRowTitles(pen, { layout: { rows }, boxes }) {
