@@ -17,7 +17,6 @@ import (
 	"github.com/heddle-fabric/heddle/internal/fabric/topo"
 	"github.com/heddle-fabric/heddle/internal/perf"
 	"github.com/heddle-fabric/heddle/internal/sm"
-	"github.com/heddle-fabric/heddle/internal/subnet"
 )
 
 const (
@@ -38,12 +37,7 @@ func (d *daemon) serveOperators(ctx context.Context, manager *sm.Manager) {
 	if d.network != nil && !o.IsSet(&o.PerfMgrSweepTime) {
 		counters.PerfMgrSweepTime = simulatedPoll
 	}
-	monitor := perf.New(perf.Config{Mux: manager.Mux(), Options: counters, Log: d.log, Busy: manager.Busy, Subnet: func() *subnet.Snapshot {
-		if snapshot := manager.Snapshot(); manager.Status().Up && snapshot != nil && snapshot.Routing != nil {
-			return snapshot
-		}
-		return nil
-	}})
+	monitor := perf.New(perf.Config{Mux: manager.Mux(), Options: counters, Log: d.log, Busy: manager.Busy, Subnet: manager.Serving})
 	handler := api.NewHandler(api.Config{
 		Manager: manager, Monitor: monitor, Events: d.events, Log: d.log, Logs: d.logs, Simulator: d.network, Version: version(),
 	})

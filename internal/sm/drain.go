@@ -5,25 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
-	"sync/atomic"
-	"time"
 
 	"github.com/heddle-fabric/heddle/internal/fabric"
 )
-
-// operations is the manager's state that comes from operators and from links' conduct.
-type operations struct {
-	editing sync.Mutex // held from checking a change until it is on disk
-	inForce atomic.Pointer[changeSet]
-	losses  atomic.Pointer[LinkLosses]
-
-	// The loop owns the rest.
-	avoided   map[fabric.PortRef]bool
-	avoidedIn *fabric.Fabric // of the term that avoided belongs to
-	review    *time.Timer
-	reviewAt  time.Time // zero while review is not running
-}
 
 // Drains reports whether the link at a port is drained, by itself or with a switch at either end.
 func (cs Changes) Drains(f *fabric.Fabric, r fabric.PortRef) bool {

@@ -1,0 +1,204 @@
+package perf_test
+
+import (
+	"fmt"
+	"log/slog"
+	"math"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/heddle-fabric/heddle/iba"
+	"github.com/heddle-fabric/heddle/internal/config"
+	"github.com/heddle-fabric/heddle/internal/fabric"
+	"github.com/heddle-fabric/heddle/internal/perf"
+	"github.com/heddle-fabric/heddle/internal/sim"
+	"github.com/heddle-fabric/heddle/internal/smtest"
+)
+
+// linkedPorts is how many fattree2:4 has.
+const linkedPorts = 32
+
+type rig struct {
+	*smtest.Subnet
+	t       *testing.T
+	manager *smtest.Manager
+	monitor *perf.Monitor
+	busy    atomic.Bool
+}
+
+func run(t *testing.T, configure func(*config.CounterOptions), test func(*testing.T, *rig)) {
+	synctest.Test(t, func(t *testing.T) {
+		r := &rig{t: t, Subnet: smtest.New(t, "fattree2:4", sim.Options{})}
+		r.manager = r.Up("")
+		options := config.Default().CounterOptions
+		if configure != nil {
+			configure(&options)
+		}
+		r.monitor = perf.New(perf.Config{Mux: r.manager.Mux(), Options: options, Log: slog.New(slog.DiscardHandler), Subnet: r.manager.Serving, Busy: r.busy.Load})
+		var running sync.WaitGroup
+		running.Go(func() { r.monitor.Run(t.Context()) })
+		t.Cleanup(running.Wait)
+		test(t, r)
+	})
+}
+
+func (r *rig) known(name string) (*fabric.Fabric, fabric.PortRef) {
+	f, at := r.manager.Snapshot().Fabric, r.Port(name)
+	return f, fabric.PortRef{Node: f.ByNodeGUID(r.Plan.Nodes[at.Node].Info.NodeGUID), Num: at.Num}
+}
+
+func (r *rig) poll(name string) perf.Reading {
+	r.t.Helper()
+	time.Sleep(time.Second)
+	if err := r.monitor.Refresh(r.t.Context()); err != nil {
+		r.t.Fatal(err)
+	}
+	reading, _ := r.monitor.Read(r.known(name))
+	return reading
+}
+
+func TestEveryKindOfAgentIsRead(t *testing.T) {
+	for _, level := range []sim.PerfLevel{sim.PerfAdditional, sim.PerfExtended, sim.PerfBasic} {
+		for _, redirect := range []bool{false, true} {
+			t.Run(fmt.Sprint("level ", level, " redirect ", redirect), func(t *testing.T) {
+				run(t, nil, func(t *testing.T, r *rig) {
+					names := []string{"leaf2:1", "H-5:1"}
+					for _, name := range names {
+						at := r.Port(name)
+						r.SetPerfAgent(at.Node, sim.PerfAgent{Level: level, Redirect: redirect})
+						r.SetCounter(at, iba.PortRcvErrors, 1<<20)
+						r.SetCounter(at, iba.PortXmitDiscards, 77)
+						r.SetCounter(at, iba.PortXmitData, 1<<40)
+					}
+					for _, name := range names {
+						got := r.poll(name)
+						wantErrors, wantData := uint64(1<<20), uint64(1<<40)
+						if level != sim.PerfAdditional {
+							wantErrors = math.MaxUint16
+						}
+						if level == sim.PerfBasic {
+							wantData = math.MaxUint32
+						}
+						// The poll's own packets are counted too.
+						if got.Totals[iba.PortRcvErrors] != wantErrors || got.Totals[iba.PortXmitDiscards] != 77 || got.Totals[iba.PortXmitData]-wantData > 1e4 {
+							t.Errorf("%s: totals %v", name, got.Totals)
+						}
+						if got.Saturated.Has(iba.PortRcvErrors) != (level != sim.PerfAdditional) || (r.monitor.Redirect(r.known(name)) != nil) != redirect {
+							t.Errorf("%s: saturated %b, redirected to %v", name, got.Saturated, r.monitor.Redirect(r.known(name)))
+						}
+					}
+					if stats := r.monitor.Stats(); stats.Ports != linkedPorts || stats.Failed != 0 {
+						t.Errorf("stats %+v", stats)
+					}
+				})
+			})
+		}
+	}
+}
+
+func TestOptionsLeavePortsOut(t *testing.T) {
+	run(t, func(o *config.CounterOptions) { o.PerfMgrRedirect, o.PerfMgrIgnoreCAs = false, true }, func(t *testing.T, r *rig) {
+		r.SetPerfAgent(r.Port("leaf2").Node, sim.PerfAgent{Redirect: true})
+		r.poll("leaf2:1")
+		if stats := r.monitor.Stats(); stats.Ports != linkedPorts-8-4 || stats.Failed != 4 {
+			t.Errorf("stats %+v, want 8 hosts left out and the 4 ports of one switch failed", stats)
+		}
+	})
+}
+
+func TestTotalsOutlastClearingAndReboots(t *testing.T) {
+	run(t, nil, func(t *testing.T, r *rig) {
+		at := r.Port("H-5:1")
+		r.SetCounter(at, iba.PortRcvErrors, 1000)
+		r.poll("H-5:1")
+		r.SetCounter(at, iba.PortRcvErrors, 30)
+		r.poll("H-5:1")
+		r.PowerOff(at.Node)
+		r.poll("H-5:1")
+		r.PowerOn(at.Node)
+		r.AddCounter(at, iba.PortRcvErrors, 4)
+		if got := r.poll("H-5:1").Totals[iba.PortRcvErrors]; got != 1034 {
+			t.Errorf("total %d, want 1034", got)
+		}
+	})
+}
+
+func TestOnlyPerfMgrClears(t *testing.T) {
+	for _, clears := range []bool{false, true} {
+		run(t, func(o *config.CounterOptions) { o.PerfMgr = clears }, func(t *testing.T, r *rig) {
+			at := r.Port("leaf1:3")
+			r.SetPerfAgent(at.Node, sim.PerfAgent{Level: sim.PerfBasic})
+			r.AddCounter(at, iba.PortXmitDiscards, 5)
+			var got perf.Reading
+			for range 5 {
+				r.AddCounter(at, iba.SymbolErrorCounter, 40000)
+				got = r.poll("leaf1:3")
+			}
+			want := map[bool]uint64{false: math.MaxUint16, true: 200000}[clears]
+			if got.Totals[iba.SymbolErrorCounter] != want || got.Totals[iba.PortXmitDiscards] != 5 || got.Saturated.Has(iba.SymbolErrorCounter) == clears {
+				t.Errorf("with perfmgr %v: totals %v, saturated %b", clears, got.Totals, got.Saturated)
+			}
+		})
+	}
+}
+
+func TestRatesAndSamples(t *testing.T) {
+	run(t, nil, func(t *testing.T, r *rig) {
+		const bytesPerSecond = 5e9
+		near := func(got, want float64) bool { return math.Abs(got/want-1) < 0.02 }
+		r.SetTraffic(r.Port("leaf1:3"), bytesPerSecond)
+		r.poll("leaf1:3")
+		r.poll("leaf1:3")
+		got := r.poll("leaf1:3")
+		if history := got.History(); !near(got.Xmit, bytesPerSecond) || len(history) != 2 || !near(history[1].Xmit, 0.4) {
+			t.Errorf("sending %g bytes a second, with history %v", got.Xmit, history)
+		}
+		_, at := r.known("leaf1:3")
+		sample, err := r.monitor.Sample(t.Context(), r.manager.Snapshot(), at, 2*time.Millisecond)
+		if err != nil || !near(4*float64(sample.Counts["PortXmitData"])/sample.Seconds, bytesPerSecond) || !near(sample.Seconds, 0.002) {
+			t.Errorf("sample %+v, error %v", sample, err)
+		}
+	})
+}
+
+func TestPollsWaitForBringUpAndRepairs(t *testing.T) {
+	run(t, nil, func(t *testing.T, r *rig) {
+		polls := func(after time.Duration, want uint64) {
+			t.Helper()
+			if time.Sleep(after); r.monitor.Stats().Polls != want {
+				t.Fatalf("%d polls, want %d", r.monitor.Stats().Polls, want)
+			}
+		}
+		polls(4*time.Second, 0)
+		polls(8*time.Second, 2)
+		r.busy.Store(true)
+		before := r.Counters(r.Port("H-0:1"))
+		r.manager.SetSweeping(false)
+		polls(10*time.Minute, 2)
+		if sent := r.Counters(r.Port("H-0:1"))[iba.PortXmitPkts] - before[iba.PortXmitPkts]; sent > 0 {
+			t.Errorf("%d packets were sent during a repair", sent)
+		}
+		r.busy.Store(false)
+		polls(time.Second, 3)
+		polls(3*time.Minute, 4)
+	})
+}
+
+func TestGarbledAndSilentAgentsStopNoPoll(t *testing.T) {
+	run(t, nil, func(t *testing.T, r *rig) {
+		r.manager.SetSweeping(false)
+		r.Silence(r.Port("H-5").Node, true)
+		r.Garble(r.Port("leaf3").Node, 1)
+		for range 20 {
+			r.monitor.ForgetAgents()
+			r.AddCounter(r.Port("leaf1:3"), iba.PortRcvErrors, 1)
+			r.poll("leaf1:3")
+		}
+		if got, stats := r.poll("leaf1:3"), r.monitor.Stats(); got.Totals[iba.PortRcvErrors] != 20 || stats.Failed == 0 || stats.Ports+stats.Failed != linkedPorts {
+			t.Errorf("totals %v, stats %+v", got.Totals, stats)
+		}
+	})
+}

@@ -1,0 +1,177 @@
+package sm_test
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/heddle-fabric/heddle/internal/fabric"
+	"github.com/heddle-fabric/heddle/internal/fabric/topo"
+	"github.com/heddle-fabric/heddle/internal/sim"
+	"github.com/heddle-fabric/heddle/internal/sm"
+	"github.com/heddle-fabric/heddle/internal/smtest"
+)
+
+// pairsThrough sends a packet between every two hosts, and counts those that cross a link or a switch.
+func pairsThrough(t *testing.T, s *smtest.Subnet, place string) (pairs int) {
+	t.Helper()
+	at := s.Port(place)
+	f, _ := s.ReadBack()
+	for from := range f.Hosts() {
+		for to, p := range f.Hosts() {
+			journey := s.Inject(sim.Datagram{From: from, DLID: p.Info.LID})
+			if len(journey.Receivers) != 1 {
+				t.Fatalf("%s does not reach %s: %v", f.PortName(from), f.PortName(to), journey.Drops)
+			}
+			for _, hop := range journey.Hops {
+				if hop.Exit == at || f.Port(hop.Exit).Peer == at || at.Num == 0 && hop.Exit.Node == at.Node {
+					pairs++
+				}
+			}
+		}
+	}
+	return pairs
+}
+
+func drain(t *testing.T, m *smtest.Manager, place string, force bool) (sm.Subject, error) {
+	t.Helper()
+	f := m.Snapshot().Fabric
+	at, err := topo.Find(f, place)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return sm.Subject{GUID: f.Nodes[at.Node].Info.NodeGUID, Port: at.Num}, m.Drain(t.Context(), f, at, "", force)
+}
+
+func keepStateIn(dir string) func(*sm.Config) {
+	return func(c *sm.Config) { c.Settings.CacheDir = dir }
+}
+
+func TestADrainLastsUntilItIsEnded(t *testing.T) {
+	for _, place := range []string{"leaf1-0:3", "spine2-1:4", "spine1-1", "core0-0"} {
+		t.Run(place, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				s, state := smtest.New(t, "fattree3:4", sim.Options{}), keepStateIn(t.TempDir())
+				m := s.Up("", state)
+				expect := func(when string, used bool) {
+					t.Helper()
+					if pairs := pairsThrough(t, s, place); (pairs > 0) != used {
+						t.Fatalf("%s, %d pairs cross it", when, pairs)
+					}
+					s.Check(m)
+				}
+				expect("at first", true)
+				subject, err := drain(t, m, place, false)
+				if err != nil {
+					t.Fatal(err)
+				}
+				expect("as the drain returns", false)
+				m.Kill()
+				m = s.Up("", state)
+				m.Reroute()
+				time.Sleep(time.Second)
+				expect("after a restart", false)
+				s.Reboot(s.Port(place).Node)
+				time.Sleep(time.Minute)
+				expect("after the switch's reboot", false)
+				if err := m.Undrain(t.Context(), subject); err != nil {
+					t.Fatal(err)
+				}
+				time.Sleep(time.Second)
+				expect("afterwards", true)
+			})
+		})
+	}
+}
+
+func TestADrainStrandsNobody(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := smtest.New(t, "fattree2:4", sim.Options{})
+		m := s.Up("")
+		if _, err := drain(t, m, "leaf1:3", false); err != nil {
+			t.Fatal(err)
+		}
+		for _, place := range []string{"leaf1:4", "spine1", "leaf2", "leaf2:1", "H-3"} {
+			if _, err := drain(t, m, place, false); !errors.As(err, new(sm.Refusal)) {
+				t.Errorf("draining %s gives %v, want a refusal", place, err)
+			}
+		}
+		s.Unlink(s.Port("leaf1:4"))
+		time.Sleep(time.Second)
+		if pairsThrough(t, s, "leaf1:3") == 0 {
+			t.Error("the drained link is not used, although it is the only one left")
+		}
+		if _, err := drain(t, m, "leaf2", true); err != nil {
+			t.Fatal(err)
+		}
+		s.Check(m)
+	})
+}
+
+func TestChangesThatCannotBeStoredOrRead(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s, dir := smtest.New(t, "fattree2:4", sim.Options{}), t.TempDir()
+		m := s.Up("", keepStateIn(dir))
+		file := filepath.Join(dir, "heddle-changes-"+m.Status().GUID.String()+".json")
+		if err := os.MkdirAll(filepath.Join(file, "in the way"), 0o700); err != nil {
+			t.Fatal(err)
+		}
+		if _, err := drain(t, m, "spine0", false); err == nil || len(m.Changes()) > 0 {
+			t.Errorf("a drain that cannot be saved gives %v, and leaves %v in force", err, m.Changes())
+		}
+		m.Kill()
+
+		const damaged = `{"format":1,"changes":[{"gu`
+		if err := errors.Join(os.RemoveAll(file), os.WriteFile(file, []byte(damaged), 0o600)); err != nil {
+			t.Fatal(err)
+		}
+		m = s.Up("", keepStateIn(dir))
+		aside, _ := filepath.Glob(file + ".unusable-*")
+		if len(aside) != 1 || !strings.Contains(m.Status().Alarms["changes"], aside[0]) {
+			t.Errorf("set aside: %v; alarms: %v", aside, m.Status().Alarms)
+		}
+	})
+}
+
+func flap(s *smtest.Subnet, at fabric.PortRef, times int) {
+	for range times {
+		s.Unlink(at)
+		time.Sleep(time.Second)
+		s.Relink(at)
+		time.Sleep(time.Second)
+	}
+}
+
+func TestAFlappingLinkIsAvoidedForLongerEachTime(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const place = "leaf1:3"
+		s := smtest.New(t, "fattree2:4", sim.Options{})
+		m := s.Up("")
+		for i, step := range []struct {
+			flaps int
+			wait  time.Duration
+			used  bool
+		}{
+			{2, 0, true}, {1, 110 * time.Second, false}, {0, 20 * time.Second, true},
+			{1, 230 * time.Second, false}, {1, 230 * time.Second, false}, {0, 20 * time.Second, true},
+			{0, time.Hour, true}, {2, 0, true},
+		} {
+			flap(s, s.Port(place), step.flaps)
+			time.Sleep(step.wait)
+			if pairs := pairsThrough(t, s, place); (pairs > 0) != step.used {
+				t.Fatalf("after step %d, %d pairs cross the link", i, pairs)
+			}
+		}
+
+		flap(s, s.Port("H-5:1"), 5)
+		s.Check(m)
+		m.SetSweeping(false)
+		if time.Sleep(25 * time.Hour); len(m.Losses()) > 0 {
+			t.Errorf("losses are remembered for over a day: %v", m.Losses())
+		}
+	})
+}
