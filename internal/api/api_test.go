@@ -29,7 +29,6 @@ func TestPagesHoldEachItemOnceWhileTheListChanges(t *testing.T) {
 				seen[node.Name]++
 			}
 			r.inject("PowerOff " + page.Items[len(page.Items)-1].Name)
-			time.Sleep(time.Second)
 			after = page.Next
 		}
 		for i := range 32 {
@@ -55,7 +54,6 @@ func (r *rig) guid(host string) iba.GUID { return r.Plan.Port(r.Port(host + ":1"
 func TestAPathIsTheOneThatPacketsTake(t *testing.T) {
 	run(t, "fattree3:4", func(t *testing.T, r *rig) {
 		r.inject("Degrade H-13[1] 1x")
-		time.Sleep(time.Second)
 		path := call[inspect.Path](r, "GET /api/v1/path?from=H-2&to=H-13")
 		journey := r.Inject(sim.Datagram{From: r.Port("H-2:1"), DLID: path.DLID})
 		if len(path.Hops) != 6 || len(journey.Hops) != 6 || path.Gbps != 25 || path.MTU != 4096 || path.Partition != "Default" {
@@ -67,7 +65,6 @@ func TestAPathIsTheOneThatPacketsTake(t *testing.T) {
 			}
 		}
 		r.inject("PowerOff H-13")
-		time.Sleep(time.Second)
 		if path = call[inspect.Path](r, "GET /api/v1/path?from=H-2&to=H-13"); !strings.Contains(path.Reason, "H-13 has no link") {
 			t.Errorf("to a host that is off: %+v", path)
 		}
@@ -124,10 +121,8 @@ func TestKubernetesIsolatesTenants(t *testing.T) {
 func TestAMemberThatArrivesLaterIsApplied(t *testing.T) {
 	run(t, "fattree2:4", func(t *testing.T, r *rig) {
 		r.inject("PowerOff H-5")
-		time.Sleep(time.Second)
 		added := call[[]inspect.Member](r, fmt.Sprintf(`POST /api/v1/partitions/add {"pkey":"0x20","guids":["%v"]}`, r.guid("H-5")))
 		r.inject("PowerOn H-5")
-		time.Sleep(time.Second)
 		later := call[api.Page[inspect.Member]](r, "GET /api/v1/partitions/0x20/members").Items
 		if added[0].State != "pending" || len(later) != 1 || later[0].State != "applied" || !slices.Contains(r.PortStatus(r.Port("H-5:1")).PKeys, 0x20) {
 			t.Errorf("at first %+v, and later %+v", added, later)

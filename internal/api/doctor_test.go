@@ -45,12 +45,7 @@ func named(findings []doctor.Finding) string {
 
 func TestPlantedFaultsAreNamedAtTheirPort(t *testing.T) {
 	console := func(commands ...string) func(*rig) {
-		return func(r *rig) {
-			for _, command := range commands {
-				r.inject(command)
-				time.Sleep(2 * time.Second)
-			}
-		}
+		return func(r *rig) { r.inject(commands...) }
 	}
 	const cut, mend = "Unlink leaf2[5]", "ReLink leaf2[5]"
 	for want, plant := range map[string]func(*rig){
@@ -134,7 +129,7 @@ func TestFindingsAreRankedAndPass(t *testing.T) {
 		r.AddCounter(r.Port("leaf7:1"), iba.PortRcvErrors, 2000)
 		r.inject("PowerOff H-9", "PowerOff spine3")
 		want := "switch_lost spine3; link_errors leaf7 port 1, H-28 port 1; link_errors leaf1 port 1, H-4 port 1; host_lost H-9 port 1, leaf2 port 2"
-		if time.Sleep(5 * time.Second); named(r.findings()) != want {
+		if named(r.findings()) != want {
 			t.Errorf("found %q", named(r.findings()))
 		}
 		r.inject("PowerOn H-9")

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/heddle-fabric/heddle/internal/api"
 	"github.com/heddle-fabric/heddle/internal/event"
@@ -74,12 +75,13 @@ func call[T any](r *rig, line string) (result T) {
 	return result
 }
 
-// inject gives the simulator console commands.
+// inject gives the simulator console commands, and the manager time to act on each.
 func (r *rig) inject(commands ...string) {
 	r.t.Helper()
 	for _, command := range commands {
 		if _, err := r.Console(command); err != nil {
 			r.t.Fatal(err)
 		}
+		time.Sleep(2 * time.Second)
 	}
 }
