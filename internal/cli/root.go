@@ -64,7 +64,7 @@ func rootCommand() *cobra.Command {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(smCommand(), checkCommand(), routeCommand(), simCommand(), lnetCommand())
+	root.AddCommand(smCommand(), checkCommand(), keygenCommand(), routeCommand(), simCommand(), lnetCommand())
 	root.AddCommand(operatorCommands()...)
 	return root
 }

@@ -32,8 +32,6 @@ type Foreign struct {
 
 // ForeignOptions lists the families. A key belongs to the first that matches it.
 var ForeignOptions = []Foreign{
-	{Refused, "per-port M_Keys", "", "m_key_per_port"},
-	{Refused, "a list of allowed managers", "", "allowed_sm_guids"},
 	{Refused, "keys for other management classes", "", "*_key_enable"},
 	{Refused, "tenant policies", "", "tenants_policy_enabled"},
 	{Refused, "service keys", "", "service_name2key_map_file"},

@@ -90,7 +90,7 @@ func (src *Source) Load(previous *Settings) (*Settings, error) {
 	if partitionErr == nil {
 		qosErr = l.loadQoS()
 	}
-	if err := errors.Join(partitionErr, qosErr, l.loadRouting(), l.loadNodeNames(), l.loadPrefixRoutes()); err != nil {
+	if err := errors.Join(partitionErr, qosErr, l.loadRouting(), l.loadNodeNames(), l.loadPrefixRoutes(), l.loadSecret()); err != nil {
 		return nil, err
 	}
 	return l.Settings, nil

@@ -19,6 +19,7 @@ type Settings struct {
 	QoS          *qos.Policy         // never nil
 	NodeNames    map[iba.GUID]string // by NodeGUID
 	PrefixRoutes []PrefixRoute
+	Secret       []byte `json:"-"` // of KeySecretFile, or nil
 	// Summary says what was accepted but has no effect.
 	Summary Summary
 

@@ -33,7 +33,7 @@ func (s *Summary) note(text string) { s.Notes = append(s.Notes, text) }
 func (l *loader) summarize() error {
 	s := &l.Summary
 	s.Unknown = l.unknown
-	refusals := []error{l.checkKeys()}
+	var refusals []error
 	for i, given := range l.foreign {
 		if slices.ContainsFunc(l.foreign[i+1:], func(later foreignValue) bool { return later.key == given.key }) {
 			continue
@@ -61,14 +61,6 @@ func (l *loader) summarize() error {
 
 func refuse(what, protection string) error {
 	return fmt.Errorf("%s asks for protection that heddle cannot give (%s), so it does not start", what, protection)
-}
-
-// checkKeys refuses the declared options that the manager cannot yet honour.
-func (o *Options) checkKeys() error {
-	if o.MKey != 0 {
-		return refuse("m_key", "M_Keys")
-	}
-	return nil
 }
 
 // Lines words the summary. Unless it is to be complete, long lists are cut short.

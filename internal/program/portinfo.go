@@ -71,6 +71,9 @@ func (w *Ports) address(info *iba.PortInfo, s *smp.Session, r fabric.PortRef) {
 		info.MKey = s.Keys.Wanted(p.GUID)
 	}
 	info.MKeyProtectBits, info.MKeyLeasePeriod = o.MKeyProtectionLevel, uint16(o.MKeyLeasePeriod.Seconds())
+	if w.Unrecorded {
+		info.MKeyProtectBits = min(info.MKeyProtectBits, max(p.Info.MKeyProtectBits, 1))
+	}
 }
 
 // enableRates sets the widths and speeds that the link may use when it next trains.

@@ -17,6 +17,9 @@ type Ports struct {
 	Settings *config.Settings
 	PKeys    *PKeys
 	Lanes    fabric.Lanes
+	// Unrecorded says that the cabling is not on disk. No port is then raised to a
+	// protection level at which a restart could not find out who it is.
+	Unrecorded bool
 
 	// settled holds, for each port that took a Set without showing all of it, a
 	// hash of what it showed and what we want. Asking again would change nothing.

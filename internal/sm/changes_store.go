@@ -120,6 +120,7 @@ func (m *Manager) edit(ctx context.Context, decide func(Changes) ([]Change, erro
 	if err := m.store(decide); err != nil {
 		return err
 	}
+	m.shareChanges(ctx)
 	if err := m.Sync(ctx); err != nil {
 		return fmt.Errorf("%w: %w", ErrNotApplied, err)
 	}

@@ -33,9 +33,10 @@ const (
 type suspicion uint8
 
 const (
-	suspectSwitch suspicion = 1 << iota // any of its links
-	suspectPort                         // the port and what is cabled to it
-	suspectTables                       // on port 0, the switch's forwarding table too
+	suspectSwitch   suspicion = 1 << iota // any of its links
+	suspectPort                           // the port and what is cabled to it
+	suspectTables                         // on port 0, the switch's forwarding table too
+	suspectBabbling                       // it has sent a flood of traps
 )
 
 func (w *work) suspect(r fabric.PortRef, what suspicion) {

@@ -5,6 +5,7 @@
 package sm
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"sync"
@@ -14,6 +15,8 @@ import (
 
 	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/config"
+	"github.com/heddle-fabric/heddle/internal/sm/keyring"
+	"github.com/heddle-fabric/heddle/internal/sm/replica"
 	"github.com/heddle-fabric/heddle/internal/subnet"
 	"github.com/heddle-fabric/heddle/mad"
 )
@@ -42,6 +45,7 @@ func Agents() []mad.Agent {
 			iba.MethodGet, iba.MethodSet, iba.MethodGetTable, iba.MethodGetTraceTable, iba.MethodGetMulti, iba.MethodDelete,
 		}},
 		{Class: iba.ClassPerf, Version: iba.PerfVersion},
+		{Class: replica.Class, Version: replica.Version, Methods: []iba.Method{iba.MethodSet}},
 	}
 }
 
@@ -62,8 +66,13 @@ type Manager struct {
 	statusMu sync.Mutex
 	status   Status
 
-	admin administration
-	ops   operations
+	elector  elector
+	standby  standby
+	keys     keyring.Ring
+	keyFiles keyFiles
+	traps    trapLimiter
+	admin    administration
+	ops      operations
 }
 
 // New returns a manager that does nothing until it is run.
@@ -75,7 +84,9 @@ func New(cfg Config) *Manager {
 	m.client = mad.NewClient(m.mux, Pace(&cfg.Settings.Options), iba.ClassDirectedSMP, iba.ClassSMP)
 	m.mux.Handle(iba.ClassDirectedSMP, m.serveSMPs)
 	m.mux.Handle(iba.ClassSMP, m.serveSMPs)
+	m.keys.Local = cfg.Port.GUID()
 	m.openSA()
+	m.openStandby()
 	return m
 }
 
@@ -110,17 +121,11 @@ func (m *Manager) Run(ctx context.Context) error {
 	group.Go(func() error { m.watchFiles(services); return nil })
 	group.Go(func() error { m.keepDumps(services); return nil })
 
-	governing, stop := context.WithCancel(ctx)
-	defer stop()
-	context.AfterFunc(services, stop)
-	err := m.govern(governing)
-	interrupted := governing.Err() != nil
+	group.Go(func() error { m.standby.receiver.Run(services); return nil })
+	err := m.govern(ctx, services)
 	m.inbox.close()
 	stopServices()
-	if failure := group.Wait(); failure != nil || interrupted {
-		return failure
-	}
-	return err
+	return cmp.Or(group.Wait(), err)
 }
 
 // Mux is the manager's port, for other management classes.

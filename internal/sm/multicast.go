@@ -100,7 +100,7 @@ func (m *Manager) readBlocks(ctx context.Context, port fabric.PortRef, attribute
 	if v == nil || int(port.Node) >= len(v.Fabric.Nodes) || int(port.Num) >= len(v.Fabric.Nodes[port.Node].Ports) {
 		return
 	}
-	s := smp.NewSession(ctx, m.client, v.Fabric, v.paths)
+	s := m.newSession(ctx, v.Fabric, v.paths)
 	for i, modifier := range modifiers {
 		s.Do(iba.MethodGet, smp.Op{Port: port, Attribute: attribute, Modifier: modifier, Optional: true}, nil, func(data []byte, err error) {
 			if err == nil {

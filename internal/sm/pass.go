@@ -28,7 +28,11 @@ func (t *term) pass(scope discover.Scope) error {
 		}
 		tally.add(&changes)
 		if err == nil && (t.up || attempt > 1) { // the survey has met them otherwise
-			err = t.meetManagers(changes.Read)
+			arrived := changes.Appeared
+			if scope.Everything {
+				arrived = changes.Read
+			}
+			err = t.meet(changes.Read, arrived)
 		}
 		if err == nil {
 			err = t.apply(attempt > 1)
@@ -51,6 +55,9 @@ func (t *term) look(scope discover.Scope) (discover.Changes, error) {
 	}
 	for _, link := range slices.Concat(changes.Up, changes.Down) {
 		t.due.nodes[link.A.Node], t.due.nodes[link.B.Node] = true, true
+	}
+	for _, link := range changes.Down {
+		t.keys.Unplugged(t.f.Port(t.f.EndPort(link.B)).GUID)
 	}
 	for _, link := range changes.Up {
 		t.due.links = append(t.due.links, link.A, link.B)
@@ -86,7 +93,9 @@ func (t *term) apply(persist bool) error {
 	t.adoptSettings()
 	t.due.routes = t.steer(t.f) || t.due.routes
 	t.assignLIDs()
+	t.prepareKeys()
 	nodes := slices.Sorted(maps.Keys(t.due.nodes))
+	t.noteStrays(nodes)
 	var routing *plan.Routing
 	var wait func() routed
 	steps := []func() error{
@@ -159,21 +168,33 @@ func (t *term) install(routing *plan.Routing, nodes []fabric.NodeIndex, persist 
 		func() error { return t.ports.Activate(s, nodes, func(fabric.PortRef) bool { return true }) },
 		// Some settings depend on what was confirmed only since they were last written.
 		func() error { return t.ports.Configure(s, nodes) },
-		func() error { return t.ports.Reregister(s, t.due.reregister) },
+		func() error { return t.ports.Reregister(s, slices.Collect(maps.Keys(t.due.reregister))) },
 	)
 	switch {
 	case err == errHalt:
 		return nil
 	case err == nil && len(s.Failures) == 0:
-		t.due = due{nodes: map[fabric.NodeIndex]bool{}}
+		t.due = nothingDue()
 	case err == nil:
 		t.due.reset, t.due.links = nil, nil
-		t.due.reregister = slices.DeleteFunc(t.due.reregister, func(r fabric.PortRef) bool { return !t.failedAt(r) })
+		maps.DeleteFunc(t.due.reregister, func(r fabric.PortRef, _ bool) bool { return !t.failedAt(r) })
 	}
 	return err
 }
 
 func (t *term) everyNode() []fabric.NodeIndex { return slices.Collect(t.f.ChangedSince(nil)) }
+
+// noteStrays finds the Active ports that someone else has given another master.
+func (t *term) noteStrays(nodes []fabric.NodeIndex) {
+	for _, i := range nodes {
+		for num := range t.f.Nodes[i].Ports {
+			r := fabric.PortRef{Node: i, Num: uint8(num)}
+			if p := t.f.Port(r); t.up && p.LID != 0 && p.Info.PortState == iba.PortActive && p.Info.MasterSMLID != t.f.Port(t.f.Origin).LID {
+				t.due.reregister[r] = true
+			}
+		}
+	}
+}
 
 // adoptSettings makes due whatever new settings may change.
 func (t *term) adoptSettings() {
@@ -189,6 +210,7 @@ func (t *term) adoptSettings() {
 		t.due.nodes[i] = true
 	}
 	t.recordPartitions(settings)
+	t.adoptKeys()
 	t.client.Configure(Pace(&settings.Options))
 	t.applied, t.ports.Settings, t.f.Names = settings, settings, settings.NodeNames
 }
@@ -197,12 +219,12 @@ func (t *term) assignLIDs() {
 	if !t.due.lids {
 		return
 	}
-	o, starting, version := t.Settings(), !t.f.Port(t.f.Origin).LID.IsUnicast() && t.routing == nil, t.book.Version()
+	o, version := t.Settings(), t.book.Version()
 	result, err := lid.Assign(t.f, t.book, lid.Options{
-		LMC: o.LMC, EnhancedPort0: o.LMCOnPort0, Reassign: o.ReassignLIDs && starting, PreferStored: o.HonorGUID2LID,
+		LMC: o.LMC, EnhancedPort0: o.LMCOnPort0, Reassign: t.renumber, PreferStored: o.HonorGUID2LID,
 	})
 	t.alarm("lids", err)
-	t.due.lids, t.unserved = false, result.Unserved
+	t.due.lids, t.renumber, t.unserved = false, false, result.Unserved
 	for _, r := range result.Assigned {
 		t.due.routes, t.due.nodes[r.Node] = true, true
 		if p := t.f.Port(r); p.Peer.Valid() {
@@ -210,12 +232,12 @@ func (t *term) assignLIDs() {
 		}
 		// A host that is Active already comes from a part that someone else has managed.
 		if t.up && r.Num != 0 && t.f.Port(r).Info.PortState == iba.PortActive {
-			t.due.reregister = append(t.due.reregister, r)
+			t.due.reregister[r] = true
 		}
 	}
 	t.reportMoved(result.Moved)
 	if t.book.Version() != version {
-		t.files.saveLIDs(t.book)
+		t.keepLIDs(t.book.Clone())
 	}
 }
 

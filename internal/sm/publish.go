@@ -2,11 +2,11 @@ package sm
 
 import (
 	"cmp"
+	"context"
 	"maps"
 	"slices"
 	"time"
 
-	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/fabric"
 	"github.com/heddle-fabric/heddle/internal/smp"
 	"github.com/heddle-fabric/heddle/internal/subnet"
@@ -20,14 +20,17 @@ type view struct {
 
 // publish gives readers the subnet as it now is.
 func (t *term) publish() *subnet.Snapshot {
+	for _, p := range t.allPeers() {
+		t.locate(p)
+	}
 	v := &view{paths: t.s.Paths.Clone(), Snapshot: subnet.Snapshot{
 		Version: 1, Taken: time.Now(), Fabric: t.f.Clone(), Settings: t.Settings(),
-		Managers: t.listManagers(), Findings: t.findings(),
+		Managers: t.listManagers(t.f), Findings: t.findings(),
 	}}
 	if last := t.current.Load(); last != nil {
 		v.Version += last.Version
 	}
-	if t.routing != nil && t.Status().State == iba.SMMaster {
+	if t.routing != nil {
 		v.Routing, v.Partitions = t.routing, t.partitions
 		t.publishSA(&v.Snapshot)
 	}
@@ -35,12 +38,19 @@ func (t *term) publish() *subnet.Snapshot {
 	return &v.Snapshot
 }
 
-func (t *term) listManagers() []subnet.Manager {
-	maps.DeleteFunc(t.managers, func(r fabric.PortRef, _ subnet.Manager) bool {
-		return int(r.Num) >= len(t.f.Nodes[r.Node].Ports) || !t.f.IsEndPort(r) || !t.f.Port(r).Info.CapabilityMask.Has(iba.CapIsSM)
-	})
-	others := slices.SortedFunc(maps.Values(t.managers), func(a, b subnet.Manager) int { return cmp.Compare(a.Info.GUID, b.Info.GUID) })
-	return slices.Insert(others, 0, subnet.Manager{Port: t.f.Origin, Info: t.smInfo()})
+// republish brings the managers and the settings in the snapshot up to date, between terms.
+func (m *Manager) republish() {
+	if last := m.current.Load(); last != nil {
+		v := *last
+		v.Version, v.Settings, v.Managers = v.Version+1, m.Settings(), m.listManagers(v.Fabric)
+		m.current.Store(&v)
+	}
+}
+
+func (m *Manager) newSession(ctx context.Context, f *fabric.Fabric, paths *smp.Paths) *smp.Session {
+	s := smp.NewSession(ctx, m.client, f, paths)
+	s.Keys = &m.keys
+	return s
 }
 
 func (t *term) findings() []fabric.Finding {

@@ -8,6 +8,7 @@ import (
 	"github.com/heddle-fabric/heddle/internal/discover"
 	"github.com/heddle-fabric/heddle/internal/fabric"
 	"github.com/heddle-fabric/heddle/internal/plan"
+	"github.com/heddle-fabric/heddle/internal/sm/election"
 )
 
 // linesPerKind bounds what one pass logs, so that a rack losing power is a screenful.
@@ -34,7 +35,7 @@ func (t *term) conclude(y *tally) {
 	switch {
 	case up:
 		t.up, took = true, time.Since(t.began)
-		t.updateStatus(func(s *Status) { s.Up, s.BringUp = true, took })
+		t.updateStatus(func(s *Status) { s.Up, s.BringUp = t.ctx.Err() == nil, took })
 		t.log.Info(t.routing.Engine + " tables configured on all switches")
 		t.log.Info("SUBNET UP", "event", "subnet_up", "took", took.Round(100*time.Microsecond), "findings", len(snapshot.Findings))
 	case y.topology && t.routing == t.planned:
@@ -51,6 +52,10 @@ func (t *term) conclude(y *tally) {
 		}
 	}
 	t.dumpSoon()
+	t.saveKeys()
+	if up {
+		t.electWithin(t.ctx, election.Settled{})
+	}
 	if t.cfg.Published != nil {
 		t.cfg.Published(snapshot, up)
 	}

@@ -65,6 +65,9 @@ func (sf *stateFiles) write(name string, mode fs.FileMode, content []byte) error
 
 // save has a file replaced soon. content is called on another goroutine.
 func (sf *stateFiles) save(name string, mode fs.FileMode, content func() []byte) {
+	if sf.dir == "" {
+		return
+	}
 	sf.mu.Lock()
 	defer sf.mu.Unlock()
 	sf.unsaved[name] = stateFile{mode, content}
@@ -119,25 +122,26 @@ func rootCause(err error) error {
 	return err
 }
 
-// readLIDs returns the stored reservations. A file that cannot be used costs
-// only those: Active ports keep their LIDs without it.
-func (sf *stateFiles) readLIDs(lmc uint8) *lid.Book {
+// load passes a state file, if there is one, to a parser that drops bad lines.
+// A file that cannot be used is reported, and the fabric comes up without it.
+func (sf *stateFiles) load(name string, parse func(textfile.File) (dropped []error)) {
 	if sf.dir == "" {
-		return new(lid.Book)
+		return
 	}
-	file, err := textfile.Read(filepath.Join(sf.dir, lidFile), textfile.DefaultLimit)
+	file, err := textfile.Read(filepath.Join(sf.dir, name), textfile.DefaultLimit)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		sf.log.Warn(fmt.Sprintf("starting without stored LIDs: %v", err), "event", "state_file")
+		sf.log.Warn(fmt.Sprintf("going on without %s: %v", name, err), "event", "state_file")
 	}
-	book, dropped := lid.Parse(file, lmc)
-	each(sf.log, dropped, "stored LIDs dropped", func(reason error) {
-		sf.log.Warn(fmt.Sprintf("dropped a stored LID: %v", reason), "event", "state_file")
+	each(sf.log, parse(file), "entries dropped", func(reason error) {
+		sf.log.Warn(fmt.Sprintf("dropped a stored entry: %v", reason), "event", "state_file")
 	})
-	return book
 }
 
-func (sf *stateFiles) saveLIDs(book *lid.Book) {
-	if sf.dir != "" {
-		sf.save(lidFile, 0o644, book.Clone().Format)
-	}
+func (sf *stateFiles) readLIDs(lmc uint8) *lid.Book {
+	book := new(lid.Book)
+	sf.load(lidFile, func(file textfile.File) (dropped []error) {
+		book, dropped = lid.Parse(file, lmc)
+		return dropped
+	})
+	return book
 }

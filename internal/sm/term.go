@@ -7,7 +7,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/config"
 	"github.com/heddle-fabric/heddle/internal/discover"
 	"github.com/heddle-fabric/heddle/internal/fabric"
@@ -16,7 +15,6 @@ import (
 	"github.com/heddle-fabric/heddle/internal/plan/partition"
 	"github.com/heddle-fabric/heddle/internal/program"
 	"github.com/heddle-fabric/heddle/internal/smp"
-	"github.com/heddle-fabric/heddle/internal/subnet"
 )
 
 const (
@@ -36,7 +34,6 @@ type term struct {
 	s        *smp.Session
 	f        *fabric.Fabric
 	explorer discover.Explorer
-	managers map[fabric.PortRef]subnet.Manager
 
 	applied        *config.Settings // by the last pass
 	book           *lid.Book
@@ -54,6 +51,8 @@ type term struct {
 	due      due
 	troubles troubles
 	unserved []fabric.PortRef // have no LID
+	epoch    uint32           // of the keys that ports were last given
+	renumber bool             // the LIDs that ports hold are to be ignored, once
 	up       bool
 	uneven   bool // a repair has left load to even out
 }
@@ -67,23 +66,26 @@ type due struct {
 	routes bool
 	afresh bool // routes are to be computed, not repaired
 	// reregister are the Active hosts that have yet to be asked to join again.
-	reregister []fabric.PortRef
+	reregister map[fabric.PortRef]bool
+}
+
+func nothingDue() due {
+	return due{nodes: map[fabric.NodeIndex]bool{}, reregister: map[fabric.PortRef]bool{}}
 }
 
 func (m *Manager) newTerm(ctx context.Context) *term {
-	t := &term{Manager: m, ctx: ctx, began: time.Now(), f: fabric.New(), managers: map[fabric.PortRef]subnet.Manager{}}
-	t.s = smp.NewSession(ctx, m.client, t.f, new(smp.Paths))
+	t := &term{Manager: m, ctx: ctx, began: time.Now(), f: fabric.New()}
+	t.s = m.newSession(ctx, t.f, new(smp.Paths))
 	t.explorer = discover.Explorer{Session: t.s, ReadOnly: true}
 	t.ports.PKeys = &t.pkeys
-	t.due.nodes = map[fabric.NodeIndex]bool{}
+	t.due = nothingDue()
 	return t
 }
 
 // isolated reports whether our port has no link.
 func (t *term) isolated() bool { return t.f.Origin.Num != 0 && !t.f.Port(t.f.Origin).Peer.Valid() }
 
-// survey reads the whole subnet and meets its managers, sending no Set. It waits
-// for our port to have a link.
+// survey reads the whole subnet, sending no Set. It waits for our port to have a link.
 func (t *term) survey() error {
 	t.f.Names = t.Settings().NodeNames
 	if t.cfg.Progress != nil {
@@ -92,19 +94,19 @@ func (t *term) survey() error {
 	}
 	for {
 		t.began = time.Now()
-		changes, err := t.look(discover.Scope{Everything: true})
-		if err != nil && (!errors.Is(err, discover.ErrLocalPort) || t.Settings().ExitOnFatal) {
+		_, err := t.look(discover.Scope{Everything: true})
+		// A port that used to answer, or whose key a master may yet tell us, is worth waiting for.
+		fatal := t.Settings().ExitOnFatal && t.Snapshot() == nil && t.Settings().MKeyProtectionLevel < 2
+		if err != nil && (!errors.Is(err, discover.ErrLocalPort) || fatal) {
 			return err
 		}
 		if err == nil && !t.isolated() {
-			return t.meetManagers(changes.Read)
+			return nil
 		}
 		if t.Settings().Once {
 			return errors.Join(err, t.whyIsolated())
 		}
-		if err := t.idle(t.ctx, linkPoll); err != nil {
-			return err
-		}
+		t.idle(t.ctx, time.After(linkPoll))
 	}
 }
 
@@ -125,7 +127,6 @@ func (t *term) rule() error {
 	defer func() {
 		stop()
 		watcher.Wait()
-		t.publishSA(nil)
 	}()
 	if err := t.takeOver(); err != nil || t.Settings().Once && t.up {
 		return err
@@ -140,7 +141,7 @@ func (t *term) rule() error {
 		case <-t.inbox.ready:
 			err = t.serve(t.inbox.take(), sweepNow)
 		case <-t.groupsChanged():
-			err = t.pass(discover.Scope{})
+			err = t.serveGroups()
 		case <-t.nextChore():
 			err = t.chore()
 		}
@@ -153,21 +154,12 @@ func (t *term) rule() error {
 // takeOver is the first pass of a master.
 func (t *term) takeOver() error {
 	t.explorer.ReadOnly = false
-	if t.book == nil {
-		t.book = t.files.readLIDs(t.Settings().LMC)
-	}
+	t.inherit()
 	// The survey could not clear PortStateChange, so a link may have changed unseen.
 	scope := discover.Scope{SkipInit: true}
 	for sw, n := range t.f.Switches() {
 		if n.Switch.PortStateChange {
 			scope.Switches = append(scope.Switches, sw)
-		}
-	}
-	if !t.keepsGroups() {
-		for r, p := range t.f.EndPorts() {
-			if p.Info.PortState == iba.PortActive {
-				t.due.reregister = append(t.due.reregister, r)
-			}
 		}
 	}
 	if err := t.readGroups(); err != nil {
@@ -179,9 +171,6 @@ func (t *term) takeOver() error {
 	}
 	return err
 }
-
-// keepsGroups reports whether the SA already has every host's groups and services.
-func (t *term) keepsGroups() bool { return false }
 
 // serve does the work that was posted.
 func (t *term) serve(w work, sweepNow chan<- struct{}) error {
@@ -196,7 +185,13 @@ func (t *term) serve(w work, sweepNow chan<- struct{}) error {
 		}
 	}
 	t.due.afresh = t.due.afresh || w.reroute
-	return t.pass(t.scopeOf(&w))
+	t.silence(w.suspects)
+	err := t.pass(t.scopeOf(&w))
+	// Scripts send SIGHUP and then wait for this line, as OpenSM logs it after each heavy sweep.
+	if err == nil && w.audit && t.up && t.routing == t.planned && !t.troubles.blind && !t.isolated() {
+		t.log.Info("SUBNET UP", "event", "sweep")
+	}
+	return err
 }
 
 // nextChore fires when something that could wait is to be done.

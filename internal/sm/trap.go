@@ -2,8 +2,12 @@ package sm
 
 import (
 	"fmt"
+	"sync"
+	"time"
 
 	"github.com/heddle-fabric/heddle/iba"
+	"github.com/heddle-fabric/heddle/internal/fabric"
+	"github.com/heddle-fabric/heddle/internal/smp"
 	"github.com/heddle-fabric/heddle/mad"
 )
 
@@ -12,56 +16,189 @@ import (
 func (m *Manager) serveSMPs(batch []mad.Packet) {
 	var replies []mad.Packet
 	for _, p := range batch {
-		var smp iba.SMP
-		if smp.Decode(p.Data) != nil {
+		var request iba.SMP
+		if request.Decode(p.Data) != nil {
 			continue
 		}
 		switch {
-		case smp.Method == iba.MethodTrap && smp.Attribute == iba.AttrNotice:
-			m.noteTrap(p.LID, smp.Notice())
-			smp.Answer(0)
-			smp.MKey = m.keyOf(p.LID)
-		case smp.Method != iba.MethodGet && smp.Method != iba.MethodSet:
+		case request.Method == iba.MethodTrap && request.Attribute == iba.AttrNotice:
+			if !p.LID.IsUnicast() { // a directed trap could name any sender
+				continue
+			}
+			m.noteTrap(p.LID, request.Notice())
+			request.Answer(0)
+			request.MKey = m.keyAt(p.LID)
+		case request.Method != iba.MethodGet && request.Method != iba.MethodSet:
 			continue
-		case smp.Attribute == iba.AttrSMInfo:
-			m.answerSMInfo(p.Address, &smp)
-		default:
-			smp.Answer(iba.StatusUnsupportedAttribute)
+		case request.Attribute != iba.AttrSMInfo:
+			request.Answer(iba.StatusUnsupportedAttribute)
+		case !m.answerSMInfo(&request):
+			continue
 		}
-		replies = append(replies, mad.Packet{Address: p.Address, Data: smp.Append(nil)})
+		replies = append(replies, mad.Packet{Address: p.Address, Data: request.Append(nil)})
 	}
 	_ = m.mux.Send(replies) // a port that has ended also ends Run
 }
 
-// noteTrap turns a trap into work. Only its sender is believed about who sent it.
+// portAt finds a LID in the snapshot. The fabric is nil if it is not there.
+func (m *Manager) portAt(lid iba.LID) (*fabric.Fabric, fabric.PortRef) {
+	if s := m.Snapshot(); s != nil && s.Fabric.ByLID(lid).Valid() {
+		return s.Fabric, s.Fabric.ByLID(lid)
+	}
+	return nil, fabric.PortRef{}
+}
+
+func (m *Manager) keyAt(lid iba.LID) (key iba.Key) {
+	if f, r := m.portAt(lid); f != nil {
+		key, _ = m.keys.Key(f.Port(r).GUID, smp.Hop{}, 0)
+	}
+	return key
+}
+
+// noteTrap turns a trap into work. Only its source LID is believed about who sent it.
 func (m *Manager) noteTrap(from iba.LID, notice iba.Notice) {
 	acting := false
 	m.updateStatus(func(s *Status) { s.Traps, acting = s.Traps+1, s.Sweeping && m.Settings().SweepOnTrap })
-	if !from.IsUnicast() {
-		from = notice.IssuerLID // a directed trap has no source LID
-	}
 	var kind trapKind
 	switch {
-	case !notice.IsGeneric || !from.IsUnicast():
+	case !notice.IsGeneric:
 	case notice.TrapNumber == iba.TrapLinkState:
 		kind = linkChanged
 	case notice.TrapNumber == iba.TrapLocalChange, notice.TrapNumber == iba.TrapSystemImageGUID:
 		kind = portChanged
-	default:
-		m.log.Warn(fmt.Sprintf("trap %d from %s", notice.TrapNumber, m.nameOf(from)), "event", "trap", "trap", int(notice.TrapNumber))
+	}
+	f, r := m.portAt(from)
+	count, first := m.traps.count(from, notice.TrapNumber)
+	if count == trapBurst+1 && f != nil {
+		m.log.Warn(fmt.Sprintf("%s sends a storm of traps, which are now merged", f.Name(r.Node)), "event", "trap_storm", "node", f.Name(r.Node))
+	}
+	if count == babbling && f != nil && m.Settings().BabblingPortPolicy {
+		m.inbox.post(func(w *work) { w.suspect(culprit(f, r, &notice), suspectBabbling) })
 	}
 	if kind != 0 && acting {
-		m.inbox.post(func(w *work) { w.trap(from, kind) })
+		m.traps.pace(from, count, kind, func(kind trapKind) { m.inbox.post(func(w *work) { w.trap(from, kind) }) })
 	}
-	m.forwardTrap(notice)
+	if kind == 0 && first && f != nil {
+		at := culprit(f, r, &notice)
+		m.log.Warn(fmt.Sprintf("%s: %s", f.PortName(at), describeTrap(&notice)), "event", "trap", "node", f.Name(at.Node), "port", int(at.Num))
+	}
+	if count <= trapBurst && notice.IssuerLID == from {
+		m.forwardTrap(notice)
+	}
 }
 
-func (m *Manager) nameOf(lid iba.LID) string {
-	if s := m.Snapshot(); s != nil && s.Fabric.ByLID(lid).Valid() {
-		return s.Fabric.Name(s.Fabric.ByLID(lid).Node)
+// culprit is the port that a trap from the end port r is about.
+func culprit(f *fabric.Fabric, r fabric.PortRef, notice *iba.Notice) fabric.PortRef {
+	var details iba.PortDetails
+	if r.Num == 0 && notice.TrapNumber >= iba.TrapLinkIntegrity && notice.TrapNumber <= iba.TrapFlowControl &&
+		details.Decode(notice.Details[:]) == nil && int(details.PortNum) < len(f.Nodes[r.Node].Ports) {
+		r.Num = details.PortNum
 	}
-	return fmt.Sprintf("LID %d", lid)
+	return r
 }
 
-// keyOf is the M_Key of the port at a LID.
-func (m *Manager) keyOf(iba.LID) iba.Key { return m.Settings().MKey }
+// describeTrap leaves out the details, which may hold a key.
+func describeTrap(notice *iba.Notice) string {
+	if !notice.IsGeneric {
+		return fmt.Sprintf("a trap of vendor 0x%06x", notice.ProducerType)
+	}
+	var offender iba.PortDetails // the security traps have the offender's LID in the same place
+	_ = offender.Decode(notice.Details[:])
+	switch notice.TrapNumber {
+	case iba.TrapLinkIntegrity:
+		return "too many physical errors (trap 129)"
+	case iba.TrapBufferOverrun:
+		return "too many buffer overruns (trap 130)"
+	case iba.TrapFlowControl:
+		return "flow control updates have stopped (trap 131)"
+	case iba.TrapBadMKey:
+		return fmt.Sprintf("a wrong M_Key from LID %d (trap 256)", offender.LID)
+	case iba.TrapBadPKey:
+		return fmt.Sprintf("a wrong P_Key from LID %d (trap 257)", offender.LID)
+	case iba.TrapBadQKey:
+		return fmt.Sprintf("a wrong Q_Key from LID %d (trap 258)", offender.LID)
+	case iba.TrapBadPKeyAtSwitch:
+		return "a wrong P_Key at a switch port (trap 259)"
+	}
+	return fmt.Sprintf("trap %d", notice.TrapNumber)
+}
+
+const (
+	// Each source has trapBurst traps in a trapPeriod acted on at once, which covers
+	// every link of a switch changing. More become one look each stormPause.
+	trapPeriod = time.Minute
+	trapBurst  = 128
+	stormPause = time.Second
+	// babbling is how many traps in a period get a port disabled, where that is asked for.
+	babbling = 250
+)
+
+// A trapLimiter counts each source's traps in the current period.
+type trapLimiter struct {
+	mu      sync.Mutex
+	began   time.Time
+	sources map[iba.LID]trapSource
+	held    map[iba.LID]trapKind
+}
+
+type trapSource struct {
+	count int
+	seen  uint64 // a bit for each trap number, folded
+}
+
+// count also says whether this is the period's first trap of its number from the source.
+func (l *trapLimiter) count(from iba.LID, number iba.TrapNumber) (count int, first bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if now := time.Now(); now.Sub(l.began) > trapPeriod {
+		l.began, l.sources = now, map[iba.LID]trapSource{}
+	}
+	source, bit := l.sources[from], uint64(1)<<(number%61)
+	l.sources[from] = trapSource{source.count + 1, source.seen | bit}
+	return source.count + 1, source.seen&bit == 0
+}
+
+// pace calls act now or, in a storm, once for all that comes within stormPause.
+func (l *trapLimiter) pace(from iba.LID, count int, kind trapKind, act func(trapKind)) {
+	if count <= trapBurst {
+		act(kind)
+		return
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.held == nil {
+		l.held = map[iba.LID]trapKind{}
+	}
+	if l.held[from] == 0 {
+		time.AfterFunc(stormPause, func() {
+			l.mu.Lock()
+			defer l.mu.Unlock()
+			act(l.held[from])
+			delete(l.held, from)
+		})
+	}
+	l.held[from] |= kind
+}
+
+// silence disables the switch ports that babble, or that face a host which does.
+func (t *term) silence(suspects map[fabric.PortRef]suspicion) {
+	for r, what := range suspects {
+		if what&suspectBabbling == 0 || int(r.Node) >= len(t.f.Nodes) || int(r.Num) >= len(t.f.Nodes[r.Node].Ports) {
+			continue
+		}
+		if !t.f.Nodes[r.Node].IsSwitch() {
+			r = t.f.Port(r).Peer
+		}
+		if r.Num == 0 || !t.f.Nodes[r.Node].IsSwitch() || t.f.Port(r).Peer == t.f.Origin {
+			continue
+		}
+		t.log.Warn(fmt.Sprintf("disabling %s for its flood of traps; ibportstate enables it again", t.f.PortName(r)),
+			"event", "port_disabled", "node", t.f.Name(r.Node), "port", int(r.Num))
+		info := t.f.Port(r).Info.ForSet()
+		info.PortState, info.PhysicalState = iba.PortDown, iba.PhysicalDisabled
+		op := smp.Op{Port: r, Attribute: iba.AttrPortInfo, Modifier: t.f.PortInfoModifier(r), Optional: true}
+		smp.Set(t.s, op, &info, func(iba.PortInfo, error) { // there is no answer if our path ran over that link
+			t.inbox.post(func(w *work) { w.suspect(r, suspectSwitch) })
+		})
+	}
+}

@@ -66,7 +66,7 @@ func (w *watcher) suspect(r fabric.PortRef, what suspicion) {
 
 func (w *watcher) sweep(ctx context.Context) {
 	began, f := time.Now(), w.view.Fabric
-	w.s = smp.NewSession(ctx, w.client, f, w.view.paths)
+	w.s = w.newSession(ctx, f, w.view.paths)
 	w.round++
 	w.checkPort(f.Origin)
 	var switches []fabric.NodeIndex
@@ -106,6 +106,7 @@ func (w *watcher) checkPort(r fabric.PortRef) {
 		held := &f.Port(r).Info
 		if err != nil || info.PortState != held.PortState || info.LID != held.LID || info.LMC != held.LMC ||
 			info.MasterSMLID != held.MasterSMLID || info.CapabilityMask != held.CapabilityMask ||
+			info.MKey != held.MKey || info.MKeyProtectBits != held.MKeyProtectBits ||
 			info.PartitionEnforcementInbound != held.PartitionEnforcementInbound ||
 			info.PartitionEnforcementOutbound != held.PartitionEnforcementOutbound {
 			w.suspect(r, suspectPort)

@@ -116,8 +116,9 @@ func (s *Session) Do(method iba.Method, op Op, data []byte, done func(data []byt
 		x = &exchange{session: s}
 		x.onReply = x.receive
 	}
-	x.method, x.op, x.done, x.keysTried = method, op, done, 0
+	x.method, x.op, x.done, x.keysTried, x.key = method, op, done, 0, 0
 	clear(x.data[copy(x.data[:], data):])
+	x.nextKey()
 	x.send()
 }
 
@@ -134,7 +135,7 @@ type exchange struct {
 	op        Op
 	path      Path
 	keysTried int
-	moreKeys  bool
+	key       iba.Key
 	data      [iba.SMPDataSize]byte
 }
 
@@ -152,12 +153,7 @@ func (x *exchange) send() {
 	}
 	r := &s.request
 	r.Address(x.method, op.Attribute, op.Modifier, string(path))
-	if r.Data, x.moreKeys = x.data, false; s.Keys != nil {
-		guid, via := s.holder(op)
-		r.MKey, _ = s.Keys.Key(guid, via, x.keysTried)
-		x.keysTried++
-		_, x.moreKeys = s.Keys.Key(guid, via, x.keysTried)
-	}
+	r.Data, r.MKey = x.data, x.key
 	request := mad.Request{To: mad.Address{LID: iba.PermissiveLID}, MAD: r.Append(s.buf[:0]), Target: maphash.String(s.seed, string(path))}
 	if request.Timeout = op.Timeout; op.HastyTries > 0 {
 		request.Timeout, request.Tries = hastyTimeout, int(op.HastyTries)
@@ -165,16 +161,50 @@ func (x *exchange) send() {
 	s.batch.Do(request, x.onReply)
 }
 
-func (x *exchange) receive(reply []byte, err error) {
-	// A port ignores a wrong key, so silence moves on to the next.
-	if _, silent := err.(mad.NoResponse); silent && x.moreKeys {
-		x.send()
-		return
+// nextKey reports whether there is another key to try.
+func (x *exchange) nextKey() (more bool) {
+	if keys := x.session.Keys; keys != nil {
+		guid, via := x.session.holder(x.op)
+		x.key, more = keys.Key(guid, via, x.keysTried)
+		x.keysTried++
 	}
+	return more
+}
+
+func (x *exchange) receive(reply []byte, err error) {
+	_, silent := err.(mad.NoResponse)
 	if err == nil {
 		err = outcome(reply)
 	}
+	// A port ignores a wrong key or, at protection level 1, answers a Get and hides its own.
+	if (silent || err == nil && !x.learnKey(reply[iba.SMPDataOffset:])) && x.nextKey() {
+		x.send()
+		return
+	}
 	x.finish(reply, err)
+}
+
+// learnKey records what an answer shows of the port's key, and is false if it hides it.
+func (x *exchange) learnKey(data []byte) bool {
+	s := x.session
+	if s.Keys == nil {
+		return true
+	}
+	var node iba.NodeInfo
+	var port iba.PortInfo
+	switch guid, _ := s.holder(x.op); {
+	case x.op.Attribute == iba.AttrPortInfo && x.method == iba.MethodGet && guid != 0 && s.Fabric.EndPort(x.op.Port) == x.op.Port && port.Decode(data) == nil:
+		if port.MKey == 0 && port.MKeyProtectBits == 1 {
+			return false
+		}
+		s.Keys.Holds(guid, port.MKey)
+	case x.keysTried == 1:
+	case x.op.Attribute == iba.AttrNodeInfo && node.Decode(data) == nil && !s.Fabric.IsEndPort(s.Fabric.ByPortGUID(node.PortGUID)):
+		s.Keys.Holds(node.PortGUID, x.key)
+	case x.op.Attribute != iba.AttrPortInfo:
+		s.Keys.Holds(guid, x.key)
+	}
+	return true
 }
 
 func (x *exchange) finish(reply []byte, err error) {

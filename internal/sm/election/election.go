@@ -47,7 +47,7 @@ type Action struct {
 
 // The events.
 type (
-	// Surveyed lists the managers that answered a survey.
+	// Surveyed lists the managers that answered a survey. Others stay alive until their polls say otherwise.
 	Surveyed struct{ Managers []Candidate }
 	// Heard is an answer to a poll.
 	Heard struct{ Candidate }
@@ -197,7 +197,6 @@ func (m *Machine) surveyed(now time.Time, managers []Candidate) Action {
 	if m.task != Survey {
 		return Action{}
 	}
-	clear(m.peers)
 	for _, c := range managers {
 		m.hear(now, c)
 	}

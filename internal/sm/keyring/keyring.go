@@ -107,11 +107,20 @@ func (r *Ring) Holds(guid iba.GUID, key iba.Key) {
 	r.version++
 }
 
+// InPlay reports whether any port may hold a key, or is to.
+func (r *Ring) InPlay() bool {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	return r.inPlay()
+}
+
+func (r *Ring) inPlay() bool { return r.scheme.InUse() || len(r.held)+len(r.scheme.Former) > 0 }
+
 // Key returns the n-th key to try on a port, the likeliest first.
 func (r *Ring) Key(guid iba.GUID, via smp.Hop, n int) (iba.Key, bool) {
 	r.mu.RLock()
 	defer r.mu.RUnlock()
-	if !r.scheme.InUse() && len(r.held)+len(r.scheme.Former) == 0 {
+	if !r.inPlay() {
 		return 0, n == 0
 	}
 	var seen []iba.Key
@@ -124,6 +133,17 @@ func (r *Ring) Key(guid iba.GUID, via smp.Hop, n int) (iba.Key, bool) {
 		}
 	}
 	return 0, n == 0 // a port without a key takes any
+}
+
+// Candidates lists the keys that Key gives for a known port. It is never empty.
+func (r *Ring) Candidates(guid iba.GUID) (keys []iba.Key) {
+	for {
+		key, more := r.Key(guid, smp.Hop{}, len(keys))
+		if !more {
+			return keys
+		}
+		keys = append(keys, key)
+	}
 }
 
 func (r *Ring) candidates(guid iba.GUID, via smp.Hop) iter.Seq[iba.Key] {
