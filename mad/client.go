@@ -200,6 +200,9 @@ func (c *Client) receive(batch []Packet) {
 		switch {
 		case p.Undelivered:
 			if uint32(got.TID) == uint32(asked.TID) {
+				if call.sends == 1 {
+					c.window.lost(call.serial, c.serial, c.serial)
+				}
 				c.retry(call, now)
 			}
 		case got.Class != iba.ClassDirectedSMP && p.LID != call.to.LID:

@@ -36,6 +36,7 @@ var ForeignOptions = []Foreign{
 	{Refused, "tenant policies", "", "tenants_policy_enabled"},
 	{Refused, "service keys", "", "service_name2key_map_file"},
 
+	{Moot, "state files are always flushed to the disk", "fsync_high_avail_files=TRUE", ""},
 	{Moot, "settings of protection that is off", "", "vs_* n2n_* key_mgr_seed cc_key_* tenants_policy_file"},
 	{Moot, "routes are always kept, repaired in place, and connect every pair of switches",
 		"use_ucast_cache=FALSE -A --ucast_cache connect_roots=FALSE -z --connect_roots max_reverse_hops=0 -H --max_reverse_hops nue_include_switches=FALSE",

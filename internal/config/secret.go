@@ -58,7 +58,7 @@ func (l *loader) loadSecret() error {
 	if l.KeySecretFile == "" {
 		return nil
 	}
-	file, _, err := l.read(l.KeySecretFile, "", true)
+	file, _, err := l.read(l.KeySecretFile, "", true, 1<<20)
 	if err != nil {
 		return fmt.Errorf("key secret: %w", err)
 	}

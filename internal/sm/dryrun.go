@@ -48,13 +48,12 @@ func (m *Manager) DryRun(ctx context.Context) (*Preview, error) {
 
 func (t *term) preview() (*Preview, error) {
 	t.f.Names = t.Settings().NodeNames
-	changes, err := t.look(discover.Scope{Everything: true})
+	t.loadKeys()
+	_, err := t.look(discover.Scope{Everything: true})
 	if err = errors.Join(err, t.whyIsolated()); err != nil {
 		return nil, err
 	}
-	if err := t.meetManagers(changes.Read); err != nil && !errors.Is(err, errOutranked) {
-		return nil, err
-	}
+	t.meetAll()
 	if err := t.loadChanges(); err != nil {
 		return nil, err
 	}
@@ -71,7 +70,7 @@ func (t *term) preview() (*Preview, error) {
 		return nil, err
 	}
 	t.previewPorts(p)
-	for _, other := range t.listManagers()[1:] {
+	for _, other := range t.listManagers(t.f)[1:] {
 		p.Managers = append(p.Managers, fmt.Sprintf("%s is %v, with priority %d", t.f.PortName(other.Port), other.Info.State, other.Info.Priority))
 	}
 	for _, found := range t.findings() {

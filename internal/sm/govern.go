@@ -153,7 +153,7 @@ func (m *Manager) startElection(base context.Context) {
 	if o.Inactive {
 		e.machine.Self.State = iba.SMNotActive
 	}
-	e.base, e.peers = base, map[iba.GUID]*peer{}
+	e.base = base
 	m.assign(e.machine.Start(time.Now()), iba.SMMaster)
 }
 

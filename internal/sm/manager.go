@@ -84,7 +84,7 @@ func New(cfg Config) *Manager {
 	m.client = mad.NewClient(m.mux, Pace(&cfg.Settings.Options), iba.ClassDirectedSMP, iba.ClassSMP)
 	m.mux.Handle(iba.ClassDirectedSMP, m.serveSMPs)
 	m.mux.Handle(iba.ClassSMP, m.serveSMPs)
-	m.keys.Local = cfg.Port.GUID()
+	m.keys.Local, m.elector.peers = cfg.Port.GUID(), map[iba.GUID]*peer{}
 	m.openSA()
 	m.openStandby()
 	return m

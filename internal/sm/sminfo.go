@@ -114,7 +114,7 @@ func (m *Manager) obey(told election.Told) iba.Status {
 
 // besideElection starts a goroutine that govern waits for. It needs the elector's lock.
 func (m *Manager) besideElection(run func()) {
-	if m.elector.base.Err() == nil {
+	if base := m.elector.base; base != nil && base.Err() == nil {
 		m.elector.pollers.Go(run)
 	}
 }

@@ -83,7 +83,11 @@ func (s *stream) Send(batch []mad.Packet) error {
 			s.awaited.Add(1)
 		}
 		s.outgoing = append(s.outgoing, ibsimwire.Datagram{})
-		s.outgoing[len(s.outgoing)-1].Fill(e, p.Data)
+		d := &s.outgoing[len(s.outgoing)-1]
+		// The length of a table is how its reader counts the records.
+		if d.Fill(e, p.Data); iba.Class(d.MAD()[1]) == iba.ClassSA {
+			d.SetLength(len(p.Data))
+		}
 	}
 	if s.flushing {
 		return nil
