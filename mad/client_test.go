@@ -105,7 +105,7 @@ func ask(t *testing.T, client *mad.Client, lids, n int, done func(iba.LID)) map[
 		})
 	}
 	if err := batch.Wait(); err != nil {
-		t.Fatal(err)
+		t.Error(err)
 	}
 	if open := client.Stats().Open; open != 0 {
 		t.Errorf("%d buffers are still out", open)
