@@ -17,6 +17,10 @@ func (w *walk) undisputed(a arrival) bool {
 	}
 	old := w.f.Port(rival).Peer
 	if !a.disputed && old.Valid() && !w.visit(rival.Node).confirmed.has(rival.Num) {
+		// Whatever the outcome, the probe's own port has been heard. Without that,
+		// two cables that have changed places would each wait for the other.
+		w.cut(a.from)
+		w.visit(a.from.Node).confirmed.add(a.from.Num)
 		a.disputed = true
 		w.disputes = append(w.disputes, a)
 		w.readPort(old, probeAlways)

@@ -205,7 +205,7 @@ func TestFaultyPlacesAreFindingsAndTheRestComesUp(t *testing.T) {
 			s.SetGUID(s.Port("spine2"), s.Plan.Nodes[s.Port("spine0").Node].Info.NodeGUID)
 		}, fabric.DuplicateGUID, "leaf5 port 7", 32},
 		"host that takes no Set": {func(s *smtest.Subnet) {
-			s.EditPortInfo(s.Port("H-5:1"), func(info *iba.PortInfo) { info.MKey = 7 })
+			s.EditPortInfo(s.Port("H-5:1"), func(info *iba.PortInfo) { info.MKey, info.MKeyProtectBits = 7, 1 })
 		}, fabric.Refused, "H-5 port 1", 31},
 		"nonsense": {func(s *smtest.Subnet) {
 			s.SetTamper(s.Port("H-5").Node, func(_ iba.Header, reply []byte) bool { reply[iba.SMPDataOffset+2] = 9; return true })

@@ -36,9 +36,8 @@ type peerState struct {
 	listed  bool // by the latest reading of the fabric
 	vouched bool // our own port is protected and names it as its master, so it has had our M_Key
 	key     iba.Key
-	claim   claim             // zero while it does not answer
-	digests map[string]string // of its policy
-	current bool              // it has our copy
+	claim   claim // zero while it does not answer
+	current bool  // it has our copy
 }
 
 func (p *peer) known() peerState {
@@ -251,6 +250,7 @@ func (m *Manager) poll(ctx context.Context, p *peer) {
 			m.elect(election.Doubt{})
 		}
 	}
+	m.standby.policies.Delete(p.guid)
 	for _, kind := range []string{"manager", "policy", "copy"} {
 		m.alarm(peerAlarm(kind, p.guid), nil)
 	}

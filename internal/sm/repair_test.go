@@ -1,6 +1,7 @@
 package sm_test
 
 import (
+	"errors"
 	"flag"
 	"fmt"
 	"math/rand/v2"
@@ -85,6 +86,13 @@ func TestSweepsNoticeWhatNoTrapSays(t *testing.T) {
 			s.Silence(s.Port("spine0").Node, true)
 			time.Sleep(30 * time.Second)
 			s.Silence(s.Port("spine0").Node, false)
+		},
+		"swapped cables": func(s *smtest.Subnet) {
+			s.Unlink(s.Port("H-5:1"))
+			s.Unlink(s.Port("H-9:1"))
+			if err := errors.Join(s.Link(s.Port("H-5:1"), s.Port("leaf2:2")), s.Link(s.Port("H-9:1"), s.Port("leaf1:2"))); err != nil {
+				panic(err)
+			}
 		},
 		"moved cable": func(s *smtest.Subnet) {
 			s.LoseTraps(s.Port("leaf1").Node, true)

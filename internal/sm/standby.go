@@ -42,6 +42,7 @@ const (
 type standby struct {
 	client   *mad.Client
 	receiver replica.Receiver
+	policies sync.Map // by GUID, each manager's digests
 
 	mu sync.Mutex
 	// serving lasts from taking over until the SA falls silent.
@@ -126,9 +127,8 @@ func (m *Manager) takeCopy(c *replica.Copy, kinds string) error {
 		m.keys.Meet(links)
 		m.alarm("neighbors", m.writeNeighbors())
 	}
-	digests := c.Under(policyRecord)
-	if p := m.peer(c.From); p != nil {
-		p.update(func(s *peerState) { s.digests = digests })
+	if strings.Contains(kinds, policyRecord) {
+		m.standby.policies.Store(c.From, c.Under(policyRecord))
 	}
 	if c.Get(masterRecord) == strconv.Itoa(state.Version) {
 		m.follow(c, kinds)
@@ -252,6 +252,8 @@ func (t *term) inherit() {
 		complete = func(*fabric.Port) bool { return final }
 	case s.own != nil && s.own.fabric != nil:
 		err = t.SA().Restore(s.own.records)
+		// Whoever else has been master may have given our MLIDs to other groups.
+		t.trees.found = nil
 		last := s.own.fabric
 		complete = func(p *fabric.Port) bool {
 			r := last.ByPortGUID(p.GUID)

@@ -135,8 +135,8 @@ func (s *supplier) tend(ctx context.Context) {
 			s.start(ctx, wanted)
 		}
 	}
-	if wanted != nil && known.digests != nil {
-		s.comparePolicies(known.digests)
+	if theirs, ok := s.standby.policies.Load(s.peer.guid); ok && wanted != nil {
+		s.comparePolicies(theirs.(map[string]string))
 	}
 	s.standby.mu.Lock()
 	stale := s.standby.staleTopology

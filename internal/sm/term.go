@@ -154,7 +154,6 @@ func (t *term) rule() error {
 // takeOver is the first pass of a master.
 func (t *term) takeOver() error {
 	t.explorer.ReadOnly = false
-	t.inherit()
 	// The survey could not clear PortStateChange, so a link may have changed unseen.
 	scope := discover.Scope{SkipInit: true}
 	for sw, n := range t.f.Switches() {
@@ -165,6 +164,7 @@ func (t *term) takeOver() error {
 	if err := t.readGroups(); err != nil {
 		return err
 	}
+	t.inherit()
 	err := t.pass(scope)
 	if err == nil && t.Settings().Once && !t.up {
 		return errors.New("the subnet did not come up; the log says why")

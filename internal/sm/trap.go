@@ -196,7 +196,7 @@ func (t *term) silence(suspects map[fabric.PortRef]suspicion) {
 			"event", "port_disabled", "node", t.f.Name(r.Node), "port", int(r.Num))
 		info := t.f.Port(r).Info.ForSet()
 		info.PortState, info.PhysicalState = iba.PortDown, iba.PhysicalDisabled
-		op := smp.Op{Port: r, Attribute: iba.AttrPortInfo, Modifier: t.f.PortInfoModifier(r), Optional: true}
+		op := smp.Op{Port: r, Attribute: iba.AttrPortInfo, Modifier: t.f.PortInfoModifier(r), Optional: true, HastyTries: 3}
 		smp.Set(t.s, op, &info, func(iba.PortInfo, error) { // there is no answer if our path ran over that link
 			t.inbox.post(func(w *work) { w.suspect(r, suspectSwitch) })
 		})
