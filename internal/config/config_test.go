@@ -220,6 +220,22 @@ func TestAReloadKeepsWhatNeedsARestart(t *testing.T) {
 	}
 }
 
+func TestDigestsFollowMeaning(t *testing.T) {
+	const policy = "qos-ulps\ndefault: 0\nany, source-port-guid 0x5 : 1\nend-qos-ulps"
+	s := newSite(t, "a", "red=1: 0x2=full, 0x3;", "b", "# ours\nRed = 0x8001 :\n 2=full\n 3 ;", "c", "red=1: 0x2=full, 0x4;",
+		"q", policy, "r", strings.ReplaceAll(policy, "0x5", " 5"), "s", strings.ReplaceAll(policy, "0x5", "6"))
+	base := s.load("-P a -Q -Y q", nil).PolicyDigests()
+	for args, differing := range map[string]string{
+		"-P b -Q -Y r -k 5": "", "-P c -Q -Y q": "partitions", "-P a -Q -Y s": "qos", "-P a -Q -Y q -R updn": "routing", "-P a -Q -Y q -l 1": "lmc",
+	} {
+		for area, digest := range s.load(args, nil).PolicyDigests() {
+			if (digest != base[area]) != (area == differing) {
+				t.Errorf("%s: %s is %s, and was %s", args, area, digest, base[area])
+			}
+		}
+	}
+}
+
 func TestNamesAndPrefixRoutes(t *testing.T) {
 	s := newSite(t, "n", "# names\r\n0X1A\t\"leaf #1\" # note\r\n\r\n0x2 spine one\r\n", "debian/prefix-routes.conf", "FEC0000000000001 0X5\n* *")
 	got := s.load("--node-name-map n", nil)

@@ -57,8 +57,6 @@ var ForeignOptions = []Foreign{
 
 	{Lacking, "the console (use heddle's commands)", "console=off -q --console console_port=10000 -C --console-port", ""},
 	{Lacking, "plugins", "event_plugin_name=(null) event_plugin_options=(null)", "plugin_name"},
-	{Lacking, "avoiding slow links", "avoid_throttled_links=FALSE", ""},
-	{Lacking, "a first lane for lash", "lash_start_vl=0 --lash_start_vl", ""},
 	{Lacking, "congestion control",
 		"congestion_control=FALSE --congestion_control cc_key=0x0000000000000000 --cc_key cc_max_outstanding_mads=500 cc_cct=(null)",
 		"cc_sw_cong_setting_* cc_ca_cong_setting_* mlnx_congestion_control=1 congestion_control_policy_file ppcc_algo_dir"},

@@ -229,6 +229,9 @@ func (l *loader) loadPartitions() error {
 	if err != nil {
 		return err
 	}
+	if info := l.files[l.Partitions.File]; info != nil {
+		l.Partitions.Saved = info.ModTime()
+	}
 	if l.Partitions.NamesVirtualPorts {
 		l.Summary.note(l.Partitions.File + ": ALL_VCAS selects no port")
 		l.Summary.Unmanaged = Unmanaged

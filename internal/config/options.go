@@ -135,20 +135,22 @@ type LinkOptions struct {
 
 // RoutingOptions are read into [Settings.Routing].
 type RoutingOptions struct {
-	RoutingEngine    string `key:"routing_engine" flag:"R,routing_engine" help:"Engines to try in order, separated by commas. Without any, heddle's own is used."`
-	RootGUIDFile     string `key:"root_guid_file" flag:"a,root_guid_file" is:"file" help:"The switches at the top of the tree."`
-	ComputeGUIDFile  string `key:"cn_guid_file" flag:"u,cn_guid_file" is:"file" help:"The ports of compute nodes."`
-	IOGUIDFile       string `key:"io_guid_file" flag:"G,io_guid_file" is:"file" help:"The ports of I/O nodes."`
-	IDsGUIDFile      string `key:"ids_guid_file" flag:"m,ids_guid_file" is:"file" help:"Numbers that stand in for switch GUIDs where ties are broken."`
-	RoutingOrderFile string `key:"guid_routing_order_file" flag:"X,guid_routing_order_file" is:"file" help:"The ports to route first, in order."`
-	IgnoredPortsFile string `key:"port_prof_ignore_file" flag:"i,ignore_guids" is:"file" help:"The switch ports to leave out of load counting."`
-	HopWeightsFile   string `key:"hop_weights_file" flag:"w,hop_weights_file" is:"file" help:"The lengths of links."`
-	PortOrderFile    string `key:"port_search_ordering_file,dimn_ports_file" flag:"O,port_search_ordering_file,dimn_ports_file" is:"file" help:"The order in which each switch's ports are tried."`
-	LFTsFile         string `key:"lfts_file" flag:"U,lfts_file" is:"file" help:"The tables for the file engine."`
-	LIDMatrixFile    string `key:"lid_matrix_dump_file" flag:"M,lid_matrix_file" is:"file" help:"The hop counts for the file engine."`
-	TorusConfig      string `key:"torus_config" flag:"torus_config" default:"/etc/opensm/torus-2QoS.conf" is:"file" help:"The shape of the torus for torus-2QoS."`
-	ScatterPorts     uint32 `key:"scatter_ports" flag:"scatter-ports" help:"A seed with which minhop picks among equally good ports. 0 takes them in turn."`
-	NueMaxVLs        int    `key:"nue_max_num_vls" flag:"nue_max_num_vls" default:"1" range:"0-255" help:"The most lanes for nue. 0 is as many as the links have."`
+	RoutingEngine       string `key:"routing_engine" flag:"R,routing_engine" help:"Engines to try in order, separated by commas. Without any, heddle's own is used."`
+	RootGUIDFile        string `key:"root_guid_file" flag:"a,root_guid_file" is:"file" help:"The switches at the top of the tree."`
+	ComputeGUIDFile     string `key:"cn_guid_file" flag:"u,cn_guid_file" is:"file" help:"The ports of compute nodes."`
+	IOGUIDFile          string `key:"io_guid_file" flag:"G,io_guid_file" is:"file" help:"The ports of I/O nodes."`
+	IDsGUIDFile         string `key:"ids_guid_file" flag:"m,ids_guid_file" is:"file" help:"Numbers that stand in for switch GUIDs where ties are broken."`
+	RoutingOrderFile    string `key:"guid_routing_order_file" flag:"X,guid_routing_order_file" is:"file" help:"The ports to route first, in order."`
+	IgnoredPortsFile    string `key:"port_prof_ignore_file" flag:"i,ignore_guids" is:"file" help:"The switch ports to leave out of load counting."`
+	HopWeightsFile      string `key:"hop_weights_file" flag:"w,hop_weights_file" is:"file" help:"The lengths of links."`
+	PortOrderFile       string `key:"port_search_ordering_file,dimn_ports_file" flag:"O,port_search_ordering_file,dimn_ports_file" is:"file" help:"The order in which each switch's ports are tried."`
+	LFTsFile            string `key:"lfts_file" flag:"U,lfts_file" is:"file" help:"The tables for the file engine."`
+	LIDMatrixFile       string `key:"lid_matrix_dump_file" flag:"M,lid_matrix_file" is:"file" help:"The hop counts for the file engine."`
+	TorusConfig         string `key:"torus_config" flag:"torus_config" default:"/etc/opensm/torus-2QoS.conf" is:"file" help:"The shape of the torus for torus-2QoS."`
+	ScatterPorts        uint32 `key:"scatter_ports" flag:"scatter-ports" help:"A seed with which minhop picks among equally good ports. 0 takes them in turn."`
+	AvoidThrottledLinks bool   `key:"avoid_throttled_links" help:"Let nue, sssp and dfsssp shun links that run slower than both ends allow."`
+	LashStartVL         int    `key:"lash_start_vl" flag:"lash_start_vl" range:"0-14" help:"The first lane that lash uses."`
+	NueMaxVLs           int    `key:"nue_max_num_vls" flag:"nue_max_num_vls" default:"1" range:"0-255" help:"The most lanes for nue. 0 is as many as the links have."`
 }
 
 // PartitionOptions are read into [Settings.Partitions].

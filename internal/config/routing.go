@@ -11,7 +11,7 @@ import (
 )
 
 func (l *loader) loadRouting() error {
-	l.Routing = route.Options{QoS: l.QoSEnabled, Scatter: l.ScatterPorts}
+	l.Routing = route.Options{QoS: l.QoSEnabled, Scatter: l.ScatterPorts, AvoidThrottled: l.AvoidThrottledLinks, FirstLane: l.LashStartVL}
 	l.readEngines()
 	uses := func(engines ...string) bool {
 		return len(l.Routing.Engines) == 0 && engines[0] == named.Default ||
@@ -24,7 +24,7 @@ func (l *loader) loadRouting() error {
 		}
 		return l.watch(path)
 	}
-	ranked, balanced := uses(named.Default, "updn", "ftree"), uses(named.Default, "ftree", "sssp", "dfsssp")
+	ranked, balanced := uses("updn", "ftree"), uses(named.Default, "ftree", "sssp", "dfsssp")
 	files := named.Files{
 		Roots: when(ranked, l.RootGUIDFile), IDs: when(ranked, l.IDsGUIDFile),
 		ComputeNodes: when(balanced, l.ComputeGUIDFile), IONodes: when(balanced, l.IOGUIDFile),

@@ -13,7 +13,14 @@ import (
 // PKeys keeps the P_Key tables of a fabric in line with a policy. The zero
 // value is a manager that has just taken over.
 type PKeys struct {
-	plan *partition.Plan
+	// NoWidening, set before the first Apply, says that we follow another master.
+	// No port that is found Active then gains a membership, other than by a grant.
+	NoWidening bool
+
+	policy    *partition.Policy // as given; the plan's may be narrower
+	plan      *partition.Plan
+	inherited *inheritance
+	withheld  error
 	// past remembers, for the ports that have lost a key, which slots were in use.
 	past map[iba.GUID][]iba.PKey
 	// unfinished are the nodes that the next Apply tries again.
@@ -91,12 +98,13 @@ func (w *PKeys) fail(port fabric.PortRef) {
 
 // prepare reads what has to be known, updates the plan, and returns the end ports to look at.
 func (w *PKeys) prepare(s *smp.Session, changed []fabric.NodeIndex, policy *partition.Policy, grants []partition.Grant) ([]fabric.PortRef, error) {
-	f, first, renewed := s.Fabric, w.plan == nil, !w.plan.Applies(policy, grants)
+	f, first := s.Fabric, w.plan == nil
+	renewed := first || policy != w.policy || !slices.Equal(grants, w.plan.Grants())
 	if changed = slices.Concat(changed, w.unfinished); renewed {
 		changed = slices.Collect(f.ChangedSince(nil))
 	}
 	ports := endPortsAt(f, changed)
-	reader := tableReader{tableWriter: tableWriter{Session: s}, whole: policy.Isolates() || len(grants) > 0, inspect: first && policy.File == ""}
+	reader := tableReader{tableWriter: tableWriter{Session: s}, whole: policy.Isolates() || len(grants) > 0 || w.inherited != nil && w.plan.Isolates(), inspect: first && policy.File == ""}
 	for _, port := range ports {
 		reader.read(port)
 		if peer := f.Port(port).Peer; policy.Guards(f, peer) {
@@ -110,13 +118,17 @@ func (w *PKeys) prepare(s *smp.Session, changed []fabric.NodeIndex, policy *part
 		w.plan = w.plan.Update(f, changed)
 		return ports, nil
 	}
-	plan := partition.Resolve(f, policy, grants)
+	var unexplained error
 	if reader.inspect {
-		if err := explain(f, plan, ports); err != nil {
-			return nil, err
-		}
+		unexplained = explain(f, partition.Resolve(f, policy, grants), ports)
 	}
-	w.plan = plan
+	if first && w.NoWidening {
+		w.inherited = inherit(f, policy, unexplained != nil)
+	} else if unexplained != nil {
+		return nil, unexplained
+	}
+	w.policy, w.plan = policy, partition.Resolve(f, w.limit(policy), grants)
+	w.withheld = w.findWithheld(f)
 	return ports, nil
 }
 

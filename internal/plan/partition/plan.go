@@ -20,6 +20,9 @@ type Grant struct {
 	Full, Index0, IPoIB bool
 }
 
+// grantOrder puts a grant after every rule of the file.
+const grantOrder = math.MaxInt32
+
 // A Plan is a policy applied to a fabric. It is never edited, and its lookups
 // allocate nothing. They take a key with or without its membership bit.
 type Plan struct {
@@ -41,9 +44,10 @@ type row []*memberships
 
 // memberships are one port's partitions. Ports that are treated alike share them.
 type memberships struct {
-	keys    []iba.PKey // by rank, and limited before full
-	first   iba.PKey   // the key for slot 0
-	dropped []iba.PKey // for want of room
+	keys     []iba.PKey // by rank, and limited before full
+	first    iba.PKey   // the key for slot 0
+	dropped  []iba.PKey // for want of room
+	withheld []iba.PKey // by a ceiling
 }
 
 // Resolve applies a policy and grants to f.
@@ -64,10 +68,8 @@ func (p *Plan) Update(f *fabric.Fabric, changed []fabric.NodeIndex) *Plan {
 	return next
 }
 
-// Applies reports whether the plan, which may be nil, came from that policy and those grants.
-func (p *Plan) Applies(policy *Policy, grants []Grant) bool {
-	return p != nil && p.policy == policy && slices.Equal(p.grants, grants)
-}
+// Grants returns the grants that the plan applies.
+func (p *Plan) Grants() []Grant { return p.grants }
 
 func newSource(policy *Policy, grants []Grant) *source {
 	s := &source{policy, slices.Clone(grants), map[iba.GUID][]rule{}, slices.Clone(policy.Partitions)}
@@ -87,7 +89,7 @@ func newSource(policy *Policy, grants []Grant) *source {
 			s.partitions[i] = &part
 		}
 		if g.GUID != 0 {
-			r := rule{order: math.MaxInt32, key: key, membership: Limited, index0: g.Index0}
+			r := rule{order: grantOrder, key: key, membership: Limited, index0: g.Index0}
 			if g.Full {
 				r.membership = Full
 			}
@@ -130,6 +132,9 @@ func (p *Plan) of(port fabric.PortRef) *memberships {
 
 // Keys returns an end port's keys with their membership bits. The caller must not edit them.
 func (p *Plan) Keys(port fabric.PortRef) []iba.PKey { return p.of(port).keys }
+
+// Withheld returns the keys that [Policy.Below] keeps from an end port.
+func (p *Plan) Withheld(port fabric.PortRef) []iba.PKey { return p.of(port).withheld }
 
 // Membership says how an end port belongs to a partition.
 func (p *Plan) Membership(port fabric.PortRef, key iba.PKey) Membership {

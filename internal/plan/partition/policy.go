@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"math/bits"
 	"slices"
+	"time"
 
 	"github.com/heddle-fabric/heddle/iba"
 )
@@ -36,20 +37,22 @@ type Options struct {
 
 // A Partition is one P_Key and what belongs to it, other than its members.
 type Partition struct {
-	Name   string
+	Name   string   `digest:"-"`
 	Key    iba.PKey // without the membership bit
 	SL     iba.SL   // of its paths, unless the QoS policy gives one
 	IPoIB  bool
 	Groups []Group
 
-	generated bool // the file gave no key
+	generated bool `digest:"-"` // the file gave no key
 }
 
 // A Policy is a partition file. It is never edited.
 type Policy struct {
 	Options
 	// File is where the policy was read, or empty where there is no file.
-	File string
+	File string `digest:"-"`
+	// Saved is when the file was last written.
+	Saved time.Time `digest:"-"`
 	// Partitions are in order of key, so the default partition is the last.
 	Partitions []*Partition
 	// NamesVirtualPorts says that the file uses ALL_VCAS, which selects no port here.
@@ -58,6 +61,7 @@ type Policy struct {
 	isolates bool
 	byClass  []rule
 	byGUID   map[iba.GUID][]rule
+	ceilings Holdings
 }
 
 // A rule gives the ports that it selects a membership. Of several for one port
@@ -146,3 +150,6 @@ func find(sorted []*Partition, key iba.PKey) (int, bool) {
 // little-endian host does, and the order decides both the slots of a new table
 // and the partition of a path that asks for none.
 func rank(key iba.PKey) uint16 { return bits.ReverseBytes16(uint16(key.Base())) }
+
+// byRank puts a partition's limited key before its full one.
+func byRank(a, b iba.PKey) int { return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(a, b)) }

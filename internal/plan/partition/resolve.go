@@ -84,7 +84,8 @@ func (r *resolver) port(port fabric.PortRef) *memberships {
 		r.rules[i].index0 = false
 	}
 	named := len(r.rules) > 0
-	if m := r.byClass[c]; m != nil && !named {
+	ceiling, capped := r.policy.ceilings[p.GUID]
+	if m := r.byClass[c]; m != nil && !named && !(capped && exceeds(m.keys, ceiling)) {
 		return m
 	}
 	for _, rule := range r.policy.byClass {
@@ -96,7 +97,21 @@ func (r *resolver) port(port fabric.PortRef) *memberships {
 	if !named {
 		r.byClass[c] = m
 	}
-	return m
+	if !capped || !exceeds(m.keys, ceiling) {
+		return m
+	}
+	for i, rule := range r.rules {
+		if rule.order != grantOrder {
+			r.rules[i].membership = rule.lower(ceiling)
+		}
+	}
+	lowered := settle(r.rules, c&self != 0, r.policy.AllowBoth)
+	lowered.withheld = slices.DeleteFunc(slices.Clone(m.keys), func(key iba.PKey) bool { return slices.Contains(lowered.keys, key) })
+	return lowered
+}
+
+func exceeds(keys, held []iba.PKey) bool {
+	return slices.ContainsFunc(keys, func(key iba.PKey) bool { return !slices.Contains(held, key) })
 }
 
 // settle lets the last rule for each partition decide. It reorders rules.
@@ -107,7 +122,7 @@ func settle(rules []rule, isManager, allowBoth bool) *memberships {
 	m := &memberships{keys: make([]iba.PKey, 0, len(rules))}
 	firstOrder := int32(-1)
 	for i, r := range rules {
-		if i+1 < len(rules) && rules[i+1].key == r.key {
+		if i+1 < len(rules) && rules[i+1].key == r.key || r.membership == None {
 			continue
 		}
 		// No host could reach the SA on a port that is a limited member.
@@ -153,11 +168,11 @@ func (r *resolver) fit(port fabric.PortRef, m *memberships) *memberships {
 	need[m.first], need[m.keys[len(m.keys)-1]] = 2, 3
 	keys := slices.Clone(m.keys)
 	slices.SortStableFunc(keys, func(a, b iba.PKey) int { return need[b] - need[a] })
-	fitted := &memberships{keys: keys[:room:room], first: keys[0], dropped: keys[room:]}
+	fitted := &memberships{keys: keys[:room:room], first: keys[0], dropped: keys[room:], withheld: m.withheld}
 	if slices.Contains(fitted.keys, m.first) {
 		fitted.first = m.first
 	}
-	slices.SortFunc(fitted.keys, func(a, b iba.PKey) int { return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(a, b)) })
+	slices.SortFunc(fitted.keys, byRank)
 	return fitted
 }
 

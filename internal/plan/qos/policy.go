@@ -20,7 +20,7 @@ type Policy struct {
 
 // Rules are a qos-policy.conf.
 type Rules struct {
-	File string
+	File string `digest:"-"`
 	// HasSetup says that the file has a qos-setup section with content, which has no effect.
 	HasSetup bool
 
@@ -31,7 +31,7 @@ type Rules struct {
 // A Level is what the policy gives the traffic that matches a rule. The zero
 // value changes nothing.
 type Level struct {
-	Name          string
+	Name          string `digest:"-"`
 	SL            iba.SL
 	HasSL         bool
 	MTULimit      iba.MTU  // 0 is none

@@ -1,0 +1,71 @@
+package program
+
+import (
+	"fmt"
+
+	"github.com/heddle-fabric/heddle/iba"
+	"github.com/heddle-fabric/heddle/internal/fabric"
+	"github.com/heddle-fabric/heddle/internal/plan/partition"
+)
+
+// An inheritance is what another master left in the tables. It caps the
+// memberships until the operator shows, by saving the partition file, that ours is the one to follow.
+type inheritance struct {
+	found       *partition.Policy // ours, at the takeover
+	held        partition.Holdings
+	unexplained bool // there are partitions, and we have no file
+}
+
+func inherit(f *fabric.Fabric, policy *partition.Policy, unexplained bool) *inheritance {
+	in := &inheritance{policy, partition.Holdings{}, unexplained}
+	for port, p := range f.EndPorts() {
+		if p.Info.PortState != iba.PortActive || !configured(f, port) {
+			continue
+		}
+		held := heldKeys(f, port)
+		if held == nil && p.Peer.Valid() {
+			held = heldKeys(f, p.Peer)
+		}
+		if held != nil || policy.Isolates() {
+			in.held[p.GUID] = held
+		}
+	}
+	return in
+}
+
+// limit returns the policy to apply in place of the site's.
+func (w *PKeys) limit(policy *partition.Policy) *partition.Policy {
+	switch in := w.inherited; {
+	case in == nil || policy.File != in.found.File || !policy.Saved.Equal(in.found.Saved):
+		w.inherited = nil
+		return policy
+	case in.unexplained:
+		return partition.Observed(policy.Options, in.held)
+	default:
+		return policy.Below(in.held)
+	}
+}
+
+// Withheld says what NoWidening keeps from being applied, or returns nil.
+func (w *PKeys) Withheld() error { return w.withheld }
+
+func (w *PKeys) findWithheld(f *fabric.Fabric) error {
+	switch {
+	case w.inherited == nil:
+		return nil
+	case w.inherited.unexplained:
+		return fmt.Errorf("the partitions of the previous master are kept as they were found, and new hosts join none, %s", partition.NoFileAdvice)
+	}
+	count, example := 0, ""
+	for port := range f.EndPorts() {
+		if keys := w.plan.Withheld(port); len(keys) > 0 {
+			if count++; count == 1 {
+				example = f.PortName(port) + " is not given " + partition.List(keys)
+			}
+		}
+	}
+	if count == 0 {
+		return nil
+	}
+	return fmt.Errorf("our partitions would give %d ports more than the previous master did (%s): if that is meant, save the partition file again and reload", count, example)
+}
