@@ -75,9 +75,9 @@ type KeyOptions struct {
 	MKeyProtectionLevel uint8         `key:"m_key_protection_level" range:"0-3" is:"guard" help:"From 1 a wrong M_Key cannot read the key, and from 2 it cannot read at all."`
 	MKeyLeasePeriod     time.Duration `key:"m_key_lease_period" unit:"s" range:"0-65535" help:"How long after a wrong M_Key a port without a manager drops its protection. 0 is never."`
 	MKeyLookup          bool          `key:"m_key_lookup" default:"TRUE" help:"Try the keys in the guid2mkey file on ports that refuse m_key."`
-	MKeyPerPort         bool          `key:"m_key_per_port" is:"guard" help:"Give each port an M_Key of its own, derived from the secret, at protection level 1 or above."`
+	MKeyPerPort         bool          `key:"m_key_per_port" is:"guard,nvidia" help:"Give each port an M_Key of its own, derived from the secret, at protection level 1 or above."`
 	KeySecretFile       string        `key:"key_secret_file" is:"own,file,guard" help:"The secret that per-port M_Keys are derived from, and that authenticates a standby's copy."`
-	AllowedSMGUIDs      GUIDList      `key:"allowed_sm_guids" is:"guard" help:"The ports on which other managers are heeded, between commas. 0 is none, and unset is any."`
+	AllowedSMGUIDs      GUIDList      `key:"allowed_sm_guids" is:"guard,nvidia" help:"The ports on which other managers are heeded, between commas. 0 is none, and unset is any."`
 	SMKey               iba.Key       `key:"sm_key" flag:"k,smkey" default:"0x0000000000000001" is:"hex,guard" help:"The key by which managers trust each other."`
 	SAKey               iba.Key       `key:"sa_key" default:"0x0000000000000001" is:"hex,guard" help:"The key of trusted SA requests."`
 

@@ -3,8 +3,13 @@ package config
 import (
 	goflag "flag"
 	"fmt"
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -78,5 +83,33 @@ func TestTheManualListsEveryOption(t *testing.T) {
 		}
 	} else if diff := cmp.Diff(tables, reference()); diff != "" {
 		t.Errorf("docs/options.md is out of date; run this test with -update:\n%s", diff)
+	}
+}
+
+// An option that nothing reads would be accepted in silence. It belongs in ForeignOptions instead.
+func TestEveryOptionIsRead(t *testing.T) {
+	selected := map[string]bool{}
+	err := filepath.WalkDir(filepath.Join(testkit.Root(t), "internal"), func(path string, _ fs.DirEntry, err error) error {
+		if err != nil || !strings.HasSuffix(path, ".go") || strings.HasSuffix(path, "_test.go") {
+			return err
+		}
+		file, err := parser.ParseFile(token.NewFileSet(), path, nil, parser.SkipObjectResolution)
+		if err != nil {
+			return err
+		}
+		for node := range ast.Preorder(file) {
+			if selector, ok := node.(*ast.SelectorExpr); ok {
+				selected[selector.Sel.Name] = true
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, opt := range Declared() {
+		if field := reflect.TypeFor[Options]().FieldByIndex(opt.index); !selected[field.Name] {
+			t.Errorf("nothing reads %s (%s)", opt.Name(), field.Name)
+		}
 	}
 }

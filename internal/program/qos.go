@@ -246,7 +246,7 @@ func (w *laneWriter) writeMapping(port fabric.PortRef, held, wanted []iba.SLtoVL
 	var buf [iba.SLtoVLSize]byte
 	if len(wanted) == 1 && w.atOnce(port) {
 		op := w.mappingOp(port, 0)
-		op.Modifier |= iba.SLtoVLAllInputs
+		op.Modifier, op.Timeout = op.Modifier|iba.SLtoVLAllInputs, w.settings.LongTransactionTimeout
 		all.pending++
 		w.Do(iba.MethodSet, op, wanted[0].Append(buf[:0]), confirm)
 	} else {

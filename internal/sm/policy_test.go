@@ -275,3 +275,28 @@ func TestQoSKeepsTheLanesOfTheRouting(t *testing.T) {
 		s.Check(m)
 	})
 }
+
+func TestAStandbyWithAWiderFileWidensNothing(t *testing.T) {
+	inSite(t, "fattree:8", sim.Options{}, func(t *testing.T, s *site) {
+		s.write("partitions.conf", tenants)
+		s.write("wider.conf", tenants+"red=1: <5>=full;")
+		wider := filepath.Join(s.dir, "wider.conf")
+		master := s.Up("", s.files("-p", "9"))
+		standby := s.Start("H-7", s.files("-P", wider))
+		standby.Await("a warning", func() bool { return strings.Contains(standby.Log(), "is configured differently (partitions)") })
+		master.Kill()
+		standby.Await("SUBNET UP", func() bool { return standby.Status().Up })
+		s.Reboot(s.hosts[5].Node)
+		s.reload(standby, nil)
+		if s.expectKeys(5, 0x7fff); !strings.Contains(standby.Status().Alarms["partitions_withheld"], "H-5 port 1 is not given 0x8001") {
+			t.Errorf("alarms: %v", standby.Status().Alarms)
+		}
+		if err := os.Chtimes(wider, time.Time{}, time.Now()); err != nil {
+			t.Fatal(err)
+		}
+		s.reload(standby, nil)
+		if s.expectKeys(5, 0x7fff, 0x8001); standby.Status().Alarms["partitions_withheld"] != "" {
+			t.Errorf("alarms: %v", standby.Status().Alarms)
+		}
+	})
+}

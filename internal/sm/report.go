@@ -31,6 +31,7 @@ func (y *tally) add(changes *discover.Changes) { y.topology = y.topology || chan
 // conclude publishes the outcome of a pass and says what it did.
 func (t *term) conclude(y *tally) {
 	snapshot, took := t.publish(), time.Since(y.began)
+	t.alarm("partitions_withheld", t.pkeys.Withheld())
 	up := !t.up && t.routing != nil
 	switch {
 	case up:

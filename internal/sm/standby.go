@@ -238,6 +238,7 @@ func (t *term) inherit() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	t.book, t.renumber = t.openBook(), t.Settings().ReassignLIDs && !succeeds
+	t.pkeys.NoWidening = succeeds
 	complete := func(*fabric.Port) bool { return false }
 	var err error
 	switch {

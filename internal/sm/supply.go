@@ -88,7 +88,7 @@ func (m *Manager) refresh(o *offer) {
 		o.Replace(changeRecord, values)
 	}
 	if settings := m.Settings(); settings != o.settings {
-		o.settings, o.digests = settings, map[string]string{"lmc": fmt.Sprint(settings.LMC)}
+		o.settings, o.digests = settings, settings.PolicyDigests()
 		o.Replace(policyRecord, o.digests)
 	}
 	o.Put(replica.Record{Key: epochRecord, Value: fmt.Sprint(m.keys.Scheme().Epoch)})
