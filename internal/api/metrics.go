@@ -128,12 +128,12 @@ func (s *server) writeFabricMetrics(e *exposition, status *Status) {
 	e.single("other_managers", "gauge", "Other subnet managers.", float64(len(status.Managers)))
 	e.family("routing_info", "gauge", "The routing engine that runs.")
 	e.sample(label("engine", status.Engine), 1)
-	e.single("counter_polls_total", "counter", "Polls of all ports' counters.", float64(status.Polls))
+	e.single("polls_total", "counter", "Polls of all ports' counters.", float64(status.Polls))
 	if options := s.Monitor.Options(); options.PerfMgrPoll && status.Polls > 0 {
-		e.single("counter_poll_interval_seconds", "gauge", "The time between polls.", options.PerfMgrSweepTime.Seconds())
-		e.single("counter_poll_timestamp_seconds", "gauge", "When the latest poll ended.", float64(status.PolledAt.Unix()))
-		e.single("counter_poll_duration_seconds", "gauge", "The time that the latest poll took.", status.LastPoll)
-		e.single("counter_poll_silent_ports", "gauge", "Ports that did not answer the latest poll.", float64(status.SilentPorts))
+		e.single("poll_interval_seconds", "gauge", "The time between polls.", options.PerfMgrSweepTime.Seconds())
+		e.single("poll_timestamp_seconds", "gauge", "When the latest poll ended.", float64(status.PolledAt.Unix()))
+		e.single("poll_duration_seconds", "gauge", "The time that the latest poll took.", status.LastPoll)
+		e.single("poll_silent_ports", "gauge", "Ports that did not answer the latest poll.", float64(status.SilentPorts))
 	}
 }
 

@@ -58,7 +58,7 @@ groups:
           summary: More than 5% of the management packets of {{ $labels.instance }} are repeats.
 
       - alert: HeddleCountersStale
-        expr: time() - heddle_counter_poll_timestamp_seconds > 3 * heddle_counter_poll_interval_seconds and heddle_subnet_up == 1
+        expr: time() - heddle_poll_timestamp_seconds > 3 * heddle_poll_interval_seconds and heddle_subnet_up == 1
         for: 5m
         labels: { severity: warning }
         annotations:
