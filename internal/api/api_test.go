@@ -168,6 +168,7 @@ func TestMistakesAreRefusedWithTheirCause(t *testing.T) {
 			`POST /api/v1/partitions/add {"pkey":"0xffff","guids":["0x1"]}`:     "422 default partition",
 			`POST /api/v1/partitions/add {"pkey":"0x10","guids":["0x1","H-1"]}`: "422 not a GUID",
 			`POST /api/v1/counters/sample {"place":"leaf1","seconds":0.1}`:      "422 name one",
+			`POST /api/v1/keys/rotate {}`:                                       "409 m_key_per_port",
 			`PATCH /api/v1/settings {"sm_priority":16}`:                         "422 sm_priority",
 			`POST /api/v1/drain {"place":"` + strings.Repeat("x", 2<<20) + `"}`: "413 too large",
 		} {
@@ -214,6 +215,12 @@ func TestEveryReadIsAnsweredInEveryState(t *testing.T) {
 		standby := serve(t, s, "H-7")
 		time.Sleep(time.Minute)
 		readAll(standby, "as standby", true)
+		if status := call[api.Status](master, "GET /api/v1/status"); len(status.Managers) != 1 || !status.Managers[0].Warm {
+			t.Errorf("the master knows of %+v", status.Managers)
+		}
+		if advice := named(call[api.Diagnosis](master, "GET /api/v1/findings").Advice); advice != "default_keys" {
+			t.Errorf("with a standby, the advice is %q", advice)
+		}
 		if code := standby.send(`POST /api/v1/drain {"place":"spine0"}`).Code; code != http.StatusConflict {
 			t.Errorf("a standby answers a drain with %d", code)
 		}

@@ -21,11 +21,20 @@ func (s *server) controlRoutes() {
 	change(s, http.MethodPost, prefix+"/drain", "Drain", s.drain)
 	change(s, http.MethodPost, prefix+"/undrain", "Undrain", s.undrain)
 	change(s, http.MethodPost, prefix+"/resweep", "Resweep", s.resweep)
+	change(s, http.MethodPost, prefix+"/keys/rotate", "Rotate the M_Keys", func(ctx context.Context, _ *none) (Rotation, error) {
+		epoch, err := s.Manager.RotateKeys(ctx)
+		return Rotation{epoch}, err
+	})
 	get(s, "/settings", "Show what can be changed while running", func(context.Context, *none) (Settings, error) { return s.settings(), nil })
 	change(s, http.MethodPatch, prefix+"/settings", "Change settings", s.changeSettings)
 	get(s, "/configuration", "Show the options in force, without keys", func(context.Context, *none) (Configuration, error) {
 		return Configuration{s.Manager.Settings().Redacted()}, nil
 	})
+}
+
+// A Rotation numbers the M_Keys now in force.
+type Rotation struct {
+	Epoch uint32 `json:"epoch"`
 }
 
 // Configuration is the options as they were loaded.

@@ -42,7 +42,7 @@ func (s *server) diagnose() Diagnosis {
 			diagnosis.Findings = append(diagnosis.Findings, doctor.UnreadablePlan(err))
 		}
 		diagnosis.Findings = append(diagnosis.Findings, doctor.Examine(doctor.Patient{View: v, Refusals: s.Manager.SA().Refusals(), Plan: plan})...)
-		diagnosis.Advice = doctor.Advise(v.Snapshot)
+		diagnosis.Advice = doctor.Advise(v.Settings, s.Manager.Standbys())
 	}
 	doctor.Rank(diagnosis.Findings)
 	diagnosis.Total = len(diagnosis.Findings)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/inspect"
+	"github.com/heddle-fabric/heddle/internal/sm"
 	"github.com/heddle-fabric/heddle/internal/subnet"
 	"github.com/heddle-fabric/heddle/internal/textfile"
 )
@@ -52,6 +53,7 @@ type PeerManager struct {
 	inspect.Place
 	State    string `json:"state"`
 	Priority uint8  `json:"priority"`
+	Warm     bool   `json:"warm,omitempty" doc:"A standby that has a current copy of this master's state"`
 }
 
 func (s *server) statusRoutes() {
@@ -77,12 +79,12 @@ func (s *server) status() Status {
 		}
 	}
 	if snapshot := s.Manager.Snapshot(); snapshot != nil {
-		status.describe(snapshot)
+		status.describe(snapshot, s.Manager.Standbys())
 	}
 	return status
 }
 
-func (status *Status) describe(snapshot *subnet.Snapshot) {
+func (status *Status) describe(snapshot *subnet.Snapshot, standbys []sm.Standby) {
 	f := snapshot.Fabric
 	status.Generation = snapshot.Version
 	for r := range f.EndPorts() {
@@ -99,6 +101,11 @@ func (status *Status) describe(snapshot *subnet.Snapshot) {
 		status.Engine = snapshot.Routing.Engine
 	}
 	for _, other := range snapshot.Managers[1:] {
-		status.Managers = append(status.Managers, PeerManager{*inspect.PlaceOf(f, other.Port), stateName(other.Info.State), other.Info.Priority})
+		peer := PeerManager{Place: *inspect.PlaceOf(f, other.Port), State: stateName(other.Info.State), Priority: other.Info.Priority}
+		// The snapshot has what a manager said when it was met, which may have been while it was starting.
+		if i := slices.IndexFunc(standbys, func(s sm.Standby) bool { return s.GUID == other.Info.GUID }); i >= 0 {
+			peer.State, peer.Warm = stateName(iba.SMStandby), standbys[i].Current
+		}
+		status.Managers = append(status.Managers, peer)
 	}
 }

@@ -23,7 +23,8 @@ func operatorCommands() []*cobra.Command {
 	return []*cobra.Command{
 		statusCommand(), doctorCommand(), nodesCommand(), portsCommand(), pathCommand(), balanceCommand(), topologyCommand(),
 		groupsCommand(), partitionsCommand(), countersCommand(), eventsCommand(),
-		drainCommand(), undrainCommand(), resweepCommand(), setCommand(), configCommand(), injectCommand(), versionCommand(),
+		drainCommand(), undrainCommand(), resweepCommand(), rotateKeysCommand(),
+		setCommand(), configCommand(), injectCommand(), versionCommand(),
 	}
 }
 

@@ -105,6 +105,19 @@ func resweepCommand() *cobra.Command {
 	})
 }
 
+func rotateKeysCommand() *cobra.Command {
+	return asking(&cobra.Command{
+		Use: "rotate-keys", Short: "Give every port a new M_Key", Args: cobra.NoArgs,
+		Long: "Give every port a new M_Key, once each standby has confirmed that it can derive it. This needs m_key_per_port.",
+	}, func(s *session, _ []string) error {
+		rotation, err := post[api.Rotation](s, "keys/rotate", struct{}{})
+		if err != nil {
+			return err
+		}
+		return s.show(rotation, func(t *table) { t.line("The M_Keys are those of epoch %d.", rotation.Epoch) })
+	})
+}
+
 func setCommand() *cobra.Command {
 	return asking(&cobra.Command{
 		Use: "set [NAME=VALUE]...", Short: "Show or change settings of the running manager",

@@ -70,6 +70,9 @@ func printStatus(t *table, s *api.Status) {
 	t.row("State", fmt.Sprintf("%s (since %s)", state, s.Since.Local().Format(time.DateTime)))
 	t.row("Manager", fmt.Sprintf("heddle %s on port %v, priority %d", s.Version, s.GUID, s.Priority))
 	for _, other := range s.Managers {
+		if other.Warm {
+			other.State = "warm " + other.State
+		}
 		t.row("Other manager", fmt.Sprintf("%v: %s, priority %d", other.Place, other.State, other.Priority))
 	}
 	t.row("Fabric", fmt.Sprintf("%d hosts, %d switches, %d links", s.Hosts, s.Switches, s.Links))

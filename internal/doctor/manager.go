@@ -13,7 +13,6 @@ import (
 	"github.com/heddle-fabric/heddle/internal/inspect"
 	"github.com/heddle-fabric/heddle/internal/perf"
 	"github.com/heddle-fabric/heddle/internal/sm"
-	"github.com/heddle-fabric/heddle/internal/subnet"
 	"github.com/heddle-fabric/heddle/internal/textfile"
 )
 
@@ -49,8 +48,8 @@ func Manager(status sm.Status) []Finding {
 		case "configuration":
 			finding.Summary = "The configuration was refused, and the previous one stays in force"
 			finding.Remedy = "Correct the file, try it with heddle check, and run heddle resweep --heavy."
-		case "state_file", "changes":
-			finding.Summary, finding.Remedy = "A state file cannot be used", "Check the space and permissions of the cache folder, and the file named."
+		case "state_file", "changes", "dump_files":
+			finding.Summary, finding.Remedy = "A file cannot be used", "Check the file named, and the space and permissions of its folder."
 		default:
 			finding.Summary, finding.Remedy = "The manager has raised an alarm", "See heddle events for what led up to it."
 		}
@@ -117,29 +116,34 @@ func count[N int | uint64](n N, noun string) string {
 }
 
 // Advise says how a site with nothing wrong could be safer.
-func Advise(s *subnet.Snapshot) []Finding {
+func Advise(s *config.Settings, standbys []sm.Standby) []Finding {
 	advice := []Finding{}
 	var known []string
-	if s.Settings.MKey == 0 {
+	if s.MKey == 0 && !s.MKeyPerPort {
 		known = append(known, "m_key")
 	}
-	if s.Settings.SMKey == config.Default().SMKey {
+	if s.SMKey == config.Default().SMKey {
 		known = append(known, "sm_key")
 	}
-	if s.Settings.SAKey == config.Default().SAKey {
+	if s.SAKey == config.Default().SAKey {
 		known = append(known, "sa_key")
 	}
 	if len(known) > 0 {
 		advice = append(advice, Finding{
 			Kind: "default_keys", Severity: Advice, Summary: "Root on any host could take over the fabric",
 			Evidence: "Left at the well-known default: " + strings.Join(known, ", ") + ".",
-			Remedy:   "Give every manager the same secret keys.",
+			Remedy:   "Make keys with heddle keygen, and give every manager the same.",
 		})
 	}
-	if len(s.Managers) < 2 {
+	if len(standbys) == 0 {
 		advice = append(advice, Finding{
 			Kind: "no_standby", Severity: Advice, Summary: "No standby would take over from this manager",
-			Evidence: "It is the only one on the subnet.", Remedy: "Run heddle sm on a second host.",
+			Evidence: "No other manager on the subnet is in the standby state.", Remedy: "Run heddle sm on a second host.",
+		})
+	} else if !slices.ContainsFunc(standbys, func(s sm.Standby) bool { return s.Current }) {
+		advice = append(advice, Finding{
+			Kind: "cold_standby", Severity: Advice, Summary: "A takeover would lose groups, drains and members added through the API",
+			Evidence: "No standby has a current copy of this manager's state.", Remedy: "Run heddle on the standby, with the same keys.",
 		})
 	}
 	return advice

@@ -88,6 +88,24 @@ func TestADrainLastsUntilItIsEnded(t *testing.T) {
 	}
 }
 
+func TestADrainOutlastsItsManager(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := smtest.New(t, "fattree3:4", sim.Options{})
+		master := s.Up("H-0")
+		standby := s.Start("H-9")
+		time.Sleep(time.Minute)
+		if _, err := drain(t, master, "spine1-1", false); err != nil {
+			t.Fatal(err)
+		}
+		master.Kill()
+		standby.Await("the takeover", func() bool { return standby.Status().Up })
+		standby.Reroute()
+		if time.Sleep(time.Second); pairsThrough(t, s, "spine1-1") > 0 {
+			t.Error("the new master routes through the drained switch")
+		}
+	})
+}
+
 func TestADrainStrandsNobody(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := smtest.New(t, "fattree2:4", sim.Options{})

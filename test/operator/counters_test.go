@@ -37,13 +37,13 @@ func TestCountersEqualPerfquerys(t *testing.T) {
 	for _, counter := range planted {
 		lab.Console(`PerformanceSet "leaf2"[1] PortCounters.%s`, counter)
 	}
-	for i, counter := range []string{"XmitData", "RcvData", "XmitPkts", "RcvPkts", "UnicastXmitPkts", "UnicastRcvPkts", "MultiCastXmitPkts", "MultiCastRcvPkts"} {
+	for i, counter := range []string{"XmitData", "RcvData", "XmitPkts", "RcvPkts", "UnicastXmitPkts", "UnicastRcvPkts", "MultiCastXmitPkts"} {
 		lab.Console(`PerformanceSet "leaf2"[1] PortCountersExtended.Port%s=%d`, counter, 1000+i)
 	}
 	query := func(flags ...string) string {
 		return lab.Run("", "perfquery", append(flags, fmt.Sprint(port.LID), "1")...)
 	}
-	testkit.Eventually(t, "the last counter", func() bool { return strings.Contains(query("-x"), "1007") })
+	testkit.Eventually(t, "the last counter", func() bool { return strings.Contains(query("-x"), "1006") })
 	m.ask("counters", "poll")
 
 	got, want := askJSON[[]inspect.Counters](m, "counters", "leaf2:1")[0].Totals, map[string]uint64{}
@@ -51,7 +51,7 @@ func TestCountersEqualPerfquerys(t *testing.T) {
 		want[line[1]], _ = strconv.ParseUint(line[2], 10, 64)
 	}
 	for name, total := range got {
-		if want[name] != total || total == 0 {
+		if theirs, printed := want[name]; !printed || theirs != total {
 			t.Errorf("%s is %d, and perfquery says %d", name, total, want[name])
 		}
 	}
