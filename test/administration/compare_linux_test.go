@@ -100,9 +100,10 @@ func TestAnswersEqualOpenSMs(t *testing.T) {
 	testkit.Need(t, "opensm")
 	t.Parallel()
 	s := newSite(t)
+	// While OpenSM sweeps, it answers with zeros for the tables that it is writing.
 	args := []string{
 		"-R", "updn", "-z", "-l", "1", "-s", "0", "-Q", "-P", testkit.WriteFile(t, "partitions.conf", s.partitions()),
-		"-Y", testkit.WriteFile(t, "qos-policy.conf", qosPolicy), "-F", testkit.WriteFile(t, "opensm.conf", "#\n"),
+		"-Y", testkit.WriteFile(t, "qos-policy.conf", qosPolicy), "-F", testkit.WriteFile(t, "opensm.conf", "sweep_on_trap FALSE\n"),
 	}
 	var script []step
 	run := func(program string, command ...string) (replies []satest.Reply, printed []string) {
