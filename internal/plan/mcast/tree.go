@@ -7,8 +7,13 @@ import (
 	"github.com/heddle-fabric/heddle/internal/fabric"
 )
 
-// treeCount is how many spanning trees the MLIDs are spread over.
-const treeCount = 256
+const (
+	// treeCount is how many spanning trees the MLIDs are spread over.
+	treeCount = 256
+	// The first MLIDs, which the broadcast groups get, have a tree each. Later ones
+	// share theirs with the rest of their block, so that one write serves them all.
+	ownTrees = 16
+)
 
 // A Tree gives, by node, each switch's port toward the root, and 0 for the root.
 type Tree []uint8
@@ -36,7 +41,10 @@ func NewTrees(grow func(k int) []uint8) *Trees { return &Trees{grow: grow} }
 
 // For returns the tree that an MLID's forwarding is a part of.
 func (t *Trees) For(mlid iba.LID) Tree {
-	k := int(mlid-iba.MinMulticastLID) % treeCount
+	k := int(mlid - iba.MinMulticastLID)
+	if k >= ownTrees {
+		k = (ownTrees + k/iba.MFTBlockSize) % treeCount
+	}
 	if t.grown[k] == nil {
 		t.grown[k] = t.grow(k)
 	}

@@ -115,12 +115,11 @@ func (s *search) add(out *query.Replies, src, dst *end, most int) bool {
 // build fills in the path between two LIDs, if there is one that meets the demands.
 func (s *search) build(record *iba.PathRecord, src, dst *end, slid, dlid iba.LID, decision *qos.Decision) bool {
 	v, level := s.view, decision.Level
-	capacity, stuck := follow(v, src.port, dst.port, dlid, nil)
-	if stuck.Valid() || dst.first != dst.last && !level.AllowsLID(v.Fabric.Port(dst.port), dlid) {
+	capacity, arrives := carry(v, src.port, dst.port, dlid)
+	if !arrives || dst.first != dst.last && !level.AllowsLID(v.Fabric.Port(dst.port), dlid) {
 		return false
 	}
-	back, stuck := follow(v, dst.port, src.port, slid, nil)
-	reversible := !stuck.Valid()
+	back, reversible := carry(v, dst.port, src.port, slid)
 	if reversible && v.Settings.QoS.Enabled {
 		_, refusal := s.decide(dst.port, src.port)
 		reversible = refusal == ""

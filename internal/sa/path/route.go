@@ -6,6 +6,15 @@ import (
 	"github.com/heddle-fabric/heddle/internal/sa/query"
 )
 
+// carry returns what the route to dlid can carry, and whether it arrives.
+func carry(v *query.View, from, to fabric.PortRef, dlid iba.LID) (_ query.Capacity, arrives bool) {
+	if capacity, ok := v.Assured(from, to); ok {
+		return capacity, true
+	}
+	capacity, stuck := follow(v, from, to, dlid, nil)
+	return capacity, !stuck.Valid()
+}
+
 // follow walks the forwarding tables from an end port to dlid, which belongs to
 // another. It returns what the route can carry, or the port where it ends too
 // early. visit, unless nil, gets each port that the route leaves by.

@@ -27,15 +27,17 @@ type View struct {
 	// Routers returns the routers' ports that are in service, in order of GUID.
 	Routers func() []fabric.PortRef
 
-	ports [][]Port
+	ports  [][]Port
+	routed bool // the routes were verified for these very cables and LIDs
+	trunks Capacity
 }
 
 // A Port is what paths need to know of a port.
 type Port struct {
-	Peer fabric.PortRef
-	Capacity
-	LID iba.LID
-	LMC uint8
+	Peer     fabric.PortRef
+	Capacity // of a host's port, that of its whole link
+	LID      iba.LID
+	LMC      uint8
 }
 
 // Capacity is what a link, or a chain of links, can carry.
@@ -72,14 +74,62 @@ func NewView(snap *subnet.Snapshot, previous *View) *View {
 		copy(v.ports, previous.ports)
 	}
 	for i := range f.ChangedSince(since) {
-		n := f.Nodes[i]
-		v.ports[i] = make([]Port, len(n.Ports))
-		for num := range n.Ports {
-			p := &n.Ports[num]
-			v.ports[i][num] = Port{p.Peer, v.capacity(p, num), p.LID, p.LMC}
+		v.pack(i)
+		for _, p := range v.ports[i] {
+			if host := p.Peer.Node; since != nil && host != 0 && !f.Nodes[host].IsSwitch() {
+				v.pack(host)
+			}
 		}
 	}
+	// A routing is published first with the fabric that it was verified for.
+	v.routed = previous == nil || previous.Routing != v.Routing || previous.routed && v.isCabledAs(previous)
+	v.trunks = v.weakestTrunk()
 	return v
+}
+
+func (v *View) pack(i fabric.NodeIndex) {
+	n := v.Fabric.Nodes[i]
+	v.ports[i] = make([]Port, len(n.Ports))
+	for num := range n.Ports {
+		p := &n.Ports[num]
+		capacity := v.capacity(p, num)
+		if !n.IsSwitch() && p.Peer.Valid() {
+			capacity = capacity.And(v.capacity(v.Fabric.Port(p.Peer), int(p.Peer.Num)))
+		}
+		v.ports[i][num] = Port{p.Peer, capacity, p.LID, p.LMC}
+	}
+}
+
+func (v *View) isCabledAs(old *View) bool {
+	for i := range v.Fabric.ChangedSince(old.Fabric) {
+		if int(i) >= len(old.ports) || !slices.EqualFunc(old.ports[i], v.ports[i], func(a, b Port) bool {
+			return a.Peer == b.Peer && a.LID == b.LID && a.LMC == b.LMC
+		}) {
+			return false
+		}
+	}
+	return true
+}
+
+// weakestTrunk is what every link between switches can carry.
+func (v *View) weakestTrunk() Capacity {
+	weakest := Unlimited()
+	for sw := range v.Fabric.Switches() {
+		for _, p := range v.ports[sw] {
+			if v.Fabric.Nodes[p.Peer.Node].IsSwitch() {
+				weakest = weakest.And(p.Capacity)
+			}
+		}
+	}
+	return weakest
+}
+
+// Assured returns what every route between two hosts can carry, where that is
+// certain without following one: the routes are verified to arrive, and no link
+// between switches is weaker than the hosts' own.
+func (v *View) Assured(a, b fabric.PortRef) (Capacity, bool) {
+	own := v.Port(a).And(v.Port(b).Capacity)
+	return own, v.routed && a.Num != 0 && b.Num != 0 && own.And(v.trunks) == own
 }
 
 func routers(f *fabric.Fabric) (found []fabric.PortRef) {
