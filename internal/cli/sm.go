@@ -241,7 +241,7 @@ func (d *daemon) obey(ctx context.Context, signals <-chan os.Signal, manager *sm
 		case received := <-signals:
 			switch received {
 			case syscall.SIGHUP, syscall.SIGCONT:
-				manager.Resweep(true)
+				manager.ReloadAndSweep(ctx)
 			case syscall.SIGUSR1:
 				if err := d.logs.Reopen(); err != nil {
 					d.log.Error(fmt.Sprintf("cannot reopen the log: %v", err))

@@ -1,6 +1,7 @@
 package sm_test
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -41,7 +42,7 @@ func newSite(t *testing.T, spec string, opts sim.Options) *site {
 
 // expand turns <n> into the GUID of host n.
 func (s *site) expand(text string) string {
-	for i, host := range s.hosts {
+	for i, host := range s.hosts[:8] {
 		text = strings.ReplaceAll(text, fmt.Sprintf("<%d>", i), s.Plan.Port(host).GUID.String())
 	}
 	return text
@@ -94,7 +95,7 @@ func (s *site) reload(m *smtest.Manager, each func()) (all []sim.Set) {
 		}
 	})
 	defer s.OnSet(nil)
-	m.Resweep(true)
+	m.ReloadAndSweep(s.t.Context())
 	time.Sleep(time.Second)
 	return all
 }
@@ -298,5 +299,43 @@ func TestAStandbyWithAWiderFileWidensNothing(t *testing.T) {
 		if s.expectKeys(5, 0x7fff, 0x8001); standby.Status().Alarms["partitions_withheld"] != "" {
 			t.Errorf("alarms: %v", standby.Status().Alarms)
 		}
+	})
+}
+
+// HEDDLE_TEST_PARTITIONED=fattree3:36,12 runs this on 3,888 hosts.
+func TestMovingOneHostAmongAThousandPartitions(t *testing.T) {
+	inSite(t, cmp.Or(os.Getenv("HEDDLE_TEST_PARTITIONED"), "fattree2:16"), sim.Options{}, func(t *testing.T, s *site) {
+		const moved = 7
+		policy := func(shift int) string {
+			members := make([][]string, 1000)
+			for i, host := range s.hosts {
+				for n := range 16 {
+					key := 3*i + 61*n
+					if i == moved {
+						key += shift
+					}
+					members[key%1000] = append(members[key%1000], s.Plan.Port(host).GUID.String())
+				}
+			}
+			var text strings.Builder
+			for key, guids := range members {
+				fmt.Fprintf(&text, "p%d=%[1]d, defmember=full: %s;\n", key+1, strings.Join(guids, ", "))
+			}
+			return text.String()
+		}
+		s.write("partitions.conf", policy(0))
+		m := s.Up("", s.files())
+		time.Sleep(time.Minute)
+		s.write("partitions.conf", policy(1))
+		written, guard := s.reload(m, nil), s.Plan.Port(s.hosts[moved]).Peer
+		for _, set := range written {
+			if set.Attribute != iba.AttrPKeyTable || set.Port != s.hosts[moved] && (set.Port.Node != guard.Node || uint8(set.Modifier>>16) != guard.Num) {
+				t.Errorf("a Set of %s went to %s", set.Attribute.SMName(), s.Plan.PortName(set.Port))
+			}
+		}
+		if keys := s.keys(s.hosts[moved]); len(keys) != 17 || !slices.Contains(keys, 0x8000+3*moved+2) || !slices.Equal(keys, s.keys(guard)) {
+			t.Errorf("after %d Sets the host holds %v, and its switch port %v", len(written), keys, s.keys(guard))
+		}
+		t.Logf("%d Sets", len(written))
 	})
 }

@@ -45,6 +45,14 @@ func (m *Manager) reloadSettings() {
 	}
 }
 
+// ReloadAndSweep is what SIGHUP asks for. The new configuration is written
+// first, so that it does not wait for the whole fabric to be read.
+func (m *Manager) ReloadAndSweep(ctx context.Context) {
+	if m.Reload(); m.Sync(ctx) == nil {
+		m.inbox.post(func(w *work) { w.everything, w.audit = true, true })
+	}
+}
+
 // filesEdited reports whether a pass should reload without being asked. Sites
 // rely on that: OpenSM reads its files whenever the fabric changes, so a host
 // that is added to a partition and then booted needs no signal.

@@ -124,3 +124,16 @@ func thereAndBack(t *testing.T, lab *testkit.Lab, onceUp func(), guid2lid string
 		t.Errorf("-before +under OpenSM again:\n%s", diff)
 	}
 }
+
+func TestADryRunSharesTheManagersPort(t *testing.T) {
+	t.Parallel()
+	needNoSystemPolicy(t)
+	lab := testkit.StartServe(t, testkit.WriteFile(t, "topology", topology))
+	lab.StartManager(lab.Exec("h0", "opensm", "-d2")).WaitFor("SUBNET UP")
+	dryRun := lab.Exec("h0", testkit.Heddle(t), "sm", "--dry-run")
+	dryRun.Env = append(dryRun.Env, "OSM_CACHE_DIR="+t.TempDir())
+	out, err := dryRun.CombinedOutput()
+	if err != nil || !strings.Contains(string(out), "Active ports whose settings would change: 0") {
+		t.Errorf("%v\n%s", err, out)
+	}
+}
