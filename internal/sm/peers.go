@@ -199,7 +199,8 @@ func (m *Manager) question(ctx context.Context, p *peer, keys []iba.Key, first i
 	}
 	c.SMKey = 0
 	p.update(func(s *peerState) { s.claim, s.key = c, key })
-	if c.State != known.claim.State || c.Priority != known.claim.Priority || known.claim.GUID == 0 {
+	if known.claim.GUID == 0 || doubt == nil && (c.State != known.claim.State || c.Priority != known.claim.Priority) {
+		m.log.Info(fmt.Sprintf("%s is %v, with priority %d", m.nameOfPeer(p.guid), c.State, c.Priority), "event", "manager")
 		m.replan() // so that the snapshot shows it
 	}
 	if doubt != nil {

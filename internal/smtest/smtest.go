@@ -39,6 +39,11 @@ func New(t testing.TB, spec string, opts sim.Options) *Subnet {
 	if err != nil {
 		t.Fatal(err)
 	}
+	return Of(t, f, opts)
+}
+
+// Of starts the simulator on a fabric that the test has built or edited.
+func Of(t testing.TB, f *fabric.Fabric, opts sim.Options) *Subnet {
 	s := &Subnet{Network: sim.New(f, opts), Plan: f, t: t}
 	var running sync.WaitGroup
 	running.Go(func() { _ = s.Run(t.Context()) }) // it always returns nil
