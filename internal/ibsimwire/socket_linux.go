@@ -74,7 +74,7 @@ func (s *Socket) Connect(name string) error {
 	return s.use(func() error { return unix.Connect(s.fd, address(name)) })
 }
 
-// SetTimeout makes a read or write that waits longer than d fail with EAGAIN.
+// SetTimeout makes a read or write that waits longer than d fail with EAGAIN. 0 is no limit.
 func (s *Socket) SetTimeout(d time.Duration) error {
 	limit := unix.NsecToTimeval(d.Nanoseconds())
 	return s.use(func() error {

@@ -68,13 +68,27 @@ func (p *port) attach(base string, hello ibsimwire.Hello) error {
 	if err := p.socket.Connect(fmt.Sprint(base, ":out", p.slot)); err != nil {
 		return err
 	}
-	if answer, err = p.ask(ibsimwire.GetNodeInfo, [iba.SMPDataSize]byte{}); err != nil {
+	return p.identify()
+}
+
+// identify asks our own port for its GUID. The control socket gives only the node's.
+func (p *port) identify() error {
+	var smp iba.SMP
+	smp.Address(iba.MethodGet, iba.AttrNodeInfo, 0, "")
+	request := []mad.Packet{{Address: mad.Address{LID: iba.PermissiveLID}, Data: smp.Append(nil)}}
+	if err := errors.Join(p.socket.SetTimeout(controlTimeout), p.Send(request)); err != nil {
+		return err
+	}
+	replies, err := p.Recv()
+	if err != nil {
 		return err
 	}
 	var node iba.NodeInfo
-	err = node.Decode(answer[:])
+	if replies[0].Undelivered || smp.Decode(replies[0].Data) != nil || node.Decode(smp.Data[:]) != nil {
+		return errors.New("the simulated port does not answer")
+	}
 	p.guid = node.PortGUID
-	return err
+	return p.socket.SetTimeout(0)
 }
 
 // ask exchanges one control message.
