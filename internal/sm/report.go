@@ -53,6 +53,7 @@ func (t *term) conclude(y *tally) {
 		}
 	}
 	t.dumpSoon()
+	t.alarm("partitions_withheld", t.pkeys.Withheld())
 	t.saveKeys()
 	if up {
 		t.electWithin(t.ctx, election.Settled{})

@@ -237,7 +237,7 @@ func (t *term) inherit() {
 	s := &t.standby
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	t.book, t.renumber = t.openBook(), t.Settings().ReassignLIDs && !succeeds
+	t.book, t.renumber, t.pkeys.NoWidening = t.openBook(), t.Settings().ReassignLIDs && !succeeds, succeeds
 	t.pkeys.NoWidening = succeeds
 	complete := func(*fabric.Port) bool { return false }
 	var err error
