@@ -56,7 +56,8 @@ func (g *GUID) UnmarshalText(text []byte) error {
 	return nil
 }
 
-// A Key is an M_Key, SM_Key or SA_Key. It does not print its value.
+// A Key is an M_Key, SM_Key or SA_Key. No verb of fmt and no encoder of text or
+// JSON shows its value: to store one, convert it to uint64.
 type Key uint64
 
 func (k Key) String() string {
@@ -65,6 +66,12 @@ func (k Key) String() string {
 	}
 	return "(secret)"
 }
+
+// Format prints what String returns, whatever the verb.
+func (k Key) Format(to fmt.State, _ rune) { fmt.Fprint(to, k.String()) }
+
+// MarshalText returns what String does.
+func (k Key) MarshalText() ([]byte, error) { return []byte(k.String()), nil }
 
 // DefaultSubnetPrefix is the link-local prefix of GIDs.
 const DefaultSubnetPrefix uint64 = 0xfe80 << 48

@@ -14,7 +14,6 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/textfile"
 )
 
@@ -134,16 +133,9 @@ func (l *Log) Close() error {
 func (l *Log) Handler() slog.Handler {
 	h := &handler{log: l, console: l.options.Console, text: slog.NewTextHandler(&l.attrs, &slog.HandlerOptions{ReplaceAttr: onlyAttributes})}
 	if l.options.JSON {
-		h.json = slog.NewJSONHandler(&l.attrs, &slog.HandlerOptions{ReplaceAttr: hideKeys})
+		h.json = slog.NewJSONHandler(&l.attrs, nil)
 	}
 	return h
-}
-
-func hideKeys(_ []string, a slog.Attr) slog.Attr {
-	if key, ok := a.Value.Any().(iba.Key); ok {
-		return slog.String(a.Key, key.String())
-	}
-	return a
 }
 
 // onlyAttributes leaves out what the start of a line already says.

@@ -75,7 +75,7 @@ func TestTheKey(t *testing.T) {
 			group := ipGroup(1, 0)
 			member := satest.Decode[iba.MCMemberRecord](askWithKey(admin, key, iba.MethodGet, iba.AttrMCMemberRecord, iba.MCMemberRecordMGID, &group))
 			service := satest.Decode[iba.ServiceRecord](askWithKey(admin, key, iba.MethodGet, iba.AttrServiceRecord, 0, &iba.ServiceRecord{}))
-			if got := fmt.Sprintf("%v %d", member[0].PortGID, service[0].Key); got != want {
+			if got := fmt.Sprintf("%v [%d %d]", member[0].PortGID, uint64(service[0].Key[0]), uint64(service[0].Key[1])); got != want {
 				t.Errorf("with key %v: got %s, want %s", key, got, want)
 			}
 		}

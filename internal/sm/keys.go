@@ -32,9 +32,16 @@ type keyFiles struct {
 // keysFile is what must be on disk before a port has a key: with the options and
 // the secret, it gives every key that we may have set.
 type keysFile struct {
-	Format int       `json:"format"`
-	Epoch  uint32    `json:"epoch"`
-	Fixed  []iba.Key `json:"m_keys"` // newest first
+	Format int      `json:"format"`
+	Epoch  uint32   `json:"epoch"`
+	Fixed  []uint64 `json:"m_keys"` // newest first
+}
+
+func convertKeys[To, From ~uint64](keys []From) (converted []To) {
+	for _, key := range keys {
+		converted = append(converted, To(key))
+	}
+	return converted
 }
 
 func (m *Manager) keysFileName() string { return fmt.Sprintf("heddle-keys-%v.json", m.cfg.Port.GUID()) }
@@ -49,7 +56,7 @@ func (m *Manager) loadKeys() {
 		if json.Unmarshal([]byte(file.Text), &stored) != nil || stored.Format != keysFormat {
 			return []error{file.Errorf(1, "not a key file of format %d", keysFormat)}
 		}
-		m.keys.Use(keyring.Scheme{Epoch: stored.Epoch, Former: stored.Fixed})
+		m.keys.Use(keyring.Scheme{Epoch: stored.Epoch, Former: convertKeys[iba.Key](stored.Fixed)})
 		return nil
 	})
 	if m.Settings().MKeyLookup {
@@ -63,7 +70,7 @@ func (m *Manager) loadKeys() {
 }
 
 func (m *Manager) writeKeys(s keyring.Scheme) error {
-	content, _ := json.Marshal(keysFile{keysFormat, s.Epoch, s.Former}) // numbers only
+	content, _ := json.Marshal(keysFile{keysFormat, s.Epoch, convertKeys[uint64](s.Former)}) // numbers only
 	if err := m.files.write(m.keysFileName(), 0o600, content); err != nil {
 		return fmt.Errorf("cannot save %s: %w", m.keysFileName(), rootCause(err))
 	}
