@@ -130,9 +130,19 @@ func (w *walk) rereadPort(r fabric.PortRef, how probing) {
 func (w *walk) getPort(r fabric.PortRef, next func()) {
 	w.visit(r.Node).fresh.add(r.Num)
 	op := smp.Op{Port: r, Attribute: iba.AttrPortInfo, Modifier: w.f.PortInfoModifier(r), Optional: true}
+	// A device may hide its extended speeds from a request that does not declare
+	// them. Its capabilities are unknown at first, but the far end gives them away.
+	if peer := w.f.Port(r).Peer; peer.Valid() && w.f.Port(peer).Speed >= iba.FDR {
+		op.Modifier |= iba.PortInfoExtendedSpeeds
+	}
 	smp.Get(w.s, op, func(info iba.PortInfo, err error) {
 		if err != nil {
 			w.unreadable(r, err)
+			return
+		}
+		if r.Num != 0 && w.f.EndPort(r) == r && info.CapabilityMask.Has(iba.CapExtendedSpeeds) && op.Modifier&iba.PortInfoExtendedSpeeds == 0 {
+			w.f.EditPort(r).Info.CapabilityMask = info.CapabilityMask
+			w.getPort(r, next)
 			return
 		}
 		w.record(r, &info)
