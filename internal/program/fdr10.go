@@ -12,11 +12,14 @@ const (
 	disableFDR10 = 2
 )
 
-// knowsFDR10 picks Mellanox's SwitchX to Switch-IB 2, and ConnectX-3 to -6.
+// knowsFDR10 picks Mellanox's SwitchX to Quantum, ConnectX-3 to -6 and BlueField.
 // Other devices may answer the vendor attribute with silence.
 func knowsFDR10(info *iba.NodeInfo) bool {
-	id := info.DeviceID
-	return id >= 0xc738 && id <= 0xc73b || id == 0xcb20 || id == 0xcf08 || id >= 0x1003 && id <= 0x101b
+	switch info.DeviceID {
+	case 0xc738, 0xc739, 0xc73a, 0xc73b, 0xc839, 0xcb20, 0xcf08, 0xcf09, 0xd2f0, 0xa2d2:
+		return true
+	}
+	return info.DeviceID >= 0x1003 && info.DeviceID <= 0x101b
 }
 
 // FDR10 finds out which of the given links that show as QDR really run at FDR10,

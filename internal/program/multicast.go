@@ -26,12 +26,14 @@ type Multicast struct {
 	pending map[mcast.Block]bool
 	// covered is how many blocks of MLIDs, by switch, have been held against the plan.
 	covered []int
-	empty   iba.MulticastForwardingTable
+	// topFirst are the switches that would not take a block above their top; see Unicast.
+	topFirst map[fabric.NodeIndex]bool
+	empty    iba.MulticastForwardingTable
 }
 
 // NewMulticast returns one that knows nothing of what the switches hold.
 func NewMulticast() *Multicast {
-	return &Multicast{private: map[fabric.NodeIndex]bool{}, pending: map[mcast.Block]bool{}}
+	return &Multicast{private: map[fabric.NodeIndex]bool{}, pending: map[mcast.Block]bool{}, topFirst: map[fabric.NodeIndex]bool{}}
 }
 
 func (m *Multicast) grow(f *fabric.Fabric) {
@@ -207,6 +209,9 @@ func (m *Multicast) advance(s *smp.Session, plan *mcast.Planner, b mcast.Block, 
 			err = s.Fail(iba.MethodSet, op, errOtherBlock)
 		}
 		if err != nil {
+			if n := s.Fabric.Nodes[b.Switch]; rejected(err) && b.Index/n.Positions() >= int(n.MulticastTop()-iba.MaxUnicastLID)/iba.MFTBlockSize {
+				m.topFirst[b.Switch] = true
+			}
 			m.confirm(b, nil)
 			return
 		}
@@ -219,7 +224,7 @@ func (m *Multicast) advance(s *smp.Session, plan *mcast.Planner, b mcast.Block, 
 func (m *Multicast) setTops(s *smp.Session, plan *mcast.Planner, useTop bool) error {
 	unsure := map[fabric.NodeIndex]bool{}
 	for b := range m.pending {
-		unsure[b.Switch] = true
+		unsure[b.Switch] = !m.topFirst[b.Switch]
 	}
 	for sw, n := range s.Fabric.Switches() {
 		top := iba.LID(min(int(iba.MaxUnicastLID)+plan.Extent(sw)*iba.MFTBlockSize, int(n.LastMLID())))

@@ -22,6 +22,9 @@ type Unicast struct {
 	held [][]uint8
 	// unknown are blocks within held whose content has to be read again.
 	unknown map[tableBlock]bool
+	// topFirst are the switches that would not take entries above their top. OpenSM
+	// raises the top before it writes, so no switch is known to need the ability.
+	topFirst map[fabric.NodeIndex]bool
 	// Written counts the blocks that switches have taken.
 	Written int
 }
@@ -38,7 +41,7 @@ func blockOp(b tableBlock) smp.Op {
 func (u *Unicast) grow(f *fabric.Fabric) {
 	u.held = append(u.held, make([][]uint8, len(f.Nodes)-len(u.held))...)
 	if u.unknown == nil {
-		u.unknown = map[tableBlock]bool{}
+		u.unknown, u.topFirst = map[tableBlock]bool{}, map[fabric.NodeIndex]bool{}
 	}
 }
 
@@ -77,7 +80,7 @@ func (u *Unicast) Read(s *smp.Session) (tables int, err error) {
 	}
 	rows = rows[:0]
 	for sw, n := range f.Switches() {
-		if top := min(n.Switch.LinearFDBTop, iba.MaxUnicastLID); u.held[sw] == nil && top > 0 && n.CarriesTraffic() {
+		if top := min(n.Switch.LinearFDBTop, iba.LID(n.Switch.LinearFDBCap-1), iba.MaxUnicastLID); u.held[sw] == nil && top > 0 && n.CarriesTraffic() {
 			rows, u.held[sw] = append(rows, sw), bytes.Repeat([]byte{fabric.NoRoute}, (int(top)/blockSize+1)*blockSize)
 		}
 	}
@@ -113,6 +116,11 @@ func (u *Unicast) Live(f *fabric.Fabric) *fabric.Routes {
 
 var errOtherBlock = errors.New("the switch holds another block than was written")
 
+// rejected reports whether a switch answered a block, but did not take it.
+func rejected(err error) bool {
+	return errors.Is(err, errOtherBlock) || errors.As(err, new(iba.Status))
+}
+
 // write sends one block. It calls taken if the switch confirms it.
 func (u *Unicast) write(s *smp.Session, b tableBlock, ports []uint8, taken func()) {
 	s.Do(iba.MethodSet, blockOp(b), ports, func(data []byte, err error) {
@@ -120,6 +128,9 @@ func (u *Unicast) write(s *smp.Session, b tableBlock, ports []uint8, taken func(
 			err = s.Fail(iba.MethodSet, blockOp(b), errOtherBlock)
 		}
 		if err != nil {
+			if top := s.Fabric.Nodes[b.sw].Switch.LinearFDBTop; rejected(err) && (b.index+1)*blockSize > int(top)+1 {
+				u.topFirst[b.sw] = true
+			}
 			u.unknown[b] = true
 			return
 		}
@@ -134,6 +145,9 @@ func (u *Unicast) write(s *smp.Session, b tableBlock, ports []uint8, taken func(
 // switch, so unused LIDs are written too.
 func (u *Unicast) Fill(s *smp.Session, wanted *fabric.Routes, lifetime uint8) error {
 	u.grow(s.Fabric)
+	if err := u.setTops(s, u.wantTopFirst(s.Fabric), wanted.Top, lifetime); err != nil {
+		return err
+	}
 	var short, cold []fabric.NodeIndex
 	for sw := range s.Fabric.Switches() {
 		if len(u.held[sw]) < len(wanted.LFT[sw]) {
@@ -153,7 +167,13 @@ func (u *Unicast) Fill(s *smp.Session, wanted *fabric.Routes, lifetime uint8) er
 	if err := s.Wait(); err != nil {
 		return err
 	}
-	return u.setTops(s, cold, wanted.Top, lifetime)
+	cold = slices.DeleteFunc(cold, func(sw fabric.NodeIndex) bool { return u.topFirst[sw] })
+	return u.setTops(s, append(cold, u.wantTopFirst(s.Fabric)...), wanted.Top, lifetime)
+}
+
+func (u *Unicast) wantTopFirst(f *fabric.Fabric) []fabric.NodeIndex {
+	maps.DeleteFunc(u.topFirst, func(sw fabric.NodeIndex, _ bool) bool { return f.Nodes[sw].Absent || !f.Nodes[sw].IsSwitch() })
+	return slices.Sorted(maps.Keys(u.topFirst))
 }
 
 // Move changes the entries that are in use, in an order that makes no forwarding
@@ -201,7 +221,7 @@ func (u *Unicast) keep(taken []*route.Block) {
 func (u *Unicast) setTops(s *smp.Session, switches []fabric.NodeIndex, top iba.LID, lifetime uint8) error {
 	unsure := map[fabric.NodeIndex]bool{}
 	for b := range u.unknown {
-		unsure[b.sw] = true
+		unsure[b.sw] = !u.topFirst[b.sw]
 	}
 	for _, sw := range switches {
 		info := s.Fabric.Nodes[sw].Switch
