@@ -20,6 +20,16 @@ type Driver interface {
 	Close() error
 }
 
+// Bell is what a Driver may also be, if its goroutines sleep in Go's network
+// poller. Waking a goroutine through a channel rouses a second thread, which on
+// an idle node doubles a round trip; waking it through the poller does not.
+type Bell interface {
+	// Await returns once ready is closed and Ring has been called, or the driver
+	// has been closed. It has one caller at a time.
+	Await(ready <-chan struct{})
+	Ring()
+}
+
 // Receiver is a node, as its drivers see it.
 type Receiver interface {
 	// Receive takes one message from the neighbour from. If the payload is

@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/heddle-fabric/heddle/lnet/wire"
@@ -63,6 +64,8 @@ type netInterface struct {
 	node      *Node
 	driver    Driver
 	id        ProcessID
+	bell      Bell // nil if the driver is none
+	bellTaken atomic.Bool
 	credits   chan struct{}     // holds one item for each credit in use
 	responses map[ProcessID]int // unsent ACKs and REPLYs, under node.mu
 }
@@ -99,8 +102,9 @@ func (n *Node) start() error {
 		if slices.Contains(n.NIDs(), d.ID().NID) {
 			return fmt.Errorf("two interfaces are named %v", d.ID().NID)
 		}
+		bell, _ := d.(Bell)
 		n.interfaces = append(n.interfaces, &netInterface{
-			node: n, driver: d, id: d.ID(),
+			node: n, driver: d, id: d.ID(), bell: bell,
 			credits:   make(chan struct{}, n.cfg.Credits),
 			responses: map[ProcessID]int{},
 		})

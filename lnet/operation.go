@@ -54,6 +54,7 @@ type operation struct {
 	rail     *rail
 	deadline time.Time     // zero if the caller's context has one
 	finished chan struct{} // closed by finish
+	hasBell  bool
 
 	// The rest is under Node.mu, and is left alone once finished.
 	sent     bool // the driver has called Done
@@ -139,18 +140,33 @@ func (n *Node) run(ctx context.Context, op *operation) error {
 		return NotSent(err)
 	}
 	op.rail.local.driver.Send(&op.msg)
+	if op.hasBell {
+		n.awaitBell(ctx, op)
+	}
 	select {
 	case <-op.finished:
 	case <-ctx.Done():
-		n.mu.Lock()
-		n.finish(op, ctx.Err())
-		n.mu.Unlock()
+		n.cancel(op, ctx.Err())
 	}
 	if !op.sent {
 		op.msg.Payload.recall(true)
 	}
 	op.sink.recall(false)
 	return op.err
+}
+
+func (n *Node) cancel(op *operation, err error) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.finish(op, err)
+}
+
+func (n *Node) awaitBell(ctx context.Context, op *operation) {
+	if ctx.Done() != nil {
+		defer context.AfterFunc(ctx, func() { n.cancel(op, ctx.Err()) })()
+	}
+	op.rail.local.bell.Await(op.finished)
+	op.rail.local.bellTaken.Store(false)
 }
 
 // admit takes the operation's credits and enters it in the table.
@@ -165,6 +181,10 @@ func (n *Node) admit(ctx context.Context, op *operation) error {
 	if err != nil {
 		op.rail.users--
 		return err
+	}
+	// With other operations under way, threads are awake and a channel is quicker.
+	if ni := op.rail.local; ni.bell != nil && len(n.operations) == 0 && op.wantsResponse() {
+		op.hasBell = ni.bellTaken.CompareAndSwap(false, true)
 	}
 	n.operations[op.key] = op
 	return nil
@@ -211,7 +231,9 @@ func (n *Node) finish(op *operation, err error) {
 		op.rail.adjustHealth(-healthStep)
 		n.counters.Failed++
 	}
-	close(op.finished)
+	if close(op.finished); op.hasBell {
+		op.rail.local.bell.Ring()
+	}
 }
 
 // receiveResponse lands an ACK or REPLY.

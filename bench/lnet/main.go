@@ -32,7 +32,7 @@ type comparison struct {
 
 func main() {
 	log.SetFlags(0)
-	each := flag.Duration("time", 400*time.Millisecond, "length of one measurement (iperf3 runs for a second)")
+	each := flag.Duration("time", 500*time.Millisecond, "length of one measurement (bulk TCP runs for a second, which is iperf3's least)")
 	rounds := flag.Int("rounds", 5, "measurements of each contender")
 	serving := flag.String("serve", "", "be the other process, on this shared-memory `fabric`")
 	flag.Parse()
@@ -61,7 +61,7 @@ func compare(each time.Duration, rounds int) error {
 	var table []comparison
 	var tcp []*contender
 	for _, streams := range []int{1, 4} {
-		heddle := enter(s.bulk(overTCP, streams))
+		heddle := enter(func(time.Duration) (float64, error) { return s.bulk(overTCP, streams)(time.Second) })
 		tcp = append(tcp, heddle)
 		if _, err := exec.LookPath("iperf3"); err != nil {
 			log.Print("leaving out iperf3: ", err)

@@ -58,7 +58,14 @@ func NewPair(t *testing.T, client, server lnet.Driver) *Pair {
 
 func open(t *testing.T, driver lnet.Driver) *lnet.Node {
 	audited := &audit{Driver: driver, t: t}
-	node, err := lnet.Open(lnet.Config{Drivers: []lnet.Driver{audited}})
+	var wrapped lnet.Driver = audited
+	if bell, ok := driver.(lnet.Bell); ok {
+		wrapped = struct {
+			*audit
+			lnet.Bell
+		}{audited, bell}
+	}
+	node, err := lnet.Open(lnet.Config{Drivers: []lnet.Driver{wrapped}})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -62,6 +62,7 @@ type Config struct {
 
 // Driver is an lnet.Driver for one TCP interface.
 type Driver struct {
+	bell
 	cfg         Config
 	id          lnet.ProcessID
 	incarnation uint64
@@ -106,10 +107,11 @@ func New(cfg Config) (*Driver, error) {
 	if d.claim, err = claim(d.id, cfg.OnlyPeer); err != nil {
 		return nil, err
 	}
-	if cfg.Listen.IsValid() {
-		if d.listener, err = net.ListenTCP("tcp", net.TCPAddrFromAddrPort(cfg.Listen)); err != nil {
-			return nil, errors.Join(err, d.claim.Close())
-		}
+	if err = d.bell.open(); err == nil && cfg.Listen.IsValid() {
+		d.listener, err = net.ListenTCP("tcp", net.TCPAddrFromAddrPort(cfg.Listen))
+	}
+	if err != nil {
+		return nil, errors.Join(err, d.release())
 	}
 	d.ctx, d.stop = context.WithCancel(context.Background())
 	return d, nil
@@ -153,7 +155,12 @@ func (d *Driver) Close() error {
 		err = d.listener.Close()
 	}
 	d.tasks.Wait()
-	return errors.Join(err, d.claim.Close())
+	return errors.Join(err, d.release())
+}
+
+func (d *Driver) release() error {
+	d.bell.close()
+	return d.claim.Close()
 }
 
 // Disconnect closes the connections to a peer, and gives up on any being made.

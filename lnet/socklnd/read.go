@@ -18,10 +18,11 @@ const readAhead = 4096
 // reader fetches headers and small payloads through a buffer, and the rest
 // straight into the receiver's memory.
 type reader struct {
-	buf    []byte
-	unread []byte // within buf
-	frame  Frame
-	left   int // of the frame's payload
+	buf      []byte
+	unread   []byte // within buf
+	frame    Frame
+	left     int  // of the frame's payload
+	lowWater bool // the socket has a low-water mark
 
 	// One call of readv: its arguments, its results, and its steps bound once.
 	sink     *lnet.Loan
@@ -44,13 +45,35 @@ func (r *reader) init(c *conn) {
 		clear(r.vectors)
 	}
 	r.onReady = func(fd uintptr) bool {
-		for r.fd, r.err = int(fd), unix.EINTR; r.err == unix.EINTR; {
-			if r.recalled = !r.sink.Use(r.onLoan); r.recalled {
-				return true
-			}
+		r.fd, r.err, r.recalled = int(fd), unix.EINTR, false
+		for r.err == unix.EINTR && !r.recalled {
+			r.recalled = !r.sink.Use(r.onLoan)
+		}
+		if r.err == unix.EAGAIN {
+			r.wakeAt(r.sink.Len() - r.landed)
+		} else if r.recalled || r.n >= r.sink.Len()-r.landed {
+			r.wakeAt(0)
 		}
 		return r.err != unix.EAGAIN
 	}
+}
+
+// wakeAt has the socket stay silent until it holds the n bytes that are due.
+// A wake-up for every segment would cost much of the throughput.
+func (r *reader) wakeAt(n int) {
+	large := n >= 4*widenAt
+	if !large && !r.lowWater {
+		return
+	}
+	mark := 1
+	if large {
+		// A mark above the receive window would never be reached.
+		buffer, _ := unix.GetsockoptInt(r.fd, unix.SOL_SOCKET, unix.SO_RCVBUF)
+		mark = max(min(n, buffer/4), 1)
+	}
+	// Where this fails it always does, and the mark stays at one byte.
+	_ = unix.SetsockoptInt(r.fd, unix.SOL_SOCKET, unix.SO_RCVLOWAT, mark)
+	r.lowWater = large
 }
 
 // ahead returns the buffer's room, given how many bytes precede the next frame.

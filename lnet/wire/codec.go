@@ -140,21 +140,43 @@ func unsigned[T ~uint8 | ~uint16 | ~uint32 | ~uint64](c *Codec, name string, siz
 	}
 }
 
-// Integer writes v in size bytes, or reads its replacement. The caller
+// Integer writes v in 1, 2, 4 or 8 bytes, or reads its replacement. The caller
 // describes it with Note.
 func (c *Codec) Integer(size int, v uint64) uint64 {
 	b := c.Take(size)
 	if b == nil {
 		return 0
 	}
-	var word [8]byte
 	if c.encoding {
-		binary.LittleEndian.PutUint64(word[:], c.reorder(size, v))
-		copy(b, word[:])
+		store(b, c.reorder(size, v))
 		return v
 	}
-	copy(word[:], b)
-	return c.reorder(size, binary.LittleEndian.Uint64(word[:]))
+	return c.reorder(size, load(b))
+}
+
+func store(b []byte, v uint64) {
+	switch len(b) {
+	case 8:
+		binary.LittleEndian.PutUint64(b, v)
+	case 4:
+		binary.LittleEndian.PutUint32(b, uint32(v))
+	case 2:
+		binary.LittleEndian.PutUint16(b, uint16(v))
+	default:
+		b[0] = byte(v)
+	}
+}
+
+func load(b []byte) uint64 {
+	switch len(b) {
+	case 8:
+		return binary.LittleEndian.Uint64(b)
+	case 4:
+		return uint64(binary.LittleEndian.Uint32(b))
+	case 2:
+		return uint64(binary.LittleEndian.Uint16(b))
+	}
+	return uint64(b[0])
 }
 
 func (c *Codec) reorder(size int, v uint64) uint64 {

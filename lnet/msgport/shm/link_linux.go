@@ -37,6 +37,7 @@ func (g *greeting) layout(c *wire.Codec) {
 // link is one direction between two ports.
 type link struct {
 	sock *net.UnixConn
+	from lnet.NID // at the receiving end
 
 	mu    sync.RWMutex // keeps the memory mapped; a sender holds it alone
 	ring  []byte       // nil once closed
@@ -76,14 +77,14 @@ func (l *link) greet(from lnet.NID, arena int) error {
 }
 
 // hear reads the greeting, and maps the memory that came with it.
-func (l *link) hear() (lnet.NID, error) {
+func (l *link) hear() error {
 	if err := errors.Join(sameUser(l.sock), l.sock.SetReadDeadline(time.Now().Add(greetingTimeout))); err != nil {
-		return lnet.NID{}, err
+		return err
 	}
 	text, control := make([]byte, 64), make([]byte, unix.CmsgSpace(2*4))
 	n, controlLen, _, _, err := l.sock.ReadMsgUnix(text, control)
 	if err != nil {
-		return lnet.NID{}, err
+		return err
 	}
 	var fds []int
 	if messages, _ := unix.ParseSocketControlMessage(control[:controlLen]); len(messages) > 0 {
@@ -95,12 +96,13 @@ func (l *link) hear() (lnet.NID, error) {
 	var g greeting
 	in := wire.Decoder(text[:n])
 	if g.layout(&in); in.Err() != nil || len(fds) != 2 {
-		return lnet.NID{}, errors.New("bad greeting")
+		return errors.New("bad greeting")
 	}
 	if l.ring, err = mapSegment(fds[0], ringSize, unix.PROT_READ|unix.PROT_WRITE); err == nil {
 		l.arena, err = mapSegment(fds[1], arenaSize, unix.PROT_READ)
 	}
-	return g.from, errors.Join(err, l.sock.SetReadDeadline(time.Time{}))
+	l.from = g.from
+	return errors.Join(err, l.sock.SetReadDeadline(time.Time{}))
 }
 
 // sameUser stands in for the permissions that an abstract socket lacks.
@@ -127,20 +129,6 @@ func (l *link) send(msg []byte) error {
 		// The socket holds about one byte for each sleep, so this does not wait.
 		// If the peer has died, the link's watcher is about to find out.
 		_, _ = l.sock.Write([]byte{0})
-	}
-	return nil
-}
-
-// await returns when the ring has a message, or with an error when the link ends.
-func (l *link) await(bell []byte) error {
-	r := view[ring](l.ring)
-	for r.empty() {
-		if r.asleep.Store(true); !r.empty() {
-			break
-		}
-		if _, err := l.sock.Read(bell); err != nil && r.empty() {
-			return err
-		}
 	}
 	return nil
 }

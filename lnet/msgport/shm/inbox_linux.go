@@ -1,0 +1,164 @@
+package shm
+
+import (
+	"context"
+	"errors"
+	"runtime"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/heddle-fabric/heddle/lnet"
+	"github.com/heddle-fabric/heddle/lnet/msgport"
+)
+
+const (
+	// maxPosted is the most receive buffers that a port keeps.
+	maxPosted = 4096
+	// pollFor is how long a receiver watches the rings before it sleeps: about the
+	// time that a peer takes over the largest message. Waking costs as much.
+	pollFor = 100 * time.Microsecond
+	// maxPollRest bounds the waits that go without polling after it has failed, as
+	// it does when messages are rare or the CPUs are all busy.
+	maxPollRest = 256
+)
+
+var errPeerGone = errors.New("the peer's port has closed")
+
+// inbox is the links that lead to a port. Receivers read their rings directly.
+type inbox struct {
+	posted chan []byte
+	rung   chan struct{} // wakes one sleeping receiver
+
+	inboxMu       sync.Mutex // while held, the rings of links stay mapped
+	links         []*link    // oldest first
+	turn          int
+	polling       bool
+	rest, backoff int
+}
+
+// attend turns a link's wake-up bytes into wake-ups, until the link ends.
+func (p *Port) attend(l *link) {
+	defer l.close()
+	defer context.AfterFunc(p.ctx, func() { l.sock.Close() })()
+	if l.hear() != nil {
+		return
+	}
+	p.inboxMu.Lock()
+	p.links = append(p.links, l)
+	p.inboxMu.Unlock()
+	for bell, err := make([]byte, 64), error(nil); err == nil; _, err = l.sock.Read(bell) {
+		p.wake()
+	}
+	p.inboxMu.Lock()
+	p.links = slices.DeleteFunc(p.links, func(other *link) bool { return other == l })
+	p.inboxMu.Unlock()
+}
+
+func (in *inbox) wake() {
+	select {
+	case in.rung <- struct{}{}:
+	default:
+	}
+}
+
+// Post implements msgport.Port.
+func (in *inbox) Post(buf []byte) {
+	select {
+	case in.posted <- buf:
+	default:
+	}
+}
+
+// Receive implements msgport.Port.
+func (p *Port) Receive() (from lnet.NID, msg []byte, err error) {
+	var buf []byte
+	select {
+	case buf = <-p.posted:
+	case <-p.ctx.Done():
+	}
+	for fresh := true; p.ctx.Err() == nil; fresh = false {
+		if from, msg = p.next(buf, fresh); msg != nil {
+			return from, msg, nil
+		}
+		select {
+		case <-p.rung:
+		case <-p.ctx.Done():
+		}
+	}
+	return from, nil, lnet.ErrClosed
+}
+
+// next takes a message if there is one. It leaves every ring either watched by
+// a poller or set to wake a sleeper.
+func (in *inbox) next(buf []byte, mayPoll bool) (from lnet.NID, msg []byte) {
+	in.inboxMu.Lock()
+	defer in.inboxMu.Unlock()
+	if mayPoll && !in.polling && in.waiting() == nil {
+		in.poll()
+	}
+	if !in.polling {
+		in.setAsleep(true)
+	}
+	l := in.waiting()
+	if l == nil {
+		return from, nil
+	}
+	msg = view[ring](l.ring).take(buf)
+	if in.turn++; in.waiting() != nil {
+		in.wake()
+	}
+	return l.from, msg
+}
+
+// waiting returns a link that has a message, each in its turn.
+func (in *inbox) waiting() *link {
+	for i := range in.links {
+		if l := in.links[(in.turn+i)%len(in.links)]; !view[ring](l.ring).empty() {
+			return l
+		}
+	}
+	return nil
+}
+
+func (in *inbox) setAsleep(asleep bool) {
+	for _, l := range in.links {
+		view[ring](l.ring).asleep.Store(asleep)
+	}
+}
+
+// poll waits a moment for a message, unless that has lately been in vain.
+func (in *inbox) poll() {
+	if in.rest > 0 {
+		in.rest--
+		return
+	}
+	in.polling = true
+	in.setAsleep(false)
+	for start := time.Now(); in.waiting() == nil && time.Since(start) < pollFor; {
+		in.inboxMu.Unlock()
+		runtime.Gosched()
+		in.inboxMu.Lock()
+	}
+	if in.polling = false; in.waiting() != nil {
+		in.backoff /= 2
+	} else {
+		in.rest, in.backoff = in.backoff, min(2*in.backoff+1, maxPollRest)
+	}
+}
+
+// Get implements msgport.Port.
+func (in *inbox) Get(from lnet.NID, region msgport.Region, offset int, dst []byte) error {
+	var newest *link
+	in.inboxMu.Lock()
+	for _, l := range in.links {
+		if l.from == from {
+			newest = l
+		}
+	}
+	in.inboxMu.Unlock()
+	if newest == nil {
+		return errPeerGone
+	}
+	return newest.get(region, offset, dst)
+}
