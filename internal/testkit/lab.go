@@ -11,7 +11,6 @@ import (
 	"runtime"
 	"strconv"
 	"strings"
-	"testing"
 )
 
 // A Lab is a simulator that speaks ibsim's protocol. Its methods take the name
@@ -20,20 +19,23 @@ type Lab struct {
 	*Process
 	// Name is the value of IBSIM_SOCKNAME.
 	Name string
+
+	t T
 }
 
-func newLab(t testing.TB) *Lab {
+// NewLab names a simulator that the caller runs itself. The lab has no Process.
+func NewLab(t T) *Lab {
 	t.Helper()
 	if runtime.GOOS != "linux" {
-		t.Skip("ibsim's protocol needs Linux's abstract sockets")
+		t.Skipf("ibsim's protocol needs Linux's abstract sockets")
 	}
-	return &Lab{Name: "heddle-" + rand.Text()[:10]}
+	return &Lab{t: t, Name: "heddle-" + rand.Text()[:10]}
 }
 
 // StartIBSim runs ibsim on a topology file, with room for whatever it holds.
-func StartIBSim(t testing.TB, topology string) *Lab {
+func StartIBSim(t T, topology string) *Lab {
 	t.Helper()
-	l := newLab(t)
+	l := NewLab(t)
 	text, err := os.ReadFile(topology)
 	if err != nil {
 		t.Fatal(err)
@@ -56,9 +58,9 @@ func StartIBSim(t testing.TB, topology string) *Lab {
 }
 
 // StartServe runs "heddle sim serve" on a topology file or a shape.
-func StartServe(t testing.TB, fabric string, args ...string) *Lab {
+func StartServe(t T, fabric string, args ...string) *Lab {
 	t.Helper()
-	l := newLab(t)
+	l := NewLab(t)
 	if _, err := os.Stat(fabric); err == nil {
 		fabric = absolute(t, fabric)
 	}
@@ -69,7 +71,7 @@ func StartServe(t testing.TB, fabric string, args ...string) *Lab {
 	return l
 }
 
-func absolute(t testing.TB, path string) string {
+func absolute(t T, path string) string {
 	t.Helper()
 	path, err := filepath.Abs(path)
 	if err != nil {

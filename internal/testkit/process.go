@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
-	"testing"
 	"time"
 )
 
@@ -20,15 +19,17 @@ type Process struct {
 	// Dir is its working folder, and for a manager also its cache and dump folder.
 	Dir   string
 	Stdin io.WriteCloser
+	// Started is the moment before its launch, and Ended is valid once it has exited.
+	Started, Ended time.Time
 
-	t    testing.TB
+	t    T
 	logs []string // what Output reads
 	done chan struct{}
 }
 
 // Start runs cmd, in a scratch folder unless it has one, and keeps its output.
 // A test that fails shows the end of that output.
-func Start(t testing.TB, cmd *exec.Cmd) *Process {
+func Start(t T, cmd *exec.Cmd) *Process {
 	t.Helper()
 	if cmd.Dir == "" {
 		cmd.Dir = t.TempDir()
@@ -44,11 +45,13 @@ func Start(t testing.TB, cmd *exec.Cmd) *Process {
 		t.Fatal(err)
 	}
 	endWithTests(cmd)
+	p.Started = time.Now()
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)
 	}
 	go func() {
 		cmd.Wait() // Wait reports the status
+		p.Ended = time.Now()
 		close(p.done)
 	}()
 	t.Cleanup(func() {
@@ -135,7 +138,7 @@ func (p *Process) Kill() {
 }
 
 // Eventually polls until holds is true, and fails the test after Patience.
-func Eventually(t testing.TB, what string, holds func() bool) {
+func Eventually(t T, what string, holds func() bool) {
 	t.Helper()
 	for start := time.Now(); !holds(); time.Sleep(time.Millisecond + time.Since(start)/100) {
 		if time.Since(start) > Patience {

@@ -4,6 +4,7 @@
 package testkit
 
 import (
+	"context"
 	"crypto/sha256"
 	"fmt"
 	"os"
@@ -11,8 +12,20 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
-	"testing"
 )
+
+// T is the part of testing.TB that the kit needs, so that a program can use it too.
+type T interface {
+	Helper()
+	Context() context.Context
+	TempDir() string
+	Cleanup(func())
+	Failed() bool
+	Fatal(args ...any)
+	Fatalf(format string, args ...any)
+	Skipf(format string, args ...any)
+	Logf(format string, args ...any)
+}
 
 var moduleRoot = sync.OnceValues(func() (string, error) {
 	out, err := exec.Command("go", "env", "GOMOD").Output()
@@ -20,7 +33,7 @@ var moduleRoot = sync.OnceValues(func() (string, error) {
 })
 
 // Root returns the top folder of the checkout.
-func Root(t testing.TB) string {
+func Root(t T) string {
 	t.Helper()
 	root, err := moduleRoot()
 	if err != nil {
@@ -50,7 +63,7 @@ var buildHeddle = sync.OnceValues(func() (string, error) {
 })
 
 // Heddle returns the path of the heddle binary, built once from this checkout.
-func Heddle(t testing.TB) string {
+func Heddle(t T) string {
 	t.Helper()
 	binary, err := buildHeddle()
 	if err != nil {
@@ -61,7 +74,7 @@ func Heddle(t testing.TB) string {
 
 // Need returns the path of a program, or skips the test. It also looks in
 // /usr/sbin, where Debian keeps the InfiniBand tools, off an ordinary user's PATH.
-func Need(t testing.TB, program string) string {
+func Need(t T, program string) string {
 	t.Helper()
 	for _, name := range []string{program, filepath.Join("/usr/sbin", program)} {
 		if path, err := exec.LookPath(name); err == nil {
@@ -74,7 +87,7 @@ func Need(t testing.TB, program string) string {
 
 // Shared returns the path of a file in the "shared" folder beside the checkout,
 // such as "samples/fabrics/tiny.topo", or skips the test.
-func Shared(t testing.TB, name string) string {
+func Shared(t T, name string) string {
 	t.Helper()
 	path := filepath.Join(Root(t), "..", "shared", name)
 	if _, err := os.Stat(path); err != nil {
@@ -84,7 +97,7 @@ func Shared(t testing.TB, name string) string {
 }
 
 // WriteFile puts text in a scratch file and returns its path.
-func WriteFile(t testing.TB, name, text string) string {
+func WriteFile(t T, name, text string) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), name)
 	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {

@@ -1,0 +1,126 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/heddle-fabric/heddle/iba"
+	"github.com/heddle-fabric/heddle/internal/discover"
+	"github.com/heddle-fabric/heddle/internal/fabric"
+	"github.com/heddle-fabric/heddle/internal/program"
+	"github.com/heddle-fabric/heddle/internal/smp"
+	"github.com/heddle-fabric/heddle/internal/testkit"
+	"github.com/heddle-fabric/heddle/internal/verify"
+	"github.com/heddle-fabric/heddle/mad"
+)
+
+func measureBringUp(t *trial) {
+	f, routes := t.coldStart(launch{})
+	quality := verify.Quality(f, routes)
+	t.record("busiest link", pairs, float64(quality.MaxLoad))
+	t.record("bisection", share, quality.Bisection)
+}
+
+func measureLMC(t *trial) {
+	l := launch{flags: []string{"--lmc", "3"}}
+	if isWholeTree(t.spec) {
+		l.engine = "updn" // ftree refuses an LMC
+	}
+	if f, _ := t.coldStart(l); int(f.TopLID()) < 8*len(t.hosts) {
+		t.Fatalf("%d LIDs are too few for LMC 3", f.TopLID())
+	}
+}
+
+func measurePartitions(t *trial) {
+	const partitions, eachHostIn = 1000, 16
+	members, random := make([][]string, partitions), t.random()
+	for _, host := range t.hosts {
+		for _, p := range random.Perm(partitions)[:eachHostIn] {
+			members[p] = append(members[p], fmt.Sprintf("%#x=full", uint64(t.fabric.Port(host).GUID)))
+		}
+	}
+	var policy strings.Builder
+	policy.WriteString("Default=0x7fff, ipoib : ALL=full;\n")
+	for p, guids := range members {
+		fmt.Fprintf(&policy, "tenant%d=%#x :\n%s;\n", p, p+1, strings.Join(guids, ",\n"))
+	}
+	t.coldStart(launch{flags: []string{"-P", testkit.WriteFile(t, "partitions.conf", policy.String())}})
+}
+
+// coldStart times a bring-up on ibsim, and returns what the devices hold at its end.
+func (t *trial) coldStart(l launch) (*fabric.Fabric, *fabric.Routes) {
+	lab := testkit.StartIBSim(t, t.topologyFile())
+	simulator := t.meter(lab.Process)
+	loading := simulator.cpu()
+	m := t.startManager(lab, l)
+	m.WaitFor("SUBNET UP")
+	took, cpu, peak, simulating := time.Since(m.Started), m.cpu(), m.peakMemory(), simulator.cpu()-loading
+	m.Kill() // what it has left undone stays undone
+
+	f, routes := t.readBack(lab)
+	t.judge(f, routes)
+	t.record("time", seconds, took.Seconds())
+	t.record("CPU", seconds, cpu)
+	t.record("peak memory", bytesUsed, peak)
+	if t.side == heddle {
+		t.recordFor(limit, "time", seconds, simulating)
+	}
+	return f, routes
+}
+
+// judge ends the trial unless every host is Active and reaches every other.
+func (t *trial) judge(f *fabric.Fabric, routes *fabric.Routes) {
+	active := 0
+	for _, port := range f.Hosts() {
+		if port.Info.PortState == iba.PortActive {
+			active++
+		}
+	}
+	if active != len(t.hosts) {
+		t.Fatalf("%d of %d hosts are Active", active, len(t.hosts))
+	}
+	t.judgeRoutes(f, routes)
+}
+
+// judgeRoutes asks less of the peer, which may have a credit loop or leave out routes to switches.
+func (t *trial) judgeRoutes(f *fabric.Fabric, routes *fabric.Routes) {
+	switch report := verify.Routes(f, routes); {
+	case t.side == heddle || report.UnreachablePairs > 0:
+		t.check(report.Err())
+	case report.CreditLoop != nil && !strings.HasSuffix(t.peerName, looping):
+		t.peerName += looping
+	}
+}
+
+const looping = ", with a credit loop"
+
+func (t *trial) readBack(lab *testkit.Lab) (*fabric.Fabric, *fabric.Routes) {
+	ctx, stop := context.WithCancel(t.ctx)
+	var reader sync.WaitGroup
+	defer reader.Wait()
+	defer stop()
+	mux := mad.NewMux(t.dial(lab, 0))
+	reader.Go(func() { mux.Run(ctx) }) // its failure is that of each request
+	client := mad.NewClient(mux, mad.ClientOptions{Window: 2 * inFlight, PerTarget: inFlight, Timeout: time.Second}, iba.ClassDirectedSMP)
+	f := fabric.New()
+	session := smp.NewSession(ctx, client, f, new(smp.Paths))
+	_, err := (&discover.Explorer{Session: session, ReadOnly: true}).Look(discover.Scope{Everything: true})
+	t.check(err)
+	var ends []fabric.PortRef
+	for end := range f.EndPorts() {
+		ends = append(ends, end)
+	}
+	for _, end := range ends {
+		f.SetLID(end, f.Port(end).Info.LID, f.Port(end).Info.LMC)
+	}
+	var tables program.Unicast
+	_, err = tables.Read(session)
+	t.check(err)
+	if len(session.Failures) > 0 {
+		t.Fatal(session.Failures[0])
+	}
+	return f, tables.Live(f)
+}

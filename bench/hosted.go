@@ -1,0 +1,46 @@
+package main
+
+import (
+	"golang.org/x/sync/errgroup"
+
+	"github.com/heddle-fabric/heddle/internal/fabric"
+	"github.com/heddle-fabric/heddle/internal/sim"
+	"github.com/heddle-fabric/heddle/internal/sim/serve"
+	"github.com/heddle-fabric/heddle/internal/sim/standin"
+	"github.com/heddle-fabric/heddle/internal/testkit"
+	"github.com/heddle-fabric/heddle/mad"
+)
+
+// A hostedLab is heddle's simulator inside this process, serving a manager in
+// another. Unlike ibsim, it tells when each write arrives, lets every host send,
+// carries whole tables and has room for 16,383 groups.
+type hostedLab struct {
+	*testkit.Lab
+	network *sim.Network
+}
+
+func (t *trial) hostLab() hostedLab {
+	// Tuned OpenSM overruns VL15 buffers of a real size, which ibsim does not have either.
+	lab := hostedLab{testkit.NewLab(t), sim.New(t.fabric, sim.Options{Seed: t.seed, VL15Buffers: -1})}
+	sockets, err := serve.Listen(lab.Name, lab.network)
+	t.check(err)
+	programs, err := standin.Listen(lab.Name)
+	t.check(err)
+	var servers errgroup.Group
+	servers.Go(func() error { return lab.network.Run(t.ctx) })
+	servers.Go(func() error { return sockets.Serve(t.ctx) })
+	servers.Go(func() error { return programs.Serve(t.ctx, lab.network) })
+	t.Cleanup(func() {
+		if err := servers.Wait(); err != nil {
+			t.Logf("the simulator: %v", err)
+		}
+	})
+	return lab
+}
+
+// attach opens a host's port until the trial ends.
+func (t *trial) attach(lab hostedLab, host fabric.PortRef) mad.Transport {
+	port, err := lab.network.AttachAt(host, sim.AttachOptions{OneStream: true})
+	t.check(err)
+	return t.keepOpen(port)
+}

@@ -1,0 +1,43 @@
+package main
+
+import (
+	"os"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/heddle-fabric/heddle/internal/testkit"
+)
+
+func measureIdle(t *trial) {
+	const sweeps = 3
+	lab := t.hostLab()
+	m := t.bringUp(lab.Lab, launch{flags: []string{"--sweep", "1"}})
+	time.Sleep(time.Second) // for the work that follows a bring-up
+	used := m.cpu()
+	time.Sleep(sweeps * time.Second)
+	t.record("CPU in a second", seconds, (m.cpu()-used)/sweeps)
+	t.record("resident memory", bytesUsed, m.residentMemory())
+}
+
+func measureKill(t *trial) { t.measureFailover(os.Kill) }
+func measureStop(t *trial) { t.measureFailover(syscall.SIGTERM) }
+
+func (t *trial) measureFailover(signal os.Signal) {
+	lab := testkit.StartIBSim(t, t.topologyFile())
+	master := t.bringUp(lab, launch{flags: []string{"--priority", "2"}})
+	standby := t.startManager(lab, launch{host: len(t.hosts) - 1, flags: []string{"--priority", "1"}})
+	standby.WaitFor("Entering STANDBY state")
+	master.awaitRest(briefLull)
+	standby.awaitRest(2 * briefLull)
+	if strings.Contains(standby.Log(), "SUBNET UP") {
+		t.Fatal("the standby took over while the master ran")
+	}
+	began := time.Now()
+	master.Signal(signal)
+	standby.WaitFor("SUBNET UP")
+	took := time.Since(began)
+	standby.Kill()
+	t.judge(t.readBack(lab))
+	t.record("time", seconds, took.Seconds())
+}
