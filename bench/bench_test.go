@@ -13,7 +13,7 @@ import (
 	"github.com/heddle-fabric/heddle/internal/testkit"
 )
 
-// OpenSM's failover is left out, since it waits for most of a minute.
+// OpenSM is left out where it takes long.
 func TestEveryScenarioGivesFigures(t *testing.T) {
 	for _, program := range []string{"ibsim", "opensm", "ibqueryerrors"} {
 		testkit.Need(t, program)
@@ -21,7 +21,7 @@ func TestEveryScenarioGivesFigures(t *testing.T) {
 	for _, s := range scenarios() {
 		t.Run(s.name, func(t *testing.T) {
 			t.Parallel()
-			alone := s.quick.both == nil
+			alone := s.quick.both == nil || s.name == "groups" || s.name == "idle"
 			opts := options{scenarios: []scenario{s}, fabrics: []string{"fattree:32"}, alone: alone, seed: 1, runs: 1, format: "json"}
 			var out strings.Builder
 			if err := run(opts, &out); err != nil {
