@@ -80,8 +80,11 @@ type PortDetails struct {
 	PortNum uint8    `iba:"32,8"`
 }
 
-// NodeDescriptionChanged is a bit of LocalChangeDetails.ChangeFlags.
-const NodeDescriptionChanged = 1
+// Bits of LocalChangeDetails.ChangeFlags.
+const (
+	NodeDescriptionChanged = 1 << 0
+	SMPriorityChanged      = 1 << 3
+)
 
 // LocalChangeDetails are the details of trap 144.
 type LocalChangeDetails struct {

@@ -73,7 +73,7 @@ func (s *stream) Send(batch []mad.Packet) error {
 	if s.failure != nil {
 		return s.failure
 	}
-	for i := range batch[:min(len(batch), maxBacklog-len(s.outgoing))] {
+	for i := range batch[:min(len(batch), max(maxBacklog-len(s.outgoing), 0))] {
 		p := &batch[i]
 		e := ibsimwire.Envelope{DLID: p.LID, DestQP: p.QP, SourceQP: min(p.QP, 1)}
 		if p.LID == iba.PermissiveLID {
@@ -87,6 +87,8 @@ func (s *stream) Send(batch []mad.Packet) error {
 		// The length of a table is how its reader counts the records.
 		if d.Fill(e, p.Data); iba.Class(d.MAD()[1]) == iba.ClassSA {
 			d.SetLength(len(p.Data))
+		} else if iba.Method(d.MAD()[3]) == iba.MethodTrapRepress {
+			s.releaseTrap(e, p.Data)
 		}
 	}
 	if s.flushing {
@@ -99,6 +101,23 @@ func (s *stream) Send(batch []mad.Packet) error {
 		go s.flush()
 	}
 	return s.failure
+}
+
+// releaseTrap ends the transaction of a manager that has sent us a trap. ibsim
+// discards TrapRepress and has no timers, so OpenSM would wait for ever, and
+// never sweep again. It gets its trap back as timed out, as from a kernel.
+func (s *stream) releaseTrap(to ibsimwire.Envelope, repress []byte) {
+	var smp iba.SMP
+	var details iba.LocalChangeDetails
+	if smp.Decode(repress) != nil {
+		return
+	}
+	notice := smp.Notice()
+	if notice.TrapNumber == iba.TrapLocalChange && details.Decode(notice.Details[:]) == nil && details.ChangeFlags&iba.SMPriorityChanged != 0 {
+		smp.Method, to.Status = iba.MethodTrap, ibsimwire.Undelivered
+		s.outgoing = append(s.outgoing, ibsimwire.Datagram{})
+		s.outgoing[len(s.outgoing)-1].Fill(to, smp.Append(nil))
+	}
 }
 
 // flush ends when the backlog is gone or the socket is closed.
