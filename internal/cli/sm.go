@@ -192,7 +192,11 @@ func (d *daemon) openPort(ctx context.Context) (mad.Port, error) {
 		}
 		return port, err
 	}
-	return umad.Open(ctx, umad.Options{GUID: s.GUID, Agents: agents, Log: d.log, Timeout: 4 * max(s.TransactionTimeout, s.LongTransactionTimeout)})
+	port, err := umad.Open(ctx, umad.Options{GUID: s.GUID, Agents: agents, Log: d.log, Timeout: 4 * max(s.TransactionTimeout, s.LongTransactionTimeout)})
+	if errors.Is(err, umad.ErrNoAdapter) {
+		err = fmt.Errorf("%w\nWithout hardware, try: heddle sm --simulate fattree:648", err)
+	}
+	return port, err
 }
 
 func (d *daemon) run(ctx context.Context, port mad.Port, signals <-chan os.Signal) error {

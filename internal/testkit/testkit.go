@@ -45,6 +45,9 @@ func Root(t T) string {
 // The binary outlives the test, in one place per user and checkout: no test can
 // know that it is the last, and "go build" skips a binary that is up to date.
 var buildHeddle = sync.OnceValues(func() (string, error) {
+	if binary := os.Getenv("HEDDLE_BINARY"); binary != "" { // for a user who cannot build it
+		return binary, nil
+	}
 	root, err := moduleRoot()
 	if err != nil {
 		return "", err

@@ -69,7 +69,7 @@ func (s sysfs) ports() ([]LocalPort, error) {
 	version, err := s.number(abi.ClassDir, "abi_version")
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return nil, fmt.Errorf("the kernel module ib_umad is not loaded (there is no %s): run 'modprobe ib_umad'", abi.ClassDir)
+		return nil, fmt.Errorf("%w: the kernel module ib_umad is not loaded (there is no %s): run 'modprobe ib_umad'", ErrNoAdapter, abi.ClassDir)
 	case err != nil:
 		return nil, fmt.Errorf("reading the version of ib_umad: %w", err)
 	case version != abi.Version:
@@ -147,9 +147,12 @@ func (s sysfs) find(guid iba.GUID) (endpoints, error) {
 	return found, nil
 }
 
+// ErrNoAdapter is wrapped by the error for a machine that shows no adapter at all.
+var ErrNoAdapter = errors.New("no InfiniBand adapter")
+
 func noPortError(ports []LocalPort, guid iba.GUID) error {
 	if len(ports) == 0 {
-		return fmt.Errorf("no InfiniBand adapter under %s: load its driver, such as with 'modprobe mlx5_ib'", abi.AdapterDir)
+		return fmt.Errorf("%w under %s: load its driver, such as with 'modprobe mlx5_ib'", ErrNoAdapter, abi.AdapterDir)
 	}
 	var text strings.Builder
 	if guid == 0 {
