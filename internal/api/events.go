@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"net/http"
+	"strconv"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -32,7 +33,7 @@ func (s *server) streamEvents(ctx context.Context, in *struct {
 	for seq := cmp.Or(in.Resume, in.After); ; {
 		events, more := s.Events.After(seq)
 		for _, e := range events {
-			if seq = e.Seq; send(sse.Message{ID: int(seq), Data: e}) != nil {
+			if seq = e.Seq; send(sse.Message{IDString: strconv.FormatUint(seq, 10), Data: e}) != nil {
 				return
 			}
 		}
