@@ -12,9 +12,12 @@ import (
 
 // An agent is the part of a device that answers for its counters.
 type agent struct {
-	redirect    *mad.Address
-	valid, wide CounterSet // valid is 0 until ClassPortInfo has been read
+	redirect  *mad.Address
+	abilities // zero until ClassPortInfo has been read
 }
+
+// abilities are the counters that an agent has, and those of them that have 64 bits.
+type abilities struct{ valid, wide CounterSet }
 
 const (
 	basicCounters   = CounterSet(1)<<iba.PortXmitWait - 1
@@ -23,8 +26,8 @@ const (
 	maxRedirections = 2
 )
 
-func (a *agent) learn(info *iba.ClassPortInfo) {
-	a.valid, a.wide = basicCounters, 0
+func abilitiesOf(info *iba.ClassPortInfo) abilities {
+	a := abilities{valid: basicCounters}
 	if info.CapabilityMask&iba.PerfCapXmitWait != 0 {
 		a.valid |= 1 << iba.PortXmitWait
 	}
@@ -39,6 +42,7 @@ func (a *agent) learn(info *iba.ClassPortInfo) {
 	if a.wide != 0 && info.CapabilityMask2&iba.PerfCap2AdditionalExtended != 0 {
 		a.wide = a.valid
 	}
+	return a
 }
 
 // A target is an agent and the port by whose LID it is reached.
@@ -52,42 +56,63 @@ type attribute interface {
 	Decode([]byte) error
 }
 
-// ask sends an attribute to an agent, wherever that redirects to, and decodes the answer over it.
-func (p *poll) ask(t target, method iba.Method, id iba.AttributeID, value attribute, done func(error)) {
-	p.send(t, iba.Header{
-		BaseVersion: iba.BaseVersion, Class: iba.ClassPerf, ClassVersion: iba.PerfVersion, Method: method, Attribute: id,
-	}, value, maxRedirections, done)
+// An exchange puts questions to one agent, one after the other, wherever that redirects to.
+type exchange struct {
+	*poll
+	target
+	// A method value is allocated each time it is named, and a poll asks a hundred thousand questions.
+	onReply func(reply []byte, err error)
+
+	header       iba.PerfHeader
+	value        attribute
+	done         func(error)
+	to           mad.Address
+	redirections int
 }
 
-func (p *poll) send(t target, header iba.Header, value attribute, redirections int, done func(error)) {
-	p.monitor.mu.RLock()
-	redirect := t.redirect
-	p.monitor.mu.RUnlock()
-	to := p.addressOf(p.Fabric.Port(t.end).LID)
-	if redirect != nil {
-		to = *redirect
+func (p *poll) newExchange(t target) *exchange {
+	e := &exchange{poll: p, target: t}
+	e.onReply = e.receive
+	return e
+}
+
+// ask sends an attribute, and decodes the answer over it.
+func (e *exchange) ask(method iba.Method, id iba.AttributeID, value attribute, done func(error)) {
+	e.header.Header = iba.Header{BaseVersion: iba.BaseVersion, Class: iba.ClassPerf, ClassVersion: iba.PerfVersion, Method: method, Attribute: id}
+	e.value, e.done, e.redirections = value, done, 0
+	e.send()
+}
+
+func (e *exchange) send() {
+	e.to = e.addressOf(e.Fabric.Port(e.end).LID)
+	e.monitor.mu.RLock()
+	if e.redirect != nil {
+		e.to = *e.redirect
 	}
-	request := value.Append((&iba.PerfHeader{Header: header}).Append(p.buffer[:0]))
-	p.batch.Do(mad.Request{To: to, MAD: request}, func(reply []byte, err error) {
-		var answer iba.PerfHeader
-		if err == nil {
-			err = answer.Decode(reply)
+	e.monitor.mu.RUnlock()
+	e.batch.Do(mad.Request{To: e.to, MAD: e.value.Append(e.header.Append(e.buffer[:0]))}, e.onReply)
+}
+
+func (e *exchange) receive(reply []byte, err error) {
+	var answer iba.PerfHeader
+	if err == nil {
+		err = answer.Decode(reply)
+	}
+	switch {
+	case err != nil:
+		e.done(err)
+	case answer.Status == 0:
+		e.done(e.value.Decode(reply[iba.PerfHeaderSize:]))
+	case answer.Status&iba.StatusRedirect == 0 || e.redirections == maxRedirections:
+		e.done(answer.Status)
+	default:
+		if err := e.follow(e.target, e.to, reply[iba.PerfHeaderSize:]); err != nil {
+			e.done(fmt.Errorf("redirected, but %w", err))
+			return
 		}
-		switch {
-		case err != nil:
-			done(err)
-		case answer.Status == 0:
-			done(value.Decode(reply[iba.PerfHeaderSize:]))
-		case answer.Status&iba.StatusRedirect == 0 || redirections == 0:
-			done(answer.Status)
-		default:
-			if err := p.follow(t, to, reply[iba.PerfHeaderSize:]); err != nil {
-				done(fmt.Errorf("redirected, but %w", err))
-				return
-			}
-			p.send(t, header, value, redirections-1, done)
-		}
-	})
+		e.redirections++
+		e.send()
+	}
 }
 
 func (p *poll) follow(t target, from mad.Address, reply []byte) error {

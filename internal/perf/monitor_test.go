@@ -202,3 +202,21 @@ func TestGarbledAndSilentAgentsStopNoPoll(t *testing.T) {
 		}
 	})
 }
+
+func BenchmarkPoll(b *testing.B) {
+	s := smtest.New(b, "fattree3:36,12", sim.Options{})
+	m := s.Up("")
+	m.SetSweeping(false)
+	options := config.Default().CounterOptions
+	options.PerfMgrPoll = false
+	monitor := perf.New(perf.Config{Mux: m.Mux(), Options: options, Log: slog.New(slog.DiscardHandler), Subnet: m.Serving, Busy: m.Busy})
+	go monitor.Run(b.Context())
+	monitor.Refresh(b.Context())
+	b.ReportAllocs()
+	for b.Loop() {
+		if err := monitor.Refresh(b.Context()); err != nil {
+			b.Fatal(err)
+		}
+	}
+	b.ReportMetric(monitor.Stats().Took.Seconds(), "poll-s")
+}

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
+	"slices"
 	"strings"
 	"time"
 
@@ -25,6 +27,7 @@ type poll struct {
 	batch       *mad.Batch
 	defaultSlot uint16
 	buffer      [iba.MADSize]byte
+	ports       [math.MaxUint8]fabric.PortRef
 	idle        []*visit
 
 	read, failed, reports int
@@ -71,7 +74,7 @@ func (p *poll) node(i fabric.NodeIndex, maxAge time.Duration) {
 	if device.Absent || p.options.PerfMgrIgnoreCAs && !device.IsSwitch() {
 		return
 	}
-	var ports []fabric.PortRef
+	ports := p.ports[:0]
 	for num := 1; num < len(device.Ports); num++ {
 		if port := &device.Ports[num]; port.Peer.Valid() && (device.IsSwitch() || port.Info.PortState == iba.PortActive) {
 			ports = append(ports, fabric.PortRef{Node: i, Num: uint8(num)})
@@ -87,78 +90,76 @@ func (p *poll) node(i fabric.NodeIndex, maxAge time.Duration) {
 	p.monitor.mu.Unlock()
 
 	if device.IsSwitch() && len(ports) > 0 {
-		p.ports(n, ports)
+		p.readAgent(n, ports)
 		return
 	}
 	for i := range ports {
-		p.ports(n, ports[i:i+1])
+		p.readAgent(n, ports[i:i+1])
 	}
 }
 
-// ports reads ports that share an agent, having asked it first what counters it has.
-func (p *poll) ports(n *node, ports []fabric.PortRef) {
+// readAgent reads ports that share an agent, having asked it once what counters it has.
+func (p *poll) readAgent(n *node, ports []fabric.PortRef) {
 	t := n.target(p.Fabric, ports[0])
 	p.monitor.mu.RLock()
-	known := *t.agent
+	known := t.abilities
 	p.monitor.mu.RUnlock()
-	readAll := func(err error) {
-		for _, r := range ports {
-			if v := p.newVisit(n, r, known); err != nil {
-				v.done(err)
-			} else {
-				v.start()
+	switch {
+	case !p.options.PerfMgrQueryCPI:
+		p.readPorts(n, ports, abilities{valid: basicCounters}, nil)
+	case known.valid != 0:
+		p.readPorts(n, ports, known, nil)
+	default:
+		info, ports := new(iba.ClassPortInfo), slices.Clone(ports)
+		p.newExchange(t).ask(iba.MethodGet, iba.AttrClassPortInfo, info, func(err error) {
+			// An agent that will not say what it has still has the mandatory counters.
+			if _, refused := errors.AsType[iba.Status](err); err == nil || refused {
+				p.monitor.mu.Lock()
+				t.abilities, err = abilitiesOf(info), nil
+				p.monitor.mu.Unlock()
 			}
+			p.readPorts(n, ports, abilitiesOf(info), err)
+		})
+	}
+}
+
+func (p *poll) readPorts(n *node, ports []fabric.PortRef, has abilities, failure error) {
+	for _, r := range ports {
+		switch v := p.newVisit(n, r, has); {
+		case failure != nil:
+			v.end(failure)
+		case has.wide == has.valid:
+			v.readExtended(nil)
+		default:
+			v.wire.ask(iba.MethodGet, iba.AttrPortCounters, &v.narrow, v.afterNarrow)
 		}
 	}
-	if !p.options.PerfMgrQueryCPI {
-		known.learn(&iba.ClassPortInfo{})
-	}
-	if known.valid != 0 {
-		readAll(nil)
-		return
-	}
-	info := new(iba.ClassPortInfo)
-	p.ask(t, iba.MethodGet, iba.AttrClassPortInfo, info, func(err error) {
-		// An agent that will not say what it has still has the mandatory counters.
-		if _, refused := errors.AsType[iba.Status](err); err == nil || refused {
-			known.learn(info)
-			p.monitor.mu.Lock()
-			t.valid, t.wide, err = known.valid, known.wide, nil
-			p.monitor.mu.Unlock()
-		}
-		readAll(err)
-	})
 }
 
 // A visit reads one port. Visits are reused, so a poll leaves little garbage.
 type visit struct {
 	*poll
-	state       *node
-	port        fabric.PortRef
-	valid, wide CounterSet
-	narrow      iba.PortCounters
-	extended    iba.PortCountersExtended
+	wire                       *exchange
+	afterNarrow, afterExtended func(error)
+
+	state *node
+	port  fabric.PortRef
+	abilities
+	narrow   iba.PortCounters
+	extended iba.PortCountersExtended
 }
 
-func (p *poll) newVisit(n *node, r fabric.PortRef, a agent) *visit {
+func (p *poll) newVisit(n *node, r fabric.PortRef, has abilities) *visit {
 	if len(p.idle) == 0 {
-		p.idle = append(p.idle, new(visit))
+		v := &visit{poll: p, wire: p.newExchange(target{})}
+		v.afterNarrow, v.afterExtended = v.readExtended, v.record
+		p.idle = append(p.idle, v)
 	}
 	v := p.idle[len(p.idle)-1]
 	p.idle = p.idle[:len(p.idle)-1]
-	*v = visit{poll: p, state: n, port: r, valid: a.valid, wide: a.wide}
-	v.narrow.PortSelect, v.extended.PortSelect = r.Num, r.Num
+	v.state, v.port, v.abilities, v.wire.target = n, r, has, n.target(p.Fabric, r)
+	v.narrow, v.extended = iba.PortCounters{PortSelect: r.Num}, iba.PortCountersExtended{PortSelect: r.Num}
 	return v
-}
-
-func (v *visit) target() target { return v.state.target(v.Fabric, v.port) }
-
-func (v *visit) start() {
-	if v.wide == v.valid {
-		v.readExtended(nil)
-		return
-	}
-	v.ask(v.target(), iba.MethodGet, iba.AttrPortCounters, &v.narrow, v.readExtended)
 }
 
 func (v *visit) readExtended(err error) {
@@ -166,12 +167,12 @@ func (v *visit) readExtended(err error) {
 		v.record(err)
 		return
 	}
-	v.ask(v.target(), iba.MethodGet, iba.AttrPortCountersExtended, &v.extended, v.record)
+	v.wire.ask(iba.MethodGet, iba.AttrPortCountersExtended, &v.extended, v.afterExtended)
 }
 
 func (v *visit) record(err error) {
 	if err != nil {
-		v.done(err)
+		v.end(err)
 		return
 	}
 	s := sample{values: v.narrow.Values(), valid: v.valid, wide: v.wide, at: time.Now(), mbps: v.Fabric.Port(v.port).Mbps()}
@@ -196,7 +197,7 @@ func (v *visit) record(err error) {
 		v.clear(t, full)
 		return
 	}
-	v.done(nil)
+	v.end(nil)
 }
 
 func (v *visit) clear(t *tally, counters CounterSet) {
@@ -206,22 +207,22 @@ func (v *visit) clear(t *tally, counters CounterSet) {
 			v.narrow.Select(c)
 		}
 	}
-	v.ask(v.target(), iba.MethodSet, iba.AttrPortCounters, &v.narrow, func(err error) {
+	v.wire.ask(iba.MethodSet, iba.AttrPortCounters, &v.narrow, func(err error) {
 		// Without an answer, the next sample shows whether the counters fell.
 		if err == nil {
 			v.monitor.mu.Lock()
 			t.cleared(counters)
 			v.monitor.mu.Unlock()
 		}
-		v.done(nil)
+		v.end(nil)
 	})
 }
 
-func (v *visit) done(err error) {
+func (v *visit) end(err error) {
 	v.monitor.mu.Lock()
 	v.state.open--
 	if err != nil {
-		*v.target().agent = agent{} // the device may have changed, or a redirection lapsed
+		*v.wire.agent = agent{} // the device may have changed, or a redirection lapsed
 	}
 	v.monitor.mu.Unlock()
 	if err != nil {

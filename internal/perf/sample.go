@@ -102,7 +102,7 @@ func (p *poll) awaitSample(ctx context.Context, t target, tag uint16, interval t
 
 // call is ask, waiting for the answer.
 func (p *poll) call(t target, method iba.Method, id iba.AttributeID, value attribute) (err error) {
-	p.ask(t, method, id, value, func(e error) { err = e })
+	p.newExchange(t).ask(method, id, value, func(e error) { err = e })
 	_ = p.batch.Wait() // the callback has had the same error
 	return err
 }

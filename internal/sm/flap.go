@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	// FlapWindow is the time within which flap_limit losses make a link flapping.
-	FlapWindow = 10 * time.Minute
+	// flapWindow is the time within which flap_limit losses make a link flapping.
+	flapWindow = 10 * time.Minute
 	// A flapping link is taken back after it has been quiet for firstHold. Each
 	// relapse doubles that, up to longestHold.
 	firstHold   = 2 * time.Minute
@@ -45,7 +45,7 @@ func (e linkEnd) in(f *fabric.Fabric) fabric.PortRef {
 // A LinkLoss is the record of a link that went down within the last day. It is never edited.
 type LinkLoss struct {
 	Last      time.Time
-	Times     []time.Time // within FlapWindow of Last
+	Times     []time.Time // within flapWindow of Last
 	HeldUntil time.Time   // zero unless the link is flapping
 
 	ends [2]linkEnd
@@ -132,7 +132,7 @@ func (t *term) noteLosses(links []discover.Link) {
 }
 
 func (t *term) countLoss(l *LinkLoss) {
-	l.Times = slices.DeleteFunc(slices.Clone(l.Times), func(at time.Time) bool { return l.Last.Sub(at) > FlapWindow })
+	l.Times = slices.DeleteFunc(slices.Clone(l.Times), func(at time.Time) bool { return l.Last.Sub(at) > flapWindow })
 	l.Times = append(l.Times[max(0, len(l.Times)+1-mostLossTimes):], l.Last)
 	if limit := t.Settings().FlapLimit; !l.IsFlapping() && limit > 0 && len(l.Times) >= limit {
 		l.hold = min(max(firstHold, 2*l.hold), longestHold)
