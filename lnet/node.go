@@ -14,6 +14,10 @@ import (
 	"github.com/heddle-fabric/heddle/lnet/wire"
 )
 
+// MaxInterfaces is the most that a node may have. Lustre by default rejects a
+// ping buffer of more than 200 entries, one of which is the loopback.
+const MaxInterfaces = 199
+
 // Config describes a node. Only Drivers is required.
 type Config struct {
 	// Drivers are the node's interfaces. The first is its primary.
@@ -92,8 +96,8 @@ func Open(cfg Config) (*Node, error) {
 }
 
 func (n *Node) start() error {
-	if len(n.cfg.Drivers) == 0 {
-		return errors.New("a node needs a driver")
+	if count := len(n.cfg.Drivers); count == 0 || count > MaxInterfaces {
+		return fmt.Errorf("%d interfaces: want 1 to %d", count, MaxInterfaces)
 	}
 	if n.cfg.Credits < 0 || n.cfg.PeerCredits < 0 || n.cfg.Timeout < 0 {
 		return errors.New("credits and timeout cannot be negative")

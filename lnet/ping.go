@@ -38,6 +38,9 @@ func (n *Node) Ping(ctx context.Context, nid NID) (*PingBuffer, error) {
 	if err != nil {
 		return nil, err
 	}
+	if len(reply) == maxPingBuffer {
+		return nil, fmt.Errorf("ping buffer of %v: over the limit of %d bytes", nid, maxPingBuffer)
+	}
 	var p PingBuffer
 	c := wire.Decoder(reply)
 	if p.Layout(&c); c.Err() != nil {

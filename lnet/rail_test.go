@@ -78,7 +78,7 @@ func TestRailsShareFailOverAndHeal(t *testing.T) {
 			check("before", "5+5, 0 failed")
 			net.set("2@gm1", fault)
 			check("at once", during)
-			time.Sleep(time.Minute)
+			time.Sleep(time.Minute + time.Second/2) // between two probes
 			check("later", "10+0, 0 failed")
 			net.set("2@gm1", working)
 			time.Sleep(time.Minute)
@@ -127,7 +127,7 @@ func TestSendingThroughRouters(t *testing.T) {
 func TestPingOfANodeWithManyInterfaces(t *testing.T) {
 	var net memoryNet
 	var nids []string
-	for i := range 200 {
+	for i := range MaxInterfaces {
 		nids = append(nids, fmt.Sprintf("2@gm%d", i))
 	}
 	net.open(t, Config{}, nids...)

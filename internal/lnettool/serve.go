@@ -13,6 +13,9 @@ import (
 // Serve answers pings and selftests on the given NIDs, and nowhere else, until
 // ctx ends. It calls ready once it is listening.
 func Serve(ctx context.Context, network Network, nids []lnet.NID, acceptAll bool, ready func()) error {
+	if len(nids) > lnet.MaxInterfaces {
+		return fmt.Errorf("%d NIDs, over the limit of %d for one node", len(nids), lnet.MaxInterfaces)
+	}
 	var drivers []lnet.Driver
 	for _, nid := range nids {
 		driver, err := network.listen(nid, acceptAll)

@@ -82,6 +82,7 @@ func TestCommandsAgainstServe(t *testing.T) {
 	heddle("ping 127.0.0.1@NET --via 127.0.0.1@o2ib", 2, "on a tcp network")
 	run(t, append([]string{"serve", "127.0.0.1@" + tcp}, flags...), 1, "in use by another process")
 	run(t, []string{"serve", "0.0.0.0@tcp"}, 1, "not the NID of one interface")
+	run(t, append([]string{"serve", "127.0.0.*"}, flags...), 1, "over the limit of 199")
 	run(t, []string{"serve"}, 2)
 }
 
