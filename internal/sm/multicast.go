@@ -19,11 +19,9 @@ import (
 )
 
 const (
-	// A lone join is written at once. While joins keep coming, they are written
-	// when they pause for joinPause, or after joinBatch, so that a block goes out
-	// once for many of them.
-	joinPause = 2 * time.Millisecond
-	joinBatch = 100 * time.Millisecond
+	// A lone join is written at once. Those that follow it gather for joinBatch, or
+	// for as long as the write before takes, so that a block goes out once for many.
+	joinBatch = 10 * time.Millisecond
 	// rejoinPeriod is the least time that a host has to join all of its groups
 	// again, once it has joined one, before what it inherited is taken away.
 	rejoinPeriod = 5 * time.Second
@@ -49,7 +47,7 @@ func (m *Manager) runSA(ctx context.Context) error {
 	return m.admin.server.Run(ctx)
 }
 
-// relay wakes the loop for the SA's work, at the start and at the end of each burst.
+// relay wakes the loop for the SA's work.
 func (a *administration) relay(ctx context.Context) {
 	for {
 		select {
@@ -58,29 +56,11 @@ func (a *administration) relay(ctx context.Context) {
 		case <-a.server.HasWork():
 		}
 		a.signal()
-		for more := true; more && ctx.Err() == nil; {
-			if more = a.awaitBurst(ctx); more {
-				a.signal()
-			}
-		}
-	}
-}
-
-// awaitBurst lets work gather, and reports whether any came.
-func (a *administration) awaitBurst(ctx context.Context) (came bool) {
-	for end := time.Now().Add(joinBatch); time.Now().Before(end); came = true {
 		select {
 		case <-ctx.Done():
-			return false
-		case <-time.After(joinPause):
-		}
-		select {
-		case <-a.server.HasWork():
-		default:
-			return came
+		case <-time.After(joinBatch):
 		}
 	}
-	return came
 }
 
 func (a *administration) signal() {

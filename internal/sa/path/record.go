@@ -87,6 +87,7 @@ func ends(found []end, r *query.Request, s side) ([]end, iba.Status) {
 	case hasLID:
 		found = appendGIDs(found, r, byLID)
 	default:
+		found = make([]end, 0, len(v.Fabric.Nodes))
 		for port := range v.Fabric.EndPorts() {
 			found = appendGIDs(found, r, port)
 		}
