@@ -10,7 +10,7 @@ import (
 type lane uint8
 
 const (
-	inlineLane lane = iota // takes no lock, and about a microsecond
+	inlineLane lane = iota // takes about a microsecond, and never waits
 	queryLane
 	tableLane // may take long
 	changeLane
@@ -37,13 +37,11 @@ func laneOf(r *query.Request) lane {
 	small := false
 	switch r.Attribute {
 	case iba.AttrPathRecord:
-		// Where ports have many LIDs or aliases, even one pair of them can have thousands of paths.
-		onePair := path.NamesBothEnds(r.ComponentMask) && !isGroupPath(r)
-		if onePair && r.Method == iba.MethodGet && r.ClassVersion == iba.SAVersion && r.View.Settings.LMC <= 2 &&
-			r.ComponentMask&(iba.PathRecordSGID|iba.PathRecordDGID) == iba.PathRecordSGID|iba.PathRecordDGID {
+		if r.Method == iba.MethodGet && r.ClassVersion == iba.SAVersion && path.NamesBothEnds(r.ComponentMask) && !isGroupPath(r) {
 			return inlineLane
 		}
-		small = onePair || isGroupPath(r)
+		// Where ports have many LIDs or aliases, even one pair of them can have thousands of paths.
+		small = isGroupPath(r) || r.ComponentMask.Has(iba.PathRecordSGID|iba.PathRecordDGID) && r.View.Settings.LMC <= 3
 	case iba.AttrClassPortInfo, iba.AttrSMInfoRecord:
 		small = true
 	case iba.AttrMCMemberRecord:

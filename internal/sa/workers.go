@@ -28,6 +28,8 @@ const (
 	// tableBurst bytes of them at once, and then tableRate a second.
 	tableBurst = 2 * query.MaxTable
 	tableRate  = query.MaxTable
+	// tableShare holds a requester's tables to that part of one core, however little they find: a quarter.
+	tableShare = 4
 	// readCost is what an SMP that a query needs counts for, in bytes of table.
 	readCost = 16 << 10
 	// tick is how often leases are checked, and the dump.
@@ -107,8 +109,9 @@ func (s *Server) serveTables(ctx context.Context) {
 			s.Read(ctx, port, attribute, modifiers, done)
 		}
 
-		s.serveWaiting(w, s.view(), &next, time.Now(), s.answerQuery)
-		cost += w.replies.Size()
+		began := time.Now()
+		s.serveWaiting(w, s.view(), &next, began, s.answerQuery)
+		cost = max(cost+w.replies.Size(), int(time.Since(began).Seconds()*tableRate*tableShare))
 		s.flush(w)
 		w.read = nil
 		tableWorkerPool.Put(w)

@@ -92,6 +92,10 @@ func lidPairs(src, dst *end) iter.Seq2[iba.LID, iba.LID] {
 // overlapping is the Preference of a path that shares its route with a better one, as OpenSM gives it.
 const overlapping = 2
 
+// maxMisses ends the search between two ports after that many pairs of LIDs in a
+// row have no path. By then every LID of the destination has been tried.
+const maxMisses = 256
+
 // add adds up to most paths between two ends, and reports whether the reply has room for more.
 func (s *search) add(out *query.Replies, src, dst *end, most int) bool {
 	decision, refusal := s.decide(src.port, dst.port)
@@ -99,12 +103,13 @@ func (s *search) add(out *query.Replies, src, dst *end, most int) bool {
 		return true
 	}
 	var record iba.PathRecord
+	misses := 0
 	for slid, dlid := range lidPairs(src, dst) {
-		if most == 0 {
+		if most == 0 || misses == maxMisses {
 			break
 		}
-		if s.build(&record, src, dst, slid, dlid, &decision) {
-			if most--; !out.Add(record.Append) {
+		if misses++; s.build(&record, src, dst, slid, dlid, &decision) {
+			if most, misses = most-1, 0; !out.Add(record.Append) {
 				return false
 			}
 		}

@@ -104,6 +104,10 @@ func appendGIDs(found []end, r *query.Request, port fabric.PortRef) []end {
 	}
 	own := r.View.Fabric.Port(port).GUID
 	found = append(found, endOf(r.View, port, own))
+	// An alias has the same paths as its port, so it cannot help a Get to find one.
+	if r.Method == iba.MethodGet {
+		return found
+	}
 	for _, alias := range r.Aliases.Of(own) {
 		found = append(found, endOf(r.View, port, alias))
 	}
