@@ -10,6 +10,8 @@ import (
 // MaxTable is the size limit of a reply: a million paths.
 const MaxTable = 64 << 20
 
+var zeros [iba.MADSize]byte
+
 // Replies builds a batch of replies in one buffer, which it reuses.
 type Replies struct {
 	buf  []byte
@@ -29,7 +31,7 @@ type finished struct {
 func (out *Replies) Begin(r *Request) {
 	out.start, out.count = len(out.buf), 0
 	out.isTable = r.Method == iba.MethodGetTable || r.Method == iba.MethodGetMulti
-	out.buf = append(out.buf, make([]byte, iba.SAHeaderSize)...)
+	out.buf = append(out.buf, zeros[:iba.SAHeaderSize]...)
 }
 
 // Add adds a record, given its Append method. It reports whether there is any
@@ -41,7 +43,7 @@ func (out *Replies) Add(appendRecord func([]byte) []byte) bool {
 	}
 	before := len(out.buf)
 	out.buf = appendRecord(out.buf)
-	out.buf = append(out.buf, make([]byte, (before-len(out.buf))&7)...)
+	out.buf = append(out.buf, zeros[:(before-len(out.buf))&7]...)
 	out.count++
 	return !out.overfull()
 }
@@ -81,7 +83,7 @@ func (out *Replies) End(r *Request, status iba.Status) iba.Status {
 	if out.isTable && status == 0 {
 		h.RMPP = iba.RMPPHeader{Version: iba.RMPPVersion, Type: iba.RMPPData, Flags: iba.RMPPActive}
 	} else {
-		out.buf = append(out.buf, make([]byte, out.start+iba.MADSize-len(out.buf))...)
+		out.buf = append(out.buf, zeros[:out.start+iba.MADSize-len(out.buf)]...)
 	}
 	h.Append(out.buf[:out.start])
 	out.done = append(out.done, finished{r.From, len(out.buf)})
