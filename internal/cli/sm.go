@@ -94,6 +94,7 @@ func manage(cmd *cobra.Command, source *config.Source, parent *parent) (err erro
 	ctx, stop := untilInterrupted(cmd)
 	defer stop()
 
+	tuneCollector()
 	settings, err := source.Load(nil)
 	if err != nil {
 		return err

@@ -141,7 +141,7 @@ func (w *walk) getPort(r fabric.PortRef, next func()) {
 			return
 		}
 		if r.Num != 0 && w.f.EndPort(r) == r && info.CapabilityMask.Has(iba.CapExtendedSpeeds) && op.Modifier&iba.PortInfoExtendedSpeeds == 0 {
-			w.f.EditPort(r).Info.CapabilityMask = info.CapabilityMask
+			w.f.EditInfo(r, func(known *iba.PortInfo) { known.CapabilityMask = info.CapabilityMask })
 			w.getPort(r, next)
 			return
 		}
@@ -168,7 +168,7 @@ func (w *walk) unreadable(r fabric.PortRef, err error) {
 func (w *walk) record(r fabric.PortRef, info *iba.PortInfo) {
 	p := w.f.EditPort(r)
 	was := p.Info
-	p.Info = *info
+	w.f.SetInfo(r, info)
 	if r.Num == 0 {
 		if info.LID != was.LID || info.MasterSMLID != was.MasterSMLID {
 			w.reset(r.Node)
@@ -179,7 +179,7 @@ func (w *walk) record(r fabric.PortRef, info *iba.PortInfo) {
 			w.Down, w.Up = append(w.Down, Link{r, p.Peer}), append(w.Up, Link{r, p.Peer})
 		}
 	}
-	width, speed := info.LinkWidthActive, info.Speed(&w.f.Port(w.f.EndPort(r)).Info)
+	width, speed := info.LinkWidthActive, info.Speed(w.f.Port(w.f.EndPort(r)).Info)
 	if speed == iba.QDR && p.Speed == iba.FDR10 && info.PortState == iba.PortActive {
 		speed = iba.FDR10 // only a vendor attribute tells them apart
 	}

@@ -52,15 +52,15 @@ func (n *Node) CarriesTraffic() bool {
 
 // A Port is one end of a cable, or a switch's port 0.
 type Port struct {
-	GUID   iba.GUID     // of an end port or a port 0; see Fabric.SetGUID
-	Peer   PortRef      // see Fabric.Link
-	LID    iba.LID      // the first LID assigned; see Fabric.SetLID
-	LMC    uint8        // the port owns 1<<LMC LIDs
-	Width  iba.Width    // active
-	Speed  iba.Speed    // active
-	Avoid  bool         // on both ends of a drained or flapping link: use it only where nothing else connects
-	Info   iba.PortInfo // as last confirmed
-	Tables *PortTables  // nil until one is confirmed; replaced, never edited
+	GUID   iba.GUID      // of an end port or a port 0; see Fabric.SetGUID
+	Peer   PortRef       // see Fabric.Link
+	LID    iba.LID       // the first LID assigned; see Fabric.SetLID
+	LMC    uint8         // the port owns 1<<LMC LIDs
+	Width  iba.Width     // active
+	Speed  iba.Speed     // active
+	Avoid  bool          // on both ends of a drained or flapping link: use it only where nothing else connects
+	Info   *iba.PortInfo // as last confirmed; never nil, shared, and changed only by Fabric.SetInfo
+	Tables *PortTables   // nil until one is confirmed; replaced, never edited
 }
 
 // Mbps is the nominal rate of the port's link.
@@ -143,6 +143,32 @@ func (f *Fabric) Port(r PortRef) *Port { return &f.Nodes[r.Node].Ports[r.Num] }
 // EditPort returns a port for changing, until the next Clone.
 func (f *Fabric) EditPort(r PortRef) *Port { return &f.Edit(r.Node).Ports[r.Num] }
 
+// unread is the Info of a port that has not shown one.
+var unread = new(iba.PortInfo)
+
+// SetInfo records a copy of a port's PortInfo. Most ports of a switch show the
+// same, and sharing that makes a copy of the fabric a third of the size.
+func (f *Fabric) SetInfo(r PortRef, info *iba.PortInfo) {
+	if *f.Port(r).Info == *info {
+		return
+	}
+	ports := f.Edit(r.Node).Ports
+	for num := int(r.Num) - 1; num >= max(int(r.Num)-4, 1); num-- {
+		if *ports[num].Info == *info {
+			ports[r.Num].Info = ports[num].Info
+			return
+		}
+	}
+	ports[r.Num].Info = new(*info)
+}
+
+// EditInfo is SetInfo of a changed copy.
+func (f *Fabric) EditInfo(r PortRef, edit func(*iba.PortInfo)) {
+	info := *f.Port(r).Info
+	edit(&info)
+	f.SetInfo(r, &info)
+}
+
 // Add adds a node with unlinked ports. A switch's port 0 gets info.PortGUID.
 func (f *Fabric) Add(info iba.NodeInfo) NodeIndex {
 	own := f.owned()
@@ -162,6 +188,9 @@ func (f *Fabric) Replace(i NodeIndex, info iba.NodeInfo) {
 		delete(f.byNodeGUID, old)
 	}
 	*f.Edit(i) = Node{Info: info, Ports: make([]Port, int(info.NumPorts)+1)}
+	for num := range f.Nodes[i].Ports {
+		f.Nodes[i].Ports[num].Info = unread
+	}
 	f.byNodeGUID[info.NodeGUID] = i
 	if info.NodeType == iba.NodeSwitch {
 		f.SetGUID(PortRef{i, 0}, info.PortGUID)

@@ -108,13 +108,13 @@ func (v View) isDrained(r fabric.PortRef) bool {
 func BestLink(f *fabric.Fabric, r fabric.PortRef) (iba.Width, iba.Speed) {
 	widths, speed := ^iba.Width(0), iba.XDR
 	for _, end := range [...]fabric.PortRef{r, f.Port(r).Peer} {
-		allowed := f.Port(end).Info
+		allowed := *f.Port(end).Info
 		// A site that has turned a speed off does not want to hear that it is unused.
 		allowed.LinkSpeedSupported &= allowed.LinkSpeedEnabled
 		allowed.LinkSpeedExtSupported &= allowed.LinkSpeedExtEnabled
 		allowed.LinkSpeedExtSupported2 &= allowed.LinkSpeedExtEnabled2
 		widths &= allowed.LinkWidthSupported & allowed.LinkWidthEnabled
-		speed = min(speed, allowed.FastestSupported(&f.Port(f.EndPort(end)).Info))
+		speed = min(speed, allowed.FastestSupported(f.Port(f.EndPort(end)).Info))
 	}
 	return widths.Widest(), speed
 }

@@ -231,7 +231,7 @@ func TestALinkWithTooFewLanesIsNoticed(t *testing.T) {
 	must(router.Route(whole))
 	narrow := whole.Clone()
 	for sw := range whole.Switches() {
-		narrow.EditPort(fabric.PortRef{Node: sw, Num: 2}).Info.VLCap = 1
+		narrow.EditInfo(fabric.PortRef{Node: sw, Num: 2}, func(info *iba.PortInfo) { info.VLCap = 1 })
 	}
 	if routing := must(router.Repair(narrow)); routing.Engine != named.Default || !strings.Contains(routing.Reason, "credit loop") {
 		t.Errorf("%s runs, because %q", routing.Engine, routing.Reason)
@@ -265,7 +265,7 @@ func TestInputsSteerShortestPaths(t *testing.T) {
 	drained.EditPort(uplink).Avoid, drained.EditPort(whole.Port(uplink).Peer).Avoid = true, true
 	throttled := whole.Clone()
 	for _, end := range []fabric.PortRef{uplink, whole.Port(uplink).Peer} {
-		throttled.EditPort(end).Info.LinkWidthEnabled = iba.Width4x | iba.Width8x
+		throttled.EditInfo(end, func(info *iba.PortInfo) { info.LinkWidthEnabled = iba.Width4x | iba.Width8x })
 	}
 	for what, c := range map[string]struct {
 		f     *fabric.Fabric

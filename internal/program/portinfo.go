@@ -37,7 +37,7 @@ func (w *Ports) Wanted(s *smp.Session, r fabric.PortRef) iba.PortInfo {
 		return info
 	}
 	// Changing either on an Active link would mean taking it down.
-	if peer := &f.Port(p.Peer).Info; p.Info.PortState < iba.PortActive && peer.PortState < iba.PortActive {
+	if peer := f.Port(p.Peer).Info; p.Info.PortState < iba.PortActive && peer.PortState < iba.PortActive {
 		info.NeighborMTU = max(min(p.Info.MTUCap, peer.MTUCap, iba.MTU4096), iba.MTU256)
 		info.OperationalVLs = max(min(p.Info.VLCap, peer.VLCap, o.MaxOpVLs), 1)
 	} else if p.Info.PortState < iba.PortActive {
@@ -79,7 +79,7 @@ func (w *Ports) address(info *iba.PortInfo, s *smp.Session, r fabric.PortRef) {
 // enableRates sets the widths and speeds that the link may use when it next trains.
 func (w *Ports) enableRates(info *iba.PortInfo, f *fabric.Fabric, r fabric.PortRef) {
 	o, p := &w.Settings.Options, f.Port(r)
-	near, far := &f.Port(f.EndPort(r)).Info, &f.Port(f.EndPort(p.Peer)).Info
+	near, far := f.Port(f.EndPort(r)).Info, f.Port(f.EndPort(p.Peer)).Info
 	if o.ForceLinkWidth == allWidths || o.ForceLinkWidth&iba.Width2x == 0 || near.CapabilityMask2&iba.Cap2Width2x != 0 {
 		info.LinkWidthEnabled = enable(o.ForceLinkWidth, allWidths, p.Info.LinkWidthEnabled, p.Info.LinkWidthSupported)
 	}

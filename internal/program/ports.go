@@ -157,7 +157,7 @@ func (w *Ports) confirm(s *smp.Session, op smp.Op, info *iba.PortInfo, state iba
 		s.Fail(iba.MethodSet, op, fmt.Errorf("the port is %v with LID %d afterwards", info.PortState, info.LID))
 		return
 	}
-	if f.EditPort(r).Info = *info; s.Keys != nil && f.IsEndPort(r) {
+	if f.SetInfo(r, info); s.Keys != nil && f.IsEndPort(r) {
 		s.Keys.Holds(f.Port(r).GUID, s.Keys.Wanted(f.Port(r).GUID))
 	}
 	held, wanted := info.ForSet(), w.Wanted(s, r)

@@ -143,7 +143,7 @@ func (w *laneWriter) read(port fabric.PortRef) {
 	if p.Info.PortState != iba.PortActive {
 		return
 	}
-	held, sizes := tablesOf(p.Tables), arbitrationSizes(&p.Info)
+	held, sizes := tablesOf(p.Tables), arbitrationSizes(p.Info)
 	if inputs := w.inputs(port); held.SLtoVL == nil && inputs > 0 && (w.preview || !w.atOnce(port)) {
 		tables := make([]iba.SLtoVL, inputs)
 		all := countdown{pending: inputs, done: func(good bool) { w.recordMapping(port, w.shareMapping(tables), good) }}
@@ -172,11 +172,11 @@ func (w *laneWriter) read(port fabric.PortRef) {
 
 func (w *laneWriter) write(port fabric.PortRef) {
 	p := w.Fabric.Port(port)
-	held, sizes := tablesOf(p.Tables), arbitrationSizes(&p.Info)
+	held, sizes := tablesOf(p.Tables), arbitrationSizes(p.Info)
 	mapping, needed := w.wantedMapping(port)
 	var blocks *[4]iba.VLArbitration
 	if class, _ := qos.ClassOf(w.Fabric, port); sizes != [4]int{} {
-		blocks = w.shareArbitration(w.settings.QoS.Tables[class].ArbitrationFor(&p.Info, needed))
+		blocks = w.shareArbitration(w.settings.QoS.Tables[class].ArbitrationFor(p.Info, needed))
 	}
 	mapped := slices.Equal(held.SLtoVL, mapping)
 	arbitrated := blocks == nil || held.VLArb != nil && *held.VLArb == *blocks

@@ -86,7 +86,7 @@ func (n *Network) ReadBack() (*fabric.Fabric, *fabric.Routes) {
 
 func (p *port) readBack(f *fabric.Fabric) {
 	out := f.EditPort(p.ref())
-	out.Info = p.info
+	f.SetInfo(p.ref(), &p.info)
 	if p.isUp() && p.peer != nil {
 		out.Peer, out.Width, out.Speed = p.peer.ref(), p.info.LinkWidthActive, p.speed
 	}

@@ -114,7 +114,7 @@ func New(f *fabric.Fabric, opts Options) *Network {
 	}
 	for i, node := range f.Present() {
 		for num := range node.Ports {
-			p, given := &n.devices[i].ports[num], &node.Ports[num].Info
+			p, given := &n.devices[i].ports[num], node.Ports[num].Info
 			if p.retrained = false; p.isEndPort() {
 				p.info.LID, p.info.LMC = given.LID, given.LMC
 			}

@@ -42,7 +42,7 @@ func TestExtendedSpeedsThatShowOnlyToThoseWhoAsk(t *testing.T) {
 			expectSameCables(t, s, m)
 			f := m.Snapshot().Fabric
 			for r, p := range f.EndPorts() {
-				if fastest := p.Info.FastestSupported(&p.Info); r.Num != 0 && fastest != iba.EDR {
+				if fastest := p.Info.FastestSupported(p.Info); r.Num != 0 && fastest != iba.EDR {
 					t.Errorf("%s supports %v, want EDR", f.PortName(r), fastest)
 				}
 			}

@@ -82,7 +82,7 @@ func (t *term) hasManager(r fabric.PortRef) bool {
 
 // namesMaster reports whether our own port has the port at r as its master.
 func (t *term) namesMaster(r fabric.PortRef) bool {
-	own := &t.f.Port(t.f.Origin).Info
+	own := t.f.Port(t.f.Origin).Info
 	return own.PortState == iba.PortActive && own.MasterSMLID == t.f.Port(r).Info.LID
 }
 
@@ -91,7 +91,7 @@ func (t *term) locate(p *peer) {
 	path, reachable := t.s.Paths.To(t.f, r)
 	p.update(func(s *peerState) {
 		if s.listed = reachable && t.hasManager(r); s.listed {
-			own := &t.f.Port(t.f.Origin).Info
+			own := t.f.Port(t.f.Origin).Info
 			s.address, s.vouched = address{path, r.Num, t.f.Port(r).Info.LID}, t.namesMaster(r) && own.MKeyProtectBits > 0
 		}
 	})

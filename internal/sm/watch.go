@@ -103,7 +103,7 @@ func (w *watcher) checkPort(r fabric.PortRef) {
 	f := w.view.Fabric
 	op := smp.Op{Port: r, Attribute: iba.AttrPortInfo, Modifier: f.PortInfoModifier(r), Optional: true}
 	smp.Get(w.s, op, func(info iba.PortInfo, err error) {
-		held := &f.Port(r).Info
+		held := f.Port(r).Info
 		if err != nil || info.PortState != held.PortState || info.LID != held.LID || info.LMC != held.LMC ||
 			info.MasterSMLID != held.MasterSMLID || info.CapabilityMask != held.CapabilityMask ||
 			info.MKey != held.MKey || info.MKeyProtectBits != held.MKeyProtectBits ||

@@ -80,8 +80,7 @@ func (b *builder) setAddress(port fabric.PortRef, lid, lmc int) error {
 	if lid > 0xffff || lmc > 7 {
 		return fmt.Errorf("lid %d lmc %d is out of range", lid, lmc)
 	}
-	info := &b.f.EditPort(port).Info
-	info.LID, info.LMC = iba.LID(lid), uint8(lmc)
+	b.f.EditInfo(port, func(info *iba.PortInfo) { info.LID, info.LMC = iba.LID(lid), uint8(lmc) })
 	return nil
 }
 

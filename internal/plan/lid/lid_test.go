@@ -30,9 +30,11 @@ func star(capacity uint16, hosts ...host) *fabric.Fabric {
 		r := fabric.PortRef{Node: f.Add(iba.NodeInfo{NodeType: iba.NodeCA, NumPorts: 1, NodeGUID: iba.GUID(i + 1)}), Num: 1}
 		f.SetGUID(r, iba.GUID(i+1))
 		f.Link(r, fabric.PortRef{Node: sw, Num: uint8(i + 1)})
-		if f.EditPort(r).Info.LID, f.Origin = h.held, r; h.active {
-			f.EditPort(r).Info.PortState = iba.PortActive
+		info := iba.PortInfo{LID: h.held}
+		if f.Origin = r; h.active {
+			info.PortState = iba.PortActive
 		}
+		f.SetInfo(r, &info)
 	}
 	return f
 }

@@ -118,7 +118,7 @@ func Ports(r *query.Request, out *query.Replies) iba.Status {
 		if !p.Info.CapabilityMask.Has(atLeast.CapabilityMask) || atLeast.CapabilityMask2&^p.Info.CapabilityMask2 != 0 {
 			continue
 		}
-		record := iba.PortInfoRecord{EndPortLID: lid, PortNum: port.Num, Options: asked.Options, Info: p.Info}
+		record := iba.PortInfoRecord{EndPortLID: lid, PortNum: port.Num, Options: asked.Options, Info: *p.Info}
 		record.Info.ClientReregister = false // a port may echo it, but it is no state
 		// The key is blanked first, so that matching cannot be used to guess it.
 		if !r.Privileged() {

@@ -90,7 +90,7 @@ func Arbitration(r *query.Request, read Reader, out *query.Replies) iba.Status {
 		if !r.View.Fabric.Nodes[port.Node].IsSwitch() {
 			mask, modifier = mask&^iba.VLArbitrationRecordOutputPort, 0
 		}
-		info, held := &r.View.Fabric.Port(port).Info, tablesOf(r, port).VLArb
+		info, held := r.View.Fabric.Port(port).Info, tablesOf(r, port).VLArb
 		for i, capacity := range [...]uint8{info.VLArbitrationLowCap, info.VLArbitrationLowCap, info.VLArbitrationHighCap, info.VLArbitrationHighCap} {
 			record := iba.VLArbitrationRecord{LID: lid, OutputPort: port.Num, Block: uint8(i + 1)}
 			if !record.Matches(&asked, mask&^iba.VLArbitrationRecordTable) {

@@ -103,9 +103,9 @@ func (g *graph) avoids(node fabric.NodeIndex, num uint8) bool {
 	}
 	width, speed := ^iba.Width(0), iba.XDR
 	for _, end := range [...]fabric.PortRef{{Node: node, Num: num}, p.Peer} {
-		info := g.f.Port(end).Info
+		info := *g.f.Port(end).Info
 		info.LinkSpeedSupported, info.LinkSpeedExtSupported, info.LinkSpeedExtSupported2 = info.LinkSpeedEnabled, info.LinkSpeedExtEnabled, info.LinkSpeedExtEnabled2
-		width, speed = width&info.LinkWidthEnabled, min(speed, info.FastestSupported(&g.f.Nodes[end.Node].Ports[0].Info))
+		width, speed = width&info.LinkWidthEnabled, min(speed, info.FastestSupported(g.f.Nodes[end.Node].Ports[0].Info))
 	}
 	return p.Width.Lanes() < width.Widest().Lanes() || p.Speed < speed
 }
