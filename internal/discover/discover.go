@@ -90,6 +90,7 @@ func (e *Explorer) Look(scope Scope) (Changes, error) {
 			break
 		}
 	}
+	w.dropUnread()
 	w.prune()
 	return w.changes(), nil
 }

@@ -87,6 +87,9 @@ func (w *walk) begin() {
 	if w.scope.SkipInit {
 		hastyTries = 0
 	}
+	if origin := w.f.Origin; origin.Num != 0 && !w.scope.SkipInit {
+		w.readPort(origin, probeIfChanged) // no trap tells us that our own cable has moved, and with it every path
+	}
 	for _, sw := range w.scope.Switches {
 		if w.s.Paths.Has(sw) {
 			w.readSwitch(sw, hastyTries)
@@ -162,6 +165,16 @@ func (w *walk) followUp() bool {
 		w.rereadPort(r, probeIfChanged)
 	}
 	return len(frontier)+len(disputes) > 0 || shun[w.f.Origin.Node]
+}
+
+// dropUnread leaves out the new links whose far port has never been read: what
+// is written to either end is made from what both hold.
+func (w *walk) dropUnread() {
+	for _, link := range w.Up {
+		if w.f.Port(link.A).Peer == link.B && w.f.Port(link.B).Info.PortState == iba.PortStateNoChange {
+			w.report(fabric.BadDevice, link.A, fmt.Sprintf("the device on %s does not show its ports", w.f.PortName(link.A)))
+		}
+	}
 }
 
 // prune removes whatever can no longer be reached.

@@ -89,7 +89,8 @@ func (m *Multicast) confirm(b mcast.Block, table *iba.MulticastForwardingTable) 
 	m.held[b.Switch] = row
 }
 
-func multicastOp(f *fabric.Fabric, b mcast.Block) smp.Op {
+// MulticastOp addresses a block.
+func MulticastOp(f *fabric.Fabric, b mcast.Block) smp.Op {
 	positions := f.Nodes[b.Switch].Positions()
 	return smp.Op{Port: fabric.PortRef{Node: b.Switch}, Attribute: iba.AttrMFT, Modifier: uint32(b.Index%positions<<28 | b.Index/positions)}
 }
@@ -100,7 +101,7 @@ func blocksTo(top iba.LID) int {
 }
 
 func (m *Multicast) read(s *smp.Session, b mcast.Block, done func(*iba.MulticastForwardingTable)) {
-	smp.Get(s, multicastOp(s.Fabric, b), func(table iba.MulticastForwardingTable, err error) {
+	smp.Get(s, MulticastOp(s.Fabric, b), func(table iba.MulticastForwardingTable, err error) {
 		if err == nil {
 			m.confirm(b, &table)
 			done(&table)
@@ -203,7 +204,7 @@ func (m *Multicast) advance(s *smp.Session, plan *mcast.Planner, b mcast.Block, 
 	case held == nil && !removing:
 		return // it has just failed
 	}
-	op := multicastOp(s.Fabric, b)
+	op := MulticastOp(s.Fabric, b)
 	smp.Set(s, op, &next, func(table iba.MulticastForwardingTable, err error) {
 		if err == nil && table != next {
 			err = s.Fail(iba.MethodSet, op, errOtherBlock)

@@ -2,6 +2,7 @@ package sm
 
 import (
 	"slices"
+	"time"
 
 	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/discover"
@@ -18,9 +19,10 @@ const (
 
 // troubles are the places where writes fail.
 type troubles struct {
-	blind   bool // our own port does not answer
-	strikes map[fabric.PortRef]int
-	refused map[fabric.PortRef]fabric.Finding // in service, but not as we want them
+	blind    bool // our own port does not answer
+	strikes  map[fabric.PortRef]int
+	refused  map[fabric.PortRef]fabric.Finding // in service, but not as we want them
+	reported map[fabric.PortRef]time.Time      // when a refusal was last logged
 }
 
 func (t *term) failedAt(r fabric.PortRef) bool {

@@ -69,6 +69,12 @@ func (m *Manager) step(event election.Event) election.Task {
 	if action.Task != election.Continue {
 		m.assign(action, was)
 	}
+	// Only its poller could ever tell the machine that a manager has gone.
+	for _, guid := range e.machine.Peers() {
+		if e.peers[guid] == nil {
+			return cmp.Or(m.step(election.Gone{GUID: guid}), action.Task)
+		}
+	}
 	return action.Task
 }
 
@@ -225,6 +231,17 @@ func (m *Manager) resurvey() bool {
 	}
 	e.doubted = time.Now()
 	return true
+}
+
+// search has a master look everywhere for a manager that it has not met.
+func (m *Manager) search() {
+	e := &m.elector
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.machine.Self.State == iba.SMMaster && time.Since(e.doubted) >= resurveyPause {
+		e.doubted = time.Now()
+		m.inbox.post(func(w *work) { w.everything = true })
+	}
 }
 
 func (m *Manager) nameOfPeer(guid iba.GUID) string {

@@ -61,6 +61,7 @@ type Manager struct {
 	settings atomic.Pointer[config.Settings] // stored only by the loop
 	current  atomic.Pointer[view]            // likewise
 	busy     atomic.Bool
+	walledIn atomic.Bool   // our link is up, but we cannot get past the device on it
 	dumpsDue chan struct{} // capacity 1
 
 	statusMu sync.Mutex

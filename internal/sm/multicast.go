@@ -99,6 +99,8 @@ type multicastWriter struct {
 	trees   *mcast.Trees
 	found   map[iba.LID]fabric.Exits // on the switches as we took over, until the planner has it
 	aliases map[alias.Block]iba.GUIDInfo
+	// fresh are the end ports that have been down. What was forwarded to them may have been meant for another.
+	fresh []iba.GUID
 
 	scrubAt, ageAt time.Time // when each is due; zero for never
 	timer          *time.Timer
@@ -118,6 +120,16 @@ func (t *term) clearGroups(_ *plan.Routing, reset []fabric.NodeIndex) error {
 	if t.Settings().DisableMulticast {
 		return nil
 	}
+	for _, sw := range reset {
+		if n := t.f.Nodes[sw]; !n.CarriesTraffic() {
+			t.trees.fresh = append(t.trees.fresh, n.Ports[0].GUID)
+		}
+	}
+	for _, r := range t.due.links {
+		if p := t.f.Port(r); t.f.IsEndPort(r) && p.Info.PortState != iba.PortActive {
+			t.trees.fresh = append(t.trees.fresh, p.GUID)
+		}
+	}
 	return t.trees.tables.Doubt(t.s, reset, t.Settings().UseMFTTop)
 }
 
@@ -132,6 +144,10 @@ func (t *term) writeGroups() error {
 		w.planner.Inherit(t.routing.Routes, w.found)
 		w.found = nil
 	}
+	for _, guid := range w.fresh {
+		w.planner.Disinherit(guid)
+	}
+	w.fresh = nil
 	return t.writeRegistered()
 }
 

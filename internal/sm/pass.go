@@ -13,6 +13,7 @@ import (
 	"github.com/heddle-fabric/heddle/internal/plan"
 	"github.com/heddle-fabric/heddle/internal/plan/lid"
 	"github.com/heddle-fabric/heddle/internal/program"
+	"github.com/heddle-fabric/heddle/internal/sm/election"
 )
 
 // pass looks at the scope and makes the fabric right. Where writes fail, it looks
@@ -21,10 +22,17 @@ func (t *term) pass(scope discover.Scope) error {
 	t.busy.Store(true)
 	defer t.busy.Store(false)
 	tally := t.beginTally()
+	scope.Everything = scope.Everything || t.troubles.blind // the look that failed has left no paths
 	for attempt, again := 1, true; again; attempt++ {
+		own := t.f.Port(t.f.Origin).Info.PortState
 		changes, err := t.look(scope)
 		if t.troubles.blind || err == nil && t.isolated() {
 			return nil
+		}
+		if why := t.whyOutOfDate(own, &changes); err == nil && why != "" {
+			t.log.Warn("reading the whole subnet again: "+why, "event", "resurvey")
+			t.electWithin(t.ctx, election.Doubt{})
+			err = t.ctx.Err()
 		}
 		tally.add(&changes)
 		if err == nil && (t.up || attempt > 1) { // the survey has met them otherwise
@@ -46,10 +54,32 @@ func (t *term) pass(scope discover.Scope) error {
 	return nil
 }
 
+// whyOutOfDate says why nothing that the term has confirmed can be relied on any
+// more, or is empty. own is the state that our port had before the look.
+func (t *term) whyOutOfDate(own iba.PortState, changes *discover.Changes) string {
+	origin := t.f.Port(t.f.Origin)
+	if !t.up {
+		return ""
+	}
+	if own == iba.PortActive && origin.Info.PortState == iba.PortInit {
+		return "our own link has been down"
+	}
+	for _, sw := range changes.Reset {
+		master := t.f.Nodes[sw].Ports[0].Info.MasterSMLID
+		if master != 0 && master != origin.LID && !slices.Contains(changes.Appeared, sw) {
+			return "another manager has written to " + t.f.Name(sw)
+		}
+	}
+	return ""
+}
+
 // look reads the scope and notes what has become due.
 func (t *term) look(scope discover.Scope) (discover.Changes, error) {
 	first := !t.f.Origin.Valid()
 	changes, err := t.explorer.Look(scope)
+	if t.ctx.Err() != nil {
+		return changes, t.ctx.Err() // what went unanswered is no finding
+	}
 	for _, i := range slices.Concat(changes.Read, changes.Lost) {
 		t.due.nodes[i] = true
 	}
@@ -74,6 +104,7 @@ func (t *term) look(scope discover.Scope) (discover.Changes, error) {
 		t.alarm("local_port", err)
 	} else if err == nil {
 		t.alarm("local_port", t.whyIsolated())
+		t.walledIn.Store(t.isolated() && len(t.explorer.Findings()) > 0)
 	}
 	return changes, err
 }
@@ -110,6 +141,7 @@ func (t *term) apply(persist bool) error {
 		func() error { return t.ports.Arm(s, nodes) },
 	}
 	err := runAll(steps...)
+	t.track(nodes) // a manager that started before its port had a master to tell shows only in these answers
 	if wait != nil {
 		routing = t.finishRouting(wait())
 	}
@@ -161,6 +193,7 @@ func (t *term) install(routing *plan.Routing, nodes []fabric.NodeIndex, persist 
 	err := runAll(
 		func() error { t.step("writing routes", 2); return program.QoS(s, nodes, settings, routes.Lanes) },
 		haltOnFailure(func() error { return t.unicast.Fill(s, routes, settings.PacketLifeTime) }),
+		haltOnFailure(func() error { return t.unicast.Untangle(s, nodes, routes) }),
 		func() error { return t.clearGroups(routing, t.due.reset) },
 		haltOnFailure(func() error { t.step("activating links", 3); return t.ports.Activate(s, nodes, isTrunk) }),
 		haltOnFailure(func() error { return t.unicast.Move(s, routes, settings.PacketLifeTime, persist) }),

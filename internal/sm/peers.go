@@ -281,7 +281,9 @@ func (m *Manager) pollOnce(ctx context.Context, p *peer, failures int) bool {
 		p.update(func(s *peerState) { s.claim, s.listed = claim{}, false })
 		m.elect(election.Gone{GUID: p.guid})
 	default:
-		m.elect(election.Silent{GUID: p.guid})
+		if m.elect(election.Silent{GUID: p.guid}); err != errDistrusted && !m.isTrusted(p.guid) {
+			p.update(func(s *peerState) { s.claim = claim{} })
+		}
 	}
 	return err == nil
 }

@@ -23,7 +23,7 @@ func TestEventsAreHandledWithoutASweep(t *testing.T) {
 		event func(*smtest.Subnet)
 		smps  uint64
 	}{
-		"link":               {func(s *smtest.Subnet) { s.Unlink(s.Port("leaf3-1:6")) }, 100},
+		"link":               {func(s *smtest.Subnet) { s.Unlink(s.Port("leaf3-1:6")) }, 105},
 		"the manager's path": {func(s *smtest.Subnet) { s.Unlink(s.Port("leaf0-0:5")) }, 400},
 		"spine":              {func(s *smtest.Subnet) { s.PowerOff(s.Port("spine2-1").Node) }, 300},
 		"first spine":        {func(s *smtest.Subnet) { s.PowerOff(s.Port("spine0-0").Node) }, 600},

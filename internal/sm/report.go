@@ -14,6 +14,9 @@ import (
 // linesPerKind bounds what one pass logs, so that a rack losing power is a screenful.
 const linesPerKind = 64
 
+// refusalReminder is how often a place that keeps refusing is logged.
+const refusalReminder = time.Hour
+
 // A tally measures one pass.
 type tally struct {
 	began    time.Time
@@ -96,6 +99,12 @@ func each[T any](log *slog.Logger, items []T, plural string, report func(T)) {
 }
 
 func (t *term) reportFinding(found fabric.Finding) {
+	if found.Kind == fabric.Refused {
+		if time.Since(t.troubles.reported[found.Port]) < refusalReminder {
+			return
+		}
+		t.troubles.reported[found.Port] = time.Now()
+	}
 	t.log.Warn(found.Text, "event", string(found.Kind), "node", t.f.Name(found.Port.Node), "port", int(found.Port.Num))
 }
 

@@ -45,6 +45,9 @@ func writeClaim(data *[iba.SMPDataSize]byte, info iba.SMInfo) {
 // smInfo describes us, without the key.
 func (m *Manager) smInfo() iba.SMInfo {
 	s := m.Status()
+	if m.walledIn.Load() {
+		s.State = iba.SMNotActive // so that nobody leaves the subnet to us, and a master tells us its keys
+	}
 	return iba.SMInfo{GUID: s.GUID, ActCount: uint32(s.SMPs.Sent), Priority: s.Priority, State: s.State}
 }
 
@@ -127,7 +130,9 @@ func (m *Manager) overhear(asker claim) {
 	known, _ := e.machine.Peer(asker.GUID)
 	e.mu.Unlock()
 	if p == nil && asker.State == iba.SMMaster && m.allows(asker.GUID) {
+		m.keys.Unplugged(asker.GUID) // its cable may have moved while its port hid behind its key
 		m.resurvey()
+		m.search() // that master may be waiting for us to hand over
 	} else if p != nil && known != asker.candidate() {
 		p.poke()
 	}

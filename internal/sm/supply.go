@@ -183,6 +183,8 @@ func (s *supplier) stop() {
 		s.end()
 		s.offer, s.end = nil, nil
 		s.peer.update(func(known *peerState) { known.current = false })
+		s.alarm(peerAlarm("copy", s.peer.guid), nil)
+		s.alarm(peerAlarm("policy", s.peer.guid), nil)
 	}
 }
 

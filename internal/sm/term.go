@@ -78,7 +78,7 @@ func (m *Manager) newTerm(ctx context.Context) *term {
 	t.s = m.newSession(ctx, t.f, new(smp.Paths))
 	t.explorer = discover.Explorer{Session: t.s, ReadOnly: true}
 	t.ports.PKeys = &t.pkeys
-	t.due = nothingDue()
+	t.due, t.troubles.reported = nothingDue(), map[fabric.PortRef]time.Time{}
 	return t
 }
 
@@ -127,6 +127,9 @@ func (t *term) rule() error {
 	defer func() {
 		stop()
 		watcher.Wait()
+		for _, kind := range []string{"lids", "routing", "partitions_withheld"} {
+			t.alarm(kind, nil) // only a master could ever clear them
+		}
 	}()
 	if err := t.takeOver(); err != nil || t.Settings().Once && t.up {
 		return err
@@ -214,7 +217,7 @@ func (t *term) chore() error {
 
 // scopeOf says where the work wants us to look, and forgets the tables that it doubts.
 func (t *term) scopeOf(w *work) discover.Scope {
-	scope := discover.Scope{Everything: w.everything || t.troubles.blind}
+	scope := discover.Scope{Everything: w.everything}
 	for from, kind := range w.trapped {
 		if r := t.f.ByLID(from); r.Valid() && kind&linkChanged != 0 && r.Num == 0 {
 			w.suspect(r, suspectSwitch)

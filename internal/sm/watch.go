@@ -8,6 +8,8 @@ import (
 
 	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/fabric"
+	"github.com/heddle-fabric/heddle/internal/plan/mcast"
+	"github.com/heddle-fabric/heddle/internal/program"
 	"github.com/heddle-fabric/heddle/internal/smp"
 )
 
@@ -18,7 +20,8 @@ const (
 	// auditBudget is roughly how many table blocks, and how many ports, each sweep
 	// compares with what we believe. Large fabrics take more sweeps to cover.
 	auditBudget = 256
-	// refusedRetry is every how many sweeps a link that would not come up is tried again.
+	// A link that would not come up is tried again after 1 and 4 sweeps, since the
+	// cause may have been a burst of loss, and then every refusedRetry.
 	refusedRetry = 30
 )
 
@@ -50,9 +53,10 @@ func (m *Manager) watch(ctx context.Context, now <-chan struct{}) {
 
 type watcher struct {
 	*Manager
-	view  *view
-	s     *smp.Session
-	round int
+	view *view
+	s    *smp.Session
+	// refusedFor counts the sweeps in a row that have met each refusal.
+	refusedFor map[fabric.PortRef]int
 	// The audit goes round the switches, each time with another block and port.
 	audited int
 }
@@ -67,7 +71,6 @@ func (w *watcher) suspect(r fabric.PortRef, what suspicion) {
 func (w *watcher) sweep(ctx context.Context) {
 	began, f := time.Now(), w.view.Fabric
 	w.s = w.newSession(ctx, f, w.view.paths)
-	w.round++
 	w.checkPort(f.Origin)
 	var switches []fabric.NodeIndex
 	for sw := range f.Switches() {
@@ -76,7 +79,12 @@ func (w *watcher) sweep(ctx context.Context) {
 		}
 		w.checkSwitch(sw)
 	}
+	before := w.refusedFor
+	w.refusedFor = map[fabric.PortRef]int{}
 	for _, found := range w.view.Findings {
+		if found.Kind == fabric.Refused {
+			w.refusedFor[found.Port] = before[found.Port] + 1
+		}
 		w.checkFinding(found)
 	}
 	for i := 0; i < auditBudget && len(switches) > 0 && w.view.Routing != nil; i++ {
@@ -92,7 +100,9 @@ func (w *watcher) sweep(ctx context.Context) {
 func (w *watcher) checkSwitch(sw fabric.NodeIndex) {
 	r := fabric.PortRef{Node: sw}
 	smp.Get(w.s, smp.Op{Port: r, Attribute: iba.AttrSwitchInfo, Optional: true}, func(info iba.SwitchInfo, err error) {
-		if held := &w.view.Fabric.Nodes[sw].Switch; err != nil || info.PortStateChange || info.LinearFDBTop != held.LinearFDBTop {
+		// Joins move the multicast top between snapshots. A look then only costs a new snapshot.
+		if held := &w.view.Fabric.Nodes[sw].Switch; err != nil || info.PortStateChange || info.LinearFDBTop != held.LinearFDBTop ||
+			info.MulticastFDBTop != held.MulticastFDBTop || info.LifeTimeValue != held.LifeTimeValue {
 			w.suspect(r, suspectSwitch)
 		}
 	})
@@ -115,7 +125,7 @@ func (w *watcher) checkPort(r fabric.PortRef) {
 }
 
 func (w *watcher) checkFinding(found fabric.Finding) {
-	switch r := found.Port; {
+	switch r, sweeps := found.Port, w.refusedFor[found.Port]; {
 	case found.Kind == fabric.NoLID || found.Kind == fabric.PKeyOverflow:
 	case found.Kind == fabric.SilentPort:
 		smp.Get(w.s, smp.Op{Port: r, Attribute: iba.AttrNodeInfo, Beyond: true, Optional: true}, func(_ iba.NodeInfo, err error) {
@@ -123,12 +133,12 @@ func (w *watcher) checkFinding(found fabric.Finding) {
 				w.suspect(r, suspectPort)
 			}
 		})
-	case found.Kind != fabric.Refused || w.round%refusedRetry == 0:
+	case found.Kind != fabric.Refused || sweeps == 1 || sweeps == 4 || sweeps%refusedRetry == 0:
 		w.suspect(r, suspectPort)
 	}
 }
 
-// audit reads one table block and one port of a switch. turn picks them, and lap
+// audit reads one block of each table and one port of a switch. turn picks them, and lap
 // counts how often this sweep has come to the switch, so that it reads none twice.
 func (w *watcher) audit(sw fabric.NodeIndex, turn, lap int) {
 	f, row := w.view.Fabric, w.view.Routing.Routes.LFT
@@ -141,6 +151,7 @@ func (w *watcher) audit(sw fabric.NodeIndex, turn, lap int) {
 			}
 		})
 	}
+	w.auditGroups(sw, turn, lap)
 	if ports := f.Nodes[sw].Ports; lap < len(ports) {
 		r := fabric.PortRef{Node: sw, Num: uint8(turn % len(ports))}
 		w.checkPort(r)
@@ -152,6 +163,28 @@ func (w *watcher) audit(sw fabric.NodeIndex, turn, lap int) {
 			w.checkDescription(r)
 		}
 	}
+}
+
+// auditGroups also finds a block that a late or repeated Set has put back.
+func (w *watcher) auditGroups(sw fabric.NodeIndex, turn, lap int) {
+	row := func() fabric.MFT {
+		if held := w.SA().Multicast(); int(sw) < len(held) {
+			return held[sw]
+		}
+		return nil
+	}
+	before := row()
+	if lap >= len(before) || before[turn%len(before)] == nil {
+		return
+	}
+	index := turn % len(before)
+	op := program.MulticastOp(w.view.Fabric, mcast.Block{Switch: sw, Index: index})
+	op.Optional = true
+	smp.Get(w.s, op, func(table iba.MulticastForwardingTable, err error) {
+		if err == nil && table != *before[index] && row().At(index) == before[index] {
+			w.suspect(op.Port, suspectTables)
+		}
+	})
 }
 
 func (w *watcher) checkPKeys(r fabric.PortRef) {

@@ -41,15 +41,23 @@ func (p *Planner) Inherit(routes *fabric.Routes, found map[iba.LID]fabric.Exits)
 // was last called, which gives a host that long to join all of its groups again.
 func (p *Planner) Age() {
 	for guid, h := range p.heirs {
-		if !h.ripe {
-			h.ripe = h.registered
-			continue
+		if h.ripe {
+			p.Disinherit(guid)
 		}
-		delete(p.heirs, guid)
-		for _, mlid := range h.mlids {
-			if g := p.groups[mlid]; g != nil && g.members[guid].inherited {
-				p.place(mlid, g, guid, member{})
-			}
+		h.ripe = h.registered
+	}
+}
+
+// Disinherit ends a port's inherited memberships at once.
+func (p *Planner) Disinherit(guid iba.GUID) {
+	h := p.heirs[guid]
+	if h == nil {
+		return
+	}
+	delete(p.heirs, guid)
+	for _, mlid := range h.mlids {
+		if g := p.groups[mlid]; g != nil && g.members[guid].inherited {
+			p.place(mlid, g, guid, member{})
 		}
 	}
 }

@@ -8,6 +8,8 @@ package election
 
 import (
 	"cmp"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/heddle-fabric/heddle/iba"
@@ -315,6 +317,9 @@ func (m *Machine) Peer(guid iba.GUID) (Candidate, bool) {
 	}
 	return Candidate{}, false
 }
+
+// Peers lists the live managers.
+func (m *Machine) Peers() []iba.GUID { return slices.Collect(maps.Keys(m.peers)) }
 
 func (m *Machine) timers(p *peer) Timers {
 	if p != nil && p.Prompt {

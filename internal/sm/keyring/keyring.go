@@ -4,6 +4,7 @@
 package keyring
 
 import (
+	"cmp"
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/binary"
@@ -172,7 +173,7 @@ func (r *Ring) candidates(guid iba.GUID, via smp.Hop) iter.Seq[iba.Key] {
 			try(key)
 		}
 		for i := 0; beyond && i < len(r.unplugged); i++ { // its cable may have been moved here
-			try(r.held[r.unplugged[i]])
+			try(cmp.Or(r.held[r.unplugged[i]], s.wanted(r.unplugged[i])))
 		}
 	}
 }
@@ -205,7 +206,7 @@ func (r *Ring) Meet(links map[smp.Hop]smp.Hop) {
 func (r *Ring) Unplugged(guid iba.GUID) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.held[guid] != 0 && !slices.Contains(r.unplugged, guid) {
+	if (r.held[guid] != 0 || r.scheme.Secret != nil) && !slices.Contains(r.unplugged, guid) {
 		r.unplugged = slices.Insert(r.unplugged[:min(len(r.unplugged), keptKeys-1)], 0, guid)
 	}
 }
