@@ -52,7 +52,7 @@ func attach(network *sim.Network, ref fabric.PortRef, mu *sync.Mutex) (*hostPort
 func statusOf(network *sim.Network, ref fabric.PortRef) portStatus {
 	s := network.PortStatus(ref)
 	s.Info.MKey = 0 // sysfs does not show it
-	return portStatus{Number: ref.Num, Description: s.Description, Node: s.Node, Info: s.Info, Speed: s.Speed, PKeys: s.PKeys, GUIDs: s.GUIDs}
+	return portStatus{Number: ref.Num, Description: s.Description, Node: s.Node, Info: s.Info.Append(nil), Speed: s.Speed, PKeys: s.PKeys, GUIDs: s.GUIDs}
 }
 
 // admit applies the kernel's rules to a registration, and clears what they ignore.

@@ -126,7 +126,7 @@ type portStatus struct {
 	Number      uint8
 	Description string
 	Node        iba.NodeInfo
-	Info        iba.PortInfo
+	Info        []byte // PortInfo as on the wire, since its Key cannot be read back from JSON
 	Speed       iba.Speed
 	PKeys       []iba.PKey
 	GUIDs       []iba.GUID

@@ -79,7 +79,8 @@ func (t tree) addAdapter(dir string, p *portStatus) {
 }
 
 func (t tree) addPort(dir string, p *portStatus) {
-	info := p.Info
+	var info iba.PortInfo
+	info.Decode(p.Info)
 	t.show(dir, "lid", "0x%x", uint16(info.LID))
 	t.show(dir, "lid_mask_count", "%d", info.LMC)
 	t.show(dir, "sm_lid", "0x%x", uint16(info.MasterSMLID))
