@@ -3,7 +3,6 @@ package administration
 import (
 	"bytes"
 	"context"
-	"crypto/rand"
 	"flag"
 	"fmt"
 	"math/bits"
@@ -34,7 +33,7 @@ type site struct {
 }
 
 func newSite(t *testing.T) *site {
-	s := &site{Subnet: smtest.New(t, "fattree2:8", sim.Options{VL15Buffers: -1}), lab: &testkit.Lab{Name: "heddle-" + rand.Text()[:10]}}
+	s := &site{Subnet: smtest.New(t, "fattree2:8", sim.Options{VL15Buffers: -1}), lab: testkit.NewLab(t)}
 	s.lab.Process = testkit.Start(t, exec.Command("true"))
 	programs, err := standin.Listen(s.lab.Name)
 	if err != nil {

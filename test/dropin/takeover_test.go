@@ -1,7 +1,6 @@
 package dropin
 
 import (
-	"crypto/rand"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -38,8 +37,8 @@ func watchedLab(t *testing.T, file string) (lab *testkit.Lab, arm func()) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	network, name := sim.New(f, sim.Options{}), "heddle-"+rand.Text()[:10]
-	server, err := serve.Listen(name, network)
+	network, lab := sim.New(f, sim.Options{}), testkit.NewLab(t)
+	server, err := serve.Listen(lab.Name, network)
 	if err != nil {
 		t.Skipf("cannot serve the simulator: %v", err)
 	}
@@ -47,7 +46,7 @@ func watchedLab(t *testing.T, file string) (lab *testkit.Lab, arm func()) {
 	running.Go(func() { network.Run(t.Context()) })
 	running.Go(func() { server.Serve(t.Context()) })
 	t.Cleanup(running.Wait)
-	return &testkit.Lab{Process: testkit.Start(t, exec.Command("true")), Name: name}, func() {
+	return lab, func() {
 		before, _ := network.ReadBack()
 		network.OnSet(func(set sim.Set) {
 			var info iba.PortInfo
