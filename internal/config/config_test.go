@@ -183,7 +183,7 @@ func TestNeverFailsOpen(t *testing.T) {
 		s.refuses(args, nil, "missing")
 	}
 	s.refuses("-P bad", nil, "bad:1:10: unknown membership")
-	s.refuses("-P .", nil, "is a directory")
+	s.refuses("-P .", nil, "is a folder")
 
 	s.write("redhat/partitions.conf", tenants)
 	running := s.load("", nil)

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"os"
 	"strings"
 
 	"github.com/heddle-fabric/heddle/iba"
@@ -62,8 +61,8 @@ func (l *loader) loadSecret() error {
 	if err != nil {
 		return fmt.Errorf("key secret: %w", err)
 	}
-	if info, err := os.Stat(file.Name); err == nil && info.Mode().Perm()&0o007 != 0 {
-		return fmt.Errorf("%s: every user may read this secret: chmod 600 it", file.Name)
+	if err := textfile.CheckPrivate(file.Name); err != nil {
+		return err
 	}
 	for line, words := range file.Entries() {
 		secret, err := hex.DecodeString(words[0])

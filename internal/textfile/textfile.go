@@ -31,18 +31,47 @@ func Read(path string, limit int64) (File, error) {
 		return File{}, err
 	}
 	defer in.Close()
-	return Decode(path, in, limit)
+	info, err := in.Stat()
+	switch {
+	case err != nil:
+		return File{}, err
+	case info.IsDir():
+		return File{}, fmt.Errorf("%s: is a folder, not a file", path)
+	case info.Size() > limit:
+		return File{}, tooLarge(path, limit)
+	}
+	return decode(path, in, limit, int(info.Size()))
 }
 
-// Decode is Read for a stream. A byte-order mark selects the encoding.
-func Decode(name string, in io.Reader, limit int64) (File, error) {
+// CheckPrivate is for a file that holds a secret. It fails if every user may read it.
+func CheckPrivate(path string) error {
+	if info, err := os.Stat(path); err == nil && info.Mode().Perm()&0o007 != 0 {
+		return fmt.Errorf("%s: every user may read this secret: chmod 600 it", path)
+	}
+	return nil
+}
+
+func tooLarge(name string, limit int64) error {
+	return fmt.Errorf("%s: larger than the limit of %d MiB", name, limit>>20)
+}
+
+// UTF8 converts a stream, in which a byte-order mark selects the encoding.
+func UTF8(in io.Reader) io.Reader {
+	return transform.NewReader(in, encoding.BOMOverride(encoding.UTF8.NewDecoder()))
+}
+
+// Decode is Read for a stream.
+func Decode(name string, in io.Reader, limit int64) (File, error) { return decode(name, in, limit, 0) }
+
+func decode(name string, in io.Reader, limit int64, expected int) (File, error) {
 	bounded := &io.LimitedReader{R: in, N: limit + 1}
 	var text strings.Builder
-	if _, err := io.Copy(&text, transform.NewReader(bounded, encoding.BOMOverride(encoding.UTF8.NewDecoder()))); err != nil {
+	text.Grow(expected)
+	if _, err := io.Copy(&text, UTF8(bounded)); err != nil {
 		return File{}, fmt.Errorf("%s: %w", name, err)
 	}
 	if bounded.N == 0 {
-		return File{}, fmt.Errorf("%s: larger than the limit of %d MiB", name, limit>>20)
+		return File{}, tooLarge(name, limit)
 	}
 	return File{name, strings.ReplaceAll(strings.ReplaceAll(text.String(), "\r\n", "\n"), "\r", "\n")}, nil
 }

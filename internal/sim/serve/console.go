@@ -30,7 +30,7 @@ Quit                                                       end the simulator
 // Console carries out each line of in until that ends. A bad line is reported
 // on out, after a "#" as ibsim does, and the next is read.
 func (s *Server) Console(ctx context.Context, in io.Reader, out io.Writer) error {
-	lines := bufio.NewScanner(in)
+	lines := bufio.NewScanner(textfile.UTF8(in))
 	for lines.Scan() {
 		if err := s.command(ctx, lines.Text(), out, 0); errors.Is(err, ErrQuit) {
 			return ErrQuit

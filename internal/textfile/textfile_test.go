@@ -1,0 +1,65 @@
+package textfile
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"unicode"
+	"unicode/utf8"
+)
+
+func TestEverySavedFormReadsAlike(t *testing.T) {
+	for name, saved := range map[string]string{
+		"LF": "a\nb\n", "CRLF": "a\r\nb\r\n", "CR": "a\rb\r", "UTF-8 mark": "\ufeffa\nb\n",
+		"UTF-16LE": "\xff\xfea\x00\n\x00b\x00\n\x00", "UTF-16BE": "\xfe\xff\x00a\x00\n\x00b\x00\n",
+	} {
+		if file, err := Decode(name, strings.NewReader(saved), 100); err != nil || file.Text != "a\nb\n" {
+			t.Errorf("%s: got %q, %v", name, file.Text, err)
+		}
+	}
+}
+
+func TestLimit(t *testing.T) {
+	const limit = 1 << 20
+	path := filepath.Join(t.TempDir(), "file")
+	for size, refused := range map[int]bool{limit: false, limit + 1: true} {
+		text := strings.Repeat("x", size)
+		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		_, fromFile := Read(path, limit)
+		_, fromStream := Decode(path, strings.NewReader(text), limit)
+		for _, err := range []error{fromFile, fromStream} {
+			if (err != nil) != refused || refused && err.Error() != path+": larger than the limit of 1 MiB" {
+				t.Errorf("%d bytes: %v", size, err)
+			}
+		}
+	}
+}
+
+func TestNumber(t *testing.T) {
+	for word, want := range map[string]uint64{"0": 0, "17": 17, "017": 15, "0x1f": 31, "0X1F": 31} {
+		if got, err := Number(word, 0, 31); got != want || err != nil {
+			t.Errorf("%s: got %d, %v", word, got, err)
+		}
+	}
+	for _, word := range []string{"", "0x", "32", "-1", "+1", "08", "1_0", "0b1", "1.0", "0x10000000000000000"} {
+		if got, err := Number(word, 0, 31); err == nil {
+			t.Errorf("%q is taken for %d", word, got)
+		}
+	}
+}
+
+func FuzzText(f *testing.F) {
+	f.Add("\ufeffa # b\r\n\x1b[31m\xff")
+	f.Fuzz(func(t *testing.T, saved string) {
+		file, err := Decode("", strings.NewReader(saved), int64(len(saved)))
+		if err != nil || strings.Contains(file.Text, "\r") {
+			t.Errorf("got %q, %v", file.Text, err)
+		}
+		if shown := Printable(saved); !utf8.ValidString(shown) || strings.ContainsFunc(shown, unicode.IsControl) {
+			t.Errorf("%q is not safe to print", shown)
+		}
+	})
+}
