@@ -18,7 +18,7 @@ func keygenCommand() *cobra.Command {
 		Short: "Generate a secret and the keys that protect a fabric from its hosts",
 		Long: "Write a new secret to SECRET_FILE, and print the lines to add to opensm.conf.\n" +
 			"Every manager of the subnet needs both. An existing file is never replaced.",
-		Example: "  heddle keygen /etc/opensm/secret >> /etc/opensm/opensm.conf && chmod 600 /etc/opensm/opensm.conf",
+		Example: "  chmod 600 /etc/opensm/opensm.conf && heddle keygen /etc/opensm/secret >> /etc/opensm/opensm.conf",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			path, err := filepath.Abs(args[0])

@@ -24,7 +24,7 @@ func operatorCommands() []*cobra.Command {
 		statusCommand(), doctorCommand(), nodesCommand(), portsCommand(), pathCommand(), balanceCommand(), topologyCommand(),
 		groupsCommand(), partitionsCommand(), countersCommand(), eventsCommand(),
 		drainCommand(), undrainCommand(), resweepCommand(), rotateKeysCommand(),
-		setCommand(), configCommand(), injectCommand(), versionCommand(),
+		setCommand(), configCommand(), injectCommand(),
 	}
 }
 

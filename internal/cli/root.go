@@ -61,18 +61,32 @@ func rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "heddle",
 		Short:         "An InfiniBand fabric manager",
+		Example:       "  heddle sm --simulate fattree:648    # try it, without hardware or root\n  heddle doctor                       # in another terminal",
+		Version:       version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(smCommand(), checkCommand(), keygenCommand(), routeCommand(), simCommand(), lnetCommand())
-	root.AddCommand(operatorCommands()...)
+	addGroup(root, "Manage a subnet", smCommand(), checkCommand(), keygenCommand())
+	addGroup(root, "Ask or tell a running manager", operatorCommands()...)
+	addGroup(root, "Work without a fabric", routeCommand(), simCommand())
+	root.AddCommand(lnetCommand(), versionCommand())
 	return root
+}
+
+// addGroup adds commands under a heading of the help.
+func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+	for _, cmd := range commands {
+		cmd.GroupID = title
+		root.AddCommand(cmd)
+	}
 }
 
 // markStart tells cobra's own complaints, which are all about usage, from a
 // command's. It also makes an unknown word after a group of commands an error.
 func markStart(cmd *cobra.Command, started *bool) {
 	if run := cmd.RunE; run != nil {
+		explainArgs(cmd)
 		cmd.RunE = func(cmd *cobra.Command, args []string) error {
 			*started = true
 			return run(cmd, args)
@@ -83,6 +97,18 @@ func markStart(cmd *cobra.Command, started *bool) {
 	}
 	for _, sub := range cmd.Commands() {
 		markStart(sub, started)
+	}
+}
+
+// explainArgs replaces cobra's "accepts 1 arg(s), received 0" with what is wanted.
+func explainArgs(cmd *cobra.Command) {
+	if check := cmd.Args; check != nil {
+		cmd.Args = func(cmd *cobra.Command, args []string) error {
+			if check(cmd, args) != nil {
+				return fmt.Errorf("wrong number of arguments; usage: %s", cmd.UseLine())
+			}
+			return nil
+		}
 	}
 }
 

@@ -86,6 +86,10 @@ func unknownKey(key string, foreign []foreignKey) (complaint string, guards bool
 		}
 	}
 	likely := closest(key, known)
+	// A key that has lost its blank, or a line that has lost its key, may hold a secret.
+	if digit := strings.IndexAny(key, "0123456789"); digit >= 0 && likely == "" && len(strings.Trim(key[digit:], "0123456789abcdefx")) == 0 && len(key) > digit+4 {
+		key = key[:digit] + "..."
+	}
 	return fmt.Sprintf("unknown key %.60q%s", key, suggestion(likely)), guarding[likely]
 }
 

@@ -195,8 +195,12 @@ func (src *Source) abbreviated(prefix string) (matches []string) {
 	return matches
 }
 
-// ExplainFlagError adds the candidates to pflag's complaint about an unknown flag.
+// ExplainFlagError adds the candidates to pflag's complaint about an unknown flag,
+// and takes the value, which may be a key, out of its complaint about a bad one.
 func (src *Source) ExplainFlagError(err error) error {
+	if bad, ok := errors.AsType[*pflag.InvalidValueError](err); ok {
+		return fmt.Errorf("%s: %w", dashed(bad.GetFlag().Name), bad.Unwrap())
+	}
 	unknown, ok := errors.AsType[*pflag.NotExistError](err)
 	if !ok || unknown.GetSpecifiedShortnames() != "" {
 		return err
