@@ -31,7 +31,7 @@ func addressed(spec string) *fabric.Fabric {
 }
 
 func guidOf(f *fabric.Fabric, name string) iba.GUID {
-	return f.Nodes[must(topo.FindNode(f, name))].Info.NodeGUID
+	return f.Nodes[must(topo.Find(f, name)).Node].Info.NodeGUID
 }
 
 // options asks for engines, with QoS, and describes the torus if spec is one.
@@ -207,7 +207,7 @@ func TestTorusSLsCrossTheDateline(t *testing.T) {
 	const spec = "torus:5,5,1,1,shuffle"
 	f := addressed(spec)
 	opts := options(spec, f, named.Torus2QoS)
-	lidOf := func(name string) iba.LID { return f.Nodes[must(topo.FindNode(f, name))].Ports[0].LID }
+	lidOf := func(name string) iba.LID { return f.Nodes[must(topo.Find(f, name)).Node].Ports[0].LID }
 	lanes := must(NewRouter(opts).Route(f)).Routes.Lanes
 	for to, want := range map[string]iba.SL{"t2-2-0": 8, "t4-1-0": 9, "t0-3-0": 10, "t3-4-0": 11} {
 		if got := lanes.PathSL(f.Origin, lidOf(to), 9); got != want {

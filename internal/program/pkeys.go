@@ -86,9 +86,6 @@ func (w *PKeys) Blocks(f *fabric.Fabric, port fabric.PortRef) bool {
 	return len(w.unsafe) > 0 && (w.unsafe[port] || w.unsafe[f.Port(port).Peer])
 }
 
-// Unfinished reports whether another Apply has tables to try again.
-func (w *PKeys) Unfinished() bool { return len(w.unfinished) > 0 }
-
 func (w *PKeys) fail(port fabric.PortRef) {
 	w.unfinished = append(w.unfinished, port.Node)
 	if w.plan.Isolates() {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path"
 	"slices"
 	"strconv"
@@ -43,9 +42,6 @@ func (p LocalPort) condition() string {
 	}
 	return p.State.String()
 }
-
-// Ports lists this host's ports, by adapter and number.
-func Ports() ([]LocalPort, error) { return sysfs{os.DirFS("/")}.ports() }
 
 // sysfs reads the kernel's attributes from a file system mounted at the root.
 type sysfs struct{ root fs.FS }

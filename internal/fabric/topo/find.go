@@ -8,9 +8,10 @@ import (
 	"github.com/heddle-fabric/heddle/internal/fabric"
 )
 
-// Find resolves what people type for a node or a port: NODE or NODE:PORT, where
-// NODE is as for FindNode. The result's Num is 0 where the whole node is meant.
-// An adapter's port GUID names that port.
+// Find resolves what people type for a node or a port: NODE or NODE:PORT.
+// NODE is a label, a mapped name, a description, a GUID, or a host name: the first
+// word of a description. An adapter's port GUID names that port. The result's Num
+// is 0 where the whole node is meant, and the node may be absent.
 func Find(f *fabric.Fabric, name string) (fabric.PortRef, error) {
 	// Descriptions contain colons, so the whole name is tried first.
 	found, err := findNode(f, name)
@@ -29,14 +30,6 @@ func Find(f *fabric.Fabric, name string) (fabric.PortRef, error) {
 		return fabric.PortRef{}, fmt.Errorf("%s has ports 1 to %d, not %d", f.Name(found.Node), ports, num)
 	}
 	return fabric.PortRef{Node: found.Node, Num: uint8(num)}, nil
-}
-
-// FindNode returns the one node with that label, mapped name or description,
-// that node or port GUID, or that host name: the first word of a description.
-// The node may be absent.
-func FindNode(f *fabric.Fabric, name string) (fabric.NodeIndex, error) {
-	found, err := findNode(f, name)
-	return found.Node, err
 }
 
 func findNode(f *fabric.Fabric, name string) (fabric.PortRef, error) {

@@ -171,7 +171,7 @@ func TestFind(t *testing.T) {
 		}
 	}
 	f.Edit(1).Description = "gate"
-	if _, err := FindNode(f, "gate"); err == nil || !strings.Contains(err.Error(), "2 nodes") {
+	if _, err := Find(f, "gate"); err == nil || !strings.Contains(err.Error(), "2 nodes") {
 		t.Errorf("an ambiguous name gives %v", err)
 	}
 }

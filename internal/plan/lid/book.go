@@ -31,12 +31,6 @@ type Book struct {
 	version uint64
 }
 
-// Lookup returns a port's reservation.
-func (b *Book) Lookup(guid iba.GUID) (Range, bool) {
-	r, ok := b.ranges[guid]
-	return r, ok
-}
-
 // All yields the reservations in the order of their GUIDs.
 func (b *Book) All() iter.Seq2[iba.GUID, Range] {
 	return func(yield func(iba.GUID, Range) bool) {

@@ -3,6 +3,7 @@ package lid_test
 import (
 	"fmt"
 	"maps"
+	"maps"
 	"strings"
 	"testing"
 
@@ -103,9 +104,9 @@ func TestNoLIDIsGivenTwice(t *testing.T) {
 		f := star(32, hosts...)
 		book, _ := parse(stored, opts.LMC)
 		result, err := lid.Assign(f, book, opts)
-		seen, without := map[iba.LID]bool{}, 0
+		seen, without, reservations := map[iba.LID]bool{}, 0, maps.Collect(book.All())
 		for r, p := range f.EndPorts() {
-			if reserved, _ := book.Lookup(p.GUID); p.LID == 0 {
+			if reserved := reservations[p.GUID]; p.LID == 0 {
 				without++
 			} else if reserved.First != p.LID || p.LID%(1<<p.LMC) != 0 {
 				t.Fatalf("%v has LID %d and the reservation %v", r, p.LID, reserved)
