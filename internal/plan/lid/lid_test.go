@@ -3,7 +3,6 @@ package lid_test
 import (
 	"fmt"
 	"maps"
-	"maps"
 	"strings"
 	"testing"
 
