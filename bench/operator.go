@@ -19,10 +19,14 @@ import (
 // diagnostic that does the same job, if there is one.
 type question struct{ command, diagnostic string }
 
-// questions name their ports in braces. Those of a command come first, and then the API's.
+// The first few questions make the manager poll every port.
+const pollingQuestions = 3
+
+// questions name their ports in braces. Those that start with a slash go to the API.
 var questions = []question{
 	{"counters poll", "ibqueryerrors"},
 	{"counters --errors", "ibqueryerrors"},
+	{"doctor", ""},
 	{"counters {far}", "perfquery -G {farGUID} 1"},
 	{"status", "sminfo"},
 	{"nodes", "ibnetdiscover -l"},
@@ -31,7 +35,6 @@ var questions = []question{
 	{"path {near} {far}", "ibtracert -G {nearGUID} {farGUID}"},
 	{"topology", "ibnetdiscover"},
 	{"groups", "saquery -g"},
-	{"doctor", ""},
 	{"balance", ""},
 	{"partitions", ""},
 	{"events", ""},
@@ -58,15 +61,21 @@ func measureOperator(t *trial) {
 	ports := strings.NewReplacer("{near}", t.hostName(near), "{far}", t.hostName(far)+":1", "{nearGUID}", guid(near), "{farGUID}", guid(far))
 	words := func(command string) []string { return strings.Fields(ports.Replace(command)) }
 	diagnosed := map[string]float64{}
-	for _, q := range questions {
+	for i, q := range questions {
 		name := strings.NewReplacer("{near}", "HOST", "{far}", "HOST").Replace(q.command)
+		ask := func() float64 {
+			return t.complete(exec.Command(testkit.Heddle(t), append(words(q.command), "--manager", socket)...))
+		}
 		switch {
 		case t.side == heddle && strings.HasPrefix(q.command, "/"):
 			t.record(name, seconds, typically(func() float64 { return t.fetch(url + q.command) }))
+		case t.side == heddle && i < pollingQuestions:
+			took := ask()
+			t.record(name, seconds, took)
+			// The manager lets the fabric rest after a poll, and that wait would count against the next.
+			time.Sleep(briefLull + time.Duration(2*took*float64(time.Second)))
 		case t.side == heddle:
-			t.record(name, seconds, typically(func() float64 {
-				return t.complete(exec.Command(testkit.Heddle(t), append(words(q.command), "--manager", socket)...))
-			}))
+			t.record(name, seconds, typically(ask))
 		case q.diagnostic != "":
 			args := words(q.diagnostic)
 			if diagnosed[q.diagnostic] == 0 {

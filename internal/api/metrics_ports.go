@@ -7,6 +7,7 @@ import (
 	"github.com/heddle-fabric/heddle/internal/fabric"
 	"github.com/heddle-fabric/heddle/internal/inspect"
 	"github.com/heddle-fabric/heddle/internal/perf"
+	"github.com/heddle-fabric/heddle/internal/promtext"
 )
 
 // A portFamily is a series for each port: the sum of some counters, in base units.
@@ -34,10 +35,10 @@ type portRow struct {
 	values [len(portFamilies)]float64
 }
 
-func writePortMetrics(e *exposition, v inspect.View, switchesOnly bool) {
+func writePortMetrics(e *promtext.Writer, v inspect.View, switchesOnly bool) {
 	f := v.Fabric
 	var rows []portRow
-	e.family("port_errors_total", "counter", "Each error counter that has counted, under perfquery's name.")
+	e.Family("port_errors_total", "counter", "Each error counter that has counted, under perfquery's name.")
 	for r := range v.PortsAt(fabric.PortRef{}) {
 		if !f.Port(r).Peer.Valid() || switchesOnly && !f.Nodes[r.Node].IsSwitch() {
 			continue
@@ -46,8 +47,8 @@ func writePortMetrics(e *exposition, v inspect.View, switchesOnly bool) {
 		if !polled {
 			continue
 		}
-		row := portRow{port: r, labels: label("guid", f.Nodes[r.Node].Info.NodeGUID.String()) + "," +
-			label("node", f.Name(r.Node)) + "," + label("port", strconv.Itoa(int(r.Num)))}
+		row := portRow{port: r, labels: promtext.Label("guid", f.Nodes[r.Node].Info.NodeGUID.String()) + "," +
+			promtext.Label("node", f.Name(r.Node)) + "," + promtext.Label("port", strconv.Itoa(int(r.Num)))}
 		for i, family := range portFamilies {
 			for _, c := range family.counters {
 				row.values[i] += float64(reading.Totals[c]) * family.unit
@@ -56,19 +57,19 @@ func writePortMetrics(e *exposition, v inspect.View, switchesOnly bool) {
 		rows = append(rows, row)
 		for c := range iba.NumCounters {
 			if reading.Totals[c] > 0 && perf.IsError(c) {
-				e.sample(row.labels+","+label("counter", c.String()), float64(reading.Totals[c]))
+				e.Sample(row.labels+","+promtext.Label("counter", c.String()), float64(reading.Totals[c]))
 			}
 		}
 	}
 	for i, family := range portFamilies {
-		e.family(family.name, "counter", family.help)
+		e.Family(family.name, "counter", family.help)
 		for _, row := range rows {
-			e.sample(row.labels, row.values[i])
+			e.Sample(row.labels, row.values[i])
 		}
 	}
-	e.family("port_speed_bytes_per_second", "gauge", "The nominal rate of the link, and its other end.")
+	e.Family("port_speed_bytes_per_second", "gauge", "The nominal rate of the link, and its other end.")
 	for _, row := range rows {
 		p := f.Port(row.port)
-		e.sample(row.labels+","+label("peer", f.Name(p.Peer.Node))+","+label("peer_port", strconv.Itoa(int(p.Peer.Num))), float64(p.Mbps())*1e6/8)
+		e.Sample(row.labels+","+promtext.Label("peer", f.Name(p.Peer.Node))+","+promtext.Label("peer_port", strconv.Itoa(int(p.Peer.Num))), float64(p.Mbps())*1e6/8)
 	}
 }

@@ -3,18 +3,13 @@
 package capture
 
 import (
-	"bufio"
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"net/netip"
 	"time"
 
-	"github.com/gopacket/gopacket"
-	"github.com/gopacket/gopacket/layers"
-	"github.com/gopacket/gopacket/pcapgo"
-
+	"github.com/heddle-fabric/heddle/lnet/internal/pcap"
 	"github.com/heddle-fabric/heddle/lnet/socklnd"
 	"github.com/heddle-fabric/heddle/lnet/wire"
 )
@@ -65,7 +60,7 @@ type Options struct {
 // Decode calls found for each record, in the order in which they were completed.
 // A damaged or cut-off file is an error, after what could be read of it.
 func Decode(file io.Reader, opts Options, found func(*Record)) (Totals, error) {
-	next, err := open(file)
+	packets, err := pcap.NewReader(file)
 	if err != nil {
 		return Totals{}, fmt.Errorf("not a pcap or pcapng file: %w", err)
 	}
@@ -74,8 +69,8 @@ func Decode(file io.Reader, opts Options, found func(*Record)) (Totals, error) {
 	}
 	d := newDecoder(opts, found)
 	for err == nil {
-		var p packet
-		if p, err = next(); err == nil {
+		var p pcap.Packet
+		if p, err = packets.Next(); err == nil {
 			d.totals.Packets++
 			err = d.packet(p)
 		}
@@ -87,57 +82,4 @@ func Decode(file io.Reader, opts Options, found func(*Record)) (Totals, error) {
 		err = errors.New("the file is cut off")
 	}
 	return d.totals, fmt.Errorf("after packet %d: %w", d.totals.Packets, err)
-}
-
-type packet struct {
-	data []byte
-	gopacket.CaptureInfo
-	link layers.LinkType
-}
-
-func open(file io.Reader) (next func() (packet, error), err error) {
-	buffered := bufio.NewReaderSize(file, 1<<16)
-	if magic, _ := buffered.Peek(4); bytes.Equal(magic, []byte("\n\r\r\n")) {
-		r, err := pcapgo.NewNgReader(buffered, pcapgo.NgReaderOptions{WantMixedLinkType: true})
-		return func() (p packet, err error) {
-			if p.data, p.CaptureInfo, err = r.ZeroCopyReadPacketData(); err == nil {
-				p.link, _ = p.AncillaryData[0].(layers.LinkType)
-			}
-			return p, err
-		}, err
-	}
-	r, err := pcapgo.NewReader(buffered)
-	return func() (p packet, err error) {
-		p.data, p.CaptureInfo, err = r.ZeroCopyReadPacketData()
-		if p.link = r.LinkType(); err == io.EOF && p.CaptureLength > 0 {
-			err = io.ErrUnexpectedEOF // the packet's header was there
-		}
-		return p, err
-	}, err
-}
-
-// segment is the part of a packet that matters here.
-type segment struct {
-	flow
-	*layers.TCP
-}
-
-// dissect finds the TCP segment in a packet, if it has one.
-func dissect(p packet) (s segment, ok bool, err error) {
-	switch p.link {
-	case layers.LinkTypeEthernet, layers.LinkTypeLinuxSLL, layers.LinkTypeLinuxSLL2, layers.LinkTypeRaw,
-		layers.LinkTypeNull, layers.LinkTypeLoop, layers.LinkTypeIPv4, layers.LinkTypeIPv6:
-	default:
-		return s, false, fmt.Errorf("link type %d is not supported: capture with tcpdump -i any", uint16(p.link))
-	}
-	parsed := gopacket.NewPacket(p.data, p.link, gopacket.DecodeOptions{Lazy: true, NoCopy: true})
-	s.TCP, ok = parsed.Layer(layers.LayerTypeTCP).(*layers.TCP)
-	if !ok || parsed.NetworkLayer() == nil || len(s.Contents) == 0 {
-		return s, false, nil
-	}
-	source, destination := parsed.NetworkLayer().NetworkFlow().Endpoints()
-	from, _ := netip.AddrFromSlice(source.Raw())
-	to, _ := netip.AddrFromSlice(destination.Raw())
-	s.flow = flow{netip.AddrPortFrom(from, uint16(s.SrcPort)), netip.AddrPortFrom(to, uint16(s.DstPort))}
-	return s, true, nil
 }

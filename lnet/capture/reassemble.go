@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/heddle-fabric/heddle/lnet"
+	"github.com/heddle-fabric/heddle/lnet/internal/pcap"
 	"github.com/heddle-fabric/heddle/lnet/socklnd"
 	"github.com/heddle-fabric/heddle/lnet/wire"
 )
@@ -58,12 +59,12 @@ func newDecoder(opts Options, found func(*Record)) *decoder {
 	return &decoder{opts: opts, found: found, streams: map[flow]*stream{}, gets: map[lnet.Handle]lnet.Portal{}}
 }
 
-func (d *decoder) packet(p packet) error {
-	seg, ok, err := dissect(p)
+func (d *decoder) packet(p pcap.Packet) error {
+	seg, ok, err := p.TCP()
 	if !ok {
 		return err
 	}
-	d.now = p.Timestamp
+	d.now = p.Time
 	if seg.SYN {
 		seg.Seq++
 	}
@@ -86,8 +87,9 @@ func (d *decoder) packet(p packet) error {
 func (s *stream) held() int { return cap(s.pending) + s.earlyBytes }
 
 // stream returns the stream that seg belongs to, or nil if it is not LNet's.
-func (d *decoder) stream(seg segment) *stream {
-	s, other := d.streams[seg.flow], d.streams[seg.reverse()]
+func (d *decoder) stream(seg pcap.Segment) *stream {
+	this := flow{seg.From, seg.To}
+	s, other := d.streams[this], d.streams[this.reverse()]
 	if s != nil && (!seg.SYN || seg.Seq == s.opening) {
 		return s
 	}
@@ -100,14 +102,14 @@ func (d *decoder) stream(seg segment) *stream {
 	}
 	opening := wire.Decoder(seg.Payload)
 	new(socklnd.Request).Layout(&opening)
-	if other == nil && seg.from.Port() != d.opts.Port && seg.to.Port() != d.opts.Port && opening.Err() != nil {
+	if other == nil && seg.From.Port() != d.opts.Port && seg.To.Port() != d.opts.Port && opening.Err() != nil {
 		return nil
 	}
 	if other == nil {
 		d.totals.Connections++
 	}
-	s = &stream{flow: seg.flow, opening: seg.Seq, next: seg.Seq}
-	d.streams[seg.flow] = s
+	s = &stream{flow: this, opening: seg.Seq, next: seg.Seq}
+	d.streams[this] = s
 	return s
 }
 
