@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+	"time"
 
 	"golang.org/x/net/netutil"
 
@@ -59,11 +60,23 @@ func ListenDefault(port iba.GUID, hardware bool) (*Listener, error) {
 	if err := checkPrivate(dir); err != nil {
 		return nil, err
 	}
+	defer sweepAbandoned(dir)
 	l, err := ListenUnix(filepath.Join(dir, port.String()+socketSuffix()))
 	if errors.Is(err, syscall.EADDRINUSE) {
 		return ListenUnix(filepath.Join(dir, fmt.Sprintf("%v-%d%s", port, os.Getpid(), socketSuffix())))
 	}
 	return l, err
+}
+
+// sweepAbandoned removes what killed managers have left. A young socket may be about to listen.
+func sweepAbandoned(dir string) {
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		info, err := entry.Info()
+		if path := filepath.Join(dir, entry.Name()); err == nil && entry.Type() == fs.ModeSocket && time.Since(info.ModTime()) > time.Minute && isAbandoned(path) {
+			os.Remove(path)
+		}
+	}
 }
 
 // ListenUnix opens a socket that only this user can use. It takes the place of

@@ -21,13 +21,14 @@ const (
 	// settleTime after bring-up belongs to the hosts, which all call the SA then.
 	// The second poll follows as soon, so that there are rates.
 	settleTime = 5 * time.Second
-	// freshFor and restFactor bound the load that readers can cause by asking for
-	// new counters: after a poll, the fabric rests for some times as long as it took.
-	freshFor   = 100 * time.Millisecond
-	restFactor = 2
+	// Readers can ask for new counters. One node is read at most once in freshFor.
+	// Whole polls take at most one part in dutyCycle of the time, after a burst.
+	freshFor  = 100 * time.Millisecond
+	dutyCycle = 3
+	burst     = 5 * time.Second
 	// forgetAfter lets the totals of a node outlast its repair.
 	forgetAfter = 24 * time.Hour
-	maxWindow   = 32
+	maxWindow   = 64
 )
 
 // ErrNotMaster says that counters cannot be read now.
@@ -59,12 +60,13 @@ type Monitor struct {
 	client *mad.Client
 	wake   chan struct{} // capacity 1
 
-	mu       sync.RWMutex
-	options  config.CounterOptions
-	nodes    map[iba.GUID]*node
-	stats    Stats
-	wanted   bool          // a reader waits for a poll
-	nextPoll chan struct{} // closed when the next poll to start has ended
+	mu        sync.RWMutex
+	options   config.CounterOptions
+	nodes     map[iba.GUID]*node
+	stats     Stats
+	paidUntil time.Time     // when the polls so far will have been within dutyCycle
+	wanted    bool          // a reader waits for a poll
+	nextPoll  chan struct{} // closed when the next poll to start has ended
 }
 
 // A node holds the state of one device.
@@ -121,7 +123,7 @@ func (m *Monitor) untilDue(upSince time.Time) time.Duration {
 	interval := m.options.PerfMgrSweepTime
 	switch {
 	case m.wanted:
-		return time.Until(m.stats.Finished.Add(max(freshFor, min(restFactor*m.stats.Took, interval))))
+		return min(time.Until(m.paidUntil)-burst, time.Until(m.stats.Finished.Add(interval)))
 	case !m.options.PerfMgrPoll:
 		return interval
 	case m.stats.Polls < 2:
@@ -181,6 +183,7 @@ func (m *Monitor) pollAll(ctx context.Context, snapshot *subnet.Snapshot) {
 	}
 	m.mu.Lock()
 	m.stats = Stats{Polls: m.stats.Polls + 1, Finished: time.Now(), Took: time.Since(start), Ports: p.read, Failed: p.failed}
+	m.paidUntil = start.Add(max(m.paidUntil.Sub(start), 0) + dutyCycle*m.stats.Took)
 	m.mu.Unlock()
 	if p.options.PerfMgrRemoveNodes {
 		m.ForgetAbsent(snapshot.Fabric, forgetAfter)
