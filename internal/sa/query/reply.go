@@ -1,6 +1,7 @@
 package query
 
 import (
+	"runtime"
 	"slices"
 
 	"github.com/heddle-fabric/heddle/iba"
@@ -37,15 +38,26 @@ func (out *Replies) Begin(r *Request) {
 // Add adds a record, given its Append method. It reports whether there is any
 // point in adding another.
 func (out *Replies) Add(appendRecord func([]byte) []byte) bool {
-	// Doubling copies a large table far less often than append's own growth does.
 	if cap(out.buf)-len(out.buf) < iba.MADSize {
-		out.buf = slices.Grow(out.buf, len(out.buf))
+		out.grow()
 	}
 	before := len(out.buf)
 	out.buf = appendRecord(out.buf)
 	out.buf = append(out.buf, zeros[:(before-len(out.buf))&7]...)
 	out.count++
 	return !out.overfull()
+}
+
+// grow makes four times the room. A copy cannot be preempted, and so would stall
+// every goroutine during a collection: a large table is moved piece by piece.
+func (out *Replies) grow() {
+	const piece = 256 << 10
+	larger := make([]byte, 0, min(4*len(out.buf), out.start+MaxTable)+4*iba.MADSize)
+	for part := range slices.Chunk(out.buf, piece) {
+		larger = append(larger, part...)
+		runtime.Gosched()
+	}
+	out.buf = larger
 }
 
 // Count is the number of records in the reply being built.
