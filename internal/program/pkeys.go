@@ -16,11 +16,15 @@ type PKeys struct {
 	// NoWidening, set before the first Apply, says that we follow another master.
 	// No port that is found Active then gains a membership, other than by a grant.
 	NoWidening bool
+	// Doubted, if set before the first Apply, picks the grants that another master
+	// may have revoked. One that an Active port is found without waits while it is picked.
+	Doubted func(partition.Grant) bool
 
 	policy    *partition.Policy // as given; the plan's may be narrower
 	plan      *partition.Plan
 	inherited *inheritance
 	withheld  error
+	unheld    map[partition.Grant]bool
 	// past remembers, for the ports that have lost a key, which slots were in use.
 	past map[iba.GUID][]iba.PKey
 	// unfinished are the nodes that the next Apply tries again.
@@ -96,7 +100,7 @@ func (w *PKeys) fail(port fabric.PortRef) {
 // prepare reads what has to be known, updates the plan, and returns the end ports to look at.
 func (w *PKeys) prepare(s *smp.Session, changed []fabric.NodeIndex, policy *partition.Policy, grants []partition.Grant) ([]fabric.PortRef, error) {
 	f, first := s.Fabric, w.plan == nil
-	renewed := first || policy != w.policy || !slices.Equal(grants, w.plan.Grants())
+	renewed := first || policy != w.policy || !slices.Equal(grants, w.plan.Grants()) || len(w.unheld) > 0
 	if changed = slices.Concat(changed, w.unfinished); renewed {
 		changed = slices.Collect(f.ChangedSince(nil))
 	}
@@ -115,6 +119,7 @@ func (w *PKeys) prepare(s *smp.Session, changed []fabric.NodeIndex, policy *part
 		w.plan = w.plan.Update(f, changed)
 		return ports, nil
 	}
+	grants = w.withoutDoubted(f, grants, first)
 	var unexplained error
 	if reader.inspect {
 		unexplained = explain(f, partition.Resolve(f, policy, grants), ports)

@@ -2,6 +2,8 @@ package program
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/fabric"
@@ -51,6 +53,8 @@ func (w *PKeys) Withheld() error { return w.withheld }
 
 func (w *PKeys) findWithheld(f *fabric.Fabric) error {
 	switch {
+	case len(w.unheld) > 0:
+		return fmt.Errorf("%d memberships from the API are withheld, since the previous master may have revoked them: grant them again, or start that manager", len(w.unheld))
 	case w.inherited == nil:
 		return nil
 	case w.inherited.unexplained:
@@ -68,4 +72,21 @@ func (w *PKeys) findWithheld(f *fabric.Fabric) error {
 		return nil
 	}
 	return fmt.Errorf("our partitions would give %d ports more than the previous master did (%s): if that is meant, save the partition file again and reload", count, example)
+}
+
+func (w *PKeys) withoutDoubted(f *fabric.Fabric, grants []partition.Grant, first bool) []partition.Grant {
+	if first && w.Doubted != nil {
+		w.unheld = map[partition.Grant]bool{}
+		for _, g := range grants {
+			if port := f.ByPortGUID(g.GUID); f.IsEndPort(port) && f.Port(port).Info.PortState == iba.PortActive {
+				held := heldKeys(f, port)
+				w.unheld[g] = held != nil && !slices.Contains(held, g.PKey|iba.FullMember) && (g.Full || !slices.Contains(held, g.PKey.Base()))
+			}
+		}
+	}
+	maps.DeleteFunc(w.unheld, func(g partition.Grant, unheld bool) bool { return !unheld || !w.Doubted(g) || !slices.Contains(grants, g) })
+	if len(w.unheld) == 0 {
+		return grants
+	}
+	return slices.DeleteFunc(slices.Clone(grants), func(g partition.Grant) bool { return w.unheld[g] })
 }

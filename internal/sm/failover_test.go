@@ -210,6 +210,47 @@ func TestTwoFabricsCabledTogether(t *testing.T) {
 	})
 }
 
+func TestARevocationIsNeverUndone(t *testing.T) {
+	for _, story := range []string{"the standby missed it", "the higher master missed it"} {
+		synctest.Test(t, func(t *testing.T) {
+			s := smtest.New(t, "fattree2:4", sim.Options{})
+			first := s.Up("H-0", priority(9))
+			second := warmStandby(s, first, "H-7")
+			host := []iba.GUID{s.Plan.Port(s.Port("H-3:1")).GUID}
+			if err := first.Grant(t.Context(), partition.Grant{PKey: 7, Full: true}, host); err != nil {
+				t.Fatal(err)
+			}
+			away, revoker := second, first
+			if story == "the higher master missed it" {
+				away, revoker = first, second
+			}
+			s.Unlink(away.Attachment.Ref())
+			time.Sleep(20 * time.Second)
+			if err := revoker.Revoke(t.Context(), 7, host); err != nil {
+				t.Fatal(err)
+			}
+			s.OnSet(func(sim.Set) {
+				if slices.Contains(s.PortStatus(s.Port("H-3:1")).PKeys, 0x8007) {
+					t.Errorf("%s, and the host is a member again", story)
+					s.OnSet(nil)
+				}
+			})
+			if revoker == first {
+				first.Kill()
+			}
+			s.Relink(away.Attachment.Ref())
+			time.Sleep(time.Minute)
+			s.OnSet(nil)
+			if s.Check(away); !away.Status().Up || (away.Status().Alarms["partitions_withheld"] != "") != (revoker == first) {
+				t.Errorf("%s: the status is %+v", story, away.Status())
+			}
+			if err := away.Grant(t.Context(), partition.Grant{PKey: 7, Full: true}, host); err != nil || !slices.Contains(s.PortStatus(s.Port("H-3:1")).PKeys, 0x8007) {
+				t.Errorf("%s, and granting it again has no effect: %v", story, err)
+			}
+		})
+	}
+}
+
 var lossyTime = flag.Duration("lossy", 10*time.Minute, "how long a standby watches a master under 5% loss")
 
 func TestLossCausesNoTakeover(t *testing.T) {

@@ -76,6 +76,7 @@ func (t *term) whyOutOfDate(own iba.PortState, changes *discover.Changes) string
 // look reads the scope and notes what has become due.
 func (t *term) look(scope discover.Scope) (discover.Changes, error) {
 	first := !t.f.Origin.Valid()
+	t.s.OpenReads = t.up && t.hasOpenReads(t.f)
 	changes, err := t.explorer.Look(scope)
 	if t.ctx.Err() != nil {
 		return changes, t.ctx.Err() // what went unanswered is no finding

@@ -47,9 +47,14 @@ func (m *Manager) republish() {
 	}
 }
 
+func (m *Manager) hasOpenReads(f *fabric.Fabric) bool {
+	return m.Settings().MKeyProtectionLevel < 2 && f.Origin.Valid() && f.Port(f.Origin).Info.MKeyProtectBits < 2
+}
+
 func (m *Manager) newSession(ctx context.Context, f *fabric.Fabric, paths *smp.Paths) *smp.Session {
 	s := smp.NewSession(ctx, m.client, f, paths)
-	s.Keys = &m.keys
+	// Until our own port has been read, an earlier configuration may still be on the ports.
+	s.Keys, s.OpenReads = &m.keys, m.hasOpenReads(f)
 	return s
 }
 

@@ -16,6 +16,7 @@ import (
 	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/fabric"
 	"github.com/heddle-fabric/heddle/internal/plan/lid"
+	"github.com/heddle-fabric/heddle/internal/plan/partition"
 	"github.com/heddle-fabric/heddle/internal/sa/state"
 	"github.com/heddle-fabric/heddle/internal/sm/replica"
 	"github.com/heddle-fabric/heddle/internal/smp"
@@ -129,6 +130,7 @@ func (m *Manager) takeCopy(c *replica.Copy, kinds string) error {
 	}
 	if strings.Contains(kinds, policyRecord) {
 		m.standby.policies.Store(c.From, c.Under(policyRecord))
+		m.replan() // its changes are merged, which may lift our doubts
 	}
 	if c.Get(masterRecord) == strconv.Itoa(state.Version) {
 		m.follow(c, kinds)
@@ -238,7 +240,6 @@ func (t *term) inherit() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	t.book, t.renumber, t.pkeys.NoWidening = t.openBook(), t.Settings().ReassignLIDs && !succeeds, succeeds
-	t.pkeys.NoWidening = succeeds
 	complete := func(*fabric.Port) bool { return false }
 	var err error
 	switch {
@@ -251,10 +252,17 @@ func (t *term) inherit() {
 		err = t.SA().Restore(records)
 		final := err == nil && handedBy == s.masters.From && s.masters.Get(heirRecord) == pack(t.cfg.Port.GUID())
 		complete = func(*fabric.Port) bool { return final }
+		if former := s.masters.From; !final {
+			s.policies.Delete(former)
+			t.doubtGrants(func() bool { _, back := s.policies.Load(former); return back })
+		}
 	case s.own != nil && s.own.fabric != nil:
 		err = t.SA().Restore(s.own.records)
 		// Whoever else has been master may have given our MLIDs to other groups.
 		t.trees.found = nil
+		merged := time.Now().Add(mergePatience)
+		time.AfterFunc(mergePatience, t.replan)
+		t.doubtGrants(func() bool { return !time.Now().Before(merged) })
 		last := s.own.fabric
 		complete = func(p *fabric.Port) bool {
 			r := last.ByPortGUID(p.GUID)
@@ -271,4 +279,19 @@ func (t *term) inherit() {
 	}
 	t.SA().Observe(nil)
 	s.serving, s.offered, s.masters, s.own = true, nil, nil, nil
+}
+
+// mergePatience is how long a master that has given way needs to send us its changes.
+const mergePatience = 5 * time.Second
+
+// doubtGrants keeps the grants that we now have from widening any Active port,
+// until they are made again or the other master's revocations have reached us.
+func (t *term) doubtGrants(merged func() bool) {
+	inherited := t.Changes()
+	t.pkeys.Doubted = func(g partition.Grant) bool {
+		subject := Subject{PKey: g.PKey, GUID: g.GUID}
+		then, _ := inherited.Find(subject)
+		now, _ := t.Changes().Find(subject)
+		return now.Time.Equal(then.Time) && !merged()
+	}
 }

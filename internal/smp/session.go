@@ -39,6 +39,8 @@ type Session struct {
 	Fabric *fabric.Fabric
 	Paths  *Paths
 	Keys   Keyring // nil sends key 0
+	// OpenReads says that no port demands its key for a Get.
+	OpenReads bool
 	// Failures lists the requests that failed since it was last emptied.
 	Failures []*Error
 
@@ -177,7 +179,9 @@ func (x *exchange) receive(reply []byte, err error) {
 		err = outcome(reply)
 	}
 	// A port ignores a wrong key or, at protection level 1, answers a Get and hides its own.
-	if (silent || err == nil && !x.learnKey(reply[iba.SMPDataOffset:])) && x.nextKey() {
+	// Below level 2 a Get needs no key, and trying each on a dead device would delay a repair.
+	wrongKey := silent && (x.method == iba.MethodSet || !x.session.OpenReads)
+	if (wrongKey || err == nil && !x.learnKey(reply[iba.SMPDataOffset:])) && x.nextKey() {
 		x.send()
 		return
 	}
