@@ -2,6 +2,7 @@ package api
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -80,11 +81,20 @@ func refusal(response *http.Response) error {
 	if json.NewDecoder(io.LimitReader(response.Body, maxBodyBytes)).Decode(&problem) != nil || problem.Detail == "" {
 		return fmt.Errorf("the manager answered %d %s", response.StatusCode, http.StatusText(response.StatusCode))
 	}
+	var faults []string
 	for _, detail := range problem.Errors {
-		problem.Detail += fmt.Sprintf("; %s: %s", detail.Location, detail.Message)
+		_, field, _ := strings.Cut(detail.Location, ".")
+		faults = append(faults, cmp.Or(field, detail.Location)+": "+detail.Message)
 	}
-	return errors.New(textfile.Printable(problem.Detail))
+	err := errors.New(textfile.Printable(cmp.Or(strings.Join(faults, "; "), problem.Detail)))
+	if response.StatusCode == http.StatusUnprocessableEntity {
+		return Invalid{err}
+	}
+	return err
 }
+
+// Invalid is the error of a call with an argument that the manager cannot take.
+type Invalid struct{ error }
 
 // Call is Open for an answer in JSON, which it decodes into result unless that is nil.
 func (c *Client) Call(ctx context.Context, method, path string, query url.Values, body, result any) error {

@@ -37,7 +37,13 @@ func ReadTokens(path string) ([]Token, error) {
 	if err != nil {
 		return nil, err
 	}
-	var tokens []Token
+	if err := textfile.CheckPrivate(path); err != nil {
+		return nil, err
+	}
+	return parseTokens(file)
+}
+
+func parseTokens(file textfile.File) (tokens []Token, err error) {
 	for line, text := range file.Lines() {
 		words := strings.Fields(text)
 		if len(words) == 0 || text[0] == '#' {
@@ -54,7 +60,7 @@ func ReadTokens(path string) ([]Token, error) {
 		tokens = append(tokens, token)
 	}
 	if len(tokens) == 0 {
-		return nil, fmt.Errorf("%s: holds no token", path)
+		return nil, fmt.Errorf("%s: holds no token", file.Name)
 	}
 	return tokens, nil
 }

@@ -11,11 +11,13 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
 
 	"github.com/heddle-fabric/heddle/internal/testkit"
+	"github.com/heddle-fabric/heddle/internal/textfile"
 )
 
 const writer, reader = "0123456789abcdef-writer", "0123456789abcdef-reader"
@@ -160,4 +162,24 @@ func TestOnlyAnAbandonedSocketIsReplaced(t *testing.T) {
 			t.Errorf("%s was replaced", taken)
 		}
 	}
+}
+
+func TestATokenFileThatAllMayReadIsRefused(t *testing.T) {
+	path := testkit.WriteFile(t, "tokens", writer)
+	if err := os.Chmod(path, 0o644); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := ReadTokens(path); err == nil || !strings.Contains(err.Error(), "chmod 600") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func FuzzTokens(f *testing.F) {
+	f.Add("# Tokens\n" + writer + "\n" + reader + " read-only\n")
+	f.Fuzz(func(t *testing.T, text string) {
+		tokens, err := parseTokens(textfile.File{Text: text})
+		if (err == nil) != (len(tokens) > 0) || slices.ContainsFunc(tokens, func(token Token) bool { return token.digest == NewToken("", "").digest }) {
+			t.Errorf("got %d tokens and %v", len(tokens), err)
+		}
+	})
 }

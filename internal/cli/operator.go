@@ -56,7 +56,11 @@ func asking(cmd *cobra.Command, run func(s *session, args []string) error) *cobr
 		if err := connect(cmd); err != nil {
 			return err
 		}
-		return run(s, args)
+		err := run(s, args)
+		if errors.As(err, new(api.Invalid)) {
+			return usageError{err}
+		}
+		return err
 	}
 	if strings.Contains(cmd.Long, placeHelp) {
 		cmd.ValidArgsFunction = func(cmd *cobra.Command, _ []string, _ string) (names []string, _ cobra.ShellCompDirective) {

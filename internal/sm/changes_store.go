@@ -13,12 +13,15 @@ import (
 
 	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/plan/partition"
+	"github.com/heddle-fabric/heddle/internal/textfile"
 )
 
 const (
 	changesFormat = 1
 	// mostChanges is above a virtual function for each of 16 pods on 8,000 adapters.
 	mostChanges = 1 << 17
+	// maxChangesSize has room for those of two managers that have merged, each with a long note.
+	maxChangesSize = 256 << 20
 )
 
 // A Refusal is the error of a change that was understood and not made.
@@ -90,12 +93,16 @@ func (m *Manager) loadChanges() error {
 }
 
 func readChanges(path string) (Changes, error) {
-	content, err := os.ReadFile(path)
+	content, err := textfile.Read(path, maxChangesSize)
 	if err != nil {
 		return nil, err
 	}
+	return parseChanges(content.Text)
+}
+
+func parseChanges(text string) (Changes, error) {
 	var file changesFile
-	if err := json.Unmarshal(content, &file); err != nil {
+	if err := json.Unmarshal([]byte(text), &file); err != nil {
 		return nil, err
 	}
 	if file.Format != changesFormat {

@@ -76,3 +76,16 @@ func TestManagersThatExchangeChangesAgree(t *testing.T) {
 		}
 	})
 }
+
+func FuzzChangesFile(f *testing.F) {
+	f.Add(`{"format":1,"changes":[{"guid":"0x2","port":5,"version":{"0x5":7},"time":"2027-01-02T10:00:00Z"},{"pkey":66,"guid":"9","full":true},{"guid":"2","port":5}]}`)
+	f.Fuzz(func(t *testing.T, text string) {
+		stored, _ := parseChanges(text)
+		merged, _ := Merge(stored, nil)
+		for _, c := range stored {
+			if _, found := merged.search(c.Subject); !found {
+				t.Errorf("%+v is lost", c)
+			}
+		}
+	})
+}

@@ -100,6 +100,23 @@ func (f File) Entries() iter.Seq2[int, []string] {
 	}
 }
 
+// maxDropped is more than the lines of a whole subnet's guid2lid.
+const maxDropped = 1 << 16
+
+// Salvage passes each entry to use, for a file in which a bad line costs only
+// itself. It returns their errors, and gives up on a file that is mostly those.
+func (f File) Salvage(use func(words []string) error) (dropped []error) {
+	for line, words := range f.Entries() {
+		if len(dropped) == maxDropped {
+			return append(dropped, f.Errorf(line, "the rest is not read, after the limit of %d bad lines", maxDropped))
+		}
+		if err := use(words); err != nil {
+			dropped = append(dropped, &Error{File: f.Name, Line: line, Err: err})
+		}
+	}
+	return dropped
+}
+
 // Errorf reports a fault on one line of the file.
 func (f File) Errorf(line int, format string, args ...any) error {
 	return &Error{File: f.Name, Line: line, Err: fmt.Errorf(format, args...)}

@@ -1,6 +1,7 @@
 package textfile
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -35,6 +36,20 @@ func TestLimit(t *testing.T) {
 				t.Errorf("%d bytes: %v", size, err)
 			}
 		}
+	}
+}
+
+func TestSalvageGivesUpOnJunk(t *testing.T) {
+	used := 0
+	dropped := File{Name: "f", Text: "good\n" + strings.Repeat("bad\ngood\n", 2*maxDropped)}.Salvage(func(words []string) error {
+		if words[0] == "bad" {
+			return errors.New("bad")
+		}
+		used++
+		return nil
+	})
+	if used != maxDropped || len(dropped) != maxDropped+1 || dropped[1].Error() != "f:4: bad" {
+		t.Errorf("%d lines were used and %d dropped", used, len(dropped))
 	}
 }
 

@@ -21,7 +21,7 @@ const module = "github.com/heddle-fabric/heddle/"
 var layers = [][]string{
 	{"cmd", "bench", "packaging", "test"},
 	{"internal/cli", "internal/smtest", "internal/sa/satest"},
-	{"internal/api", "internal/lnettool"},
+	{"internal/api"},
 	{"internal/doctor"},
 	{"internal/inspect"},
 	{"internal/sm"},
@@ -32,8 +32,8 @@ var layers = [][]string{
 	{"internal/verify", "internal/dump", "internal/sim"},
 	{"internal/fabric", "internal/logging", "internal/event", "internal/web"},
 	{"mad"},
-	{"internal/ibsimwire"},
-	{"iba", "lnet", "internal/textfile", "internal/testkit"},
+	{"internal/ibsimwire", "internal/lnettool"},
+	{"iba", "lnet", "internal/textfile", "internal/promtext", "internal/testkit"},
 }
 
 // bans are stricter than the layers: the packages in a folder, and what they must not import.
@@ -42,7 +42,6 @@ var bans = []struct {
 	imports        []string
 }{
 	{"lnet", "it is no part of the subnet manager", []string{"iba", "mad", "internal"}},
-	{"internal/lnettool", "it is no part of the subnet manager", []string{"iba", "mad", "internal"}},
 	{"internal/plan", "plans are made without I/O", []string{"mad", "internal/sim", "os", "net/http"}},
 	{"internal/verify", "it judges without I/O", []string{"mad", "os"}},
 	{"internal/sm", "the manager sees the wire only as a mad.Port", []string{"internal/sim", "mad/umad", "mad/ibsim"}},

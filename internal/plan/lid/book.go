@@ -101,22 +101,20 @@ func (b *Book) Format() []byte {
 // itself: each is dropped, and returned with its line and the reason.
 func Parse(file textfile.File, lmc uint8) (book *Book, dropped []error) {
 	book = new(Book)
-	for line, words := range file.Entries() {
+	return book, file.Salvage(func(words []string) error {
 		guid, r, err := parseEntry(words, lmc)
-		if err == nil {
-			if _, repeated := book.ranges[guid]; repeated {
-				err = fmt.Errorf("%v has an earlier entry", guid)
-			} else if rival := book.rival(guid, r); rival != 0 {
-				err = fmt.Errorf("LIDs %d to %d overlap those of %v", r.First, r.Last, rival)
-			}
-		}
 		if err != nil {
-			dropped = append(dropped, file.Errorf(line, "%w", err))
-			continue
+			return err
+		}
+		if _, repeated := book.ranges[guid]; repeated {
+			return fmt.Errorf("%v has an earlier entry", guid)
+		}
+		if rival := book.rival(guid, r); rival != 0 {
+			return fmt.Errorf("LIDs %d to %d overlap those of %v", r.First, r.Last, rival)
 		}
 		book.Reserve(guid, r)
-	}
-	return book, dropped
+		return nil
+	})
 }
 
 func parseEntry(words []string, lmc uint8) (iba.GUID, Range, error) {

@@ -2,6 +2,7 @@ package keyring
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"math"
@@ -36,30 +37,29 @@ func (r *Ring) FormatNeighbors() (text []byte) {
 // LoadKeys reads a guid2mkey file. A bad line costs only itself, and its text,
 // which may be a key, is not repeated in the error.
 func (r *Ring) LoadKeys(file textfile.File) (dropped []error) {
-	for line, words := range file.Entries() {
+	return file.Salvage(func(words []string) error {
 		guid, badGUID := textfile.Number(words[0], 1, math.MaxUint64)
 		key, badKey := textfile.Number(words[len(words)-1], 0, math.MaxUint64)
 		if len(words) != 2 || badGUID != nil || badKey != nil {
-			dropped = append(dropped, file.Errorf(line, "want a port GUID and a key"))
-			continue
+			return errors.New("want a port GUID and a key")
 		}
 		r.Holds(iba.GUID(guid), iba.Key(key))
-	}
-	return dropped
+		return nil
+	})
 }
 
 // LoadNeighbors reads a neighbors file. A bad line costs only itself.
 func (r *Ring) LoadNeighbors(file textfile.File) (dropped []error) {
 	links := map[smp.Hop]smp.Hop{}
-	for line, words := range file.Entries() {
+	dropped = file.Salvage(func(words []string) error {
 		near, nearOK := parseHop(words[0])
 		far, farOK := parseHop(words[len(words)-1])
 		if len(words) != 2 || !nearOK || !farOK {
-			dropped = append(dropped, file.Errorf(line, "want GUID:PORT GUID:PORT"))
-			continue
+			return errors.New("want GUID:PORT GUID:PORT")
 		}
 		links[near] = far
-	}
+		return nil
+	})
 	r.Meet(links)
 	return dropped
 }
