@@ -1,0 +1,92 @@
+package campaign
+
+import (
+	"flag"
+	"fmt"
+	"runtime"
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+var (
+	seeds = flag.Int("seeds", 40, "how many seeds to run")
+	first = flag.Int("first", 1, "the first seed")
+	days  = flag.Float64("days", 0.125, "how long TestLongRun lasts, in simulated days")
+	trace = flag.Bool("trace", false, "print the diary of passing seeds too, and every Set in it")
+)
+
+// roundsPerSeed is how many quiet points follow the bring-up.
+const roundsPerSeed = 3
+
+func TestEverythingAtOnce(t *testing.T) { eachSeed(t, drawSite) }
+
+func TestThreeManagers(t *testing.T) { eachSeed(t, drawThreeManagers) }
+
+func eachSeed(t *testing.T, draw func(dice) site) {
+	t.Setenv("OSM_CACHE_DIR", t.TempDir())
+	var running = make(chan struct{}, runtime.GOMAXPROCS(0))
+	for seed := *first; seed < *first+*seeds; seed++ {
+		running <- struct{}{}
+		go func() {
+			defer func() { <-running }()
+			t.Run(fmt.Sprint(seed), func(t *testing.T) {
+				synctest.Test(t, func(t *testing.T) {
+					w := newWorld(t, uint64(seed), draw)
+					for range roundsPerSeed {
+						w.round()
+					}
+				})
+			})
+		}()
+	}
+	for range cap(running) {
+		running <- struct{}{}
+	}
+}
+
+// TestLongRun has a round of faults every hour, and measures after each that
+// everything is mended, so that the measurements are of equal states.
+func TestLongRun(t *testing.T) {
+	t.Setenv("OSM_CACHE_DIR", t.TempDir())
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t, uint64(*first), drawLongRun)
+		var early, peak footprint
+		hours := max(int(*days*24), 2)
+		for hour := range hours {
+			next := time.Now().Add(time.Hour)
+			w.round()
+			w.mendEverything()
+			w.settle()
+			time.Sleep(time.Until(next))
+			now := measure()
+			if peak = peak.max(now); hour <= hours/10 {
+				early = peak
+			}
+			if hour%24 == 23 || hour == hours-1 {
+				t.Logf("hour %d: %d goroutines, %d KiB", hour+1, now.goroutines, now.heap>>10)
+			}
+		}
+		// The slack is for bounded pools that fill late, and for sweeps that are under way.
+		if peak.goroutines > early.goroutines+8 || peak.heap > early.heap+early.heap/4+2<<20 {
+			t.Errorf("the first tenth of the run needed %+v, and the rest %+v", early, peak)
+		}
+	})
+}
+
+type footprint struct {
+	goroutines int
+	heap       uint64
+}
+
+func (f footprint) max(other footprint) footprint {
+	return footprint{max(f.goroutines, other.goroutines), max(f.heap, other.heap)}
+}
+
+func measure() footprint {
+	synctest.Wait()
+	runtime.GC()
+	var stats runtime.MemStats
+	runtime.ReadMemStats(&stats)
+	return footprint{runtime.NumGoroutine(), stats.HeapAlloc}
+}

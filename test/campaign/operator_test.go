@@ -1,0 +1,223 @@
+package campaign
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/heddle-fabric/heddle/iba"
+	"github.com/heddle-fabric/heddle/internal/fabric"
+	"github.com/heddle-fabric/heddle/internal/plan/partition"
+	"github.com/heddle-fabric/heddle/internal/sm"
+)
+
+var tenants = []iba.PKey{0x10, 0x11}
+
+// strayKey is in no policy.
+const strayKey iba.PKey = 0x8666
+
+// A level is a membership of a partition. A drain is none or full.
+type level uint8
+
+const (
+	none level = iota
+	limited
+	full
+)
+
+func (l level) String() string { return [...]string{"none", "limited", "full"}[l] }
+
+func levelIn(table []iba.PKey, key iba.PKey) level {
+	switch {
+	case slices.Contains(table, key|iba.FullMember):
+		return full
+	case slices.Contains(table, key):
+		return limited
+	}
+	return none
+}
+
+// A place is a host's seat in a partition or, with no key, a cable.
+type place struct {
+	port fabric.PortRef
+	key  iba.PKey
+}
+
+// An office is the files that all managers read, and the record of the API calls.
+type office struct {
+	dir     string
+	policy  map[place]level
+	damaged bool // the file is; policy is the last good one
+	ledger  ledger
+}
+
+var operatorEvents = []event{changePolicy, damagePolicy, grant, grant, drain, rotateKeys, resweep}
+
+func (w *world) openOffice(d dice) {
+	w.office = office{dir: w.t.TempDir(), policy: map[place]level{}, ledger: ledger{}}
+	options := w.options + "exit_on_fatal FALSE\n" // or a stall at the start would end a manager, as it should
+	if w.protection > 0 {
+		w.write("secret", strings.Repeat("5e", 32))
+		options += fmt.Sprintf("m_key_per_port TRUE\nkey_secret_file %s\nm_key_protection_level %d\nm_key_lease_period 30\n",
+			filepath.Join(w.office.dir, "secret"), w.protection)
+	}
+	if w.write("opensm.conf", options); w.partitioned {
+		w.editPolicy(d, len(w.ports))
+	}
+}
+
+func (w *world) write(name, text string) {
+	path := filepath.Join(w.office.dir, name)
+	if err := errors.Join(os.WriteFile(path, []byte(text), 0o600), os.Chtimes(path, time.Now(), time.Now())); err != nil {
+		w.t.Fatal(err)
+	}
+}
+
+func (w *world) editPolicy(d dice, edits int) {
+	for range edits {
+		w.office.policy[place{pick(d, w.ports...), pick(d, tenants...)}] = pick(d, none, limited, full, full)
+	}
+	w.savePolicy()
+}
+
+func (w *world) policyText() string {
+	text := "Default=0x7fff, ipoib : ALL=full;\n"
+	for _, key := range tenants {
+		text += fmt.Sprintf("tenant%d=%#x, ipoib : NONE", key, uint16(key))
+		for _, port := range w.ports {
+			if l := w.office.policy[place{port, key}]; l != none {
+				text += fmt.Sprintf(", %v=%v", w.guid(port), l)
+			}
+		}
+		text += ";\n"
+	}
+	return text
+}
+
+func (w *world) savePolicy() {
+	w.note("save the partition file")
+	w.office.damaged = false
+	w.write("partitions.conf", w.policyText())
+	w.hangUp()
+}
+
+// hangUp has every manager read its files, as SIGHUP does.
+func (w *world) hangUp() {
+	for _, m := range w.managers {
+		if m.Manager != nil {
+			m.Reload()
+		}
+	}
+}
+
+func changePolicy(w *world, d dice) {
+	if w.partitioned {
+		w.editPolicy(d, 1+d.IntN(4))
+	}
+}
+
+func damagePolicy(w *world, d dice) {
+	if !w.partitioned {
+		return
+	}
+	// A manager that has yet to read the last good file could not keep it in force.
+	for _, m := range w.managers {
+		if m.Manager != nil && !w.office.damaged && m.Settings().Stale() {
+			return
+		}
+	}
+	text := w.policyText()
+	text = pick(d, "", text[:len(text)-2], text+"all=0x10 : ALL=ful;\n")
+	w.note("damage the partition file")
+	w.office.damaged = true
+	w.write("partitions.conf", text)
+	w.hangUp()
+}
+
+// call makes an API call, if the manager that d picks or one after it takes calls.
+func (w *world) call(d dice, do func(context.Context, *manager)) {
+	for i, start := 0, d.IntN(len(w.managers)); i < len(w.managers); i++ {
+		if m := w.managers[(start+i)%len(w.managers)]; m.Manager != nil && m.Status().Up {
+			ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
+			defer cancel()
+			do(ctx, m)
+			return
+		}
+	}
+}
+
+// record enters a call's outcome in the ledger.
+func (w *world) record(m *manager, at place, l level, err error) {
+	w.note("API of %v: %s, key %#x, becomes %v: %v", m, w.name(at.port), uint16(at.key), l, err)
+	var witnesses managerSet
+	switch {
+	case errors.As(err, new(sm.Refusal)):
+		return
+	case err == nil:
+		witnesses = m.bit
+	}
+	for _, p := range w.parts {
+		if p.present&witnesses != 0 && !w.disturbed.Load() {
+			witnesses = p.present
+		}
+	}
+	w.office.ledger.enter(at, l, m.bit, witnesses)
+}
+
+func grant(w *world, d dice) {
+	// Few places, so that calls often meet at one.
+	at, l := place{pick(d, w.hosts[:2]...).port, pick(d, tenants...)}, pick(d, none, limited, full)
+	guids := []iba.GUID{w.guid(at.port)}
+	if !w.partitioned {
+		return
+	}
+	w.call(d, func(ctx context.Context, m *manager) {
+		if l == none {
+			w.record(m, at, l, m.Revoke(ctx, at.key, guids))
+		} else {
+			w.record(m, at, l, m.Grant(ctx, partition.Grant{PKey: at.key, Full: l == full}, guids))
+		}
+	})
+}
+
+func drain(w *world, d dice) {
+	at, l := place{port: pick(d, w.trunks[:3]...)}, pick(d, none, full, full)
+	guid := w.cabling.Load().Nodes[at.port.Node].Info.NodeGUID
+	w.call(d, func(ctx context.Context, m *manager) {
+		if f := m.Snapshot().Fabric; l == none {
+			w.record(m, at, l, m.Undrain(ctx, sm.Subject{GUID: guid, Port: at.port.Num}))
+		} else if sw := f.ByNodeGUID(guid); sw != 0 {
+			w.record(m, at, l, m.Drain(ctx, f, fabric.PortRef{Node: sw, Num: at.port.Num}, "", false))
+		}
+	})
+}
+
+func rotateKeys(w *world, d dice) {
+	if w.protection == 0 {
+		return
+	}
+	w.call(d, func(ctx context.Context, m *manager) {
+		before := w.net.PortStatus(m.port).Info.MKey
+		epoch, err := m.RotateKeys(ctx)
+		w.note("API of %v: rotate the keys to epoch %d: %v", m, epoch, err)
+		if !w.disturbed.Load() && w.net.PortStatus(m.port).Info.PortState == iba.PortActive && (err != nil || w.net.PortStatus(m.port).Info.MKey == before) {
+			w.t.Fatalf("a rotation on a sound fabric left the old key: %v", err)
+		}
+	})
+}
+
+func resweep(w *world, d dice) {
+	how := d.IntN(3)
+	w.call(d, func(_ context.Context, m *manager) {
+		if w.note("API of %v: %s", m, [...]string{"sweep", "heavy sweep", "reroute"}[how]); how == 2 {
+			m.Reroute()
+		} else {
+			m.Resweep(how == 1)
+		}
+	})
+}
