@@ -167,6 +167,7 @@ func (m *Manager) startElection(base context.Context) {
 // the task ends. It returns earlier only for a reason to exit.
 func (m *Manager) holdTerm(task context.Context) error {
 	t := m.newTerm(task)
+	defer t.end()
 	if err := t.survey(); err != nil {
 		return err
 	}

@@ -96,6 +96,9 @@ func (t *term) look(scope discover.Scope) (discover.Changes, error) {
 	for _, sw := range slices.Concat(changes.Reset, changes.Lost) {
 		t.unicast.Forget(sw)
 	}
+	if !t.explorer.ReadOnly {
+		t.noteNewcomers(changes.Appeared)
+	}
 	t.due.reset = append(t.due.reset, changes.Reset...)
 	t.due.lids = t.due.lids || len(changes.Up)+len(changes.Appeared) > 0 || len(t.unserved) > 0 && len(changes.Lost) > 0
 	t.due.routes = t.due.routes || changes.Topology()
@@ -128,6 +131,8 @@ func (t *term) apply(persist bool) error {
 	t.prepareKeys()
 	nodes := slices.Sorted(maps.Keys(t.due.nodes))
 	t.noteStrays(nodes)
+	t.noteGaps()
+	defer t.noteGaps()
 	var routing *plan.Routing
 	var wait func() routed
 	steps := []func() error{
@@ -218,6 +223,17 @@ func (t *term) install(routing *plan.Routing, nodes []fabric.NodeIndex, persist 
 
 func (t *term) everyNode() []fabric.NodeIndex { return slices.Collect(t.f.ChangedSince(nil)) }
 
+// noteNewcomers finds the hosts that arrive Active, from a part that someone else has managed.
+func (t *term) noteNewcomers(nodes []fabric.NodeIndex) {
+	for _, i := range nodes {
+		for num := range t.f.Nodes[i].Ports {
+			if r := (fabric.PortRef{Node: i, Num: uint8(num)}); num != 0 && t.f.IsEndPort(r) && t.f.Port(r).Info.PortState == iba.PortActive {
+				t.due.reregister[r] = true
+			}
+		}
+	}
+}
+
 // noteStrays finds the Active ports that someone else has given another master.
 func (t *term) noteStrays(nodes []fabric.NodeIndex) {
 	for _, i := range nodes {
@@ -264,7 +280,6 @@ func (t *term) assignLIDs() {
 		if p := t.f.Port(r); p.Peer.Valid() {
 			t.due.nodes[p.Peer.Node] = true
 		}
-		// A host that is Active already comes from a part that someone else has managed.
 		if t.up && r.Num != 0 && t.f.Port(r).Info.PortState == iba.PortActive {
 			t.due.reregister[r] = true
 		}

@@ -53,6 +53,8 @@ type standby struct {
 	// The latest SA state is in one of these.
 	masters *replica.Copy
 	own     *legacy
+	// gaps says that the SA lacks what some hosts have yet to be asked to register again.
+	gaps bool
 	// staleTopology says that the master has seen a change since our last survey.
 	staleTopology bool
 }
@@ -60,7 +62,7 @@ type standby struct {
 // A legacy is what we held when we were last master.
 type legacy struct {
 	records []state.Record
-	fabric  *fabric.Fabric
+	fabric  *fabric.Fabric // whose hosts had registered all that they have, or nil
 }
 
 func (s *standby) isServing() bool {
@@ -191,7 +193,7 @@ func (m *Manager) retire() {
 		return
 	}
 	s.serving, s.offered, s.masters, s.own = false, nil, nil, &legacy{records: m.freeze()}
-	if last := m.Snapshot(); last != nil {
+	if last := m.Snapshot(); last != nil && !s.gaps {
 		s.own.fabric = last.Fabric
 	}
 	m.publishSA(nil)
@@ -212,7 +214,9 @@ func (m *Manager) bequeath(ctx context.Context, heir iba.GUID) {
 	}
 	o.Replace(saRecord, byKey(m.freeze()))
 	m.refresh(o)
-	o.Put(replica.Record{Key: heirRecord, Value: pack(heir)})
+	if !s.gaps {
+		o.Put(replica.Record{Key: heirRecord, Value: pack(heir)})
+	}
 	s.mu.Unlock()
 	ctx, stop := context.WithTimeout(ctx, sealPatience)
 	defer stop()
@@ -256,7 +260,7 @@ func (t *term) inherit() {
 			s.policies.Delete(former)
 			t.doubtGrants(func() bool { _, back := s.policies.Load(former); return back })
 		}
-	case s.own != nil && s.own.fabric != nil:
+	case s.own != nil:
 		err = t.SA().Restore(s.own.records)
 		// Whoever else has been master may have given our MLIDs to other groups.
 		t.trees.found = nil
@@ -265,8 +269,11 @@ func (t *term) inherit() {
 		t.doubtGrants(func() bool { return !time.Now().Before(merged) })
 		last := s.own.fabric
 		complete = func(p *fabric.Port) bool {
+			if err != nil || last == nil {
+				return false
+			}
 			r := last.ByPortGUID(p.GUID)
-			return err == nil && r.Valid() && last.Port(r).LID == p.Info.LID && p.Info.MasterSMLID == last.Port(last.Origin).LID
+			return r.Valid() && last.Port(r).LID == p.Info.LID && p.Info.MasterSMLID == last.Port(last.Origin).LID
 		}
 	}
 	if err != nil {
@@ -279,6 +286,14 @@ func (t *term) inherit() {
 	}
 	t.SA().Observe(nil)
 	s.serving, s.offered, s.masters, s.own = true, nil, nil, nil
+	s.gaps = len(t.due.reregister) > 0
+}
+
+// noteGaps keeps a term that is cut short from passing its state on as complete.
+func (t *term) noteGaps() {
+	t.standby.mu.Lock()
+	defer t.standby.mu.Unlock()
+	t.standby.gaps = len(t.due.reregister) > 0
 }
 
 // mergePatience is how long a master that has given way needs to send us its changes.

@@ -82,6 +82,17 @@ func (m *Manager) newTerm(ctx context.Context) *term {
 	return t
 }
 
+// end withdraws what only a term could ever correct.
+func (t *term) end() {
+	if t.ctx.Err() == nil {
+		return // we are exiting, and the alarms may say why
+	}
+	t.walledIn.Store(false)
+	for _, kind := range []string{"lids", "local_port", "routing", "partitions_withheld"} {
+		t.alarm(kind, nil)
+	}
+}
+
 // isolated reports whether our port has no link.
 func (t *term) isolated() bool { return t.f.Origin.Num != 0 && !t.f.Port(t.f.Origin).Peer.Valid() }
 
@@ -127,9 +138,6 @@ func (t *term) rule() error {
 	defer func() {
 		stop()
 		watcher.Wait()
-		for _, kind := range []string{"lids", "routing", "partitions_withheld"} {
-			t.alarm(kind, nil) // only a master could ever clear them
-		}
 	}()
 	if err := t.takeOver(); err != nil || t.Settings().Once && t.up {
 		return err

@@ -126,7 +126,7 @@ func (p *part) checkPorts() error {
 		}
 		for num := range n.Ports {
 			r, port := fabric.PortRef{Node: i, Num: uint8(num)}, &n.Ports[num]
-			switch info := &port.Info; {
+			switch info := port.Info; {
 			case port.Peer.Valid() && info.PortState != iba.PortActive:
 				return fmt.Errorf("a link is not Active: %s is %v", p.name(r), info.PortState)
 			case !p.f.IsEndPort(r):
