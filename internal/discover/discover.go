@@ -72,7 +72,7 @@ func (e *Explorer) Exclude(found fabric.Finding) { e.excluded = append(e.exclude
 var ErrLocalPort = errors.New("the local port does not answer")
 
 // maxRounds bounds a look at a fabric that keeps changing. What is left over
-// still has PortStateChange set, and the next sweep finds it.
+// becomes findings, which each sweep follows up.
 const maxRounds = 8
 
 // Look reads the scope and everything that its changes lead to.
@@ -85,6 +85,9 @@ func (e *Explorer) Look(scope Scope) (Changes, error) {
 	for round := 1; ; round++ {
 		if err := cmp.Or(w.s.Wait(), w.fatal); err != nil {
 			return w.changes(), err
+		}
+		if round == maxRounds {
+			w.giveUp()
 		}
 		if round == maxRounds || !w.followUp() {
 			break

@@ -57,6 +57,7 @@ func (w *walk) readSwitch(sw fabric.NodeIndex, hastyTries uint8) {
 }
 
 func (w *walk) readPorts(sw fabric.NodeIndex) {
+	delete(w.findings, fabric.PortRef{Node: sw})
 	how := probeIfChanged
 	if w.scope.Everything {
 		how = probeAlways

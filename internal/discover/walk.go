@@ -167,6 +167,24 @@ func (w *walk) followUp() bool {
 	return len(frontier)+len(disputes) > 0 || shun[w.f.Origin.Node]
 }
 
+// giveUp reports the switches that could not be read, and the links to those that
+// were not found again. Their PortStateChange is cleared, so nothing else would lead back here.
+func (w *walk) giveUp() {
+	for sw, n := range w.f.Switches() {
+		if w.s.Paths.Has(sw) {
+			if w.doubted[sw] && !w.visit(sw).answered {
+				w.report(fabric.BadDevice, fabric.PortRef{Node: sw}, w.f.Name(sw)+" does not show its ports")
+			}
+			continue
+		}
+		for num := range n.Ports {
+			if peer := n.Ports[num].Peer; w.s.Paths.Has(peer.Node) {
+				w.report(fabric.SilentPort, peer, fmt.Sprintf("the switch on %s could not be read", w.f.PortName(peer)))
+			}
+		}
+	}
+}
+
 // dropUnread leaves out the new links whose far port has never been read: what
 // is written to either end is made from what both hold.
 func (w *walk) dropUnread() {

@@ -120,17 +120,21 @@ func (t *term) clearGroups(_ *plan.Routing, reset []fabric.NodeIndex) error {
 	if t.Settings().DisableMulticast {
 		return nil
 	}
-	for _, sw := range reset {
-		if n := t.f.Nodes[sw]; !n.CarriesTraffic() {
-			t.trees.fresh = append(t.trees.fresh, n.Ports[0].GUID)
-		}
-	}
-	for _, r := range t.due.links {
-		if p := t.f.Port(r); t.f.IsEndPort(r) && p.Info.PortState != iba.PortActive {
-			t.trees.fresh = append(t.trees.fresh, p.GUID)
-		}
+	if len(t.trees.found) > 0 || t.trees.planner.HasHeirs() {
+		t.noteFresh()
 	}
 	return t.trees.tables.Doubt(t.s, reset, t.Settings().UseMFTTop)
+}
+
+func (t *term) noteFresh() {
+	for i := range t.due.nodes {
+		n := t.f.Nodes[i]
+		for num, p := range n.Ports {
+			if p.GUID != 0 && (num > 0 && p.Info.PortState != iba.PortActive || !n.CarriesTraffic()) {
+				t.trees.fresh = append(t.trees.fresh, p.GUID)
+			}
+		}
+	}
 }
 
 // writeGroups runs in every pass, once t.routing is written and published.

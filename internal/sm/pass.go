@@ -108,7 +108,9 @@ func (t *term) look(scope discover.Scope) (discover.Changes, error) {
 		t.alarm("local_port", err)
 	} else if err == nil {
 		t.alarm("local_port", t.whyIsolated())
-		t.walledIn.Store(t.isolated() && len(t.explorer.Findings()) > 0)
+		if t.walledIn.Store(t.isolated() && len(t.explorer.Findings()) > 0); t.walledIn.Load() && t.needsNeighbors() {
+			t.keys.Guess(func(_ iba.GUID, cables int) bool { return cables > 1 })
+		}
 	}
 	return changes, err
 }
@@ -309,7 +311,7 @@ func (t *term) startRouting() (wait func() routed, err error) {
 	case planned == nil:
 		route = router.Route
 	default:
-		t.uneven = true
+		t.evenAt = time.Now().Add(quietPeriod)
 	}
 	t.due.routes, t.due.afresh = false, false
 	f, done := t.f.Clone(), make(chan routed, 1)
@@ -339,14 +341,14 @@ func (t *term) finishRouting(r routed) *plan.Routing {
 // rebalance makes the few further moves that even out the load after a repair.
 func (t *term) rebalance() error {
 	began, written := time.Now(), t.unicast.Written
-	if t.uneven = false; t.planned == nil {
+	if t.evenAt = (time.Time{}); t.planned == nil {
 		return nil
 	}
 	routing, moved := t.router.Rebalance()
 	if !moved {
 		return nil
 	}
-	t.planned, t.uneven = routing, true
+	t.planned, t.evenAt = routing, time.Now().Add(quietPeriod)
 	err := t.pass(discover.Scope{})
 	t.reportRebalance(t.unicast.Written-written, time.Since(began))
 	return err

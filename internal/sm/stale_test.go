@@ -125,3 +125,27 @@ func TestJoinWhileOwnPortIsSilentKeepsThePaths(t *testing.T) {
 		s.Check(m)
 	})
 }
+
+func TestSwitchThatCouldNotBeReadIsTriedAgain(t *testing.T) {
+	inSmallTree(t, sim.Options{}, func(t *testing.T, s *smtest.Subnet) {
+		m, leaf := s.Up("H-0"), s.Port("leaf0").Node
+		s.SetTamper(leaf, func(request iba.Header, _ []byte) bool { return request.Attribute != iba.AttrPortInfo })
+		s.RaiseTrap(fabric.PortRef{Node: leaf}, iba.TrapLinkState)
+		time.Sleep(time.Minute)
+		s.SetTamper(leaf, nil)
+		time.Sleep(time.Minute)
+		expectSameCables(t, s, m)
+	})
+}
+
+func TestKeysAreFoundAfterTheManagersCableHasMoved(t *testing.T) {
+	inSmallTree(t, sim.Options{}, func(t *testing.T, s *smtest.Subnet) {
+		s.Excused = []sim.Rule{sim.RuleMKey}
+		m := s.Up("H-0", func(c *sm.Config) {
+			c.Settings.MKey, c.Settings.MKeyPerPort, c.Settings.MKeyProtectionLevel = 0x1234, true, 2
+		})
+		swapCables(t, s, s.Port("H-0:1"), s.Port("H-7:1"))
+		time.Sleep(2 * time.Minute)
+		expectSameCables(t, s, m)
+	})
+}

@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	// quietPeriod is how long nothing must have happened before load is evened out.
+	// quietPeriod is how long no route must have changed before load is evened out.
 	quietPeriod = 100 * time.Millisecond
 	// linkPoll is how often our own port is read while it has no link, when no trap can come.
 	linkPoll = 250 * time.Millisecond
@@ -54,7 +54,8 @@ type term struct {
 	epoch    uint32           // of the keys that ports were last given
 	renumber bool             // the LIDs that ports hold are to be ignored, once
 	up       bool
-	uneven   bool // a repair has left load to even out
+	// evenAt is when to even out the load that a repair has left, or zero.
+	evenAt time.Time
 }
 
 // due is what has been seen and not yet made good. It outlasts a pass that fails.
@@ -210,8 +211,8 @@ func (t *term) nextChore() <-chan time.Time {
 	switch {
 	case t.troubles.blind || t.isolated():
 		return time.After(linkPoll)
-	case t.uneven:
-		return time.After(quietPeriod)
+	case !t.evenAt.IsZero():
+		return time.After(time.Until(t.evenAt))
 	}
 	return nil
 }

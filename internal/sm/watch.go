@@ -79,6 +79,9 @@ func (w *watcher) sweep(ctx context.Context) {
 		}
 		w.checkSwitch(sw)
 	}
+	if w.needsNeighbors() && slices.ContainsFunc(w.view.Findings, func(found fabric.Finding) bool { return found.Kind == fabric.SilentPort }) {
+		w.keys.Guess(func(guid iba.GUID, _ int) bool { return !f.IsEndPort(f.ByPortGUID(guid)) })
+	}
 	before := w.refusedFor
 	w.refusedFor = map[fabric.PortRef]int{}
 	for _, found := range w.view.Findings {
@@ -127,6 +130,8 @@ func (w *watcher) checkPort(r fabric.PortRef) {
 func (w *watcher) checkFinding(found fabric.Finding) {
 	switch r, sweeps := found.Port, w.refusedFor[found.Port]; {
 	case found.Kind == fabric.NoLID || found.Kind == fabric.PKeyOverflow:
+	case found.Kind == fabric.BadDevice && r.Num == 0:
+		w.suspect(r, suspectSwitch)
 	case found.Kind == fabric.SilentPort:
 		smp.Get(w.s, smp.Op{Port: r, Attribute: iba.AttrNodeInfo, Beyond: true, Optional: true}, func(_ iba.NodeInfo, err error) {
 			if err == nil {

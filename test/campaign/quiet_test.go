@@ -2,6 +2,7 @@ package campaign
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -12,7 +13,7 @@ import (
 )
 
 const (
-	// stillness is how long no Set must have been seen before a fabric is judged.
+	// stillness is how long no Set must be seen after a fabric was found right.
 	stillness = 250 * time.Millisecond
 	// patience covers an M_Key lease, the sweeps that find a lost trap, and a host's longest backoff.
 	patience = 2 * time.Minute
@@ -45,11 +46,12 @@ func (w *world) settle() {
 func (w *world) await() {
 	for began := time.Now(); ; {
 		time.Sleep(max(stillness, time.Since(began)/3))
-		var err error
-		if last := w.lastSet.Load(); time.Since(last.at) < stillness {
-			err = fmt.Errorf("the writing never ends: %s", w.describe(&last.Set))
-		} else if err = w.judge(); err == nil && w.lastSet.Load() == last {
-			return
+		last, err := w.lastSet.Load(), w.judge()
+		if err == nil {
+			if time.Sleep(stillness); w.lastSet.Load() == last {
+				return
+			}
+			err = fmt.Errorf("the writing never ends: %s", w.describe(w.lastSet.Load()))
 		}
 		if w.t.Failed() || time.Since(began) > patience {
 			w.t.Fatal(err)
@@ -81,9 +83,13 @@ func (w *world) sweepFurther() error {
 			return fmt.Errorf("a further sweep does not end: %w", err)
 		}
 	}
-	time.Sleep(stillness)
 	if now := w.lastSet.Load(); now != last {
-		return fmt.Errorf("a further sweep writes %s", w.describe(&now.Set))
+		return fmt.Errorf("a further sweep writes %s", w.describe(now))
+	}
+	// Routes are evened out a little later. Other writes may be due by now for other reasons.
+	blocks := w.routeBlocks.Load()
+	if time.Sleep(stillness); w.routeBlocks.Load() != blocks {
+		return errors.New("a further sweep moves routes")
 	}
 	return nil
 }

@@ -52,13 +52,9 @@ type world struct {
 	parts     []*part // at the last quiet point
 	judged    int     // how many of the simulator's violations have been
 
-	lastSet atomic.Pointer[timedSet]
-	loop    atomic.Pointer[error] // the first forwarding loop of a calm run
-}
-
-type timedSet struct {
-	sim.Set
-	at time.Time
+	lastSet     atomic.Pointer[sim.Set]
+	routeBlocks atomic.Int64          // written so far
+	loop        atomic.Pointer[error] // the first forwarding loop of a calm run
 }
 
 // newWorld returns at the first quiet point.
@@ -73,7 +69,6 @@ func newWorld(t *testing.T, seed uint64, draw func(dice) site) *world {
 	w.list(f)
 	w.cabling.Store(f.Clone())
 	w.net = sim.New(f, sim.Options{Seed: seed, Loss: w.loss})
-	w.lastSet.Store(&timedSet{at: time.Now()})
 	w.openOffice(d)
 	for _, i := range d.Perm(len(w.ports))[:min(talkingHosts, len(w.ports))] {
 		w.hosts = append(w.hosts, newHost(w, w.ports[i]))
@@ -145,7 +140,10 @@ func (w *world) name(r fabric.PortRef) string {
 func (w *world) guid(r fabric.PortRef) iba.GUID { return w.cabling.Load().Port(r).GUID }
 
 func (w *world) noteSet(set sim.Set) {
-	w.lastSet.Store(&timedSet{set, time.Now()})
+	w.lastSet.Store(&set)
+	if set.Attribute == iba.AttrLFT {
+		w.routeBlocks.Add(1)
+	}
 	if *trace {
 		w.diary.logger("set").Debug(w.describe(&set))
 	}

@@ -68,6 +68,7 @@ type Ring struct {
 	held      map[iba.GUID]iba.Key // other than 0
 	neighbors map[smp.Hop]smp.Hop
 	unplugged []iba.GUID // newest first
+	guesses   int        // how many Guess has made
 	version   uint64
 }
 
@@ -208,6 +209,23 @@ func (r *Ring) Unplugged(guid iba.GUID) {
 	defer r.mu.Unlock()
 	if (r.held[guid] != 0 || r.scheme.Secret != nil) && !slices.Contains(r.unplugged, guid) {
 		r.unplugged = slices.Insert(r.unplugged[:min(len(r.unplugged), keptKeys-1)], 0, guid)
+	}
+}
+
+// Guess is for a silent port, which may be a known one on another cable. Each call
+// has the keys of a few more of the ports that missing picks tried there.
+func (r *Ring) Guess(missing func(guid iba.GUID, cables int) bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	cables := map[iba.GUID]int{}
+	for near := range r.neighbors {
+		cables[near.GUID]++
+	}
+	maps.DeleteFunc(cables, func(guid iba.GUID, n int) bool { return !missing(guid, n) })
+	all := slices.Sorted(maps.Keys(cables))
+	r.unplugged = nil
+	for range min(len(all), keptKeys) {
+		r.unplugged, r.guesses = append(r.unplugged, all[r.guesses%len(all)]), r.guesses+1
 	}
 }
 
