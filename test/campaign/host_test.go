@@ -59,7 +59,8 @@ type registration struct {
 	wanted bool
 	due    bool // the SA has yet to acknowledge it
 	// lingers says that the SA may rightly hold it although it is not wanted: a
-	// request to end it can be lost, or be overtaken by an older one to make it.
+	// request to end it can be lost, be overtaken by an older one to make it, or
+	// go to the master that loses a merge.
 	lingers bool
 	mlid    iba.LID
 }
@@ -159,7 +160,7 @@ func (h *host) catchUp(ctx context.Context) (ok bool) {
 		h.mu.Lock()
 		if now := h.holds[s]; now == r {
 			now.mlid, now.due = mlid, r.wanted && status != 0
-			now.lingers = r.wanted || status != 0 || h.w.disturbed.Load()
+			now.lingers = r.wanted || status != 0 || h.w.disturbed.Load() || h.w.divided.Load()
 			h.holds[s], ok = now, ok && !now.due
 		}
 		h.asking = false

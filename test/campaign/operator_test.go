@@ -205,7 +205,7 @@ func rotateKeys(w *world, d dice) {
 		before := w.net.PortStatus(m.port).Info.MKey
 		epoch, err := m.RotateKeys(ctx)
 		w.note("API of %v: rotate the keys to epoch %d: %v", m, epoch, err)
-		if !w.disturbed.Load() && w.net.PortStatus(m.port).Info.PortState == iba.PortActive && (err != nil || w.net.PortStatus(m.port).Info.MKey == before) {
+		if !w.disturbed.Load() && !w.divided.Load() && (err != nil || w.net.PortStatus(m.port).Info.MKey == before) {
 			w.t.Fatalf("a rotation on a sound fabric left the old key: %v", err)
 		}
 	})

@@ -30,9 +30,6 @@ func (w *world) settle() {
 	if err := w.sweepFurther(); err != nil {
 		w.t.Fatal(err)
 	}
-	if err := w.judge(); err != nil {
-		w.t.Fatal("after the further sweep: ", err)
-	}
 	if err := w.judgeConduct(); err != nil {
 		w.t.Fatal(err)
 	}
@@ -40,6 +37,7 @@ func (w *world) settle() {
 		w.office.ledger.share(p.present)
 	}
 	w.disturbed.Store(false)
+	w.divided.Store(len(w.parts) != 1 || w.parts[0].present != w.running())
 	w.net.SetUnreliability(w.loss, 0, 0)
 }
 

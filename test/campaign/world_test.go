@@ -49,8 +49,9 @@ type world struct {
 	unlike map[fabric.NodeIndex]bool
 	// disturbed says that something has failed since the last quiet point.
 	disturbed atomic.Bool
-	parts     []*part // at the last quiet point
-	judged    int     // how many of the simulator's violations have been
+	divided   atomic.Bool // not all running managers were in one part then
+	parts     []*part     // at the last quiet point
+	judged    int         // how many of the simulator's violations have been
 
 	lastSet     atomic.Pointer[sim.Set]
 	routeBlocks atomic.Int64          // written so far

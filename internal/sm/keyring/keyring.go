@@ -4,7 +4,6 @@
 package keyring
 
 import (
-	"cmp"
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/binary"
@@ -174,7 +173,8 @@ func (r *Ring) candidates(guid iba.GUID, via smp.Hop) iter.Seq[iba.Key] {
 			try(key)
 		}
 		for i := 0; beyond && i < len(r.unplugged); i++ { // its cable may have been moved here
-			try(cmp.Or(r.held[r.unplugged[i]], s.wanted(r.unplugged[i])))
+			try(r.held[r.unplugged[i]])
+			try(s.wanted(r.unplugged[i]))
 		}
 	}
 }
