@@ -23,6 +23,7 @@ type elector struct {
 	task     context.Context
 	endTask  context.CancelFunc
 	stopping bool
+	timed    *config.Settings // that the machine's timers come from
 	// succeeds says that another manager was here before us, and handedBy which
 	// one has just handed over.
 	succeeds bool
@@ -64,7 +65,10 @@ func (m *Manager) electWithin(task context.Context, event election.Event) electi
 func (m *Manager) step(event election.Event) election.Task {
 	e := &m.elector
 	was := e.machine.Self.State
-	e.machine.Prompt, e.machine.Other = timers(&m.Settings().Options)
+	if settings := m.Settings(); settings != e.timed {
+		e.timed = settings
+		e.machine.Prompt, e.machine.Other = timers(&settings.Options)
+	}
 	action := e.machine.Step(time.Now(), event)
 	if action.Task != election.Continue {
 		m.assign(action, was)

@@ -200,6 +200,7 @@ func (w *world) cure() {
 
 func (w *world) mendEverything() {
 	merge(w, dice{})
+	w.savePolicy()
 	for len(w.off) > 0 {
 		w.powerOn(w.off[0])
 	}

@@ -138,13 +138,17 @@ func (r *Ring) Key(guid iba.GUID, via smp.Hop, n int) (iba.Key, bool) {
 
 // Candidates lists the keys that Key gives for a known port. It is never empty.
 func (r *Ring) Candidates(guid iba.GUID) (keys []iba.Key) {
-	for {
-		key, more := r.Key(guid, smp.Hop{}, len(keys))
-		if !more {
-			return keys
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	for key := range r.candidates(guid, smp.Hop{}) {
+		if key != 0 && !slices.Contains(keys, key) {
+			keys = append(keys, key)
 		}
-		keys = append(keys, key)
 	}
+	if keys == nil {
+		return []iba.Key{0}
+	}
+	return keys
 }
 
 func (r *Ring) candidates(guid iba.GUID, via smp.Hop) iter.Seq[iba.Key] {
