@@ -134,6 +134,7 @@ func TestTablesThatWereNeverWrittenAreReadFromTheDevice(t *testing.T) {
 type noAliases struct{}
 
 func (noAliases) Owner(iba.GUID) iba.GUID { return 0 }
+func (noAliases) Len() int                { return 0 }
 func (noAliases) Of(iba.GUID) []iba.GUID  { return nil }
 
 func TestAPathAllocatesNothing(t *testing.T) {

@@ -22,17 +22,17 @@ func NamesOnePort(r *query.Request) bool {
 
 // endPorts yields the end ports that the requester sees: the one with lid if
 // the query names a LID, and otherwise all.
-func endPorts(r *query.Request, lid iba.LID) iter.Seq2[fabric.PortRef, *fabric.Port] {
-	f := r.View.Fabric
-	return func(yield func(fabric.PortRef, *fabric.Port) bool) {
+func endPorts(r *query.Request, lid iba.LID) iter.Seq2[fabric.PortRef, query.EndPort] {
+	v := r.View
+	return func(yield func(fabric.PortRef, query.EndPort) bool) {
 		if r.ComponentMask.Has(lidComponent) {
-			if port := f.ByLID(lid); port.Valid() && r.Sees(port) {
-				yield(port, f.Port(port))
+			if port := v.Fabric.ByLID(lid); port.Valid() && r.Sees(port) {
+				yield(port, v.EndPort(port))
 			}
 			return
 		}
-		for port, p := range f.EndPorts() {
-			if p.LID != 0 && r.Sees(port) && !yield(port, p) {
+		for _, p := range v.EndPorts() {
+			if r.Sees(p.Ref) && !yield(p.Ref, p) {
 				return
 			}
 		}
@@ -67,11 +67,12 @@ func Nodes(r *query.Request, out *query.Replies) iba.Status {
 	}
 	asked.Description = iba.Describe(asked.Description.Text())
 	f := r.View.Fabric
-	add := func(port fabric.PortRef, p *fabric.Port) bool {
+	var record iba.NodeRecord
+	add := func(port fabric.PortRef, p query.EndPort) bool {
 		n := f.Nodes[port.Node]
-		record := iba.NodeRecord{LID: p.LID, Info: n.Info, Description: iba.Describe(n.Description)}
+		record.LID, record.Info, record.Description = p.LID, n.Info, iba.Describe(n.Description)
 		record.Info.PortGUID, record.Info.LocalPortNum = p.GUID, port.Num
-		return !record.Matches(&asked, rest(r)) || out.Add(record.Append)
+		return rest(r) != 0 && !record.Matches(&asked, rest(r)) || out.Add(record.Append)
 	}
 	if NamesOnePort(r) && !r.ComponentMask.Has(lidComponent) {
 		node := f.ByNodeGUID(asked.Info.NodeGUID)
@@ -80,7 +81,7 @@ func Nodes(r *query.Request, out *query.Replies) iba.Status {
 		}
 		for num := range f.Nodes[node].Ports {
 			if port := (fabric.PortRef{Node: node, Num: uint8(num)}); f.Port(port).LID != 0 && r.Sees(port) {
-				add(port, f.Port(port))
+				add(port, r.View.EndPort(port))
 			}
 		}
 		return 0
@@ -203,8 +204,8 @@ func GUIDs(r *query.Request, held func(port iba.GUID, block uint8) [iba.GUIDBloc
 	if asked.Decode(r.Data) != nil {
 		return iba.SARequestInvalid
 	}
-	for _, p := range endPorts(r, asked.LID) {
-		for block := range uint8(blocksOf(int(p.Info.GUIDCap), iba.GUIDBlockSize)) {
+	for port, p := range endPorts(r, asked.LID) {
+		for block := range uint8(blocksOf(int(r.View.Fabric.Port(port).Info.GUIDCap), iba.GUIDBlockSize)) {
 			record := iba.GUIDInfoRecord{LID: p.LID, Block: block, GUIDs: held(p.GUID, block)}
 			if record.Matches(&asked, rest(r)) && !out.Add(record.Append) {
 				return 0

@@ -120,11 +120,10 @@ func (s *search) add(out *query.Replies, src, dst *end, most int) bool {
 // build fills in the path between two LIDs, if there is one that meets the demands.
 func (s *search) build(record *iba.PathRecord, src, dst *end, slid, dlid iba.LID, decision *qos.Decision) bool {
 	v, level := s.view, decision.Level
-	capacity, arrives := carry(v, src.port, dst.port, dlid)
+	capacity, back, arrives, reversible := roundTrip(v, src.port, dst.port, slid, dlid)
 	if !arrives || dst.first != dst.last && !level.AllowsLID(v.Fabric.Port(dst.port), dlid) {
 		return false
 	}
-	back, reversible := carry(v, dst.port, src.port, slid)
 	if reversible && v.Settings.QoS.Enabled {
 		_, refusal := s.decide(dst.port, src.port)
 		reversible = refusal == ""

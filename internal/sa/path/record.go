@@ -74,6 +74,8 @@ func ends(found []end, r *query.Request, s side) ([]end, iba.Status) {
 			return nil, 0
 		}
 	}
+	// An alias has the same paths as its port, so it cannot help a Get to find one.
+	withAliases := r.Method != iba.MethodGet && r.Aliases.Len() > 0
 	switch {
 	case r.ComponentMask.Has(s.gidBit):
 		e, ok := byGID(r, s.gid, s.gidBit == iba.PathRecordDGID)
@@ -85,11 +87,11 @@ func ends(found []end, r *query.Request, s side) ([]end, iba.Status) {
 		}
 		found = append(found, e)
 	case hasLID:
-		found = appendGIDs(found, r, byLID)
+		found = appendGIDs(found, r, v.EndPort(byLID), withAliases)
 	default:
-		found = make([]end, 0, len(v.Fabric.Nodes))
-		for port := range v.Fabric.EndPorts() {
-			found = appendGIDs(found, r, port)
+		found = make([]end, 0, len(v.EndPorts()))
+		for _, port := range v.EndPorts() {
+			found = appendGIDs(found, r, port, withAliases)
 		}
 	}
 	for i := 0; hasLID && i < len(found); i++ {
@@ -98,18 +100,16 @@ func ends(found []end, r *query.Request, s side) ([]end, iba.Status) {
 	return found, 0
 }
 
-func appendGIDs(found []end, r *query.Request, port fabric.PortRef) []end {
-	if r.View.Port(port).LID == 0 || !r.Sees(port) {
+func appendGIDs(found []end, r *query.Request, port query.EndPort, withAliases bool) []end {
+	if !r.Sees(port.Ref) {
 		return found
 	}
-	own := r.View.Fabric.Port(port).GUID
-	found = append(found, endOf(r.View, port, own))
-	// An alias has the same paths as its port, so it cannot help a Get to find one.
-	if r.Method == iba.MethodGet {
-		return found
-	}
-	for _, alias := range r.Aliases.Of(own) {
-		found = append(found, endOf(r.View, port, alias))
+	e := end{port: port.Ref, gid: r.View.GID(port.GUID), first: port.LID, last: port.LID + 1<<port.LMC - 1}
+	if found = append(found, e); withAliases {
+		for _, alias := range r.Aliases.Of(port.GUID) {
+			e.gid = r.View.GID(alias)
+			found = append(found, e)
+		}
 	}
 	return found
 }

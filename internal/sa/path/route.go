@@ -6,13 +6,14 @@ import (
 	"github.com/heddle-fabric/heddle/internal/sa/query"
 )
 
-// carry returns what the route to dlid can carry, and whether it arrives.
-func carry(v *query.View, from, to fabric.PortRef, dlid iba.LID) (_ query.Capacity, arrives bool) {
+// roundTrip returns what the route between two LIDs can carry each way, and whether it arrives each way.
+func roundTrip(v *query.View, from, to fabric.PortRef, slid, dlid iba.LID) (there, back query.Capacity, arrives, returns bool) {
 	if capacity, ok := v.Assured(from, to); ok {
-		return capacity, true
+		return capacity, capacity, true, true
 	}
-	capacity, stuck := follow(v, from, to, dlid, nil)
-	return capacity, !stuck.Valid()
+	there, stuck := follow(v, from, to, dlid, nil)
+	back, stuckBack := follow(v, to, from, slid, nil)
+	return there, back, !stuck.Valid(), !stuckBack.Valid()
 }
 
 // follow walks the forwarding tables from an end port to dlid, which belongs to

@@ -18,6 +18,8 @@ type Aliases interface {
 	Owner(alias iba.GUID) iba.GUID
 	// Of returns the aliases of a port.
 	Of(port iba.GUID) []iba.GUID
+	// Len is the number of aliases.
+	Len() int
 }
 
 // A Request comes from a known port, with no key or the right one.

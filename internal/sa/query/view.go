@@ -26,6 +26,8 @@ type View struct {
 	HighestRate iba.Rate
 	// Routers returns the routers' ports that are in service, in order of GUID.
 	Routers func() []fabric.PortRef
+	// EndPorts returns the end ports that are in service.
+	EndPorts func() []EndPort
 
 	ports  [][]Port
 	routed bool // the routes were verified for these very cables and LIDs
@@ -38,6 +40,14 @@ type Port struct {
 	Capacity // of a host's port, that of its whole link
 	LID      iba.LID
 	LMC      uint8
+}
+
+// An EndPort is a port that has a LID.
+type EndPort struct {
+	Ref  fabric.PortRef
+	GUID iba.GUID
+	LID  iba.LID
+	LMC  uint8
 }
 
 // Capacity is what a link, or a chain of links, can carry.
@@ -68,6 +78,7 @@ func NewView(snap *subnet.Snapshot, previous *View) *View {
 		v.HighestRate = min(v.HighestRate, lastEDRRate)
 	}
 	v.Routers = sync.OnceValue(func() []fabric.PortRef { return routers(f) })
+	v.EndPorts = sync.OnceValue(func() []EndPort { return endPorts(f) })
 	var since *fabric.Fabric
 	if previous != nil && previous.HighestRate == v.HighestRate {
 		since = previous.Fabric
@@ -130,6 +141,22 @@ func (v *View) weakestTrunk() Capacity {
 func (v *View) Assured(a, b fabric.PortRef) (Capacity, bool) {
 	own := v.Port(a).And(v.Port(b).Capacity)
 	return own, v.routed && a.Num != 0 && b.Num != 0 && own.And(v.trunks) == own
+}
+
+func endPorts(f *fabric.Fabric) []EndPort {
+	found := make([]EndPort, 0, len(f.Nodes))
+	for r, p := range f.EndPorts() {
+		if p.LID != 0 {
+			found = append(found, EndPort{r, p.GUID, p.LID, p.LMC})
+		}
+	}
+	return found
+}
+
+// EndPort describes an end port.
+func (v *View) EndPort(r fabric.PortRef) EndPort {
+	p := v.Fabric.Port(r)
+	return EndPort{r, p.GUID, p.LID, p.LMC}
 }
 
 func routers(f *fabric.Fabric) (found []fabric.PortRef) {
