@@ -61,9 +61,9 @@ var laneMbps = [256]int32{SDR: 2500, DDR: 5000, QDR: 10000, FDR10: 10000, FDR: 1
 // LaneMbps is the nominal rate of one lane, as rate codes count it.
 func (s Speed) LaneMbps() int { return int(laneMbps[s]) }
 
-func (s Speed) String() string {
-	return named(s, "unknown", "SDR", "DDR", "QDR", "FDR10", "FDR", "EDR", "HDR", "NDR", "XDR")
-}
+var speedNames = []string{"unknown", "SDR", "DDR", "QDR", "FDR10", "FDR", "EDR", "HDR", "NDR", "XDR"}
+
+func (s Speed) String() string { return named(s, speedNames...) }
 
 // A Rate is the code of a path's rate. Codes are not in order: compare Mbps.
 type Rate uint8
