@@ -18,14 +18,14 @@ import (
 )
 
 func measureBringUp(t *trial) {
-	f, routes := t.coldStart(launch{})
+	f, routes := t.coldStart(launch{side: t.side})
 	quality := verify.Quality(f, routes)
 	t.record("busiest link", pairs, float64(quality.MaxLoad))
 	t.record("bisection", share, quality.Bisection)
 }
 
 func measureLMC(t *trial) {
-	l := launch{flags: []string{"--lmc", "3"}}
+	l := launch{side: t.side, flags: []string{"--lmc", "3"}}
 	if isWholeTree(t.spec) {
 		l.engine = "updn" // ftree refuses an LMC
 	}
@@ -47,12 +47,12 @@ func measurePartitions(t *trial) {
 	for p, guids := range members {
 		fmt.Fprintf(&policy, "tenant%d=%#x :\n%s;\n", p, p+1, strings.Join(guids, ",\n"))
 	}
-	t.coldStart(launch{flags: []string{"-P", testkit.WriteFile(t, "partitions.conf", policy.String())}})
+	t.coldStart(launch{side: t.side, flags: []string{"-P", testkit.WriteFile(t, "partitions.conf", policy.String())}})
 }
 
-// coldStart times a bring-up on ibsim, and returns what the devices hold at its end.
+// coldStart times a bring-up, and returns what the devices hold at its end.
 func (t *trial) coldStart(l launch) (*fabric.Fabric, *fabric.Routes) {
-	lab := testkit.StartIBSim(t, t.topologyFile())
+	lab := t.startLab()
 	simulator := t.meter(lab.Process)
 	loading := simulator.cpu()
 	m := t.startManager(lab, l)

@@ -11,6 +11,22 @@ import (
 	"github.com/heddle-fabric/heddle/mad"
 )
 
+// ibsimHosts is the most that ibsim loads in reasonable time, which grows with the square of the size.
+const ibsimHosts = 20000
+
+// startLab runs ibsim, or heddle sim serve on a fabric that is too large for it.
+func (t *trial) startLab() *testkit.Lab {
+	if len(t.hosts) > ibsimHosts {
+		return t.startServe()
+	}
+	return testkit.StartIBSim(t, t.topologyFile())
+}
+
+// startServe lifts the limit on VL15 buffers, as ibsim has none.
+func (t *trial) startServe() *testkit.Lab {
+	return testkit.StartServe(t, t.topologyFile(), "--vl15-buffers", "0")
+}
+
 // A hostedLab is heddle's simulator inside this process, serving a manager in
 // another. Unlike ibsim, it tells when each write arrives, lets every host send,
 // carries whole tables and has room for 16,383 groups.

@@ -28,6 +28,7 @@ type options struct {
 	full, alone bool
 	seed        uint64
 	runs        int
+	within      time.Duration
 	format      string
 	json, plot  string
 }
@@ -56,6 +57,7 @@ func parse(args []string) (opts options, err error) {
 	flags.BoolVar(&opts.alone, "alone", false, "run no peer")
 	flags.Uint64Var(&opts.seed, "seed", 0, "seed of the first run's irregular fabrics, victims and queries (default a fresh one)")
 	flags.IntVar(&opts.runs, "runs", 0, "runs of each measurement, each with the next seed (default 1, and up to 5 of a quick one)")
+	flags.DurationVar(&opts.within, "within", 0, "start no measurement after this long, and report what there is")
 	flags.StringVar(&opts.format, "format", "text", "text, markdown or json")
 	flags.StringVar(&opts.json, "json", "", "also write JSON to this `file`")
 	flags.StringVar(&opts.plot, "plot", "", "draw time against size in this SVG `file`, such as docs/scaling.svg")
@@ -97,9 +99,11 @@ func choose(names []string) (chosen []scenario, err error) {
 
 func run(opts options, out io.Writer) error {
 	began, results := time.Now(), new(results)
-	for _, s := range opts.scenarios {
-		for _, b := range s.bouts(opts) {
-			repeat(opts, s, b, results)
+	for _, b := range schedule(opts) {
+		if opts.within > 0 && time.Since(began) > opts.within {
+			results.fail(b.name+" on "+b.spec, "no time was left")
+		} else {
+			repeat(opts, b, results)
 		}
 	}
 	report := results.report(opts.seed, time.Since(began))
@@ -111,21 +115,21 @@ func run(opts options, out io.Writer) error {
 }
 
 // repeat has the contenders take turns, so that a change in the machine's load falls on both.
-func repeat(opts options, s scenario, b bout, results *results) {
+func repeat(opts options, b bout, results *results) {
 	began := time.Now()
 	for runs := 0; runs < max(opts.runs, 1) || opts.runs == 0 && runs < mostRuns && time.Since(began) < enoughTime; runs++ {
 		subject, err := newSubject(b.spec, opts.seed+uint64(runs))
 		if err != nil {
-			results.fail(s.name, err.Error())
+			results.fail(b.name, err.Error())
 			return
 		}
 		for _, side := range b.sides {
-			if t := (&trial{subject: subject, scenario: s.name, side: side, results: results}); !t.run(s.measure) && t.Failed() {
+			if t := (&trial{subject: subject, scenario: b.name, side: side, hasPeer: len(b.sides) > 1, results: results}); !t.run(b.measure) && t.Failed() {
 				return
 			}
 		}
 	}
-	log.Printf("%-11s %-36s %.1f s", s.name, b.spec, time.Since(began).Seconds())
+	log.Printf("%-11s %-36s %.1f s", b.name, b.spec, time.Since(began).Seconds())
 }
 
 func save(path string, r *report, write func(io.Writer, *report) error) error {

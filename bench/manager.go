@@ -24,6 +24,7 @@ const briefLull = 200 * time.Millisecond
 
 // A launch says how to run a manager. heddle keeps its defaults, and OpenSM gets its fastest settings.
 type launch struct {
+	side      side
 	host      int
 	transport transport
 	engine    string   // OpenSM's, if not the best for the fabric
@@ -38,7 +39,7 @@ type manager struct {
 
 func (t *trial) startManager(lab *testkit.Lab, l launch) *manager {
 	program, args := testkit.Heddle(t), []string{"sm"}
-	if t.side == peer {
+	if l.side == peer {
 		if l.engine == "" {
 			l.engine = t.bestEngine()
 		}
@@ -51,7 +52,7 @@ func (t *trial) startManager(lab *testkit.Lab, l launch) *manager {
 	switch host := t.hostName(l.host); {
 	case l.transport == overUmad:
 		cmd = lab.Exec(host, program, args...)
-	case t.side == peer:
+	case l.side == peer:
 		cmd = t.stockCommand(lab, host, program, args...)
 	default:
 		cmd = exec.Command(program, append(args, "--transport", "ibsim")...)

@@ -47,44 +47,62 @@ var questions = []question{
 	{"/api/v1/topology", "ibnetdiscover"},
 }
 
-// measureOperator puts the questions to a fabric on ibsim that heddle manages, whichever side asks.
-func measureOperator(t *trial) {
-	lab, socket, asking := testkit.StartIBSim(t, t.topologyFile()), filepath.Join(t.TempDir(), "api.sock"), t.side
-	t.side = heddle
-	m := t.bringUp(lab, launch{flags: []string{"--api", "127.0.0.1:0", "--api-socket", socket}})
-	t.side = asking
-	m.WaitFor("http://")
-	url := regexp.MustCompile(`http://[0-9.:]+`).FindString(m.Log())
+// An operator asks about a fabric that heddle manages.
+type operator struct {
+	*trial
+	lab         *testkit.Lab
+	socket, url string
+	ports       *strings.Replacer
+	diagnosed   map[string]float64 // seconds, by command line
+}
 
+// measureOperator measures both sides in heddle's trial, which saves a second bring-up.
+func measureOperator(t *trial) {
+	if t.side != heddle {
+		return
+	}
+	o := operator{trial: t, lab: t.startLab(), socket: filepath.Join(t.TempDir(), "api.sock"), diagnosed: map[string]float64{}}
+	m := t.bringUp(o.lab, launch{side: heddle, flags: []string{"--api", "127.0.0.1:0", "--api-socket", o.socket}})
+	m.WaitFor("http://")
+	o.url = regexp.MustCompile(`http://[0-9.:]+`).FindString(m.Log())
 	near, far := 1, len(t.hosts)-1
 	guid := func(host int) string { return fmt.Sprintf("%#x", uint64(t.fabric.Port(t.hosts[host]).GUID)) }
-	ports := strings.NewReplacer("{near}", t.hostName(near), "{far}", t.hostName(far)+":1", "{nearGUID}", guid(near), "{farGUID}", guid(far))
-	words := func(command string) []string { return strings.Fields(ports.Replace(command)) }
-	diagnosed := map[string]float64{}
-	for i, q := range questions {
-		name := strings.NewReplacer("{near}", "HOST", "{far}", "HOST").Replace(q.command)
-		ask := func() float64 {
-			return t.complete(exec.Command(testkit.Heddle(t), append(words(q.command), "--manager", socket)...))
-		}
-		switch {
-		case t.side == heddle && strings.HasPrefix(q.command, "/"):
-			t.record(name, seconds, typically(func() float64 { return t.fetch(url + q.command) }))
-		case t.side == heddle && i < pollingQuestions:
-			took := ask()
-			t.record(name, seconds, took)
-			// The manager lets the fabric rest after a poll, and that wait would count against the next.
-			time.Sleep(briefLull + time.Duration(2*took*float64(time.Second)))
-		case t.side == heddle:
-			t.record(name, seconds, typically(ask))
-		case q.diagnostic != "":
-			args := words(q.diagnostic)
-			if diagnosed[q.diagnostic] == 0 {
-				diagnosed[q.diagnostic] = typically(func() float64 { return t.complete(t.stockCommand(lab, t.hostName(near), args[0], args[1:]...)) })
-			}
-			t.peerName = args[0]
-			t.record(name, seconds, diagnosed[q.diagnostic])
+	o.ports = strings.NewReplacer("{near}", t.hostName(near), "{far}", t.hostName(far)+":1", "{nearGUID}", guid(near), "{farGUID}", guid(far))
+
+	for _, q := range questions[:pollingQuestions] {
+		took := o.ask(q)
+		t.record(q.name(), seconds, took)
+		// The manager lets the fabric rest after a poll, and that wait would count against the next.
+		time.Sleep(briefLull + time.Duration(2*took*float64(time.Second)))
+	}
+	for _, q := range questions[pollingQuestions:] {
+		t.record(q.name(), seconds, typically(func() float64 { return o.ask(q) }))
+	}
+	for _, q := range questions {
+		if t.hasPeer && q.diagnostic != "" {
+			m.awaitRest(0) // a poll by the clock would slow the diagnostic
+			t.peerName = strings.Fields(q.diagnostic)[0]
+			t.recordFor(peer, q.name(), seconds, o.diagnose(q))
 		}
 	}
+}
+
+func (q question) name() string {
+	return strings.NewReplacer("{near}", "HOST", "{far}", "HOST").Replace(q.command)
+}
+
+func (o *operator) ask(q question) (seconds float64) {
+	if strings.HasPrefix(q.command, "/") {
+		return o.fetch(o.url + q.command)
+	}
+	return o.complete(exec.Command(testkit.Heddle(o), append(strings.Fields(o.ports.Replace(q.command)), "--manager", o.socket)...))
+}
+
+func (o *operator) diagnose(q question) (seconds float64) {
+	if args := strings.Fields(o.ports.Replace(q.diagnostic)); o.diagnosed[q.diagnostic] == 0 {
+		o.diagnosed[q.diagnostic] = typically(func() float64 { return o.complete(o.stockCommand(o.lab, o.hostName(1), args[0], args[1:]...)) })
+	}
+	return o.diagnosed[q.diagnostic]
 }
 
 // typically is the median of as many tries as fit in a moment.

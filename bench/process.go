@@ -64,7 +64,7 @@ func (m meter) awaitRest(lull time.Duration) {
 			busy = time.Now()
 		}
 		used = now
-		return time.Since(busy) >= lull
+		return time.Since(busy) >= max(lull, step/2)
 	})
 }
 

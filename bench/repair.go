@@ -21,7 +21,7 @@ const (
 
 func measureRepair(t *trial) {
 	// A sweep by the clock would be counted as part of the repair.
-	l := launch{flags: []string{"--sweep", "3600"}}
+	l := launch{side: t.side, flags: []string{"--sweep", "3600"}}
 	if t.bestEngine() == "nue" {
 		l.engine = "updn" // nue takes many times as long
 	}

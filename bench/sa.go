@@ -18,7 +18,7 @@ const (
 func measureSA(over transport) func(*trial) {
 	return func(t *trial) {
 		lab := t.hostLab()
-		m := t.bringUp(lab.Lab, launch{transport: over})
+		m := t.bringUp(lab.Lab, launch{side: t.side, transport: over})
 		c := t.newSAClient(lab, len(t.hosts)-1)
 		queries, random := make([]mad.Packet, 1<<14), t.random()
 		for i := range queries {
@@ -81,7 +81,7 @@ const methodOffset = 3
 func measureGroups(t *trial) {
 	const groups, membersEach = 10000, 4
 	lab := t.hostLab()
-	m := t.bringUp(lab.Lab, launch{})
+	m := t.bringUp(lab.Lab, launch{side: t.side})
 	var joins []membership
 	for group, random := uint32(1), t.random(); group <= groups; group++ {
 		for range membersEach {

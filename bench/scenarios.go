@@ -50,10 +50,10 @@ func scenarios() []scenario {
 		{"operator", "commands, counter poll, scrape and API, beside the diagnostics", measureOperator,
 			both(ft8, ft648), both(ft3888, ft11664).andAlone(ft43904)},
 		{"route", "heddle route, beside OpenSM's time in the scenario up", measureRoute,
-			both().andAlone(ft8, ft648, ft3888, ft11664, random), both().andAlone(ft43904, cutTree, dragonfly, torus, random4k)},
+			both().andAlone(ft8, ft648, ft3888, random), both().andAlone(ft11664, ft43904, cutTree, dragonfly, torus, random4k)},
 		{"simulate", "heddle sm --simulate --once", measureSimulate,
 			both().andAlone(ft8, ft648, ft3888), both().andAlone(ft11664, ft43904)},
-		{"sim", "heddle sim serve beside ibsim", measureSimulator, both(ft648, ft3888), both(ft8, ft11664)},
+		{"sim", "heddle sim serve beside ibsim", measureSimulator, both(ft648, ft3888), both(ft8)},
 	}
 }
 
@@ -67,30 +67,40 @@ const (
 	limit
 )
 
-// A bout is a fabric, and who runs on it.
+// A bout is a scenario on one fabric, and who runs it.
 type bout struct {
+	scenario
 	spec  string
 	sides []side
 }
 
-func (s scenario) bouts(opts options) (bouts []bout) {
-	rosters := []roster{s.quick}
-	switch {
-	case opts.fabrics != nil && s.quick.both == nil && s.full.both == nil:
-		rosters = []roster{{alone: opts.fabrics}}
-	case opts.fabrics != nil:
-		rosters = []roster{{both: opts.fabrics}}
-	case opts.full:
-		rosters = append(rosters, s.full)
-	}
-	for _, r := range rosters {
-		for i, spec := range slices.Concat(r.both, r.alone) {
-			b := bout{spec, []side{heddle}}
-			if i < len(r.both) && !opts.alone {
-				b.sides = append(b.sides, peer)
-			}
-			bouts = append(bouts, b)
+// schedule puts the quick bouts first, so that a run that is cut short has some of everything.
+func schedule(opts options) (bouts []bout) {
+	for _, s := range opts.scenarios {
+		switch {
+		case opts.fabrics == nil:
+			bouts = append(bouts, s.bouts(s.quick, opts)...)
+		case s.quick.both == nil && s.full.both == nil:
+			bouts = append(bouts, s.bouts(roster{alone: opts.fabrics}, opts)...)
+		default:
+			bouts = append(bouts, s.bouts(roster{both: opts.fabrics}, opts)...)
 		}
+	}
+	for _, s := range opts.scenarios {
+		if opts.full && opts.fabrics == nil {
+			bouts = append(bouts, s.bouts(s.full, opts)...)
+		}
+	}
+	return bouts
+}
+
+func (s scenario) bouts(r roster, opts options) (bouts []bout) {
+	for i, spec := range slices.Concat(r.both, r.alone) {
+		b := bout{s, spec, []side{heddle}}
+		if i < len(r.both) && !opts.alone {
+			b.sides = append(b.sides, peer)
+		}
+		bouts = append(bouts, b)
 	}
 	return bouts
 }

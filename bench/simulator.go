@@ -13,12 +13,11 @@ import (
 const smpSpan = 250 * time.Millisecond
 
 func measureSimulator(t *trial) {
-	file, serving := t.topologyFile(), t.side
 	var lab *testkit.Lab
-	if serving == heddle {
-		lab = testkit.StartServe(t, file, "--vl15-buffers", "0") // as on ibsim
+	if t.side == heddle {
+		lab = t.startServe()
 	} else {
-		lab = testkit.StartIBSim(t, file)
+		lab = testkit.StartIBSim(t, t.topologyFile())
 	}
 	t.peerName = "ibsim"
 	t.record("start", seconds, time.Since(lab.Started).Seconds())
@@ -28,14 +27,12 @@ func measureSimulator(t *trial) {
 		name := fmt.Sprintf("SMPs, %d in flight", window)
 		answered, took := t.pump(stream, requests, window, smpSpan)
 		t.record(name, perSecond, answered/took)
-		if serving == heddle {
+		if t.side == heddle {
 			t.recordFor(limit, name, perSecond, t.socketRate(lab.Name, window))
 		}
 	}
 
-	t.side = heddle
-	m := t.startManager(lab, launch{})
-	t.side = serving
+	m := t.startManager(lab, launch{side: heddle})
 	m.WaitFor("SUBNET UP")
 	t.record("heddle's bring-up", seconds, time.Since(m.Started).Seconds())
 	t.record("peak memory", bytesUsed, t.meter(lab.Process).peakMemory())

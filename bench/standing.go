@@ -5,14 +5,12 @@ import (
 	"strings"
 	"syscall"
 	"time"
-
-	"github.com/heddle-fabric/heddle/internal/testkit"
 )
 
 func measureIdle(t *trial) {
 	const sweeps = 3
 	lab := t.hostLab()
-	m := t.bringUp(lab.Lab, launch{flags: []string{"--sweep", "1"}})
+	m := t.bringUp(lab.Lab, launch{side: t.side, flags: []string{"--sweep", "1"}})
 	time.Sleep(time.Second) // for the work that follows a bring-up
 	used := m.cpu()
 	time.Sleep(sweeps * time.Second)
@@ -24,9 +22,9 @@ func measureKill(t *trial) { t.measureFailover(os.Kill) }
 func measureStop(t *trial) { t.measureFailover(syscall.SIGTERM) }
 
 func (t *trial) measureFailover(signal os.Signal) {
-	lab := testkit.StartIBSim(t, t.topologyFile())
-	master := t.bringUp(lab, launch{flags: []string{"--priority", "2"}})
-	standby := t.startManager(lab, launch{host: len(t.hosts) - 1, flags: []string{"--priority", "1"}})
+	lab := t.startLab()
+	master := t.bringUp(lab, launch{side: t.side, flags: []string{"--priority", "2"}})
+	standby := t.startManager(lab, launch{side: t.side, host: len(t.hosts) - 1, flags: []string{"--priority", "1"}})
 	standby.WaitFor("Entering STANDBY state")
 	master.awaitRest(briefLull)
 	standby.awaitRest(2 * briefLull)

@@ -20,6 +20,7 @@ type trial struct {
 	*subject
 	scenario string
 	side     side
+	hasPeer  bool   // on this fabric
 	peerName string // of the figures that the peer records next
 	results  *results
 
