@@ -1,6 +1,8 @@
 package main
 
 import (
+	"context"
+
 	"golang.org/x/sync/errgroup"
 
 	"github.com/heddle-fabric/heddle/internal/fabric"
@@ -37,16 +39,19 @@ type hostedLab struct {
 
 func (t *trial) hostLab() hostedLab {
 	// Tuned OpenSM overruns VL15 buffers of a real size, which ibsim does not have either.
-	lab := hostedLab{testkit.NewLab(t), sim.New(t.fabric, sim.Options{Seed: t.seed, VL15Buffers: -1})}
+	lab := hostedLab{testkit.NewLab(t), sim.New(t.fabric, sim.Options{Seed: t.seed, VL15Buffers: -1, EmptyMulticast: true})}
 	sockets, err := serve.Listen(lab.Name, lab.network)
 	t.check(err)
 	programs, err := standin.Listen(lab.Name)
 	t.check(err)
+	// The simulator outlasts its clients, whose farewell would otherwise wait for an answer.
+	ctx, stop := context.WithCancel(context.Background())
 	var servers errgroup.Group
-	servers.Go(func() error { return lab.network.Run(t.ctx) })
-	servers.Go(func() error { return sockets.Serve(t.ctx) })
-	servers.Go(func() error { return programs.Serve(t.ctx, lab.network) })
+	servers.Go(func() error { return lab.network.Run(ctx) })
+	servers.Go(func() error { return sockets.Serve(ctx) })
+	servers.Go(func() error { return programs.Serve(ctx, lab.network) })
 	t.Cleanup(func() {
+		stop()
 		if err := servers.Wait(); err != nil {
 			t.Logf("the simulator: %v", err)
 		}

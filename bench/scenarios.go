@@ -46,7 +46,7 @@ func scenarios() []scenario {
 		{"groups", "10,000 multicast groups of four hosts", measureGroups, both(ft648), both(ft3888)},
 		{"idle", "a quiet fabric, swept every second", measureIdle, both(ft648), both(ft3888).andAlone(ft11664)},
 		{"kill", "failover after kill -9 of the master", measureKill, both().andAlone(ft648), both(ft3888)},
-		{"stop", "failover after a clean stop", measureStop, both().andAlone(ft648), both(ft3888)},
+		{"stop", "failover after a clean stop", measureStop, both().andAlone(ft648), both().andAlone(ft3888)},
 		{"operator", "commands, counter poll, scrape and API, beside the diagnostics", measureOperator,
 			both(ft8, ft648), both(ft3888, ft11664).andAlone(ft43904)},
 		{"route", "heddle route, beside OpenSM's time in the scenario up", measureRoute,
@@ -80,8 +80,6 @@ func schedule(opts options) (bouts []bout) {
 		switch {
 		case opts.fabrics == nil:
 			bouts = append(bouts, s.bouts(s.quick, opts)...)
-		case s.quick.both == nil && s.full.both == nil:
-			bouts = append(bouts, s.bouts(roster{alone: opts.fabrics}, opts)...)
 		default:
 			bouts = append(bouts, s.bouts(roster{both: opts.fabrics}, opts)...)
 		}

@@ -25,6 +25,7 @@ func simCommand() *cobra.Command {
 func simServeCommand() *cobra.Command {
 	const maxBuffers = 4096
 	var opts sim.Options
+	var junkMulticast bool
 	cmd := &cobra.Command{
 		Use:   "serve FABRIC",
 		Short: "Run the simulator for other processes",
@@ -48,6 +49,7 @@ FABRIC is a topology file or a shape such as fattree:648. The command prints
 				opts.VL15Buffers = -1
 			}
 			opts.Loss, opts.Duplicate = opts.Loss/100, opts.Duplicate/100
+			opts.EmptyMulticast = !junkMulticast
 			f, err := topo.Load(args[0])
 			if err != nil {
 				return err
@@ -60,6 +62,7 @@ FABRIC is a topology file or a shape such as fattree:648. The command prints
 	flags.Float64Var(&opts.Loss, "loss", 0, "lose this `percentage` of MADs")
 	flags.Float64Var(&opts.Duplicate, "duplicate", 0, "deliver this `percentage` of MADs twice")
 	flags.DurationVar(&opts.Delay, "delay", 0, "hold each MAD back by a random time up to this")
+	flags.BoolVar(&junkMulticast, "junk-multicast", false, "give cold switches random multicast entries, as they have unicast ones")
 	flags.IntVar(&opts.VL15Buffers, "vl15-buffers", sim.DefaultVL15Buffers, "SMPs that a device holds at once; 0 is no limit, as on ibsim")
 	return cmd
 }

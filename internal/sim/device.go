@@ -61,7 +61,7 @@ type host struct {
 	reregistrations int
 }
 
-func newDevice(index fabric.NodeIndex, node *fabric.Node, seed uint64) *device {
+func newDevice(index fabric.NodeIndex, node *fabric.Node, opts *Options) *device {
 	d := &device{
 		ports: make([]port, len(node.Ports)), index: index, info: node.Info, off: node.Absent,
 		label: node.Label, description: cmp.Or(node.Description, node.Label),
@@ -69,7 +69,8 @@ func newDevice(index fabric.NodeIndex, node *fabric.Node, seed uint64) *device {
 	d.info.BaseVersion, d.info.ClassVersion = iba.BaseVersion, iba.SMPVersion
 	d.info.SystemImageGUID = cmp.Or(d.info.SystemImageGUID, d.info.NodeGUID)
 	if node.IsSwitch() {
-		d.sw = newSwitch(node.Switch, seed+uint64(index)<<32)
+		d.sw = newSwitch(node.Switch, opts.Seed+uint64(index)<<32)
+		d.sw.emptyMulticast = opts.EmptyMulticast
 		d.info.PartitionCap = cmp.Or(d.info.PartitionCap, 8)
 	}
 	d.info.PartitionCap = cmp.Or(d.info.PartitionCap, 128)

@@ -32,6 +32,8 @@ type Options struct {
 	Delay time.Duration
 	// VL15Buffers replaces DefaultVL15Buffers. A negative number is no limit.
 	VL15Buffers int
+	// EmptyMulticast gives cold switches multicast tables without random entries.
+	EmptyMulticast bool
 }
 
 // Stats count what has happened since New.
@@ -98,7 +100,7 @@ func New(f *fabric.Fabric, opts Options) *Network {
 		now:     time.Now(),
 	}
 	for i := 1; i < len(f.Nodes); i++ {
-		n.devices[i] = newDevice(fabric.NodeIndex(i), f.Nodes[i], opts.Seed)
+		n.devices[i] = newDevice(fabric.NodeIndex(i), f.Nodes[i], &opts)
 	}
 	for i, node := range f.Present() {
 		for num := range node.Ports {

@@ -60,9 +60,10 @@ func (t *table) write(i int, b *block) {
 }
 
 type switchState struct {
-	info     iba.SwitchInfo
-	lft, mft table
-	seed     uint64 // of what the tables hold before they are written
+	info           iba.SwitchInfo
+	lft, mft       table
+	seed           uint64 // of what the tables hold before they are written
+	emptyMulticast bool
 	// changeUnread is set while PortStateChange stands for an event that no response has shown.
 	changeUnread bool
 }
@@ -118,6 +119,9 @@ func (d *device) mftBlock(i, position int) *block {
 	index := i*d.positions() + position
 	if b := d.sw.mft.written(index); b != nil {
 		return b
+	}
+	if d.sw.emptyMulticast {
+		return new(block)
 	}
 	b := d.sw.stale(^index)
 	present := uint16(1)<<min(len(d.ports)-position*portsPerMask, portsPerMask) - 1
