@@ -173,9 +173,12 @@ type target struct {
 	sw     int32 // none: the LID is not in use
 	port   uint8 // 0 for the switch's own LIDs
 	offset uint8 // from the port's first LID
+	// builtIn is an aggregation node. It is routed like its switch: as a host on
+	// every spine and core, it would upset the balance among the real ones.
+	builtIn bool
 }
 
-func (t target) isHost() bool { return t.port != 0 }
+func (t target) isHost() bool { return t.port != 0 && !t.builtIn }
 
 // readTargets locates every LID. A host that has gone keeps its place in old
 // while nothing else takes its port or its LID, so its routes wait for it.
@@ -189,12 +192,12 @@ func (g *graph) readTargets(f *fabric.Fabric, old []target) []target {
 			}
 			continue
 		}
-		port := f.Port(ref)
+		port, builtIn := f.Port(ref), f.Nodes[ref.Node].IsAggregator()
 		if ref.Num != 0 {
 			ref = port.Peer
 		}
 		if s := g.number[ref.Node]; s != none {
-			targets[lid] = target{s, ref.Num, uint8(lid - int(port.LID))}
+			targets[lid] = target{s, ref.Num, uint8(lid - int(port.LID)), builtIn}
 		}
 	}
 	return targets

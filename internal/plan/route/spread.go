@@ -52,7 +52,7 @@ func (p *Plan) newLayout(v survey, priority map[int]int) *layout {
 	for offset := range layers {
 		for i, base := range lids {
 			lid, s := int(base)+offset, p.targets[base].sw
-			if lid >= len(p.targets) || p.targets[lid] != (target{s, p.targets[base].port, uint8(offset)}) {
+			if lid >= len(p.targets) || p.targets[lid] != (target{sw: s, port: p.targets[base].port, offset: uint8(offset)}) {
 				continue
 			}
 			// Each further LID of a port starts through the next switch along.
@@ -191,7 +191,11 @@ func (w *rowWriter) writeSwitches(s int32, row []uint8) {
 			w.heading[goal] = links[int(goal)%len(links)] - start
 		}
 		for _, stop := range w.own[goal] {
-			row[stop.lid] = w.port[uint8(links[(uint32(goal)+uint32(stop.offset))%uint32(len(links))]-start)]
+			turn := uint32(goal) + uint32(stop.offset)
+			if w.targets[stop.lid].builtIn { // it has no trunk of its own, so each switch takes another way
+				turn += uint32(s)
+			}
+			row[stop.lid] = w.port[uint8(links[turn%uint32(len(links))]-start)]
 		}
 	}
 }

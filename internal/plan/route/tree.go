@@ -10,7 +10,7 @@ package route
 func (p *Plan) Tree(k int) []uint8 {
 	lidOf := make([]int, p.size())
 	for lid, t := range p.targets {
-		if t.sw != none && !t.isHost() && t.offset == 0 {
+		if t.sw != none && t.port == 0 && t.offset == 0 {
 			lidOf[t.sw] = lid
 		}
 	}
