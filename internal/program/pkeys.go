@@ -119,11 +119,11 @@ func (w *PKeys) prepare(s *smp.Session, changed []fabric.NodeIndex, policy *part
 		w.plan = w.plan.Update(f, changed)
 		return ports, nil
 	}
-	grants = w.withoutDoubted(f, grants, first)
 	var unexplained error
 	if reader.inspect {
 		unexplained = explain(f, partition.Resolve(f, policy, grants), ports)
 	}
+	grants = w.withoutDoubted(f, grants, first) // a doubted grant still explains its partition
 	if first && w.NoWidening {
 		w.inherited = inherit(f, policy, unexplained != nil)
 	} else if unexplained != nil {
