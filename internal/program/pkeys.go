@@ -19,6 +19,9 @@ type PKeys struct {
 	// Doubted, if set before the first Apply, picks the grants that another master
 	// may have revoked. One that an Active port is found without waits while it is picked.
 	Doubted func(partition.Grant) bool
+	// EverGranted, if set, reports whether the API has had members in a partition.
+	// A table may still hold its key, and needs no partition file to explain that.
+	EverGranted func(iba.PKey) bool
 
 	policy    *partition.Policy // as given; the plan's may be narrower
 	plan      *partition.Plan
@@ -100,7 +103,7 @@ func (w *PKeys) fail(port fabric.PortRef) {
 // prepare reads what has to be known, updates the plan, and returns the end ports to look at.
 func (w *PKeys) prepare(s *smp.Session, changed []fabric.NodeIndex, policy *partition.Policy, grants []partition.Grant) ([]fabric.PortRef, error) {
 	f, first := s.Fabric, w.plan == nil
-	renewed := first || policy != w.policy || !slices.Equal(grants, w.plan.Grants()) || len(w.unheld) > 0
+	renewed := w.reconsider() || first || policy != w.policy || !slices.Equal(grants, w.plan.Grants()) || len(w.unheld) > 0
 	if changed = slices.Concat(changed, w.unfinished); renewed {
 		changed = slices.Collect(f.ChangedSince(nil))
 	}
@@ -121,7 +124,7 @@ func (w *PKeys) prepare(s *smp.Session, changed []fabric.NodeIndex, policy *part
 	}
 	var unexplained error
 	if reader.inspect {
-		unexplained = explain(f, partition.Resolve(f, policy, grants), ports)
+		unexplained = w.explain(f, partition.Resolve(f, policy, grants), ports)
 	}
 	grants = w.withoutDoubted(f, grants, first) // a doubted grant still explains its partition
 	if first && w.NoWidening {
@@ -237,14 +240,14 @@ func (e *UnexplainedError) Error() string {
 }
 
 // explain looks for a key that only a partition file can have put there.
-func explain(f *fabric.Fabric, plan *partition.Plan, ports []fabric.PortRef) error {
+func (w *PKeys) explain(f *fabric.Fabric, plan *partition.Plan, ports []fabric.PortRef) error {
 	for _, host := range ports {
 		for _, port := range []fabric.PortRef{host, f.Port(host).Peer} {
 			if !port.Valid() {
 				continue
 			}
 			held := heldKeys(f, port)
-			foreign := slices.ContainsFunc(held, func(key iba.PKey) bool { return key != 0 && plan.Partition(key) == nil })
+			foreign := slices.ContainsFunc(held, func(key iba.PKey) bool { return key != 0 && plan.Partition(key) == nil && !w.everGranted(key) })
 			// A device may come out of reset as a limited member.
 			limited := port == host && configured(f, port) && plan.Membership(host, iba.DefaultPKey) == partition.Full &&
 				slices.Contains(held, iba.DefaultPKey) && !slices.Contains(held, iba.DefaultPKey|iba.FullMember)

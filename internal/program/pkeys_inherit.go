@@ -35,6 +35,26 @@ func inherit(f *fabric.Fabric, policy *partition.Policy, unexplained bool) *inhe
 	return in
 }
 
+func (w *PKeys) everGranted(key iba.PKey) bool {
+	return w.EverGranted != nil && w.EverGranted(key.Base())
+}
+
+// reconsider reports whether the partitions that we found have since been
+// explained, by the API changes of the master that made them.
+func (w *PKeys) reconsider() bool {
+	if w.inherited == nil || !w.inherited.unexplained {
+		return false
+	}
+	for _, held := range w.inherited.held {
+		foreign := slices.ContainsFunc(held, func(key iba.PKey) bool { return key != 0 && key.Base() != iba.DefaultPKey && !w.everGranted(key) })
+		if foreign || !slices.Contains(held, iba.DefaultPKey|iba.FullMember) {
+			return false
+		}
+	}
+	w.inherited.unexplained = false
+	return true
+}
+
 // limit returns the policy to apply in place of the site's.
 func (w *PKeys) limit(policy *partition.Policy) *partition.Policy {
 	switch in := w.inherited; {
@@ -84,7 +104,9 @@ func (w *PKeys) withoutDoubted(f *fabric.Fabric, grants []partition.Grant, first
 			}
 		}
 	}
-	maps.DeleteFunc(w.unheld, func(g partition.Grant, unheld bool) bool { return !unheld || !w.Doubted(g) || !slices.Contains(grants, g) })
+	maps.DeleteFunc(w.unheld, func(g partition.Grant, unheld bool) bool {
+		return !unheld || !w.Doubted(g) || !slices.Contains(grants, g)
+	})
 	if len(w.unheld) == 0 {
 		return grants
 	}

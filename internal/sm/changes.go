@@ -91,6 +91,12 @@ func (cs Changes) Find(s Subject) (Change, bool) {
 	return Change{}, false
 }
 
+// mentions reports whether any change, a removal included, is about a partition.
+func (cs Changes) mentions(key iba.PKey) bool {
+	i, _ := cs.search(Subject{PKey: key})
+	return key != 0 && i < len(cs) && cs[i].PKey == key
+}
+
 func (cs Changes) search(s Subject) (int, bool) {
 	return slices.BinarySearchFunc(cs, s, func(c Change, s Subject) int { return c.compare(s) })
 }

@@ -191,6 +191,9 @@ func TestTwoFabricsCabledTogether(t *testing.T) {
 		if winner.Grant(t.Context(), partition.Grant{PKey: 7, Full: true}, []iba.GUID{guid}) != nil || loser.Grant(t.Context(), partition.Grant{PKey: 7}, []iba.GUID{guid}) != nil {
 			t.Fatal("a grant failed")
 		}
+		if err := loser.Grant(t.Context(), partition.Grant{PKey: 8, Full: true}, []iba.GUID{guid}); err != nil { // unknown to the winner
+			t.Fatal(err)
+		}
 		ours, theirs := s.PortStatus(s.Port("H-1:1")), s.PortStatus(s.Port("H-5:1"))
 		s.Relink(trunk)
 		time.Sleep(30 * time.Second)
@@ -204,7 +207,7 @@ func TestTwoFabricsCabledTogether(t *testing.T) {
 		if got := s.Inject(sim.Datagram{From: s.Port("H-1:1"), DLID: mlid}).Receivers; len(got) != 1 || got[0] != s.Port("H-2:1") {
 			t.Errorf("the winner's group reaches %v", got)
 		}
-		if keys := s.PortStatus(s.Port("H-6:1")).PKeys; !slices.Contains(keys, 7) || slices.Contains(keys, 0x8007) || !strings.Contains(winner.Log()+loser.Log(), "change_conflict") {
+		if keys := s.PortStatus(s.Port("H-6:1")).PKeys; !slices.Contains(keys, 7) || !slices.Contains(keys, 0x8008) || slices.Contains(keys, 0x8007) || !strings.Contains(winner.Log()+loser.Log(), "change_conflict") {
 			t.Errorf("after conflicting grants the host holds %v", keys[:3])
 		}
 	})

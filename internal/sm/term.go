@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/config"
 	"github.com/heddle-fabric/heddle/internal/discover"
 	"github.com/heddle-fabric/heddle/internal/fabric"
@@ -78,7 +79,7 @@ func (m *Manager) newTerm(ctx context.Context) *term {
 	t := &term{Manager: m, ctx: ctx, began: time.Now(), f: fabric.New()}
 	t.s = m.newSession(ctx, t.f, new(smp.Paths))
 	t.explorer = discover.Explorer{Session: t.s, ReadOnly: true}
-	t.ports.PKeys = &t.pkeys
+	t.ports.PKeys, t.pkeys.EverGranted = &t.pkeys, func(key iba.PKey) bool { return m.Changes().mentions(key) }
 	t.due, t.troubles.reported = nothingDue(), map[fabric.PortRef]time.Time{}
 	return t
 }
