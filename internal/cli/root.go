@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"slices"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -38,7 +39,7 @@ func Main(argv []string) int {
 	if filepath.Base(argv[0]) == "opensm" {
 		args = append([]string{"sm"}, args...)
 	}
-	root := rootCommand()
+	root := rootCommand(args...)
 	root.SetArgs(args)
 	started := false
 	markStart(root, &started)
@@ -57,7 +58,8 @@ func Main(argv []string) int {
 	return int(exitFault)
 }
 
-func rootCommand() *cobra.Command {
+// rootCommand has every command that args may lead to.
+func rootCommand(args ...string) *cobra.Command {
 	root := &cobra.Command{
 		Use:           "heddle",
 		Short:         "An InfiniBand fabric manager",
@@ -66,8 +68,12 @@ func rootCommand() *cobra.Command {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	addGroup(root, "Manage a subnet", smCommand(), checkCommand(), keygenCommand())
-	addGroup(root, "Ask or tell a running manager", operatorCommands()...)
+	// Declaring OpenSM's options takes longer than the manager does to answer most questions.
+	questions := operatorCommands()
+	if len(args) == 0 || !slices.ContainsFunc(questions, func(cmd *cobra.Command) bool { return cmd.Name() == args[0] }) {
+		addGroup(root, "Manage a subnet", smCommand(), checkCommand(), keygenCommand())
+	}
+	addGroup(root, "Ask or tell a running manager", questions...)
 	addGroup(root, "Work without a fabric", routeCommand(), simCommand())
 	root.AddCommand(lnetCommand(), versionCommand())
 	return root
