@@ -108,6 +108,15 @@ func (w *world) judgeConduct() error {
 	return nil
 }
 
+// checkForJunk catches a cold switch that was let in with its old table, which an audit would mend unnoticed.
+func (w *world) checkForJunk() {
+	for _, v := range w.net.Violations() {
+		if v.Rule == sim.RuleLinearFDBTop {
+			w.t.Fatalf("junk in use: %v", v)
+		}
+	}
+}
+
 func (w *world) excuses(v sim.Violation) bool {
 	switch {
 	case v.Rule == sim.RuleMKey:

@@ -171,6 +171,7 @@ func (w *world) round() {
 		pick(d, w.events...)(w, w.nextDice())
 		if w.calm {
 			time.Sleep(d.between(200*time.Millisecond, 3*time.Second))
+			w.checkForJunk()
 		} else {
 			time.Sleep(d.between(20*time.Microsecond, 5*time.Second))
 		}
