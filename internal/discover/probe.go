@@ -138,9 +138,7 @@ func (w *walk) admit(info *iba.NodeInfo) fabric.NodeIndex {
 	case i == 0:
 		i = w.place(info)
 	case !n.Absent:
-		if n.Info.SystemImageGUID != info.SystemImageGUID {
-			w.f.Edit(i).Info.SystemImageGUID = info.SystemImageGUID
-		}
+		w.refresh(i, info)
 		return i
 	default:
 		w.f.Replace(i, *info)
@@ -150,6 +148,20 @@ func (w *walk) admit(info *iba.NodeInfo) fabric.NodeIndex {
 		w.reset(i)
 	}
 	return i
+}
+
+// refresh takes in what new firmware may have changed about a known node.
+func (w *walk) refresh(i fabric.NodeIndex, info *iba.NodeInfo) {
+	if w.f.Nodes[i].Info.SystemImageGUID != info.SystemImageGUID {
+		w.f.Edit(i).Info.SystemImageGUID = info.SystemImageGUID
+	}
+	if w.f.Nodes[i].Info.PartitionCap != info.PartitionCap {
+		n := w.f.Edit(i)
+		n.Info.PartitionCap = info.PartitionCap
+		for num := range n.Ports {
+			n.Ports[num].Tables = nil
+		}
+	}
 }
 
 func (w *walk) place(info *iba.NodeInfo) fabric.NodeIndex {

@@ -86,6 +86,7 @@ func (f footprint) max(other footprint) footprint {
 func measure() footprint {
 	synctest.Wait()
 	runtime.GC()
+	runtime.GC() // pools are emptied only by the second
 	var stats runtime.MemStats
 	runtime.ReadMemStats(&stats)
 	return footprint{runtime.NumGoroutine(), stats.HeapAlloc}

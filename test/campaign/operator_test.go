@@ -221,3 +221,32 @@ func resweep(w *world, d dice) {
 		}
 	})
 }
+
+// confirmWithheld does what an alarm asks for. A new master cannot know whether
+// its predecessor took a membership away on purpose, and so leaves that to the operator.
+func (w *world) confirmWithheld() {
+	for _, m := range w.managers {
+		if m.Manager == nil {
+			continue
+		}
+		switch alarm := m.Status().Alarms["partitions_withheld"]; {
+		case strings.Contains(alarm, "grant them again"):
+			w.grantAgain(m)
+		case alarm != "":
+			w.savePolicy()
+		}
+	}
+}
+
+func (w *world) grantAgain(m *manager) {
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	for _, c := range m.Changes() {
+		if at, l := (place{w.cabling.Load().ByPortGUID(c.GUID), c.PKey}), limited; !c.IsDrain() && !c.Removed {
+			if c.Full {
+				l = full
+			}
+			w.record(m, at, l, m.Grant(ctx, partition.Grant{PKey: c.PKey, Full: c.Full}, []iba.GUID{c.GUID}))
+		}
+	}
+}

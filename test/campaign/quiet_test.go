@@ -54,16 +54,7 @@ func (w *world) await() {
 		if w.t.Failed() || time.Since(began) > patience {
 			w.t.Fatal(err)
 		}
-		w.heedAlarms()
-	}
-}
-
-// withheldAlarm asks for the partition file to be saved again, since taking over widens no partition.
-const withheldAlarm = "partitions_withheld"
-
-func (w *world) heedAlarms() {
-	if slices.ContainsFunc(w.managers, func(m *manager) bool { return m.Manager != nil && m.Status().Alarms[withheldAlarm] != "" }) {
-		w.savePolicy()
+		w.confirmWithheld()
 	}
 }
 
