@@ -10,7 +10,7 @@ const (
 	// handOver is how many requests a batch collects before it takes the client's lock.
 	handOver = 32
 	// backlog is how many requests a batch may have open while the wire is the limit.
-	backlog = 1024
+	backlog = 512
 )
 
 // A Batch is one goroutine's requests. Callbacks run on that goroutine, inside
@@ -119,7 +119,7 @@ func (b *Batch) step() bool {
 		} else {
 			c.done(c.buf[:c.size], nil)
 		}
-		c.batch, c.done = nil, nil
+		c.batch, c.done, c.target, c.timer = nil, nil, nil, nil
 		callPool.Put(c)
 	}
 	b.client.buffers.Add(-int64(len(results)))

@@ -91,7 +91,7 @@ func (q *targetQueue) push(t *target) {
 
 func (q *targetQueue) pop() *target {
 	t := q.head
-	t.ready, q.head = false, t.next
+	t.ready, t.next, q.head = false, nil, t.next
 	return t
 }
 

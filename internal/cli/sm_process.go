@@ -106,6 +106,6 @@ func holdPIDFile(path string) (release func(), err error) {
 // a manager's heap is tables without pointers, which cost nothing to mark.
 func tuneCollector() {
 	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(25)
+		debug.SetGCPercent(20)
 	}
 }

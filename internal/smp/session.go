@@ -125,7 +125,7 @@ func (s *Session) Do(method iba.Method, op Op, data []byte, done func(data []byt
 }
 
 // maxSpare bounds the exchanges that a session keeps for reuse.
-const maxSpare = 2048
+const maxSpare = 1024
 
 // An exchange is one request, under as many keys as it takes. Bringing a large
 // fabric up takes millions, so they are reused.
