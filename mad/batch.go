@@ -25,7 +25,9 @@ type Batch struct {
 	inCallback bool
 	spare      []*call
 
-	results []*call // guarded by Client.mu
+	// Guarded by Client.mu.
+	results []*call
+	listed  bool // in Client.sleepers
 }
 
 // NewBatch starts a batch. When ctx ends, nothing more of it is sent.
@@ -105,6 +107,9 @@ func (b *Batch) exchange(collect bool) (results []*call, busy bool) {
 		results, b.results = b.results, b.spare[:0]
 	}
 	busy = c.ready.head != nil && !c.hasRoom()
+	if busy {
+		c.list(b) // to be woken when the queue runs dry, even if that brings it no result
+	}
 	c.unlock()
 	return results, busy
 }
@@ -135,20 +140,24 @@ func (b *Batch) sleep() {
 	}
 }
 
-// announce wakes the batches that have results. While the queue is long they
-// are woken for many results at a time, because a wake-up costs more than an SMP.
+func (c *Client) list(b *Batch) {
+	if !b.listed {
+		b.listed, c.sleepers = true, append(c.sleepers, b)
+	}
+}
+
+// announce wakes the batches that have something to do. While the queue is long
+// they are woken for many results at a time, because a wake-up costs more than an SMP.
 func (c *Client) announce() {
-	hungry := c.waiting < backlog/4 || c.ready.head == nil
-	c.completed = slices.DeleteFunc(c.completed, func(b *Batch) bool {
+	c.sleepers = slices.DeleteFunc(c.sleepers, func(b *Batch) bool {
 		n := len(b.results)
-		if n > 0 && !hungry && n < backlog/4 && !b.results[n-1].urgent {
+		if c.ready.head != nil && (n == 0 || c.waiting >= backlog/4 && n < backlog/4 && !b.results[n-1].urgent) {
 			return false
 		}
-		if n > 0 {
-			select {
-			case b.wake <- struct{}{}:
-			default:
-			}
+		b.listed = false
+		select {
+		case b.wake <- struct{}{}:
+		default:
 		}
 		return true
 	})

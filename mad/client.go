@@ -33,23 +33,23 @@ type Client struct {
 	mux     *Mux
 	buffers atomic.Int64
 
-	mu        sync.Mutex
-	opts      ClientOptions
-	window    window
-	targets   map[uint64]*target
-	ready     targetQueue // that may send now, taking turns
-	waiting   int         // calls in the targets' queues
-	inWindow  callList    // in the order sent
-	open      map[uint32]*call
-	nextID    uint32
-	serial    uint64 // of the newest send
-	answered  uint64 // the newest serial number answered
-	watchdog  *time.Timer
-	watching  bool
-	silence   int // watchdog rounds without an answer
-	outgoing  []Packet
-	completed []*Batch // that have new results to be told about
-	stats     Stats
+	mu       sync.Mutex
+	opts     ClientOptions
+	window   window
+	targets  map[uint64]*target
+	ready    targetQueue // that may send now, taking turns
+	waiting  int         // calls in the targets' queues
+	inWindow callList    // in the order sent
+	open     map[uint32]*call
+	nextID   uint32
+	serial   uint64 // of the newest send
+	answered uint64 // the newest serial number answered
+	watchdog *time.Timer
+	watching bool
+	silence  int // watchdog rounds without an answer
+	outgoing []Packet
+	sleepers []*Batch // that have new results, or wait for the queue to shorten
+	stats    Stats
 }
 
 // A transaction ID's low bits count tries. Linux refuses an ID that is still
@@ -249,10 +249,8 @@ func (c *Client) finish(call *call, err error) {
 	if call.err = err; err != nil {
 		c.stats.Failed++
 	}
-	b := call.batch
-	if b.results = append(b.results, call); len(b.results) == 1 {
-		c.completed = append(c.completed, b)
-	}
+	call.batch.results = append(call.batch.results, call)
+	c.list(call.batch)
 }
 
 // abandon fails every call of a batch.

@@ -147,8 +147,8 @@ func TestDeadTargetHoldsUpNoOthers(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		_, client, _ := start(t, &wire{delay: 100 * time.Microsecond, lose: func(to iba.LID, _ int) bool { return to <= 3 }})
 		began, lastAnswer := time.Now(), time.Duration(0)
-		failed := ask(t, client, 20, 200, func(iba.LID) { lastAnswer = time.Since(began) })
-		if len(failed) != 3 || failed[1] != 200 {
+		failed := ask(t, client, 20, 400, func(iba.LID) { lastAnswer = time.Since(began) })
+		if len(failed) != 3 || failed[1] != 400 {
 			t.Errorf("failures by LID: %v", failed)
 		}
 		if lastAnswer > 150*time.Millisecond || time.Since(began) > time.Second {

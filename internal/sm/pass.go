@@ -137,15 +137,18 @@ func (t *term) apply(persist bool) error {
 	defer t.noteGaps()
 	var routing *plan.Routing
 	var wait func() routed
+	isSwitch := func(i fabric.NodeIndex) bool { return t.f.Nodes[i].IsSwitch() }
 	steps := []func() error{
 		func() error { return program.FDR10(s, t.due.links, settings.FDR10) },
-		func() (err error) { wait, err = t.startRouting(); return err },
 		func() (err error) {
 			t.step("configuring ports", 1)
 			t.partitions, err = t.pkeys.Apply(s, nodes, settings.Partitions, t.grants())
 			return err
 		},
 		func() error { return t.ports.Configure(s, nodes) },
+		// Routing takes a copy of the fabric, which shares the hosts if they are done with.
+		func() error { return t.ports.Arm(s, slices.DeleteFunc(slices.Clone(nodes), isSwitch)) },
+		func() (err error) { wait, err = t.startRouting(); return err },
 		func() error { return t.ports.Arm(s, nodes) },
 	}
 	err := runAll(steps...)
