@@ -3,6 +3,7 @@ package api_test
 import (
 	"fmt"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 	"testing"
@@ -224,5 +225,25 @@ func TestEveryReadIsAnsweredInEveryState(t *testing.T) {
 		if code := standby.send(`POST /api/v1/drain {"place":"spine0"}`).Code; code != http.StatusConflict {
 			t.Errorf("a standby answers a drain with %d", code)
 		}
+	})
+}
+
+func FuzzCalls(f *testing.F) {
+	f.Add(false, "ports", "place=leaf1:3&limit=2&after=1", "")
+	f.Add(false, "path", "from=lid=3&to=H-1", "")
+	f.Add(false, "nodes", "match=H-.&type=adapter&after=0x5", "")
+	f.Add(true, "drain", "", `{"place":"leaf1:3","note":"x"}`)
+	f.Add(true, "partitions/add", "", `{"pkey":"0x42","guids":["0x0002c90300000009"],"index0":true}`)
+	f.Fuzz(func(t *testing.T, post bool, path, query, body string) {
+		target := (&url.URL{Path: "/api/v1/" + path, RawQuery: query}).String()
+		if _, err := url.ParseRequestURI(target); err != nil || strings.Contains(target, " ") || strings.Contains(target, "stream") {
+			t.Skip("no request, or one that does not end")
+		}
+		run(t, "fattree2:4", func(t *testing.T, r *rig) {
+			method := map[bool]string{false: "GET ", true: "POST "}[post]
+			if response := r.send(method + target + " " + body); response.Code == http.StatusInternalServerError {
+				t.Errorf("status 500: %s", response.Body)
+			}
+		})
 	})
 }

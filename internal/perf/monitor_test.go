@@ -220,3 +220,25 @@ func BenchmarkPoll(b *testing.B) {
 	}
 	b.ReportMetric(monitor.Stats().Took.Seconds(), "poll-s")
 }
+
+// One agent answers with bytes of its own. The others must still be read.
+func FuzzReplies(f *testing.F) {
+	f.Add(uint8(0), []byte{0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff})
+	f.Add(uint8(iba.StatusRedirect), []byte{1, 1, 0xff, 0xff})
+	f.Fuzz(func(t *testing.T, status uint8, data []byte) {
+		run(t, nil, func(t *testing.T, r *rig) {
+			r.SetTamper(r.Port("leaf2").Node, func(request iba.Header, reply []byte) bool {
+				if request.Class == iba.ClassPerf {
+					reply[5] = status
+					copy(reply[iba.PerfHeaderSize:], data)
+				}
+				return true
+			})
+			r.poll("leaf2:1")
+			r.SetCounter(r.Port("H-1:1"), iba.PortXmitDiscards, 77)
+			if got := r.poll("H-1:1").Totals[iba.PortXmitDiscards]; got != 77 {
+				t.Errorf("another port has %d discards, want 77", got)
+			}
+		})
+	})
+}

@@ -28,7 +28,8 @@ func (w *Ports) Wanted(s *smp.Session, r fabric.PortRef) iba.PortInfo {
 	LimitHighPriority(&info, f, r, w.Settings.QoS)
 	if r.Num == 0 {
 		if p.Info.PortState == iba.PortInit {
-			info.NeighborMTU, info.OperationalVLs = p.Info.MTUCap, min(p.Info.VLCap, o.MaxOpVLs)
+			// As with OpenSM, the lanes stay as the switch has chosen them.
+			info.NeighborMTU, info.OperationalVLs = p.Info.MTUCap, min(p.Info.OperationalVLs, o.MaxOpVLs)
 		}
 		return info
 	}

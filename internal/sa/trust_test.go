@@ -242,3 +242,26 @@ func FuzzRequests(f *testing.F) {
 		})
 	})
 }
+
+// A master that has the secret may still be of another version, or faulty.
+func FuzzRestoredRecords(f *testing.F) {
+	group := ipGroup(1, iba.JoinFull)
+	group.MLID = iba.MinMulticastLID + 5
+	for _, entry := range []state.Entry{
+		state.Group{MCMemberRecord: group}, state.Member{MGID: group.MGID, GUID: 5, State: iba.JoinFull},
+		state.Service{Left: 9}, state.Subscription{Port: 5}, state.Alias{Port: 5, Index: 1, GUID: 6},
+	} {
+		record := state.Change{Entry: entry}.Record()
+		f.Add(record.Key, record.Value)
+	}
+	f.Fuzz(func(t *testing.T, key string, value []byte) {
+		synctest.Test(t, func(t *testing.T) {
+			r := newRig(t, "fattree2:4").start()
+			r.m.SA().Restore([]state.Record{{Key: key, Value: value}})
+			r.m.Reroute()
+			settle()
+			_, status := r.hosts[2].JoinBroadcast()
+			r.expect("a join afterwards", status, 0)
+		})
+	})
+}

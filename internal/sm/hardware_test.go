@@ -8,8 +8,10 @@ import (
 	"time"
 
 	"github.com/heddle-fabric/heddle/iba"
+	"github.com/heddle-fabric/heddle/internal/fabric"
 	"github.com/heddle-fabric/heddle/internal/sim"
 	"github.com/heddle-fabric/heddle/internal/smtest"
+	"github.com/heddle-fabric/heddle/internal/testkit"
 )
 
 // These tests give the simulated devices habits that real ones have, or may have.
@@ -124,6 +126,18 @@ func TestSlowManagementProcessors(t *testing.T) {
 			if log := m.Log()[logged:]; strings.Contains(log, "no response") || strings.Contains(log, "node_lost") {
 				t.Errorf("%s: a slow device was taken for a dead one:\n%s", name, log)
 			}
+		}
+	})
+}
+
+func TestEnhancedPort0KeepsItsLanes(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := smtest.New(t, testkit.WriteFile(t, "oddities", oddities), sim.Options{})
+		port0 := fabric.PortRef{Node: s.Port("a").Node}
+		before := s.PortStatus(port0).Info
+		s.Check(s.Up(""))
+		if after := s.PortStatus(port0).Info; after.PortState != iba.PortActive || after.NeighborMTU != after.MTUCap || after.OperationalVLs != before.OperationalVLs {
+			t.Errorf("port 0 was %v, and is %v", &before, &after)
 		}
 	})
 }
