@@ -4,6 +4,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"flag"
 	"fmt"
@@ -11,8 +12,10 @@ import (
 	"log"
 	"math/rand/v2"
 	"os"
+	"os/signal"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 )
 
@@ -99,9 +102,13 @@ func choose(names []string) (chosen []scenario, err error) {
 
 func run(opts options, out io.Writer) error {
 	began, results := time.Now(), new(results)
+	// An interrupt lets the present measurement clean up, and a second one does not.
+	wanted, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(wanted, stop)
 	for _, b := range schedule(opts) {
-		if opts.within > 0 && time.Since(began) > opts.within {
-			results.fail(b.name+" on "+b.spec, "no time was left")
+		if wanted.Err() != nil || opts.within > 0 && time.Since(began) > opts.within {
+			results.fail(b.name+" on "+b.spec, "the run was cut short")
 		} else {
 			repeat(opts, b, results)
 		}
