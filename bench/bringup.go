@@ -85,17 +85,12 @@ func (t *trial) judge(f *fabric.Fabric, routes *fabric.Routes) {
 	t.judgeRoutes(f, routes)
 }
 
-// judgeRoutes asks less of the peer, which may have a credit loop or leave out routes to switches.
+// judgeRoutes asks of the peer only that hosts reach each other.
 func (t *trial) judgeRoutes(f *fabric.Fabric, routes *fabric.Routes) {
-	switch report := verify.Routes(f, routes); {
-	case t.side == heddle || report.UnreachablePairs > 0:
+	if report := verify.Routes(f, routes); t.side == heddle || report.UnreachablePairs > 0 {
 		t.check(report.Err())
-	case report.CreditLoop != nil && !strings.HasSuffix(t.peerName, looping):
-		t.peerName += looping
 	}
 }
-
-const looping = ", with a credit loop"
 
 func (t *trial) readBack(lab *testkit.Lab) (*fabric.Fabric, *fabric.Routes) {
 	ctx, stop := context.WithCancel(t.ctx)
