@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/sa/satest"
@@ -99,16 +100,16 @@ func TestAnswersEqualOpenSMs(t *testing.T) {
 	testkit.Need(t, "opensm")
 	t.Parallel()
 	s := newSite(t)
-	// While OpenSM sweeps, it answers with zeros for the tables that it is writing.
 	args := []string{
 		"-R", "updn", "-z", "-l", "1", "-s", "0", "-Q", "-P", testkit.WriteFile(t, "partitions.conf", s.partitions()),
-		"-Y", testkit.WriteFile(t, "qos-policy.conf", qosPolicy), "-F", testkit.WriteFile(t, "opensm.conf", "sweep_on_trap FALSE\n"),
+		"-Y", testkit.WriteFile(t, "qos-policy.conf", qosPolicy), "-F", testkit.WriteFile(t, "opensm.conf", "force_log_flush TRUE\n"),
 	}
 	var script []step
 	run := func(program string, command ...string) (replies []satest.Reply, printed []string) {
 		manager := s.lab.StartManager(s.lab.Exec("H-0", program, append(command, args...)...))
 		manager.WaitFor("SUBNET UP")
 		if script == nil {
+			awaitRest(t, manager)
 			script = newScript(s, *seed, *requests)
 		}
 		for _, step := range script {
@@ -150,6 +151,17 @@ func TestAnswersEqualOpenSMs(t *testing.T) {
 			t.Errorf("saquery %v: %s", table, diff)
 		}
 	}
+}
+
+// awaitRest waits out the sweeps that the switches' first traps set off. OpenSM's
+// copy of the QoS tables is incomplete before them, and zeroed during them.
+func awaitRest(t *testing.T, opensm *testkit.Process) {
+	opensm.WaitForCount("SUBNET UP", 2)
+	testkit.Eventually(t, "OpenSM to rest", func() bool {
+		before := opensm.Log()
+		time.Sleep(1200 * time.Millisecond) // longer than a trap takes to be repeated
+		return strings.HasSuffix(before, "SUBNET UP\n") && opensm.Log() == before
+	})
 }
 
 // difference shows the first lines that differ, without the words that they share.
