@@ -187,7 +187,7 @@ func TestMistakesAreRefusedWithTheirCause(t *testing.T) {
 func TestEveryReadIsAnsweredInEveryState(t *testing.T) {
 	readAll := func(r *rig, state string, mayBeUnavailable bool) {
 		paths := call[struct{ Paths map[string]struct{ Get any } }](r, "GET /api/v1/openapi.json").Paths
-		examples := strings.NewReplacer("{node}", "H-0", "{pkey}", "0x7fff", "{mgid}", "ff12:401b:ffff::ffff:ffff", "/path", "/path?from=H-0&to=spine1")
+		examples := strings.NewReplacer("/path", "/path?from=H-1&to=H-3", "{node}", "H-0", "{pkey}", "0x7fff", "{mgid}", "ff12:401b:ffff::ffff:ffff", "/path", "/path?from=H-0&to=spine1")
 		for path, methods := range paths {
 			if methods.Get == nil || strings.HasSuffix(path, "/stream") {
 				continue
@@ -246,4 +246,28 @@ func FuzzCalls(f *testing.F) {
 			}
 		})
 	})
+}
+
+func TestNoAnswerOrLogLineShowsAKey(t *testing.T) {
+	const key = 0x5ec2e75ec2e70000
+	keyed := func(c *sm.Config) { c.Settings.MKey, c.Settings.SMKey, c.Settings.SAKey = key+1, key+2, key+3 }
+	run(t, "fattree2:4", func(t *testing.T, r *rig) {
+		r.RaiseTrap(r.Port("H-3:1"), iba.TrapBadMKey)
+		r.inject("Unlink leaf1[3]")
+		if held := r.PortStatus(r.Port("H-3:1")).Info.MKey; held != key+1 {
+			t.Fatalf("a port has key %#x", uint64(held))
+		}
+		described := call[struct{ Paths map[string]map[string]any }](r, "GET /api/v1/openapi.json")
+		said := r.send("GET /metrics").Body.String()
+		fill := strings.NewReplacer("{node}", "H-3", "{pkey}", "0x7fff", "{mgid}", "ff12:401b:ffff::ffff:ffff")
+		for path, methods := range described.Paths {
+			if methods["get"] != nil && !strings.HasSuffix(path, "/stream") {
+				said += r.send("GET " + fill.Replace(path)).Body.String()
+			}
+		}
+		said = strings.ToLower(said + r.manager.Log())
+		if !strings.Contains(said, "sa_key ") || strings.Contains(said, "5ec2e75ec2e7") || strings.Contains(said, fmt.Sprint(uint64(key))[:12]) {
+			t.Errorf("the options are missing, or a key shows:\n%s", said)
+		}
+	}, keyed)
 }
