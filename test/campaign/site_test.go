@@ -64,6 +64,6 @@ func drawLongRun(dice) site {
 	return site{
 		shape: "fattree2:4", managers: 2, partitioned: true, protection: 1,
 		options: "sminfo_polling_timeout 8000\n", // polls would otherwise be most of the work
-		events: mix(cableEvents, nodeEvents, managerEvents, operatorEvents, hostEvents, wireEvents, lieEvents),
+		events:  mix(cableEvents, nodeEvents, managerEvents, operatorEvents, hostEvents, wireEvents, lieEvents),
 	}
 }
