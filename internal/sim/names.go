@@ -13,21 +13,10 @@ import (
 	"github.com/heddle-fabric/heddle/internal/fabric"
 )
 
-// FindNode finds a node by its label in the topology file, its description or
-// the first word of that, or a GUID. The first of several wins.
-func (n *Network) FindNode(name string) (fabric.NodeIndex, error) {
-	n.lock()
-	defer n.unlock()
-	p, err := n.find(name)
-	if err != nil {
-		return 0, err
-	}
-	return p.device.index, nil
-}
-
 var numberedPort = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(.+)(?::(\d+)|\[(\d+)\])$`) })
 
-// FindPort finds the end port to attach to. The name is as for FindNode, and may
+// FindPort finds the end port to attach to, by its node's label, its description or
+// the first word of that, or a GUID. The first of several wins. The name may
 // end in ":PORT" or "[PORT]". Without that, an adapter's first cabled port is
 // meant. The empty name is the first cabled adapter, or else the first node.
 func (n *Network) FindPort(host string) (fabric.PortRef, error) {
