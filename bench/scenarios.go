@@ -74,7 +74,7 @@ type bout struct {
 	sides []side
 }
 
-// schedule puts the quick bouts first, so that a run that is cut short has some of everything.
+// schedule puts the quick bouts first and the largest fabric last, so that a run that is cut short has some of everything.
 func schedule(opts options) (bouts []bout) {
 	for _, s := range opts.scenarios {
 		switch {
@@ -84,12 +84,20 @@ func schedule(opts options) (bouts []bout) {
 			bouts = append(bouts, s.bouts(roster{both: opts.fabrics}, opts)...)
 		}
 	}
+	if !opts.full || opts.fabrics != nil {
+		return bouts
+	}
+	var largest []bout
 	for _, s := range opts.scenarios {
-		if opts.full && opts.fabrics == nil {
-			bouts = append(bouts, s.bouts(s.full, opts)...)
+		for _, b := range s.bouts(s.full, opts) {
+			if b.spec == ft43904 {
+				largest = append(largest, b)
+			} else {
+				bouts = append(bouts, b)
+			}
 		}
 	}
-	return bouts
+	return append(bouts, largest...)
 }
 
 func (s scenario) bouts(r roster, opts options) (bouts []bout) {
