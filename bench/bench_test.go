@@ -10,7 +10,14 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/heddle-fabric/heddle/internal/fabric"
+	"github.com/heddle-fabric/heddle/internal/fabric/topo"
+	"github.com/heddle-fabric/heddle/internal/plan"
+	"github.com/heddle-fabric/heddle/internal/plan/lid"
+	"github.com/heddle-fabric/heddle/internal/plan/route"
+	"github.com/heddle-fabric/heddle/internal/sim"
 	"github.com/heddle-fabric/heddle/internal/testkit"
+	"github.com/heddle-fabric/heddle/internal/verify"
 )
 
 // OpenSM is left out where it takes long.
@@ -95,5 +102,29 @@ func TestFailedTrialIsReportedAndCleansUp(t *testing.T) {
 	}
 	if _, err := os.Stat(scratch); err == nil {
 		t.Errorf("%s is left behind", filepath.Base(scratch))
+	}
+}
+
+func TestAllArriveAgreesWithTheChecker(t *testing.T) {
+	f, err := topo.Load("fattree3:4")
+	if err != nil {
+		t.Fatal(err)
+	}
+	lid.Assign(f, nil, lid.Options{})
+	routing, err := plan.NewRouter(route.Options{}).Route(f.Clone())
+	if err != nil {
+		t.Fatal(err)
+	}
+	for sw, node := range f.Switches() {
+		for exit := range uint8(len(node.Ports)) {
+			spoiled := write{Set: sim.Set{Port: fabric.PortRef{Node: sw}, Data: [64]byte(routing.Routes.LFT[sw])}}
+			for _, host := range f.Hosts() {
+				spoiled.Data[host.LID] = exit
+				routes := replay(routing.Routes, []write{spoiled})
+				if got, want := allArrive(f, routes), verify.Routes(f, routes).UnreachablePairs == 0; got != want {
+					t.Fatalf("%s sends LIDs by port %d: got %t, want %t", f.Name(sw), exit, got, want)
+				}
+			}
+		}
 	}
 }

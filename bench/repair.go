@@ -88,9 +88,7 @@ func (t *trial) measureFault(kind string, lab hostedLab, m *manager, cause func(
 	t.judgeRoutes(f, after)
 
 	written := writes()
-	needed := sort.Search(len(written), func(n int) bool {
-		return verify.Routes(f, replay(before, written[:n])).UnreachablePairs == 0
-	})
+	needed := sort.Search(len(written), func(n int) bool { return allArrive(f, replay(before, written[:n])) })
 	if needed > 0 { // else no route between hosts went that way
 		t.record(kind+": time", seconds, written[needed-1].at.Sub(began).Seconds())
 	}
@@ -106,7 +104,7 @@ func (t *trial) awaitRepair(lab hostedLab, m *manager) (f *fabric.Fabric, routes
 			m.awaitRest(briefLull)
 		}
 		f, routes = lab.network.ReadBack()
-		return verify.Routes(f, routes).UnreachablePairs == 0
+		return allArrive(f, routes)
 	})
 	return f, routes
 }
@@ -128,6 +126,34 @@ func (t *trial) watchWrites(lab hostedLab, attribute iba.AttributeID) func() []w
 		defer mu.Unlock()
 		return writes
 	}
+}
+
+// allArrive reports whether every host has a route to every other. It stops at
+// the first that has none, where package verify takes seconds to explain them all.
+func allArrive(f *fabric.Fabric, routes *fabric.Routes) bool {
+	var edges []fabric.NodeIndex
+	for _, host := range f.Hosts() {
+		edges = append(edges, host.Peer.Node)
+	}
+	edges = slices.Compact(slices.Sorted(slices.Values(edges)))
+	arrives := make([]iba.LID, len(f.Nodes)) // the latest LID that a switch is known to deliver
+	var way []fabric.NodeIndex
+	for goal, host := range f.Hosts() {
+		for _, sw := range edges {
+			way = way[:0]
+			for at := (fabric.PortRef{Node: sw}); at != goal && arrives[at.Node] != host.LID; {
+				ports, exit := f.Nodes[at.Node].Ports, routes.Exit(at.Node, host.LID)
+				if int(exit) >= len(ports) || len(way) > iba.MaxHops {
+					return false
+				}
+				way, at = append(way, at.Node), ports[exit].Peer
+			}
+			for _, passed := range way {
+				arrives[passed] = host.LID
+			}
+		}
+	}
+	return true
 }
 
 // replay returns the tables as they were after the writes.
