@@ -3,6 +3,7 @@ package sm
 import (
 	"context"
 	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -124,6 +125,15 @@ func (t *term) clearGroups(_ *plan.Routing, reset []fabric.NodeIndex) error {
 		t.noteFresh()
 	}
 	return t.trees.tables.Doubt(t.s, reset, t.Settings().UseMFTTop)
+}
+
+// noteRestarted covers a switch that restarted unseen before its junk was read as live entries.
+func (t *term) noteRestarted(reset, appeared []fabric.NodeIndex) {
+	for _, sw := range reset {
+		if (len(t.trees.found) > 0 || t.trees.planner.HasHeirs()) && !slices.Contains(appeared, sw) {
+			t.trees.fresh = append(t.trees.fresh, t.f.Nodes[sw].Ports[0].GUID)
+		}
+	}
 }
 
 func (t *term) noteFresh() {

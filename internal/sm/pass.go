@@ -91,6 +91,7 @@ func (t *term) look(scope discover.Scope) (discover.Changes, error) {
 	}
 	if !t.explorer.ReadOnly {
 		t.noteNewcomers(changes.Appeared)
+		t.noteRestarted(changes.Reset, changes.Appeared)
 	}
 	t.due.reset = append(t.due.reset, changes.Reset...)
 	t.due.lids = t.due.lids || len(changes.Up)+len(changes.Appeared) > 0 || len(t.unserved) > 0 && len(changes.Lost) > 0

@@ -205,7 +205,9 @@ func rotateKeys(w *world, d dice) {
 		before := w.net.PortStatus(m.port).Info.MKey
 		epoch, err := m.RotateKeys(ctx)
 		w.note("API of %v: rotate the keys to epoch %d: %v", m, epoch, err)
-		if !w.disturbed.Load() && !w.divided.Load() && (err != nil || w.net.PortStatus(m.port).Info.MKey == before) {
+		// A manager that is away may still be counted on, and then the rotation is rightly refused.
+		whole := !w.disturbed.Load() && !w.divided.Load() && w.running() == 1<<len(w.managers)-1
+		if whole && (err != nil || w.net.PortStatus(m.port).Info.MKey == before) {
 			w.t.Fatalf("a rotation on a sound fabric left the old key: %v", err)
 		}
 	})
