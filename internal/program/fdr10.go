@@ -30,7 +30,7 @@ func FDR10(s *smp.Session, ports []fabric.PortRef, option uint8) error {
 		if option == 0 || p.Speed != iba.QDR || !p.Peer.Valid() || !knowsFDR10(&s.Fabric.Nodes[r.Node].Info) {
 			continue
 		}
-		op := smp.Op{Port: r, Attribute: iba.AttrMellanoxPortInfo, Modifier: uint32(r.Num), Optional: true, HastyTries: 3}
+		op := smp.Op{Port: r, Attribute: iba.AttrMellanoxPortInfo, Modifier: uint32(r.Num), Optional: true, HastyTries: 6}
 		smp.Get(s, op, func(info iba.MellanoxPortInfo, err error) {
 			if err != nil || info.LinkSpeedSupported&iba.MellanoxFDR10 == 0 {
 				return
