@@ -6,7 +6,6 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"runtime/debug"
 	"strings"
 	"sync"
 	"syscall"
@@ -100,12 +99,4 @@ func holdPIDFile(path string) (release func(), err error) {
 		os.Remove(path)
 		file.Close()
 	}, nil
-}
-
-// tuneCollector trades a little processor time for a third less memory. Most of
-// a manager's heap is tables without pointers, which cost nothing to mark.
-func tuneCollector() {
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(20)
-	}
 }

@@ -1,0 +1,31 @@
+package cli
+
+import (
+	"os"
+	"runtime"
+	"runtime/debug"
+	"runtime/metrics"
+)
+
+// Most of a manager's heap is tables that live long, so Go's default of letting
+// it double between collections would waste half of a large manager's memory.
+// Small heaps get more room than that, since collecting is what would cost there.
+const (
+	garbagePercent  = 20
+	smallHeap       = 16 << 20
+	mostRoomIfSmall = 6 << 20
+)
+
+// tuneCollector sets, after each collection, when the next is due.
+func tuneCollector() {
+	if os.Getenv("GOGC") != "" {
+		return
+	}
+	sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(sample)
+	if live := int(sample[0].Value.Uint64()); live > 0 {
+		room := min(smallHeap-live, mostRoomIfSmall, 2*live)
+		debug.SetGCPercent(max(garbagePercent, 100*room/live))
+	}
+	runtime.AddCleanup(new([32]byte), func(struct{}) { tuneCollector() }, struct{}{})
+}
