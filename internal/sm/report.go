@@ -8,6 +8,7 @@ import (
 	"github.com/heddle-fabric/heddle/internal/discover"
 	"github.com/heddle-fabric/heddle/internal/fabric"
 	"github.com/heddle-fabric/heddle/internal/plan"
+	"github.com/heddle-fabric/heddle/internal/plan/route/named"
 	"github.com/heddle-fabric/heddle/internal/sm/election"
 )
 
@@ -60,6 +61,11 @@ func (t *term) conclude(y *tally) {
 	t.saveKeys()
 	if up {
 		t.electWithin(t.ctx, election.Settled{})
+		// Every node has been written to since it was routed. Showing that to the
+		// router now keeps the first real repair as quick as the later ones.
+		if t.due.routes = t.due.routes || t.routing.Engine == named.Default; t.due.routes {
+			t.replan()
+		}
 	}
 	if t.cfg.Published != nil {
 		t.cfg.Published(snapshot, up)

@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/heddle-fabric/heddle/iba"
+	"github.com/heddle-fabric/heddle/internal/parallel"
 )
 
 const bisectionRounds = 100
@@ -18,7 +19,7 @@ func (v *view) bisection(hosts []iba.LID) float64 {
 	var shares [bisectionRounds]float64
 	var dealing sync.Mutex // rounds take their pairs from one random sequence, in order
 	rng, dealt := rand.New(rand.NewPCG(1, 1)), 0
-	inParallel(bisectionRounds, func() func(int) {
+	parallel.Jobs(bisectionRounds, func() func(int) {
 		r := &round{view: v, load: make([]uint16, len(v.leadsTo)), worst: make([]uint16, len(hosts)/2)}
 		order := make([]iba.LID, len(hosts))
 		return func(int) {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/fabric"
+	"github.com/heddle-fabric/heddle/internal/parallel"
 )
 
 // diagnose follows every route that matters, to count and name the faults.
@@ -20,7 +21,7 @@ func diagnose(v *view, tree []uint8) Report {
 
 	var tracers []*tracer
 	batches := slices.Collect(slices.Chunk(owners, batchSize))
-	inParallel(len(batches), func() func(int) {
+	parallel.Jobs(len(batches), func() func(int) {
 		t := &tracer{view: v, piece: piece, fate: make([]fate, len(v.switches)), lost: make([]bool, len(v.switches))}
 		tracers = append(tracers, t)
 		recorder := waits.newRecorder()

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/heddle-fabric/heddle/iba"
+	"github.com/heddle-fabric/heddle/internal/parallel"
 )
 
 // traffic is what all pairs of hosts put on the fabric.
@@ -24,7 +25,7 @@ func (t *traffic) add(other traffic) {
 func (v *view) flood(lids []iba.LID) traffic {
 	var workers []*flooder
 	batches := slices.Collect(slices.Chunk(lids, batchSize))
-	inParallel(len(batches), func() func(int) {
+	parallel.Jobs(len(batches), func() func(int) {
 		w := &flooder{view: v, total: traffic{load: make([]int, len(v.leadsTo))}}
 		w.here, w.next = newFront(v), newFront(v)
 		workers = append(workers, w)

@@ -4,6 +4,7 @@ import (
 	"sync/atomic"
 
 	"github.com/heddle-fabric/heddle/iba"
+	"github.com/heddle-fabric/heddle/internal/parallel"
 )
 
 // A ledger proves tables sound without following any route to its end. It
@@ -29,7 +30,7 @@ func newLedger(v *view) *ledger {
 		all[lid] = iba.LID(lid)
 	}
 	wide, narrow := v.splitTargets(all)
-	inParallel(len(v.switches), func() func(int) {
+	parallel.Jobs(len(v.switches), func() func(int) {
 		return func(s int) { l.countEntries(v, int32(s), wide, +1) }
 	})
 	l.countPaths(v, narrow, +1)

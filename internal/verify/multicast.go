@@ -6,6 +6,7 @@ import (
 
 	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/fabric"
+	"github.com/heddle-fabric/heddle/internal/parallel"
 )
 
 // MulticastTree checks that one MLID's exits form a single tree whose links
@@ -69,7 +70,7 @@ func MulticastLoop(f *fabric.Fabric, routes *fabric.Routes, groups map[iba.LID]f
 	v := newView(f, routes)
 	waits, piece := newDependencies(v), v.pieces()
 	const lidsPerJob = 64 // neighbouring LIDs share cache lines
-	inParallel((len(v.targets)+lidsPerJob-1)/lidsPerJob, func() func(int) {
+	parallel.Jobs((len(v.targets)+lidsPerJob-1)/lidsPerJob, func() func(int) {
 		recorder := waits.newRecorder()
 		return func(job int) {
 			for lid := job * lidsPerJob; lid < min((job+1)*lidsPerJob, len(v.targets)); lid++ {

@@ -1,10 +1,7 @@
 package verify
 
 import (
-	"runtime"
 	"slices"
-	"sync"
-	"sync/atomic"
 
 	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/fabric"
@@ -197,20 +194,4 @@ func (v *view) delivers(s int32, lid iba.LID) bool {
 func (v *view) portOf(channel int32) fabric.PortRef {
 	sw := &v.switches[v.owner[channel]]
 	return fabric.PortRef{Node: sw.node, Num: uint8(channel - sw.base)}
-}
-
-// inParallel runs jobs 0 to n-1 on all cores. Each goroutine calls newWorker
-// once, in turn, for a function that may keep state of its own.
-func inParallel(n int, newWorker func() func(job int)) {
-	var next atomic.Int64
-	var running sync.WaitGroup
-	for range min(n, runtime.GOMAXPROCS(0)) {
-		work := newWorker()
-		running.Go(func() {
-			for job := int(next.Add(1)) - 1; job < n; job = int(next.Add(1)) - 1 {
-				work(job)
-			}
-		})
-	}
-	running.Wait()
 }

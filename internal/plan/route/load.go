@@ -6,6 +6,7 @@ import (
 
 	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/fabric"
+	"github.com/heddle-fabric/heddle/internal/parallel"
 )
 
 // hop returns the channel by which s forwards lid and the switch that it leads
@@ -65,7 +66,7 @@ func (p *Plan) score() (s score) {
 // countLoad sets the number of host pairs on each channel.
 func (p *Plan) countLoad() {
 	parts := make(chan []int64, p.width()/iba.LFTBlockSize)
-	inParallel(cap(parts), func() func(int) {
+	parallel.Jobs(cap(parts), func() func(int) {
 		t := tally{p, make([]int64, len(p.channels)), make([]waiting, p.size())}
 		parts <- t.counted
 		return t.addBlock

@@ -7,6 +7,7 @@ import (
 
 	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/fabric"
+	"github.com/heddle-fabric/heddle/internal/parallel"
 )
 
 // A Block is one write to a switch's forwarding table.
@@ -32,7 +33,7 @@ func Order(f *fabric.Fabric, old, new *fabric.Routes) [][]Block {
 	t := transition{f: f, old: old, new: new, switches: make([]switchPorts, len(f.Nodes))}
 	columns := t.changedBlocks()
 	planned := make([][][]weighedBlock, len(columns))
-	inParallel(len(columns), func() func(int) {
+	parallel.Jobs(len(columns), func() func(int) {
 		place := make([]int32, len(f.Nodes))
 		return func(index int) { planned[index] = t.schedule(index, columns[index], place) }
 	})

@@ -3,6 +3,7 @@ package route
 import (
 	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/fabric"
+	"github.com/heddle-fabric/heddle/internal/parallel"
 )
 
 // overhaul mends the faults of every LID, and counts the load anew.
@@ -35,7 +36,7 @@ func (d *draft) fillBlanks(l *layout) {
 // allFaults lists, by LID, the switches whose entry is wrong by itself.
 func (p *Plan) allFaults() [][]int32 {
 	faults := make([][]int32, len(p.targets))
-	inParallel(p.width()/iba.LFTBlockSize, func() func(int) {
+	parallel.Jobs(p.width()/iba.LFTBlockSize, func() func(int) {
 		return func(block int) {
 			for _, s := range p.topDown {
 				for lid := block * iba.LFTBlockSize; lid < min((block+1)*iba.LFTBlockSize, len(p.targets)); lid++ {

@@ -1,5 +1,7 @@
 package route
 
+import "github.com/heddle-fabric/heddle/internal/parallel"
+
 // A reach says which links begin a shortest permitted route to which switches.
 // Switches are named by depth and taken 64 to a word: bit d%64 of
 // reach[d/64][i] is set if hierarchy.links[i] leads toward topDown[d].
@@ -9,7 +11,7 @@ type reach [][]uint64
 func newReach(h *hierarchy) reach {
 	n := len(h.topDown)
 	r := make(reach, (n+63)/64)
-	inParallel(len(r), func() func(int) {
+	parallel.Jobs(len(r), func() func(int) {
 		return func(word int) { r[word] = reachWord(h, h.topDown[word*64:min(word*64+64, n)]) }
 	})
 	return r

@@ -1,10 +1,9 @@
 package route
 
 import (
-	"runtime"
 	"slices"
-	"sync"
-	"sync/atomic"
+
+	"github.com/heddle-fabric/heddle/internal/parallel"
 )
 
 func filled[T any](n int, value T) []T { return slices.Repeat([]T{value}, n) }
@@ -25,24 +24,6 @@ func count(b bool) int {
 	return 0
 }
 
-// inParallel runs jobs 0 to n-1 on all cores. Each core calls newWorker once,
-// for a function with scratch space of its own.
-func inParallel(n int, newWorker func() func(job int)) {
-	var next atomic.Int64
-	var wg sync.WaitGroup
-	work := func() {
-		do := newWorker()
-		for job := int(next.Add(1)) - 1; job < n; job = int(next.Add(1)) - 1 {
-			do(job)
-		}
-	}
-	for range min(n, runtime.GOMAXPROCS(0)) - 1 {
-		wg.Go(work)
-	}
-	work()
-	wg.Wait()
-}
-
 func eachInParallel[T any](items []T, do func(i int, item *T)) {
-	inParallel(len(items), func() func(int) { return func(i int) { do(i, &items[i]) } })
+	parallel.Jobs(len(items), func() func(int) { return func(i int) { do(i, &items[i]) } })
 }

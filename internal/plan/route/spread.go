@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/heddle-fabric/heddle/internal/fabric"
+	"github.com/heddle-fabric/heddle/internal/parallel"
 )
 
 // A stop is a LID in the order of routing.
@@ -130,7 +131,7 @@ func (c *climber) opposite(i int32) int32 {
 func (p *Plan) spread(l *layout) {
 	r, blank := newReach(p.hierarchy), filled[uint8](p.width(), fabric.NoRoute)
 	p.tables = make([][]uint8, p.size())
-	inParallel(p.size(), func() func(int) {
+	parallel.Jobs(p.size(), func() func(int) {
 		w := &rowWriter{Plan: p, layout: l, choices: choices{reach: r, links: make([]int32, 0, 256)}, heading: make([]int32, p.size())}
 		return func(s int) { p.tables[s] = w.write(int32(s), slices.Clone(blank)) }
 	})

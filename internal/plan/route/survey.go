@@ -4,6 +4,8 @@ import (
 	"math"
 	"math/bits"
 	"sync"
+
+	"github.com/heddle-fabric/heddle/internal/parallel"
 )
 
 // A survey says how central each switch is. In a tree the levels follow from
@@ -28,7 +30,7 @@ func newSurvey(g *graph, hosts []int32) survey {
 	}
 	var mu sync.Mutex
 	squares, pairHops := make([]int64, n), int64(0)
-	inParallel((len(origins)+63)/64, func() func(int) {
+	parallel.Jobs((len(origins)+63)/64, func() func(int) {
 		return func(batch int) {
 			sum, sumSquares := distancesFrom(g, hosts, origins[batch*64:min(batch*64+64, len(origins))])
 			mu.Lock()

@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/heddle-fabric/heddle/iba"
+	"github.com/heddle-fabric/heddle/internal/parallel"
 )
 
 // turns records which pairs of ports the routes that arrive join in each switch.
@@ -34,7 +35,7 @@ func (p *Plan) countTurns() *turns {
 	slices.SortStableFunc(origins, func(a, b int32) int { return count(p.hosts[b] > 0) - count(p.hosts[a] > 0) })
 	var mu sync.Mutex
 	var parts []*turns
-	inParallel(p.width()/iba.LFTBlockSize, func() func(int) {
+	parallel.Jobs(p.width()/iba.LFTBlockSize, func() func(int) {
 		t := &turns{graph: p.graph, at: at, worth: make([]uint8, at[p.size()])}
 		mu.Lock()
 		defer mu.Unlock()
