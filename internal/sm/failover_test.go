@@ -149,6 +149,26 @@ func expectOneMaster(t *testing.T, s *smtest.Subnet, master *smtest.Manager, sta
 	s.Check(master)
 }
 
+func TestHostThatTheOldMasterLeftOutRegistersAgain(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := smtest.New(t, "fattree2:4", sim.Options{})
+		master := s.Up("H-0", priority(9))
+		standby := warmStandby(s, master, "H-7")
+		s.Silence(s.Port("H-3").Node, true)
+		master.Resweep(true)
+		master.Await("the finding", func() bool { return len(master.Snapshot().Findings) > 0 })
+		s.Silence(s.Port("H-3").Node, false)
+		before := s.PortStatus(s.Port("H-3:1")).Reregistrations
+		if err := master.Stop(); err != nil {
+			t.Fatal(err)
+		}
+		standby.Await("the takeover", func() bool { return standby.Status().Up })
+		if s.PortStatus(s.Port("H-3:1")).Reregistrations == before {
+			t.Error("the host was not asked")
+		}
+	})
+}
+
 func TestThreeManagersStartingTogether(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := smtest.New(t, "fattree3:4", sim.Options{Loss: 0.05, Delay: time.Millisecond})

@@ -2,6 +2,7 @@ package sm
 
 import (
 	"context"
+	"crypto/sha256"
 	"encoding/binary"
 	"encoding/json"
 	"errors"
@@ -36,7 +37,7 @@ const (
 	neighborRecord = "N" // by GUID and port: the far end of its cable
 	topologyRecord = "T" // changes when the cabling does
 	rotationRecord = "R" // the epoch that is about to be used
-	heirRecord     = "H" // the manager for which the copy is final
+	heirRecord     = "H" // the manager and the hosts for which the copy is final
 )
 
 // standby is what managers pass each other so that a change of master loses nothing.
@@ -215,12 +216,25 @@ func (m *Manager) bequeath(ctx context.Context, heir iba.GUID) {
 	o.Replace(saRecord, byKey(m.freeze()))
 	m.refresh(o)
 	if !s.gaps {
-		o.Put(replica.Record{Key: heirRecord, Value: pack(heir)})
+		o.Put(replica.Record{Key: heirRecord, Value: testament(heir, m.Snapshot().Fabric)})
 	}
 	s.mu.Unlock()
 	ctx, stop := context.WithTimeout(ctx, sealPatience)
 	defer stop()
 	o.Await(ctx)
+}
+
+// testament names an heir and the hosts in service. A host that the old master
+// had left out has lost its groups, though it may be Active when the heir looks.
+func testament(heir iba.GUID, f *fabric.Fabric) string {
+	var hosts []iba.GUID
+	for _, p := range f.Hosts() {
+		if p.Info.PortState == iba.PortActive {
+			hosts = append(hosts, p.GUID)
+		}
+	}
+	slices.Sort(hosts)
+	return pack(heir) + pack(sha256.Sum256([]byte(pack(hosts))))
 }
 
 func byKey(records []state.Record) map[string]string {
@@ -254,7 +268,7 @@ func (t *term) inherit() {
 			records = append(records, state.Record{Key: key, Value: []byte(values[key])})
 		}
 		err = t.SA().Restore(records)
-		final := err == nil && handedBy == s.masters.From && s.masters.Get(heirRecord) == pack(t.cfg.Port.GUID())
+		final := err == nil && handedBy == s.masters.From && s.masters.Get(heirRecord) == testament(t.cfg.Port.GUID(), t.f)
 		complete = func(*fabric.Port) bool { return final }
 		if former := s.masters.From; !final {
 			s.policies.Delete(former)
