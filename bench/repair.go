@@ -80,10 +80,12 @@ type write struct {
 func (t *trial) measureFault(kind string, lab hostedLab, m *manager, cause func()) {
 	_, before := lab.network.ReadBack()
 	writes, sent := t.watchWrites(lab, iba.AttrLFT), lab.network.Stats().SMPs
-	longestWait := t.probeSA(lab)
+	// Reading the tables back stops the simulator, which is no wait of the SA's making.
+	var simulator sync.Mutex
+	longestWait := t.probeSA(lab, &simulator)
 	began := time.Now()
 	cause()
-	f, after := t.awaitRepair(lab, m)
+	f, after := t.awaitRepair(lab, m, &simulator)
 	stall := longestWait()
 	t.judgeRoutes(f, after)
 
@@ -97,13 +99,15 @@ func (t *trial) measureFault(kind string, lab hostedLab, m *manager, cause func(
 	t.record(kind+": busiest link", pairs, float64(verify.Quality(f, after).MaxLoad))
 }
 
-func (t *trial) awaitRepair(lab hostedLab, m *manager) (f *fabric.Fabric, routes *fabric.Routes) {
+func (t *trial) awaitRepair(lab hostedLab, m *manager, simulator sync.Locker) (f *fabric.Fabric, routes *fabric.Routes) {
 	testkit.Eventually(t, "repair", func() bool {
 		sent := lab.network.Stats().SMPs
 		if m.awaitRest(repairLull); lab.network.Stats().SMPs != sent {
 			m.awaitRest(briefLull)
 		}
+		simulator.Lock()
 		f, routes = lab.network.ReadBack()
+		simulator.Unlock()
 		return allArrive(f, routes)
 	})
 	return f, routes
@@ -173,15 +177,18 @@ func replay(before *fabric.Routes, writes []write) *fabric.Routes {
 
 // probeSA keeps asking for a path, until its result is called for the longest wait.
 // It asks from the manager's own host, which no fault cuts off.
-func (t *trial) probeSA(lab hostedLab) func() time.Duration {
+func (t *trial) probeSA(lab hostedLab, simulator sync.Locker) func() time.Duration {
 	c := t.newSAClient(lab, 0)
 	request, stop, done := c.pathQuery(0, 1), make(chan struct{}), make(chan error, 1)
 	var longest time.Duration
 	go func() {
 		for {
+			simulator.Lock()
 			asked := time.Now()
 			_, err := roundTrip(c.stream, request)
-			if longest = max(longest, time.Since(asked)); err != nil {
+			longest = max(longest, time.Since(asked))
+			simulator.Unlock()
+			if err != nil {
 				done <- err
 				return
 			}
