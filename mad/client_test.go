@@ -205,6 +205,7 @@ func TestResponsesGoAheadOfTheQueue(t *testing.T) {
 			t.Fatal(err)
 		}
 		time.Sleep(time.Second)
+		synctest.Wait()
 		if len(w.log) != 101 || w.log[4].Method != iba.MethodTrapRepress {
 			t.Errorf("of %d packets the fifth is %v", len(w.log), w.log[4])
 		}
@@ -232,6 +233,7 @@ func TestEndingFailsEveryWaiterAndSendsNoMore(t *testing.T) {
 			}
 			err := batch.Wait()
 			time.Sleep(time.Minute)
+			synctest.Wait()
 			if err != want || failed != 5000 || client.Stats().Open != 0 || len(w.log) != 4 {
 				t.Errorf("got %v, %d failures, %d buffers out and %d packets", err, failed, client.Stats().Open, len(w.log))
 			}

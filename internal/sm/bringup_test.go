@@ -137,7 +137,7 @@ func TestBringUp(t *testing.T) {
 
 func TestEachLinkIsProbedOnce(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s, probes := smtest.New(t, "fattree3:8,shuffle", sim.Options{}), 0
+		s, probes := smtest.New(t, "fattree3:8,shuffle", sim.Options{VL15Buffers: -1}), 0 // a lost answer has to be asked for again
 		for i := range s.Plan.Present() {
 			s.SetTamper(i, func(request iba.Header, _ []byte) bool {
 				if request.Attribute == iba.AttrNodeInfo {
@@ -147,7 +147,7 @@ func TestEachLinkIsProbedOnce(t *testing.T) {
 			})
 		}
 		s.Up("")
-		if links := len(cables(s.Plan)) / 2; probes != links+1 || s.Stats().Overflows > 200 {
+		if links := len(cables(s.Plan)) / 2; probes != links+1 {
 			t.Errorf("%d links took %d probes besides our own port's; %+v", links, probes-1, s.Stats())
 		}
 	})
