@@ -54,8 +54,8 @@ type standby struct {
 	// The latest SA state is in one of these.
 	masters *replica.Copy
 	own     *legacy
-	// gaps says that the SA lacks what some hosts have yet to be asked to register again.
-	gaps bool
+	// gaps are the ports that have yet to be asked to register again, so the SA lacks what they hold.
+	gaps map[iba.GUID]bool
 	// staleTopology says that the master has seen a change since our last survey.
 	staleTopology bool
 }
@@ -194,7 +194,7 @@ func (m *Manager) retire() {
 		return
 	}
 	s.serving, s.offered, s.masters, s.own = false, nil, nil, &legacy{records: m.freeze()}
-	if last := m.Snapshot(); last != nil && !s.gaps {
+	if last := m.Snapshot(); last != nil {
 		s.own.fabric = last.Fabric
 	}
 	m.publishSA(nil)
@@ -215,7 +215,7 @@ func (m *Manager) bequeath(ctx context.Context, heir iba.GUID) {
 	}
 	o.Replace(saRecord, byKey(m.freeze()))
 	m.refresh(o)
-	if !s.gaps {
+	if len(s.gaps) == 0 {
 		o.Put(replica.Record{Key: heirRecord, Value: testament(heir, m.Snapshot().Fabric)})
 	}
 	s.mu.Unlock()
@@ -283,7 +283,7 @@ func (t *term) inherit() {
 		t.doubtGrants(func() bool { return !time.Now().Before(merged) })
 		last := s.own.fabric
 		complete = func(p *fabric.Port) bool {
-			if err != nil || last == nil {
+			if err != nil || last == nil || s.gaps[p.GUID] {
 				return false
 			}
 			r := last.ByPortGUID(p.GUID)
@@ -300,14 +300,24 @@ func (t *term) inherit() {
 	}
 	t.SA().Observe(nil)
 	s.serving, s.offered, s.masters, s.own = true, nil, nil, nil
-	s.gaps = len(t.due.reregister) > 0
+	s.gaps = t.unasked()
 }
 
 // noteGaps keeps a term that is cut short from passing its state on as complete.
 func (t *term) noteGaps() {
 	t.standby.mu.Lock()
 	defer t.standby.mu.Unlock()
-	t.standby.gaps = len(t.due.reregister) > 0
+	t.standby.gaps = t.unasked()
+}
+
+func (t *term) unasked() map[iba.GUID]bool {
+	ports := make(map[iba.GUID]bool, len(t.due.reregister))
+	for r := range t.due.reregister {
+		if int(r.Num) < len(t.f.Nodes[r.Node].Ports) { // its node's place may have been given to another
+			ports[t.f.Port(r).GUID] = true
+		}
+	}
+	return ports
 }
 
 // mergePatience is how long a master that has given way needs to send us its changes.
