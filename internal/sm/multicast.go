@@ -168,9 +168,14 @@ func (t *term) writeGroups() error {
 // serveGroups writes what hosts have asked for. It takes a whole pass only where the fabric needs one.
 func (t *term) serveGroups() error {
 	if t.trees.routing != nil && len(t.due.nodes) == 0 && !t.due.routes && !t.due.lids {
-		if err := t.writeRegistered(); err != nil || len(t.s.Failures) == 0 {
-			return err
+		// A switch may die meanwhile, and its repair must not wait for our timeouts.
+		t.s.Hasty = true
+		err := t.writeRegistered()
+		if t.s.Hasty = false; len(t.s.Failures) > 0 {
+			t.s.Failures = nil
+			t.replan() // that pass hears the traps first, and then writes the rest with full patience
 		}
+		return err
 	}
 	return t.pass(discover.Scope{})
 }

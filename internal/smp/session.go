@@ -41,6 +41,8 @@ type Session struct {
 	Keys   Keyring // nil sends key 0
 	// OpenReads says that no port demands its key for a Get.
 	OpenReads bool
+	// Hasty gives every request three hasty tries; see Op.
+	Hasty bool
 	// Failures lists the requests that failed since it was last emptied.
 	Failures []*Error
 
@@ -117,6 +119,9 @@ func (s *Session) Do(method iba.Method, op Op, data []byte, done func(data []byt
 	} else {
 		x = &exchange{session: s}
 		x.onReply = x.receive
+	}
+	if s.Hasty {
+		op.HastyTries = 3
 	}
 	x.method, x.op, x.done, x.keysTried, x.key = method, op, done, 0, 0
 	clear(x.data[copy(x.data[:], data):])
