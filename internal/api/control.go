@@ -10,10 +10,10 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/heddle-fabric/heddle/iba"
+	"github.com/heddle-fabric/heddle/internal/changes"
 	"github.com/heddle-fabric/heddle/internal/config"
 	"github.com/heddle-fabric/heddle/internal/fabric"
 	"github.com/heddle-fabric/heddle/internal/inspect"
-	"github.com/heddle-fabric/heddle/internal/sm"
 )
 
 func (s *server) controlRoutes() {
@@ -65,15 +65,15 @@ func (s *server) drain(ctx context.Context, in *DrainRequest) (inspect.Drain, er
 	if err != nil {
 		return inspect.Drain{}, err
 	}
-	change := sm.Change{Subject: subjectAt(v, at), Time: time.Now(), Note: in.Note}
+	change := changes.Change{Subject: subjectAt(v, at), Time: time.Now(), Note: in.Note}
 	if v, err = s.routedView(); err != nil { // now with the new routes
 		return inspect.Drain{}, err
 	}
 	return v.Drain(change), nil
 }
 
-func subjectAt(v inspect.View, at fabric.PortRef) sm.Subject {
-	return sm.Subject{GUID: v.Fabric.Nodes[at.Node].Info.NodeGUID, Port: at.Num}
+func subjectAt(v inspect.View, at fabric.PortRef) changes.Subject {
+	return changes.Subject{GUID: v.Fabric.Nodes[at.Node].Info.NodeGUID, Port: at.Num}
 }
 
 // An UndrainRequest names a drained switch, or either end of a drained link.
@@ -92,7 +92,7 @@ func (s *server) undrain(ctx context.Context, in *UndrainRequest) (none, error) 
 	if err != nil {
 		return none{}, err
 	}
-	subjects := []sm.Subject{subjectAt(v, at)}
+	subjects := []changes.Subject{subjectAt(v, at)}
 	if other := cmp.Or(v.Fabric.Port(at).Peer, v.FormerPeer(at)); other.Valid() {
 		subjects = append(subjects, subjectAt(v, other))
 	}

@@ -13,7 +13,7 @@ import (
 	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/inspect"
 	"github.com/heddle-fabric/heddle/internal/plan/partition"
-	"github.com/heddle-fabric/heddle/internal/sm"
+	"github.com/heddle-fabric/heddle/internal/subnet"
 )
 
 func (s *server) partitionRoutes() {
@@ -134,7 +134,7 @@ func (s *server) removeMembers(ctx context.Context, in *Members) (none, error) {
 		case v.Fabric.Port(r).GUID == guid && byFile.Membership(r, key) != partition.None:
 			return none{}, huma.Error409Conflict(fmt.Sprintf("%s stays in partition %v, because the partition file puts it there", v.Fabric.PortName(r), key))
 		case v.Partitions.Membership(r, key) == partition.None && (v.Fabric.Port(r).Tables == nil || v.Holds(r, key) || v.Holds(r, key|iba.FullMember)):
-			return none{}, fmt.Errorf("%w: %s has not confirmed it", sm.ErrNotApplied, v.Fabric.PortName(r))
+			return none{}, fmt.Errorf("%w: %s has not confirmed it", subnet.ErrUnconfirmed, v.Fabric.PortName(r))
 		}
 	}
 	return none{}, nil

@@ -24,6 +24,7 @@ import (
 	"github.com/heddle-fabric/heddle/internal/perf"
 	"github.com/heddle-fabric/heddle/internal/sim"
 	"github.com/heddle-fabric/heddle/internal/sm"
+	"github.com/heddle-fabric/heddle/internal/subnet"
 	"github.com/heddle-fabric/heddle/internal/web"
 )
 
@@ -129,11 +130,11 @@ func withStatus(err error) error {
 		return err
 	}
 	status := http.StatusInternalServerError
-	if _, refused := errors.AsType[sm.Refusal](err); refused {
+	if _, refused := errors.AsType[subnet.Refusal](err); refused {
 		status = http.StatusConflict
 	} else if errors.Is(err, perf.ErrNotMaster) {
 		status = http.StatusServiceUnavailable
-	} else if errors.Is(err, sm.ErrNotApplied) || errors.Is(err, context.DeadlineExceeded) {
+	} else if errors.Is(err, subnet.ErrUnconfirmed) || errors.Is(err, context.DeadlineExceeded) {
 		status = http.StatusGatewayTimeout
 	}
 	return huma.NewError(status, err.Error())

@@ -9,7 +9,6 @@ import (
 
 	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/inspect"
-	"github.com/heddle-fabric/heddle/internal/sm"
 	"github.com/heddle-fabric/heddle/internal/subnet"
 	"github.com/heddle-fabric/heddle/internal/textfile"
 )
@@ -84,7 +83,7 @@ func (s *server) status() Status {
 	return status
 }
 
-func (status *Status) describe(snapshot *subnet.Snapshot, standbys []sm.Standby) {
+func (status *Status) describe(snapshot *subnet.Snapshot, standbys []subnet.Standby) {
 	f := snapshot.Fabric
 	status.Generation = snapshot.Version
 	for r := range f.EndPorts() {
@@ -103,7 +102,7 @@ func (status *Status) describe(snapshot *subnet.Snapshot, standbys []sm.Standby)
 	for _, other := range snapshot.Managers[1:] {
 		peer := PeerManager{Place: *inspect.PlaceOf(f, other.Port), State: stateName(other.Info.State), Priority: other.Info.Priority}
 		// The snapshot has what a manager said when it was met, which may have been while it was starting.
-		if i := slices.IndexFunc(standbys, func(s sm.Standby) bool { return s.GUID == other.Info.GUID }); i >= 0 {
+		if i := slices.IndexFunc(standbys, func(s subnet.Standby) bool { return s.GUID == other.Info.GUID }); i >= 0 {
 			peer.State, peer.Warm = stateName(iba.SMStandby), standbys[i].Current
 		}
 		status.Managers = append(status.Managers, peer)

@@ -13,7 +13,6 @@ import (
 	"golang.org/x/term"
 
 	"github.com/heddle-fabric/heddle/iba"
-	"github.com/heddle-fabric/heddle/internal/sm"
 	"github.com/heddle-fabric/heddle/internal/subnet"
 )
 
@@ -87,7 +86,7 @@ type fabricSummary struct {
 	Findings   []string       `json:"findings"`
 }
 
-func (s *screen) summarize(snapshot *subnet.Snapshot, status sm.Status, asJSON bool) {
+func (s *screen) summarize(snapshot *subnet.Snapshot, status subnet.Status, asJSON bool) {
 	f := snapshot.Fabric
 	summary := fabricSummary{
 		Links: map[string]int{}, TopLID: f.TopLID(), Engine: snapshot.Routing.Engine, Partitions: len(snapshot.Partitions.Partitions()),

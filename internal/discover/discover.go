@@ -40,7 +40,7 @@ type Scope struct {
 }
 
 // A Link is a cable, by its two ends.
-type Link struct{ A, B fabric.PortRef }
+type Link = fabric.Link
 
 // Changes are what one look found.
 type Changes struct {

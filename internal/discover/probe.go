@@ -119,7 +119,7 @@ func (w *walk) join(a, b fabric.PortRef) {
 			w.f.EditPort(r).Tables = nil
 		}
 		w.f.Link(a, b)
-		w.Up = append(w.Up, Link{a, b})
+		w.Up = append(w.Up, Link{A: a, B: b})
 	}
 	for _, r := range [...]fabric.PortRef{a, b} {
 		w.visit(r.Node).confirmed.add(r.Num)

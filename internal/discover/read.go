@@ -177,7 +177,7 @@ func (w *walk) record(r fabric.PortRef, info *iba.PortInfo) {
 	} else if info.PortState == iba.PortInit && was.PortState > iba.PortInit {
 		// The link bounced, or its device restarted.
 		if p.Tables = nil; p.Peer.Valid() && (r.Node < p.Peer.Node || !w.f.Nodes[p.Peer.Node].IsSwitch()) && w.f.Nodes[r.Node].IsSwitch() {
-			w.Down, w.Up = append(w.Down, Link{r, p.Peer}), append(w.Up, Link{r, p.Peer})
+			w.Down, w.Up = append(w.Down, Link{A: r, B: p.Peer}), append(w.Up, Link{A: r, B: p.Peer})
 		}
 	}
 	width, speed := info.LinkWidthActive, info.Speed(w.f.Port(w.f.EndPort(r)).Info)

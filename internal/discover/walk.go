@@ -240,7 +240,7 @@ func (w *walk) cut(r fabric.PortRef) {
 		return
 	}
 	w.f.Unlink(r)
-	w.Down = append(w.Down, Link{r, peer})
+	w.Down = append(w.Down, Link{A: r, B: peer})
 	if w.f.Nodes[peer.Node].IsSwitch() {
 		// The far switch may have died, and then its other neighbours' traps may be lost.
 		w.doubted[peer.Node], w.stale = true, true

@@ -12,12 +12,12 @@ import (
 	"github.com/heddle-fabric/heddle/internal/fabric"
 	"github.com/heddle-fabric/heddle/internal/inspect"
 	"github.com/heddle-fabric/heddle/internal/perf"
-	"github.com/heddle-fabric/heddle/internal/sm"
+	"github.com/heddle-fabric/heddle/internal/subnet"
 	"github.com/heddle-fabric/heddle/internal/textfile"
 )
 
 // Manager returns what is wrong with the manager itself.
-func Manager(status sm.Status) []Finding {
+func Manager(status subnet.Status) []Finding {
 	findings, alarms := []Finding{}, status.Alarms
 	if state := strings.ToLower(status.State.String()); !status.Up {
 		finding := Finding{
@@ -116,7 +116,7 @@ func count[N int | uint64](n N, noun string) string {
 }
 
 // Advise says how a site with nothing wrong could be safer.
-func Advise(s *config.Settings, standbys []sm.Standby) []Finding {
+func Advise(s *config.Settings, standbys []subnet.Standby) []Finding {
 	advice := []Finding{}
 	var known []string
 	if s.MKey == 0 && !s.MKeyPerPort {
@@ -140,7 +140,7 @@ func Advise(s *config.Settings, standbys []sm.Standby) []Finding {
 			Kind: "no_standby", Severity: Advice, Summary: "No standby would take over from this manager",
 			Evidence: "No other manager on the subnet is in the standby state.", Remedy: "Run heddle sm on a second host.",
 		})
-	} else if !slices.ContainsFunc(standbys, func(s sm.Standby) bool { return s.Current }) {
+	} else if !slices.ContainsFunc(standbys, func(s subnet.Standby) bool { return s.Current }) {
 		advice = append(advice, Finding{
 			Kind: "cold_standby", Severity: Advice, Summary: "A takeover would lose groups, drains and members added through the API",
 			Evidence: "No standby has a current copy of this manager's state.", Remedy: "Run heddle on the standby, with the same keys.",

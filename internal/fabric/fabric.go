@@ -25,6 +25,9 @@ type PortRef struct {
 // Valid reports whether r names a port.
 func (r PortRef) Valid() bool { return r.Node != 0 }
 
+// A Link is a cable, by its two ends.
+type Link struct{ A, B PortRef }
+
 // A Node is a switch, channel adapter or router.
 type Node struct {
 	Info        iba.NodeInfo

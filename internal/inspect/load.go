@@ -4,8 +4,8 @@ import (
 	"time"
 
 	"github.com/heddle-fabric/heddle/iba"
+	"github.com/heddle-fabric/heddle/internal/changes"
 	"github.com/heddle-fabric/heddle/internal/fabric"
-	"github.com/heddle-fabric/heddle/internal/sm"
 	"github.com/heddle-fabric/heddle/internal/textfile"
 )
 
@@ -61,7 +61,7 @@ func (v View) Drains() []Drain {
 }
 
 // Drain says how far one drain has taken effect.
-func (v View) Drain(c sm.Change) Drain {
+func (v View) Drain(c changes.Change) Drain {
 	drain := Drain{Place: Place{c.GUID.String(), c.GUID, c.Port}, Since: c.Time, Note: textfile.Printable(c.Note)}
 	if node := v.Fabric.ByNodeGUID(c.GUID); node != 0 {
 		drain.Node = v.Fabric.Name(node)

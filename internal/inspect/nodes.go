@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	"github.com/heddle-fabric/heddle/iba"
+	"github.com/heddle-fabric/heddle/internal/changes"
 	"github.com/heddle-fabric/heddle/internal/fabric"
-	"github.com/heddle-fabric/heddle/internal/sm"
 	"github.com/heddle-fabric/heddle/internal/textfile"
 )
 
@@ -96,7 +96,7 @@ func (v View) Port(r fabric.PortRef) Port {
 }
 
 func (v View) isDrainedWhole(n *fabric.Node) bool {
-	_, drained := v.Changes.Find(sm.Subject{GUID: n.Info.NodeGUID})
+	_, drained := v.Changes.Find(changes.Subject{GUID: n.Info.NodeGUID})
 	return drained
 }
 

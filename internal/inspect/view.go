@@ -9,18 +9,19 @@ import (
 	"strings"
 
 	"github.com/heddle-fabric/heddle/iba"
+	"github.com/heddle-fabric/heddle/internal/changes"
 	"github.com/heddle-fabric/heddle/internal/fabric"
 	"github.com/heddle-fabric/heddle/internal/fabric/topo"
+	"github.com/heddle-fabric/heddle/internal/flap"
 	"github.com/heddle-fabric/heddle/internal/perf"
-	"github.com/heddle-fabric/heddle/internal/sm"
 	"github.com/heddle-fabric/heddle/internal/subnet"
 )
 
 // A View is a snapshot, with what the manager knows besides.
 type View struct {
 	*subnet.Snapshot
-	Changes sm.Changes
-	Losses  sm.LinkLosses
+	Changes changes.List
+	Losses  flap.Losses
 	Monitor *perf.Monitor
 }
 

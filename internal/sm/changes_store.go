@@ -2,7 +2,6 @@ package sm
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -12,34 +11,23 @@ import (
 	"time"
 
 	"github.com/heddle-fabric/heddle/iba"
+	"github.com/heddle-fabric/heddle/internal/changes"
 	"github.com/heddle-fabric/heddle/internal/plan/partition"
+	"github.com/heddle-fabric/heddle/internal/subnet"
 	"github.com/heddle-fabric/heddle/internal/textfile"
 )
 
 const (
-	changesFormat = 1
 	// mostChanges is above a virtual function for each of 16 pods on 8,000 adapters.
 	mostChanges = 1 << 17
 	// maxChangesSize has room for those of two managers that have merged, each with a long note.
 	maxChangesSize = 256 << 20
 )
 
-// A Refusal is the error of a change that was understood and not made.
-type Refusal struct{ error }
-
-// ErrNotApplied is wrapped by the error of a change that is stored, but not yet confirmed in the fabric.
-var ErrNotApplied = errors.New("the change is stored, but not yet in the fabric")
-
 // A changeSet is changes with the memberships that they grant.
 type changeSet struct {
-	changes Changes
+	changes changes.List
 	grants  []partition.Grant
-}
-
-// changesFile is what is stored.
-type changesFile struct {
-	Format  int     `json:"format"`
-	Changes Changes `json:"changes"`
 }
 
 // changesFileName has our port in it, since managers on several ports may share a folder.
@@ -48,7 +36,7 @@ func (m *Manager) changesFileName() string {
 }
 
 // Changes returns what has been changed through the API.
-func (m *Manager) Changes() Changes {
+func (m *Manager) Changes() changes.List {
 	if set := m.ops.inForce.Load(); set != nil {
 		return set.changes
 	}
@@ -62,14 +50,8 @@ func (m *Manager) grants() []partition.Grant {
 	return nil
 }
 
-func (m *Manager) enact(cs Changes) {
-	set := &changeSet{changes: cs}
-	for _, c := range cs {
-		if !c.IsDrain() && !c.Removed {
-			set.grants = append(set.grants, partition.Grant{PKey: c.PKey, GUID: c.GUID, Full: c.Full, Index0: c.Index0, IPoIB: c.IPoIB})
-		}
-	}
-	m.ops.inForce.Store(set)
+func (m *Manager) enact(cs changes.List) {
+	m.ops.inForce.Store(&changeSet{cs, cs.Grants()})
 }
 
 // loadChanges reads the stored changes. A file that cannot be used is set aside
@@ -83,7 +65,7 @@ func (m *Manager) loadChanges() error {
 	path := filepath.Join(m.files.dir, m.changesFileName())
 	stored, err := readChanges(path)
 	if err == nil {
-		merged, _ := Merge(stored, m.Changes())
+		merged, _ := changes.Merge(stored, m.Changes())
 		m.enact(merged)
 	} else if !errors.Is(err, fs.ErrNotExist) {
 		aside := fmt.Sprintf("%s.unusable-%d", path, time.Now().Unix())
@@ -92,27 +74,16 @@ func (m *Manager) loadChanges() error {
 	return nil
 }
 
-func readChanges(path string) (Changes, error) {
+func readChanges(path string) (changes.List, error) {
 	content, err := textfile.Read(path, maxChangesSize)
 	if err != nil {
 		return nil, err
 	}
-	return parseChanges(content.Text)
+	return changes.Parse(content.Text)
 }
 
-func parseChanges(text string) (Changes, error) {
-	var file changesFile
-	if err := json.Unmarshal([]byte(text), &file); err != nil {
-		return nil, err
-	}
-	if file.Format != changesFormat {
-		return nil, fmt.Errorf("it has format %d, and this heddle reads %d", file.Format, changesFormat)
-	}
-	return file.Changes, nil
-}
-
-func (m *Manager) writeChanges(cs Changes) error {
-	content, err := json.Marshal(changesFile{changesFormat, cs})
+func (m *Manager) writeChanges(cs changes.List) error {
+	content, err := cs.Format()
 	if err == nil {
 		err = m.files.write(m.changesFileName(), 0o600, content)
 	}
@@ -123,30 +94,30 @@ func (m *Manager) writeChanges(cs Changes) error {
 }
 
 // edit stores the changes that decide returns, and waits until the loop has written them to the fabric.
-func (m *Manager) edit(ctx context.Context, decide func(Changes) ([]Change, error)) error {
+func (m *Manager) edit(ctx context.Context, decide func(changes.List) ([]changes.Change, error)) error {
 	if err := m.store(decide); err != nil {
 		return err
 	}
 	m.shareChanges(ctx)
 	if err := m.Sync(ctx); err != nil {
-		return fmt.Errorf("%w: %w", ErrNotApplied, err)
+		return fmt.Errorf("%w: %w", subnet.ErrUnconfirmed, err)
 	}
 	return nil
 }
 
-func (m *Manager) store(decide func(Changes) ([]Change, error)) error {
+func (m *Manager) store(decide func(changes.List) ([]changes.Change, error)) error {
 	m.ops.editing.Lock()
 	defer m.ops.editing.Unlock()
 	if !m.Status().Up {
-		return Refusal{errors.New("only a master with the subnet up takes changes")}
+		return subnet.Refusal{Cause: errors.New("only a master with the subnet up takes changes")}
 	}
 	edits, err := decide(m.Changes())
 	if err != nil || len(edits) == 0 {
 		return err
 	}
-	next := m.Changes().with(m.cfg.Port.GUID(), time.Now(), edits)
+	next := m.Changes().With(m.cfg.Port.GUID(), time.Now(), edits)
 	if len(next) > max(mostChanges, len(m.Changes())) {
-		return Refusal{fmt.Errorf("there are already %d changes, counting recent removals", len(m.Changes()))}
+		return subnet.Refusal{Cause: fmt.Errorf("there are already %d changes, counting recent removals", len(m.Changes()))}
 	}
 	if err := m.writeChanges(next); err != nil {
 		return err
@@ -157,14 +128,14 @@ func (m *Manager) store(decide func(Changes) ([]Change, error)) error {
 
 // MergeChanges takes in another manager's changes. They are in force even if
 // they cannot be saved, which is the error.
-func (m *Manager) MergeChanges(other Changes) error {
+func (m *Manager) MergeChanges(other changes.List) error {
 	m.ops.editing.Lock()
 	defer m.ops.editing.Unlock()
-	merged, conflicts := Merge(m.Changes(), other)
+	merged, conflicts := changes.Merge(m.Changes(), other)
 	if reflect.DeepEqual(merged, m.Changes()) {
 		return nil
 	}
-	each(m.log, conflicts, "conflicting changes", func(c Change) {
+	each(m.log, conflicts, "conflicting changes", func(c changes.Change) {
 		m.log.Warn("two managers made different changes, and the narrower stands", "event", "change_conflict", "guid", c.GUID, "pkey", c.PKey)
 	})
 	m.enact(merged)
@@ -174,9 +145,9 @@ func (m *Manager) MergeChanges(other Changes) error {
 
 // Grant makes ports or aliases members of a partition, on the terms in grant.
 func (m *Manager) Grant(ctx context.Context, grant partition.Grant, guids []iba.GUID) error {
-	return m.edit(ctx, func(Changes) (edits []Change, err error) {
+	return m.edit(ctx, func(changes.List) (edits []changes.Change, err error) {
 		for _, guid := range guids {
-			edits = append(edits, Change{Subject: Subject{PKey: grant.PKey.Base(), GUID: guid}, Full: grant.Full, Index0: grant.Index0, IPoIB: grant.IPoIB})
+			edits = append(edits, changes.Change{Subject: changes.Subject{PKey: grant.PKey.Base(), GUID: guid}, Full: grant.Full, Index0: grant.Index0, IPoIB: grant.IPoIB})
 		}
 		return edits, nil
 	})
@@ -184,10 +155,10 @@ func (m *Manager) Grant(ctx context.Context, grant partition.Grant, guids []iba.
 
 // Revoke ends memberships that Grant gave, and passes over any other GUID.
 func (m *Manager) Revoke(ctx context.Context, key iba.PKey, guids []iba.GUID) error {
-	return m.edit(ctx, func(cs Changes) (edits []Change, err error) {
+	return m.edit(ctx, func(cs changes.List) (edits []changes.Change, err error) {
 		for _, guid := range guids {
-			if c, granted := cs.Find(Subject{PKey: key.Base(), GUID: guid}); granted {
-				edits = append(edits, Change{Subject: c.Subject, Removed: true})
+			if c, granted := cs.Find(changes.Subject{PKey: key.Base(), GUID: guid}); granted {
+				edits = append(edits, changes.Change{Subject: c.Subject, Removed: true})
 			}
 		}
 		return edits, nil

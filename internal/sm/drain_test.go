@@ -9,11 +9,13 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/heddle-fabric/heddle/internal/changes"
 	"github.com/heddle-fabric/heddle/internal/fabric"
 	"github.com/heddle-fabric/heddle/internal/fabric/topo"
 	"github.com/heddle-fabric/heddle/internal/sim"
 	"github.com/heddle-fabric/heddle/internal/sm"
 	"github.com/heddle-fabric/heddle/internal/smtest"
+	"github.com/heddle-fabric/heddle/internal/subnet"
 )
 
 // pairsThrough sends a packet between every two hosts, and counts those that cross a link or a switch.
@@ -37,14 +39,14 @@ func pairsThrough(t *testing.T, s *smtest.Subnet, place string) (pairs int) {
 	return pairs
 }
 
-func drain(t *testing.T, m *smtest.Manager, place string, force bool) (sm.Subject, error) {
+func drain(t *testing.T, m *smtest.Manager, place string, force bool) (changes.Subject, error) {
 	t.Helper()
 	f := m.Snapshot().Fabric
 	at, err := topo.Find(f, place)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return sm.Subject{GUID: f.Nodes[at.Node].Info.NodeGUID, Port: at.Num}, m.Drain(t.Context(), f, at, "", force)
+	return changes.Subject{GUID: f.Nodes[at.Node].Info.NodeGUID, Port: at.Num}, m.Drain(t.Context(), f, at, "", force)
 }
 
 func keepStateIn(dir string) func(*sm.Config) {
@@ -114,7 +116,7 @@ func TestADrainStrandsNobody(t *testing.T) {
 			t.Fatal(err)
 		}
 		for _, place := range []string{"leaf1:4", "spine1", "leaf2", "leaf2:1", "H-3"} {
-			if _, err := drain(t, m, place, false); !errors.As(err, new(sm.Refusal)) {
+			if _, err := drain(t, m, place, false); !errors.As(err, new(subnet.Refusal)) {
 				t.Errorf("draining %s gives %v, want a refusal", place, err)
 			}
 		}

@@ -17,6 +17,7 @@ import (
 	"github.com/heddle-fabric/heddle/internal/sim"
 	"github.com/heddle-fabric/heddle/internal/sm"
 	"github.com/heddle-fabric/heddle/internal/smtest"
+	"github.com/heddle-fabric/heddle/internal/subnet"
 	"github.com/heddle-fabric/heddle/mad"
 )
 
@@ -26,7 +27,7 @@ func priority(p uint8) func(*sm.Config) { return func(c *sm.Config) { c.Settings
 func warmStandby(s *smtest.Subnet, master *smtest.Manager, host string, configure ...func(*sm.Config)) *smtest.Manager {
 	m := s.Start(host, configure...)
 	m.Await("a warm standby", func() bool {
-		return slices.Contains(master.Standbys(), sm.Standby{GUID: m.Status().GUID, Current: true})
+		return slices.Contains(master.Standbys(), subnet.Standby{GUID: m.Status().GUID, Current: true})
 	})
 	return m
 }

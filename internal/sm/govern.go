@@ -10,6 +10,7 @@ import (
 	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/config"
 	"github.com/heddle-fabric/heddle/internal/sm/election"
+	"github.com/heddle-fabric/heddle/internal/subnet"
 )
 
 // An elector runs the election's machine for any goroutine that has an event.
@@ -90,7 +91,7 @@ func (m *Manager) assign(action election.Action, was iba.SMState) {
 		}
 		e.task, e.endTask = context.WithCancel(e.base)
 	}
-	m.updateStatus(func(s *Status) {
+	m.updateStatus(func(s *subnet.Status) {
 		if s.State, s.Up = state, false; state != was {
 			s.Since = time.Now()
 		}
@@ -219,7 +220,7 @@ func (m *Manager) idle(task context.Context, until <-chan time.Time) {
 
 // SetPriority changes the manager's priority.
 func (m *Manager) SetPriority(priority uint8) {
-	m.updateStatus(func(s *Status) { s.Priority = priority })
+	m.updateStatus(func(s *subnet.Status) { s.Priority = priority })
 	m.elect(election.Reprioritized{Priority: priority})
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/heddle-fabric/heddle/internal/sm/keyring"
 	"github.com/heddle-fabric/heddle/internal/sm/replica"
 	"github.com/heddle-fabric/heddle/internal/smp"
+	"github.com/heddle-fabric/heddle/internal/subnet"
 	"github.com/heddle-fabric/heddle/internal/textfile"
 )
 
@@ -118,9 +119,9 @@ func (m *Manager) RotateKeys(ctx context.Context) (epoch uint32, err error) {
 	defer m.keyFiles.rotating.Unlock()
 	switch {
 	case !m.Settings().MKeyPerPort:
-		return 0, Refusal{errors.New("rotation needs m_key_per_port; otherwise change m_key on each manager, and reload")}
+		return 0, subnet.Refusal{Cause: errors.New("rotation needs m_key_per_port; otherwise change m_key on each manager, and reload")}
 	case !m.Status().Up:
-		return 0, Refusal{errors.New("only a master with the subnet up rotates keys")}
+		return 0, subnet.Refusal{Cause: errors.New("only a master with the subnet up rotates keys")}
 	}
 	epoch = m.keys.Scheme().Epoch + 1
 	var confirmed []iba.GUID
@@ -130,7 +131,7 @@ func (m *Manager) RotateKeys(ctx context.Context) (epoch uint32, err error) {
 	}
 	for _, p := range m.allPeers() {
 		if m.isTrusted(p.guid) && !slices.Contains(confirmed, p.guid) {
-			return 0, Refusal{fmt.Errorf("%s has not confirmed epoch %d, and would be locked out", m.nameOfPeer(p.guid), epoch)}
+			return 0, subnet.Refusal{Cause: fmt.Errorf("%s has not confirmed epoch %d, and would be locked out", m.nameOfPeer(p.guid), epoch)}
 		}
 	}
 	if err := m.advanceEpoch(epoch); err != nil {

@@ -65,7 +65,7 @@ type Manager struct {
 	dumpsDue chan struct{} // capacity 1
 
 	statusMu sync.Mutex
-	status   Status
+	status   subnet.Status
 
 	elector  elector
 	standby  standby
@@ -81,11 +81,12 @@ func New(cfg Config) *Manager {
 	m := &Manager{cfg: cfg, log: cfg.Log, mux: mad.NewMux(cfg.Port), inbox: newInbox(), dumpsDue: make(chan struct{}, 1)}
 	m.files = newStateFiles(cfg.Settings.CacheDir, m.log, m.alarm)
 	m.settings.Store(cfg.Settings)
-	m.status = Status{GUID: cfg.Port.GUID(), State: iba.SMDiscovering, Priority: cfg.Settings.Priority, Sweeping: true}
+	m.status = subnet.Status{GUID: cfg.Port.GUID(), State: iba.SMDiscovering, Priority: cfg.Settings.Priority, Sweeping: true}
 	m.client = mad.NewClient(m.mux, Pace(&cfg.Settings.Options), iba.ClassDirectedSMP, iba.ClassSMP)
 	m.mux.Handle(iba.ClassDirectedSMP, m.serveSMPs)
 	m.mux.Handle(iba.ClassSMP, m.serveSMPs)
 	m.keys.Local, m.elector.peers = cfg.Port.GUID(), map[iba.GUID]*peer{}
+	m.ops.flaps.Log = m.log
 	m.openSA()
 	m.openStandby()
 	return m
@@ -179,7 +180,7 @@ func (m *Manager) Sync(ctx context.Context) error {
 }
 
 // SetSweeping turns the periodic sweep, and acting on traps, on or off.
-func (m *Manager) SetSweeping(on bool) { m.updateStatus(func(s *Status) { s.Sweeping = on }) }
+func (m *Manager) SetSweeping(on bool) { m.updateStatus(func(s *subnet.Status) { s.Sweeping = on }) }
 
 func (m *Manager) progress(stage string, done, total int) {
 	if m.cfg.Progress != nil {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/heddle-fabric/heddle/internal/fabric"
+	"github.com/heddle-fabric/heddle/internal/flap"
 	"github.com/heddle-fabric/heddle/internal/subnet"
 )
 
@@ -13,13 +14,13 @@ import (
 type operations struct {
 	editing sync.Mutex // held from checking a change until it is on disk
 	inForce atomic.Pointer[changeSet]
-	losses  atomic.Pointer[LinkLosses]
+	losses  atomic.Pointer[flap.Losses]
 
 	// The loop owns the rest.
 	avoided   map[fabric.PortRef]bool
 	avoidedIn *fabric.Fabric // of the term that avoided belongs to
-	review    *time.Timer
-	reviewAt  time.Time // zero while review is not running
+	flaps     flap.Tracker
+	reviewAt  time.Time
 }
 
 // Serving returns the subnet while this manager is its master and has it up, and otherwise nil.

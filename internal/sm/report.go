@@ -10,6 +10,7 @@ import (
 	"github.com/heddle-fabric/heddle/internal/plan"
 	"github.com/heddle-fabric/heddle/internal/plan/route/named"
 	"github.com/heddle-fabric/heddle/internal/sm/election"
+	"github.com/heddle-fabric/heddle/internal/subnet"
 )
 
 // linesPerKind bounds what one pass logs, so that a rack losing power is a screenful.
@@ -40,11 +41,11 @@ func (t *term) conclude(y *tally) {
 	switch {
 	case up:
 		t.up, took = true, time.Since(t.began)
-		t.updateStatus(func(s *Status) { s.Up, s.BringUp = t.ctx.Err() == nil, took })
+		t.updateStatus(func(s *subnet.Status) { s.Up, s.BringUp = t.ctx.Err() == nil, took })
 		t.log.Info(t.routing.Engine + " tables configured on all switches")
 		t.log.Info("SUBNET UP", "event", "subnet_up", "took", took.Round(100*time.Microsecond), "findings", len(snapshot.Findings))
 	case y.topology && t.routing == t.planned:
-		t.updateStatus(func(s *Status) { s.Repairs, s.LastRepair = s.Repairs+1, took })
+		t.updateStatus(func(s *subnet.Status) { s.Repairs, s.LastRepair = s.Repairs+1, took })
 		t.log.Info(fmt.Sprintf("routes are in order after %v: %d SMPs, %d table blocks", took.Round(10*time.Microsecond),
 			t.client.Stats().Sent-y.smps, t.unicast.Written-y.blocks), "event", "repair")
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/heddle-fabric/heddle/internal/sim"
 	"github.com/heddle-fabric/heddle/internal/sm"
 	"github.com/heddle-fabric/heddle/internal/smtest"
+	"github.com/heddle-fabric/heddle/internal/subnet"
 )
 
 // These tests are about what a manager believes, and the fabric no longer holds.
@@ -40,7 +41,7 @@ func TestManagerThatStartsDuringBringUpIsMet(t *testing.T) {
 		late.Close()
 		standby := s.Start("H-7")
 		time.Sleep(5 * time.Second)
-		if !slices.Contains(master.Standbys(), sm.Standby{GUID: standby.Status().GUID, Current: true}) {
+		if !slices.Contains(master.Standbys(), subnet.Standby{GUID: standby.Status().GUID, Current: true}) {
 			t.Errorf("the standbys are %v", master.Standbys())
 		}
 	})

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/heddle-fabric/heddle/iba"
+	"github.com/heddle-fabric/heddle/internal/changes"
 	"github.com/heddle-fabric/heddle/internal/fabric"
 	"github.com/heddle-fabric/heddle/internal/plan/lid"
 	"github.com/heddle-fabric/heddle/internal/plan/partition"
@@ -114,14 +115,14 @@ func (m *Manager) takeCopy(c *replica.Copy, kinds string) error {
 		return errors.New("the epoch is not on disk")
 	}
 	if strings.Contains(kinds, changeRecord) {
-		var changes Changes
+		var all changes.List
 		for _, text := range c.Under(changeRecord) {
-			var change Change
-			if json.Unmarshal([]byte(text), &change) == nil && len(changes) < 2*mostChanges {
-				changes = append(changes, change)
+			var change changes.Change
+			if json.Unmarshal([]byte(text), &change) == nil && len(all) < 2*mostChanges {
+				all = append(all, change)
 			}
 		}
-		m.alarm("changes", m.MergeChanges(changes))
+		m.alarm("changes", m.MergeChanges(all))
 	}
 	if strings.Contains(kinds, neighborRecord) {
 		links := map[smp.Hop]smp.Hop{}
@@ -328,7 +329,7 @@ const mergePatience = 5 * time.Second
 func (t *term) doubtGrants(merged func() bool) {
 	inherited := t.Changes()
 	t.pkeys.Doubted = func(g partition.Grant) bool {
-		subject := Subject{PKey: g.PKey, GUID: g.GUID}
+		subject := changes.Subject{PKey: g.PKey, GUID: g.GUID}
 		then, _ := inherited.Find(subject)
 		now, _ := t.Changes().Find(subject)
 		return now.Time.Equal(then.Time) && !merged()

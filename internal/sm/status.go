@@ -2,31 +2,12 @@ package sm
 
 import (
 	"maps"
-	"time"
 
-	"github.com/heddle-fabric/heddle/iba"
-	"github.com/heddle-fabric/heddle/mad"
+	"github.com/heddle-fabric/heddle/internal/subnet"
 )
 
-// Status says what a manager is doing and has done.
-type Status struct {
-	GUID     iba.GUID
-	State    iba.SMState
-	Since    time.Time // in that state
-	Priority uint8
-	Up       bool // master, and SUBNET UP has been logged
-	Sweeping bool
-	// Alarms are the conditions that need an operator, by kind.
-	Alarms map[string]string
-
-	Sweeps, Repairs, Traps uint64
-	BringUp                time.Duration // from the start of discovery to SUBNET UP
-	LastSweep, LastRepair  time.Duration
-	SMPs                   mad.Stats
-}
-
 // Status returns the state and the counts so far.
-func (m *Manager) Status() Status {
+func (m *Manager) Status() subnet.Status {
 	m.statusMu.Lock()
 	s := m.status
 	m.statusMu.Unlock()
@@ -34,7 +15,7 @@ func (m *Manager) Status() Status {
 	return s
 }
 
-func (m *Manager) updateStatus(update func(*Status)) {
+func (m *Manager) updateStatus(update func(*subnet.Status)) {
 	m.statusMu.Lock()
 	defer m.statusMu.Unlock()
 	update(&m.status)
@@ -46,7 +27,7 @@ func (m *Manager) alarm(kind string, cause error) {
 	if cause != nil {
 		text = cause.Error()
 	}
-	m.updateStatus(func(s *Status) {
+	m.updateStatus(func(s *subnet.Status) {
 		if was = s.Alarms[kind]; was == text {
 			return
 		}

@@ -12,11 +12,13 @@ import (
 	"time"
 
 	"github.com/heddle-fabric/heddle/iba"
+	"github.com/heddle-fabric/heddle/internal/changes"
 	"github.com/heddle-fabric/heddle/internal/config"
 	"github.com/heddle-fabric/heddle/internal/plan/lid"
 	"github.com/heddle-fabric/heddle/internal/sa/state"
 	"github.com/heddle-fabric/heddle/internal/sm/election"
 	"github.com/heddle-fabric/heddle/internal/sm/replica"
+	"github.com/heddle-fabric/heddle/internal/subnet"
 	"github.com/heddle-fabric/heddle/mad"
 )
 
@@ -25,7 +27,7 @@ type offer struct {
 	replica.Source
 	asMaster bool
 
-	changes   Changes
+	changes   changes.List
 	settings  *config.Settings
 	digests   map[string]string
 	book      *lid.Book
@@ -221,17 +223,11 @@ func (m *Manager) defaultPKeyIndex(ctx context.Context) uint16 {
 	return uint16(slot)
 }
 
-// A Standby is another manager, as a master sees it.
-type Standby struct {
-	GUID    iba.GUID
-	Current bool // it has a copy of our state, and is keeping up
-}
-
 // Standbys lists the managers that wait to take over.
-func (m *Manager) Standbys() (all []Standby) {
+func (m *Manager) Standbys() (all []subnet.Standby) {
 	for _, p := range m.allPeers() {
 		if known := p.known(); known.listed && known.claim.GUID != 0 && known.claim.State == iba.SMStandby {
-			all = append(all, Standby{p.guid, known.current})
+			all = append(all, subnet.Standby{GUID: p.guid, Current: known.current})
 		}
 	}
 	return all

@@ -79,7 +79,7 @@ func (m *Manager) newTerm(ctx context.Context) *term {
 	t := &term{Manager: m, ctx: ctx, began: time.Now(), f: fabric.New()}
 	t.s = m.newSession(ctx, t.f, new(smp.Paths))
 	t.explorer = discover.Explorer{Session: t.s, ReadOnly: true}
-	t.ports.PKeys, t.pkeys.EverGranted = &t.pkeys, func(key iba.PKey) bool { return m.Changes().mentions(key) }
+	t.ports.PKeys, t.pkeys.EverGranted = &t.pkeys, func(key iba.PKey) bool { return m.Changes().Mentions(key) }
 	t.due, t.troubles.reported = nothingDue(), map[fabric.PortRef]time.Time{}
 	return t
 }

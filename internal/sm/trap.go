@@ -6,6 +6,7 @@ import (
 	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/fabric"
 	"github.com/heddle-fabric/heddle/internal/smp"
+	"github.com/heddle-fabric/heddle/internal/subnet"
 	"github.com/heddle-fabric/heddle/mad"
 )
 
@@ -56,7 +57,7 @@ func (m *Manager) keyAt(lid iba.LID) (key iba.Key) {
 // noteTrap turns a trap into work. Only its source LID is believed about who sent it.
 func (m *Manager) noteTrap(from iba.LID, notice iba.Notice) {
 	acting := false
-	m.updateStatus(func(s *Status) { s.Traps, acting = s.Traps+1, s.Sweeping && m.Settings().SweepOnTrap })
+	m.updateStatus(func(s *subnet.Status) { s.Traps, acting = s.Traps+1, s.Sweeping && m.Settings().SweepOnTrap })
 	var kind trapKind
 	switch {
 	case !notice.IsGeneric:

@@ -11,6 +11,7 @@ import (
 	"github.com/heddle-fabric/heddle/internal/plan/mcast"
 	"github.com/heddle-fabric/heddle/internal/program"
 	"github.com/heddle-fabric/heddle/internal/smp"
+	"github.com/heddle-fabric/heddle/internal/subnet"
 )
 
 const (
@@ -95,7 +96,7 @@ func (w *watcher) sweep(ctx context.Context) {
 		w.audited++
 	}
 	if w.s.Wait() == nil {
-		w.updateStatus(func(s *Status) { s.Sweeps, s.LastSweep = s.Sweeps+1, time.Since(began) })
+		w.updateStatus(func(s *subnet.Status) { s.Sweeps, s.LastSweep = s.Sweeps+1, time.Since(began) })
 	}
 	w.view, w.s = nil, nil // so that an old snapshot can be freed
 }

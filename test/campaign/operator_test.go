@@ -11,9 +11,10 @@ import (
 	"time"
 
 	"github.com/heddle-fabric/heddle/iba"
+	"github.com/heddle-fabric/heddle/internal/changes"
 	"github.com/heddle-fabric/heddle/internal/fabric"
 	"github.com/heddle-fabric/heddle/internal/plan/partition"
-	"github.com/heddle-fabric/heddle/internal/sm"
+	"github.com/heddle-fabric/heddle/internal/subnet"
 )
 
 var tenants = []iba.PKey{0x10, 0x11}
@@ -156,7 +157,7 @@ func (w *world) record(m *manager, at place, l level, err error) {
 	w.note("API of %v: %s, key %#x, becomes %v: %v", m, w.name(at.port), uint16(at.key), l, err)
 	var witnesses managerSet
 	switch {
-	case errors.As(err, new(sm.Refusal)):
+	case errors.As(err, new(subnet.Refusal)):
 		return
 	case err == nil:
 		witnesses = m.bit
@@ -190,7 +191,7 @@ func drain(w *world, d dice) {
 	guid := w.cabling.Load().Nodes[at.port.Node].Info.NodeGUID
 	w.call(d, func(ctx context.Context, m *manager) {
 		if f := m.Snapshot().Fabric; l == none {
-			w.record(m, at, l, m.Undrain(ctx, sm.Subject{GUID: guid, Port: at.port.Num}))
+			w.record(m, at, l, m.Undrain(ctx, changes.Subject{GUID: guid, Port: at.port.Num}))
 		} else if sw := f.ByNodeGUID(guid); sw != 0 {
 			w.record(m, at, l, m.Drain(ctx, f, fabric.PortRef{Node: sw, Num: at.port.Num}, "", false))
 		}

@@ -1,4 +1,6 @@
-package sm
+// Package changes is what operators have changed through the API: drains and
+// partition members. Managers that were apart can merge theirs, and agree.
+package changes
 
 import (
 	"cmp"
@@ -7,6 +9,7 @@ import (
 	"time"
 
 	"github.com/heddle-fabric/heddle/iba"
+	"github.com/heddle-fabric/heddle/internal/plan/partition"
 )
 
 // tombstoneLife is how long a removal is remembered. A manager that was away
@@ -79,31 +82,46 @@ func (c Change) reach() int {
 	return reach
 }
 
-// Changes are everything that was changed through the API, one entry for each
-// subject and in their order. They are replaced, never edited.
-type Changes []Change
+// A List is everything that was changed through the API, one entry for each
+// subject and in their order. It is replaced, never edited.
+type List []Change
 
 // Find returns the change in force for a subject.
-func (cs Changes) Find(s Subject) (Change, bool) {
+func (cs List) Find(s Subject) (Change, bool) {
 	if i, found := cs.search(s); found && !cs[i].Removed {
 		return cs[i], true
 	}
 	return Change{}, false
 }
 
-// mentions reports whether any change, a removal included, is about a partition.
-func (cs Changes) mentions(key iba.PKey) bool {
+// Mentions reports whether any change, a removal included, is about a partition.
+func (cs List) Mentions(key iba.PKey) bool {
 	i, _ := cs.search(Subject{PKey: key})
 	return key != 0 && i < len(cs) && cs[i].PKey == key
 }
 
-func (cs Changes) search(s Subject) (int, bool) {
+// Grants lists the memberships that are in force.
+func (cs List) Grants() (grants []partition.Grant) {
+	for _, c := range cs {
+		if !c.IsDrain() && !c.Removed {
+			grants = append(grants, partition.Grant{PKey: c.PKey, GUID: c.GUID, Full: c.Full, Index0: c.Index0, IPoIB: c.IPoIB})
+		}
+	}
+	return grants
+}
+
+// Same reports whether two lists are one and the same, without comparing their entries.
+func (cs List) Same(other List) bool {
+	return len(cs) == len(other) && (len(cs) == 0 || &cs[0] == &other[0])
+}
+
+func (cs List) search(s Subject) (int, bool) {
 	return slices.BinarySearchFunc(cs, s, func(c Change, s Subject) int { return c.compare(s) })
 }
 
-// with returns the changes after edits that one manager made.
-func (cs Changes) with(manager iba.GUID, now time.Time, edits []Change) Changes {
-	stamped := make(Changes, len(edits))
+// With returns the changes after edits that one manager made.
+func (cs List) With(manager iba.GUID, now time.Time, edits []Change) List {
+	stamped := make(List, len(edits))
 	for i, edit := range edits {
 		var earlier Version
 		if at, found := cs.search(edit.Subject); found {
@@ -121,7 +139,7 @@ func (cs Changes) with(manager iba.GUID, now time.Time, edits []Change) Changes 
 // Merge unites two managers' changes, which may be in any order. For each
 // subject the later version stands. Where neither side had seen the other's
 // edit, the narrower one does, and it is listed among the conflicts.
-func Merge(a, b Changes) (merged, conflicts Changes) {
+func Merge(a, b List) (merged, conflicts List) {
 	all := slices.Concat(a, b)
 	slices.SortStableFunc(all, func(x, y Change) int { return x.compare(y.Subject) })
 	merged = all[:0]

@@ -1,4 +1,4 @@
-package sm
+package changes
 
 import (
 	"testing"
@@ -28,10 +28,10 @@ func TestMergeAfterASplit(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			now := time.Unix(1e9, 0)
-			edit := func(cs Changes, manager iba.GUID, edits []Change) Changes {
+			edit := func(cs List, manager iba.GUID, edits []Change) List {
 				for _, e := range edits {
 					now = now.Add(time.Second)
-					cs = cs.with(manager, now, []Change{e})
+					cs = cs.With(manager, now, []Change{e})
 				}
 				return cs
 			}
@@ -46,7 +46,7 @@ func TestMergeAfterASplit(t *testing.T) {
 
 func TestManagersThatExchangeChangesAgree(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		var managers [3]Changes
+		var managers [3]List
 		pick, now := rapid.IntRange(0, 2), time.Unix(1e9, 0)
 		for range 30 {
 			i := pick.Draw(t, "manager")
@@ -62,7 +62,7 @@ func TestManagersThatExchangeChangesAgree(t *testing.T) {
 			}
 			edit := Change{Subject: Subject{PKey: iba.PKey(pick.Draw(t, "pkey")), GUID: 1}, Removed: rapid.Bool().Draw(t, "removed")}
 			edit.Full = !edit.Removed && !edit.IsDrain() && rapid.Bool().Draw(t, "full")
-			managers[i] = managers[i].with(iba.GUID(i+1), now, []Change{edit})
+			managers[i] = managers[i].With(iba.GUID(i+1), now, []Change{edit})
 		}
 		for range 3 {
 			for i := range managers {
@@ -80,7 +80,7 @@ func TestManagersThatExchangeChangesAgree(t *testing.T) {
 func FuzzChangesFile(f *testing.F) {
 	f.Add(`{"format":1,"changes":[{"guid":"0x2","port":5,"version":{"0x5":7},"time":"2027-01-02T10:00:00Z"},{"pkey":66,"guid":"9","full":true},{"guid":"2","port":5}]}`)
 	f.Fuzz(func(t *testing.T, text string) {
-		stored, _ := parseChanges(text)
+		stored, _ := Parse(text)
 		merged, _ := Merge(stored, nil)
 		for _, c := range stored {
 			if _, found := merged.search(c.Subject); !found {

@@ -1,0 +1,118 @@
+package flap
+
+import (
+	"cmp"
+	"fmt"
+	"log/slog"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/heddle-fabric/heddle/internal/fabric"
+)
+
+const (
+	// window is the time within which flap_limit losses make a link flapping.
+	window = 10 * time.Minute
+	// A flapping link is taken back after it has been quiet for firstHold. Each
+	// relapse doubles that, up to longestHold.
+	firstHold   = 2 * time.Minute
+	longestHold = 4 * time.Hour
+	memory      = 24 * time.Hour
+	// mostTimes bounds the record of a link that never stops flapping.
+	mostTimes = 100
+)
+
+// A Tracker keeps the losses of the last day. It is for one goroutine.
+type Tracker struct {
+	Log *slog.Logger
+
+	losses   Losses
+	reviewAt time.Time
+}
+
+// Losses returns the links that went down within the last day.
+func (t *Tracker) Losses() Losses { return t.losses }
+
+// Lost records links that were found down, or up again after being down. limit is flap_limit.
+func (t *Tracker) Lost(now time.Time, f *fabric.Fabric, links []fabric.Link, limit int) {
+	losses := Losses{}
+	maps.Copy(losses, t.losses)
+	for _, link := range links {
+		loss := Loss{ends: [2]linkEnd{endOf(f, link.A), endOf(f, link.B)}}
+		if earlier := losses[loss.ends[0]]; earlier != nil && earlier == losses[loss.ends[1]] {
+			loss = *earlier
+		}
+		loss.Last = now
+		// A link that is merely out of our reach may never have gone down.
+		if !f.Nodes[link.A.Node].Absent || !f.Nodes[link.B.Node].Absent {
+			t.count(f, &loss, limit)
+		}
+		t.keep(losses, &loss)
+	}
+	t.losses = losses
+}
+
+func (t *Tracker) count(f *fabric.Fabric, l *Loss, limit int) {
+	l.Times = slices.DeleteFunc(slices.Clone(l.Times), func(at time.Time) bool { return l.Last.Sub(at) > window })
+	l.Times = append(l.Times[max(0, len(l.Times)+1-mostTimes):], l.Last)
+	if !l.IsFlapping() {
+		if limit == 0 || len(l.Times) < limit {
+			return
+		}
+		l.hold = min(max(firstHold, 2*l.hold), longestHold)
+		report(t.Log.Warn, f, l, "link_flapping", fmt.Sprintf("was lost %d times, and is avoided until it has been quiet for %v", len(l.Times), l.hold))
+	}
+	l.HeldUntil = l.Last.Add(l.hold)
+}
+
+func (l *Loss) reviewAt() time.Time { return cmp.Or(l.HeldUntil, l.Last.Add(memory)) }
+
+func (t *Tracker) keep(losses Losses, l *Loss) {
+	losses.put(l)
+	if t.reviewAt.IsZero() || l.reviewAt().Before(t.reviewAt) {
+		t.reviewAt = l.reviewAt()
+	}
+}
+
+// ReviewAt is when Review next has something to do, or zero.
+func (t *Tracker) ReviewAt() time.Time { return t.reviewAt }
+
+// Review takes back the links that have been quiet, and forgets old losses.
+func (t *Tracker) Review(now time.Time, f *fabric.Fabric) {
+	if t.reviewAt.IsZero() || now.Before(t.reviewAt) {
+		return
+	}
+	t.reviewAt = time.Time{}
+	losses := Losses{}
+	for _, l := range t.losses.All() {
+		if l.IsFlapping() && !now.Before(l.HeldUntil) {
+			report(t.Log.Info, f, l, "link_settled", "has been quiet, and is no longer avoided")
+			l = new(*l)
+			l.HeldUntil = time.Time{}
+		}
+		if now.Before(l.reviewAt()) {
+			t.keep(losses, l)
+		}
+	}
+	t.losses = losses
+}
+
+// Avoided lists both ends of each flapping link that is up.
+func (t *Tracker) Avoided(f *fabric.Fabric) (ports []fabric.PortRef) {
+	for _, l := range t.losses {
+		if !l.IsFlapping() {
+			continue
+		}
+		if a, b := l.Ends(f); a.Valid() && b.Valid() && f.Port(a).Peer == b {
+			ports = append(ports, a, b)
+		}
+	}
+	return ports
+}
+
+func report(log func(string, ...any), f *fabric.Fabric, l *Loss, event, what string) {
+	if a, b := l.Ends(f); a.Valid() && b.Valid() {
+		log(fmt.Sprintf("the link from %s to %s %s", f.PortName(a), f.PortName(b), what), "event", event, "node", f.Name(a.Node), "port", int(a.Num))
+	}
+}
