@@ -148,6 +148,15 @@ func TestARoutingFallbackIsFound(t *testing.T) {
 	}, func(c *sm.Config) { c.Settings.Routing.Engines = []string{"minhop"} })
 }
 
+func TestASkippedOptionIsFound(t *testing.T) {
+	const mistake = "o:1:5: lmc: 9 is not between 0 and 7"
+	run(t, "fattree2:4", func(t *testing.T, r *rig) {
+		if got := r.findings(); named(got) != "option_skipped" || !strings.Contains(got[0].Evidence, mistake) {
+			t.Errorf("found %+v", got)
+		}
+	}, func(c *sm.Config) { c.Settings.Summary.Mistakes = []string{mistake} })
+}
+
 func TestCablingIsComparedWithThePlan(t *testing.T) {
 	planned, err := topo.Load("fattree2:8,4")
 	var text strings.Builder

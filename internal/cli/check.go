@@ -26,7 +26,7 @@ func checkCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "check [sm's flags] [FABRIC]",
 		Short: "Validate options and policy files, sending nothing",
-		Long: "Check reads every file that heddle sm would read with the same flags, and fails where that would refuse to start.\n" +
+		Long: "Check reads every file that heddle sm would read with the same flags, and fails on any mistake, even one that would not stop the start.\n" +
 			"Given a topology file or a shape, it also shows who can reach whom, and what differs from the partitions in force.",
 		Example: "  heddle check -F /etc/opensm/opensm.conf\n  heddle check -P new.conf --current partitions.conf site.topo",
 		Args:    cobra.MaximumNArgs(1),
@@ -79,6 +79,10 @@ func check(source *config.Source, topology, current string) *checkReport {
 		report.Problems = strings.Split(err.Error(), "\n")
 	} else if report.Reach != nil {
 		report.Problems = append(report.Problems, report.Reach.overflows...)
+	}
+	if settings != nil {
+		// They are told once, as problems.
+		report.Problems, settings.Summary.Mistakes = append(report.Problems, settings.Summary.Mistakes...), nil
 	}
 	report.Valid = len(report.Problems) == 0
 	return report

@@ -113,14 +113,15 @@ func TestPrecedenceAndWhatCountsAsSet(t *testing.T) {
 	}
 }
 
-func TestBadOptionFiles(t *testing.T) {
+func TestAMistakeThatWouldDropProtectionStopsTheStart(t *testing.T) {
 	for text, want := range map[string]string{
-		"\n  lmc  9":                  "o:2:8: lmc: 9 is not between 0 and 7",
-		"qos yes":                     `o:1:5: qos: "yes" is neither TRUE nor FALSE`,
+		"guid 0xport":                 "o:1:6: guid:",
+		"sa_check_sgid_spoofing no":   "neither TRUE nor FALSE",
+		"m_key=5":                     "write a blank between a key and its value",
+		"vs_key_enable=2":             "write a blank between a key and its value",
+		"transport wire":              "is not one of umad, ibsim",
 		"part_enforce all":            "is not one of both, in, out, off",
-		"qos_vlarb_low 0:1,15:1":      "entry 2: 15 is not between 0 and 14",
 		"sm_key 0xsecret":             "sm_key: the value is not a number",
-		"lmc=1":                       `write a blank between a key and its value`,
 		"partition_config_file":       "has no value",
 		"partition_conf_file x":       `unknown key "partition_conf_file"; did you mean partition_config_file?`,
 		"m_key_per_port TRUE":         "m_key_per_port needs key_secret_file",
@@ -179,7 +180,7 @@ func TestNeverFailsOpen(t *testing.T) {
 	if s.load("-P /etc/rdma/partitions.conf -Y missing -R minhop -a missing --torus_config missing", nil).Partitions.Isolates() {
 		t.Error("a site without files has partitions")
 	}
-	for _, args := range []string{"-F missing", "-P missing", "-Q -Y missing", "-R updn -a missing", "-R torus-2QoS --torus_config missing", "--prefix_routes_file missing", "--node-name-map missing"} {
+	for _, args := range []string{"-F missing", "-P missing", "-P missing/etc/opensm/partitions.conf"} {
 		s.refuses(args, nil, "missing")
 	}
 	s.refuses("-P bad", nil, "bad:1:10: unknown membership")
@@ -237,13 +238,16 @@ func TestDigestsFollowMeaning(t *testing.T) {
 }
 
 func TestNamesAndPrefixRoutes(t *testing.T) {
-	s := newSite(t, "n", "# names\r\n0X1A\t\"leaf #1\" # note\r\n\r\n0x2 spine one\r\n", "debian/prefix-routes.conf", "FEC0000000000001 0X5\n* *")
+	s := newSite(t, "n", "# names\r\n0X1A\t\"leaf #1\" # note\r\n\r\n0x2 spine one\r\n0x3 \"a\" rack B2, U40 # top\r\n0x4 \"b\" \"#7\"\r\n", "debian/prefix-routes.conf", "FEC0000000000001 0X5\n* *")
 	got := s.load("--node-name-map n", nil)
-	if !reflect.DeepEqual(got.NodeNames, map[iba.GUID]string{0x1a: "leaf #1", 2: "spine one"}) || !slices.Equal(got.PrefixRoutes, []PrefixRoute{{0xfec0000000000001, 5}, {}}) {
+	if !reflect.DeepEqual(got.NodeNames, map[iba.GUID]string{0x1a: "leaf #1", 2: "spine one", 3: "a", 4: "b"}) || !slices.Equal(got.PrefixRoutes, []PrefixRoute{{0xfec0000000000001, 5}, {}}) {
 		t.Errorf("names %v, routes %v", got.NodeNames, got.PrefixRoutes)
 	}
+	if want := map[iba.GUID]string{3: "rack B2, U40", 4: "#7"}; !reflect.DeepEqual(got.NodePositions, want) {
+		t.Errorf("positions %v", got.NodePositions)
+	}
 	s.write("n", `0x1 "cut of`)
-	s.refuses("--node-name-map n", nil, "n:1: the name has no closing quote")
+	s.refuses("--node-name-map n", got, "n:1: the name has no closing quote")
 }
 
 func TestEveryKeyOfANVIDIASiteIsKnown(t *testing.T) {
@@ -263,7 +267,7 @@ func FuzzFiles(f *testing.F) {
 	f.Add("* 0x5\n")
 	f.Fuzz(func(t *testing.T, text string) {
 		file, o := textfile.File{Text: text}, Default()
-		_, namesErr := parseNodeNames(file)
+		_, _, namesErr := parseNodeNames(file)
 		_, routesErr := parsePrefixRoutes(file)
 		optionsErr := o.readFile(file)
 		for _, err := range []error{namesErr, routesErr, optionsErr} {

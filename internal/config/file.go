@@ -2,17 +2,20 @@ package config
 
 import (
 	"fmt"
+	"math"
+	"reflect"
 	"slices"
 	"strings"
 
+	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/textfile"
 )
 
 // maxUnknownKeys is far above what any manager's file has, and bounds the search for suggestions.
 const maxUnknownKeys = 1000
 
-// readFile applies an options file. A key that nobody knows is a warning, as it
-// is with OpenSM, unless it looks like one that protects the fabric.
+// readFile applies an options file. As with OpenSM, a line with an unknown key or
+// a bad value is skipped, unless it looks like one that protects the fabric.
 func (o *Options) readFile(file textfile.File) error {
 	byKey, foreign := map[string]*Option{}, foreignKeys()
 	for _, opt := range Declared() {
@@ -35,33 +38,45 @@ func (o *Options) readFile(file textfile.File) error {
 		fail := func(column int, format string, args ...any) error {
 			return &textfile.Error{File: file.Name, Line: number, Column: column + 1, Err: fmt.Errorf(format, args...)}
 		}
-		if name, _, joined := strings.Cut(key, "="); joined || strings.HasPrefix(value, "=") {
-			if byKey[name] != nil || slices.ContainsFunc(foreign, func(k foreignKey) bool { return k.matches(name) }) {
-				return fail(start, `%.40q: write a blank between a key and its value, not "="`, name)
-			}
-			key = name // the rest may be a secret
-		}
-		if opt := byKey[key]; opt != nil {
-			if value == "" && opt.Is("guard") {
-				return fail(start, "%s has no value: the file may be cut off", key)
-			}
-			if err := opt.set(o, value); err != nil {
-				return fail(len(line)-len(strings.TrimLeft(rest, " \t")), "%s: %w", key, err)
-			}
-		} else if i := slices.IndexFunc(foreign, func(k foreignKey) bool { return k.matches(key) }); i >= 0 {
-			o.foreign = append(o.foreign, foreignValue{key, value, place, foreign[i]})
-		} else {
+		key, _, joined := strings.Cut(key, "=") // the rest may be a secret
+		opt, family := byKey[key], slices.IndexFunc(foreign, func(k foreignKey) bool { return k.matches(key) })
+		var err error
+		switch {
+		case opt == nil && family < 0:
 			complaint, guards := unknownKey(key, foreign)
 			if guards {
 				return fail(start, "%s", complaint)
 			}
 			o.unknown = append(o.unknown, place+": "+complaint)
+		case joined || strings.HasPrefix(value, "="):
+			err = fail(start, `%.40q: write a blank between a key and its value, not "="`, key)
+		case opt == nil:
+			o.foreign = append(o.foreign, foreignValue{key, value, place, foreign[family]})
+		case value == "" && opt.Is("guard"):
+			err = fail(start, "%s has no value: the file may be cut off", key)
+		case opt.typ == reflect.TypeFor[iba.VLs]() && isAboveEveryVLCode(value):
+			o.MaxOpVLs = Default().MaxOpVLs
+			o.remarks = append(o.remarks, fmt.Sprintf("%s: %s %s is no limit, as with OpenSM: it takes a code, and 1, 2, 3 and 4 mean 1, 2, 4 and 8 lanes", place, key, value))
+		default:
+			if bad := opt.set(o, value); bad != nil {
+				err = fail(len(line)-len(strings.TrimLeft(rest, " \t")), "%s: %w", key, bad)
+			}
 		}
-		if len(o.unknown)+len(o.foreign) > maxUnknownKeys {
+		if err != nil && (opt != nil && opt.mustBeRight() || opt == nil && foreign[family].Reason == Refused) {
+			return err
+		} else if err != nil {
+			o.mistakes = append(o.mistakes, mistake{key, err, "the line is skipped"})
+		}
+		if len(o.unknown)+len(o.foreign)+len(o.mistakes)+len(o.remarks) > maxUnknownKeys {
 			return fail(start, "more than the limit of %d keys that are not heddle's: is this an options file?", maxUnknownKeys)
 		}
 	}
 	return nil
+}
+
+func isAboveEveryVLCode(value string) bool {
+	_, err := textfile.Number(value, uint64(Default().MaxOpVLs)+1, math.MaxUint8)
+	return err == nil
 }
 
 func unquote(value string) string {

@@ -30,9 +30,11 @@ type Foreign struct {
 	NVIDIA string
 }
 
+const portGroupsKey = "pgrp_policy_file"
+
 // ForeignOptions lists the families. A key belongs to the first that matches it.
 var ForeignOptions = []Foreign{
-	{Refused, "keys for other management classes", "", "*_key_enable"},
+	{Refused, "keys for other management classes", "", "*_key_enable=1"},
 	{Refused, "tenant policies", "", "tenants_policy_enabled"},
 	{Refused, "service keys", "", "service_name2key_map_file"},
 
@@ -65,7 +67,8 @@ var ForeignOptions = []Foreign{
 	{Lacking, "SR-IOV virtual ports", "", "virt_enabled=1 virt_* enable_virt_rec_ext"},
 	{Lacking, "SHARP", "", "sharp_enabled=1"},
 	{Lacking, "NVIDIA's health and cabling policies (see heddle doctor)", "", "hm_* held_back_sw_file topo_config_* device_configuration_file"},
-	{Lacking, "routing chains", "", "pgrp_policy_file topo_policy_file rch_policy_file"},
+	{Lacking, "port groups", "", portGroupsKey},
+	{Lacking, "routing chains", "", "topo_policy_file rch_policy_file"},
 	{Lacking, "NVIDIA's router settings", "", "rtr_* lids_per_rtr router_policy_*"},
 	{Lacking, "NVIDIA's enhanced QoS", "", "enhanced_qos_*"},
 	{Lacking, "NVIDIA's link settings", "",

@@ -1,7 +1,6 @@
 package config
 
 import (
-	"fmt"
 	"math"
 	"strconv"
 	"strings"
@@ -16,15 +15,16 @@ func (l *loader) loadNodeNames() error {
 	}
 	file, _, err := l.read(l.NodeNameMap, "", true, maxListSize)
 	if err != nil {
-		return fmt.Errorf("node name map: %w", err)
+		return err
 	}
-	l.NodeNames, err = parseNodeNames(file)
+	l.NodeNames, l.NodePositions, err = parseNodeNames(file)
 	return err
 }
 
-// parseNodeNames reads lines of a node GUID and a name, which may be in quotes.
-func parseNodeNames(file textfile.File) (map[iba.GUID]string, error) {
-	names := map[iba.GUID]string{}
+// parseNodeNames reads lines of a node GUID and a name, which may be in quotes. What
+// follows the quotes is where the node stands: the standard diagnostics skip it.
+func parseNodeNames(file textfile.File) (names, positions map[iba.GUID]string, err error) {
+	names, positions = map[iba.GUID]string{}, map[iba.GUID]string{}
 	for number, line := range file.Lines() {
 		if line == "" || line[0] == '#' {
 			continue
@@ -32,31 +32,42 @@ func parseNodeNames(file textfile.File) (map[iba.GUID]string, error) {
 		word := strings.Fields(line)[0]
 		guid, err := textfile.Number(word, 1, math.MaxUint64)
 		if err != nil {
-			return nil, file.Errorf(number, "node GUID: %w", err)
+			return nil, nil, file.Errorf(number, "node GUID: %w", err)
 		}
-		name := strings.TrimSpace(line[len(word):])
-		if rest, quoted := strings.CutPrefix(name, `"`); !quoted {
-			name, _, _ = strings.Cut(name, "#")
-		} else if name, _, quoted = strings.Cut(rest, `"`); !quoted {
-			return nil, file.Errorf(number, "the name has no closing quote")
+		name, rest, closed := cutText(line[len(word):])
+		position, _, alsoClosed := cutText(rest)
+		switch {
+		case !closed:
+			return nil, nil, file.Errorf(number, "the name has no closing quote")
+		case !alsoClosed:
+			return nil, nil, file.Errorf(number, "the position has no closing quote")
+		case name == "":
+			return nil, nil, file.Errorf(number, "node %s has no name", word)
+		case names[iba.GUID(guid)] != "":
+			continue // as in the standard diagnostics, the first name of a node stays
 		}
-		if name = strings.TrimSpace(name); name == "" {
-			return nil, file.Errorf(number, "node %s has no name", word)
-		}
-		// As in the standard diagnostics, the first name of a node stays.
-		if names[iba.GUID(guid)] == "" {
-			names[iba.GUID(guid)] = name
+		names[iba.GUID(guid)] = name
+		if position != "" {
+			positions[iba.GUID(guid)] = textfile.Printable(position)
 		}
 	}
-	return names, nil
+	return names, positions, nil
+}
+
+// cutText takes what is in quotes or, where none open, all that comes before a comment.
+func cutText(line string) (text, rest string, closed bool) {
+	inside, quoted := strings.CutPrefix(strings.TrimSpace(line), `"`)
+	if quoted {
+		text, rest, closed = strings.Cut(inside, `"`)
+	} else {
+		text, _, _ = strings.Cut(inside, "#")
+	}
+	return strings.TrimSpace(text), rest, closed || !quoted
 }
 
 func (l *loader) loadPrefixRoutes() error {
 	const base = "prefix-routes.conf"
-	file, found, err := l.read(l.PrefixRoutesFile, base, isNamed(l.PrefixRoutesFile, base), maxListSize)
-	if err != nil {
-		return fmt.Errorf("prefix routes: %w", err)
-	}
+	file, found, err := l.read(l.PrefixRoutesFile, base, l.isNamed(&l.PrefixRoutesFile, base), maxListSize)
 	if found {
 		l.PrefixRoutes, err = parsePrefixRoutes(file)
 	}

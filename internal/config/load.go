@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -86,11 +87,13 @@ func (src *Source) Load(previous *Settings) (*Settings, error) {
 		return nil, err
 	}
 	partitionErr := l.loadPartitions()
-	var qosErr error
 	if partitionErr == nil {
-		qosErr = l.loadQoS()
+		l.loadQoS()
 	}
-	if err := errors.Join(partitionErr, qosErr, l.loadRouting(), l.loadNodeNames(), l.loadPrefixRoutes(), l.loadSecret()); err != nil {
+	l.loadRouting()
+	l.skipFile("node_name_map_name", l.loadNodeNames())
+	l.skipFile("prefix_routes_file", l.loadPrefixRoutes())
+	if err := l.judgeMistakes(errors.Join(partitionErr, l.loadSecret())); err != nil {
 		return nil, err
 	}
 	return l.Settings, nil
@@ -120,9 +123,19 @@ func (l *loader) keepUntilRestart() {
 	}
 }
 
-// isNamed reports whether a path is other than the built-in default on any system.
-func isNamed(path, base string) bool {
-	return !slices.ContainsFunc(SystemDirs(), func(dir string) bool { return filepath.Clean(path) == filepath.Join(dir, base) })
+// buildDir matches the folder of OpenSM's files, whatever prefix it was built with.
+var buildDir = regexp.MustCompile(`/etc/(opensm|rdma|ofa|ofed)$`)
+
+func isSystemPath(path, base string) bool {
+	return slices.ContainsFunc(SystemDirs(), func(dir string) bool { return filepath.Clean(path) == filepath.Join(dir, base) })
+}
+
+// isNamed reports whether the site chose the path in a field of the options. A generated
+// options file spells out the defaults of the build that wrote it, and those are no choice.
+func (l *loader) isNamed(path *string, base string) bool {
+	flagged := slices.ContainsFunc(l.flagged, func(opt *Option) bool { return opt.field(&l.Options).Addr().Interface() == path })
+	generated := !flagged && filepath.Base(*path) == base && buildDir.MatchString(filepath.Dir(*path))
+	return !generated && !isSystemPath(*path, base)
 }
 
 // locate returns the file to read, or "" if none was named and none exists. One
@@ -132,6 +145,9 @@ func (l *loader) locate(path, base string, required bool) string {
 		return l.watch(path)
 	}
 	var candidates []string
+	if path != "" && !isSystemPath(path, base) {
+		candidates = append(candidates, path)
+	}
 	for _, dir := range l.dirs {
 		if candidate := filepath.Join(dir, base); candidate == filepath.Clean(path) {
 			candidates = slices.Insert(candidates, 0, candidate)
@@ -214,7 +230,7 @@ func (l *loader) loadPartitions() error {
 		before = l.previous.Partitions
 	}
 	const base = "partitions.conf"
-	file, found, err := l.read(l.PartitionFile, base, isNamed(l.PartitionFile, base), textfile.DefaultLimit)
+	file, found, err := l.read(l.PartitionFile, base, l.isNamed(&l.PartitionFile, base), textfile.DefaultLimit)
 	switch {
 	case err != nil:
 		return fmt.Errorf("partition file: %w", err)
@@ -225,6 +241,9 @@ func (l *loader) loadPartitions() error {
 		err = fmt.Errorf("the partitions in force come from %s, and now no partition file is named", before.File)
 	default:
 		l.Partitions, err = partition.Open(l.partitionOptions()), l.checkNeverPartitioned()
+		if !isSystemPath(l.PartitionFile, base) {
+			l.Summary.note(l.PartitionFile + " does not exist, so every port can reach every other")
+		}
 	}
 	if err != nil {
 		return err
@@ -242,24 +261,29 @@ func (l *loader) loadPartitions() error {
 	return nil
 }
 
-func (l *loader) loadQoS() error {
-	if l.QoS = l.qosTables(); l.QoSEnabled {
-		const base = "qos-policy.conf"
-		file, found, err := l.read(l.QoSPolicyFile, base, isNamed(l.QoSPolicyFile, base), qos.MaxFileSize)
-		if err != nil {
-			return fmt.Errorf("QoS policy: %w", err)
-		}
-		if found {
-			if l.QoS.Rules, err = qos.Parse(file, l.Partitions); err != nil {
-				return err
-			}
-			if l.QoS.Rules.HasSetup {
-				l.Summary.note(file.Name + ": qos-setup has no effect, as with OpenSM; tables come from the qos options")
-			}
-		}
+func (l *loader) loadQoS() {
+	l.QoS = l.qosTables()
+	if l.QoSEnabled {
+		l.skipFile("qos_policy_file", l.loadQoSRules())
 	}
 	if l.previous != nil && reflect.DeepEqual(l.QoS, l.previous.QoS) {
 		l.QoS = l.previous.QoS
+	}
+}
+
+func (l *loader) loadQoSRules() error {
+	const base = "qos-policy.conf"
+	file, found, err := l.read(l.QoSPolicyFile, base, l.isNamed(&l.QoSPolicyFile, base), qos.MaxFileSize)
+	if !found {
+		return err
+	}
+	rules, err := qos.Parse(file, l.Partitions)
+	if err != nil {
+		return err
+	}
+	l.QoS.Rules = rules
+	if rules.HasSetup {
+		l.Summary.note(file.Name + ": qos-setup has no effect, as with OpenSM; tables come from the qos options")
 	}
 	return nil
 }

@@ -105,6 +105,14 @@ func (opt *Option) Name() string {
 // Is reports whether the option has a trait; see [Options].
 func (opt *Option) Is(trait string) bool { return slices.Contains(opt.traits, trait) }
 
+// mustBeRight reports whether falling back on the default could drop protection,
+// or put the manager on another subnet. No other manager starts with heddle's own.
+func (opt *Option) mustBeRight() bool {
+	section := reflect.TypeFor[Options]().Field(opt.index[0]).Type
+	return section == reflect.TypeFor[KeyOptions]() || section == reflect.TypeFor[PartitionOptions]() ||
+		opt.typ == reflect.TypeFor[iba.GUID]() || opt.Is("own")
+}
+
 func (opt *Option) field(o *Options) reflect.Value {
 	return reflect.ValueOf(o).Elem().FieldByIndex(opt.index)
 }
@@ -148,7 +156,11 @@ func (opt *Option) set(o *Options, text string) error {
 			field.SetString(opt.tag.Get("default"))
 		}
 	case kind == reflect.Slice:
-		return field.Addr().Interface().(encoding.TextUnmarshaler).UnmarshalText([]byte(text))
+		list := reflect.New(opt.typ) // so that a bad list leaves no part of itself
+		if err := list.Interface().(encoding.TextUnmarshaler).UnmarshalText([]byte(text)); err != nil {
+			return err
+		}
+		field.Set(list.Elem())
 	case kind == reflect.String:
 		if words := opt.tag.Get("range"); words != "" {
 			if text = strings.ToLower(text); !slices.Contains(strings.Split(words, ","), text) {

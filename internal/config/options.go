@@ -1,7 +1,8 @@
 // Package config reads OpenSM's flags, its options file and the files that they
 // name. Each option is declared once, as a field of [Options] or a row of
 // [ForeignOptions]; parsing, help, the template and the manual's page come from
-// that. A load gives complete, checked [Settings] or an error, never a part.
+// that. A load gives checked [Settings] or an error. As with OpenSM, a mistake
+// does not stop the start, unless it bears on partitions or keys.
 package config
 
 import (
@@ -39,9 +40,11 @@ type Options struct {
 	// CacheDir holds the state files. It is empty where none are kept.
 	CacheDir string
 
-	flagged []*Option // given on the command line
-	foreign []foreignValue
-	unknown []string // complaints about keys
+	flagged  []*Option // given on the command line
+	foreign  []foreignValue
+	unknown  []string  // complaints about keys
+	mistakes []mistake // in values and files
+	remarks  []string  // on values that mean something else than they seem to
 }
 
 // ProcessOptions say how the program runs.
@@ -118,7 +121,7 @@ type SweepOptions struct {
 
 // LinkOptions are written to ports and switches. A time code n is 4.096 µs times 2 to the power of n.
 type LinkOptions struct {
-	MaxOpVLs                iba.VLs   `key:"max_op_vls" default:"5" range:"1-5" help:"The most lanes on a link: 1, 2, 3, 4 and 5 mean 1, 2, 4, 8 and 15."`
+	MaxOpVLs                iba.VLs   `key:"max_op_vls" default:"5" range:"1-5" help:"The most lanes on a link: 1, 2, 3, 4 and 5 mean 1, 2, 4, 8 and 15. In the options file, a higher number is no limit."`
 	ForceLinkSpeed          uint8     `key:"force_link_speed" default:"15" range:"0-15" help:"LinkSpeedEnabled: 0 leaves it, 15 is all that the port supports."`
 	ForceLinkSpeedExt       uint8     `key:"force_link_speed_ext" default:"31" range:"0-31" help:"LinkSpeedExtEnabled: 0 leaves it, 30 is none, 31 is all that the port supports."`
 	ForceLinkWidth          iba.Width `key:"force_link_width" default:"255" help:"LinkWidthEnabled: 0 leaves it, 255 is all that the port supports."`
@@ -155,7 +158,7 @@ type RoutingOptions struct {
 
 // PartitionOptions are read into [Settings.Partitions].
 type PartitionOptions struct {
-	PartitionFile          string `key:"partition_config_file" flag:"P,Pconfig" default:"/etc/opensm/partitions.conf" is:"file,guard" help:"The partitions. Only the default file may be absent, and then every port can reach every other."`
+	PartitionFile          string `key:"partition_config_file" flag:"P,Pconfig" default:"/etc/opensm/partitions.conf" is:"file,guard" help:"The partitions. Only a default file may be absent, and then every port can reach every other."`
 	PartEnforce            string `key:"part_enforce" flag:"Z,part_enforce" default:"both" range:"both,in,out,off" is:"guard" help:"The directions in which switch ports check the P_Keys of hosts."`
 	NoPartitionEnforcement bool   `key:"no_partition_enforcement" flag:"N,no_part_enforce" help:"The same as part_enforce off."`
 	AllowBothPKeys         bool   `key:"allow_both_pkeys" flag:"W,allow_both_pkeys" help:"Let a port be a full and a limited member of one partition."`
@@ -165,7 +168,7 @@ type PartitionOptions struct {
 // QoSOptions are read into [Settings.QoS].
 type QoSOptions struct {
 	QoSEnabled           bool      `key:"qos" flag:"Q,qos" help:"Write SL-to-VL and arbitration tables, and apply the QoS policy."`
-	QoSPolicyFile        string    `key:"qos_policy_file" flag:"Y,qos_policy_file" default:"/etc/opensm/qos-policy.conf" is:"file" help:"The QoS policy. Only the default file may be absent."`
+	QoSPolicyFile        string    `key:"qos_policy_file" flag:"Y,qos_policy_file" default:"/etc/opensm/qos-policy.conf" is:"file" help:"The QoS policy."`
 	UseOptimizedSLtoVL   bool      `key:"use_optimized_slvl" help:"Write all of a switch's SL-to-VL tables at once, where it can."`
 	SuppressSLtoVLErrors bool      `key:"suppress_sl2vl_mad_status_errors" help:"Do not report devices that refuse an SL-to-VL table."`
 	AllPorts             QoSTables `prefix:"qos_" of:"every port"`
@@ -198,7 +201,7 @@ type SAOptions struct {
 	SMAssignedGUID          uint8         `key:"sm_assigned_guid" is:"hex" help:"The byte that makes the alias GUIDs which this subnet assigns unique."`
 	MaxRateEnum             iba.Rate      `key:"max_rate_enum" default:"63" range:"2-63" help:"The highest rate code that hosts understand."`
 	UseOriginalExtendedRate bool          `key:"use_original_extended_sa_rates_only" help:"Use no rate code above 18."`
-	PrefixRoutesFile        string        `key:"prefix_routes_file" flag:"prefix_routes_file" default:"/etc/opensm/prefix-routes.conf" is:"file" help:"The routers for other subnets. Only the default file may be absent."`
+	PrefixRoutesFile        string        `key:"prefix_routes_file" flag:"prefix_routes_file" default:"/etc/opensm/prefix-routes.conf" is:"file" help:"The routers for other subnets."`
 	EnableQuirks            bool          `key:"enable_quirks" help:"Limit paths to Tavor adapters to an MTU of 1,024 bytes."`
 }
 
@@ -211,7 +214,7 @@ type LogOptions struct {
 	AccumLogFile bool   `key:"accum_log_file" flag:"e,erase_log_file" usage:"Empty the log at start." default:"TRUE" help:"Append to the log at start, rather than empty it."`
 	LogPrefix    string `key:"log_prefix" flag:"log_prefix" help:"Text to put before each message."`
 	DumpDir      string `key:"dump_files_dir" flag:"dump_files_dir" default:"/var/log/" is:"file" help:"The folder for dump files. Unless it is set, OSM_TMP_DIR names it."`
-	NodeNameMap  string `key:"node_name_map_name" flag:"node-name-map" is:"file" help:"Names to show in place of node descriptions."`
+	NodeNameMap  string `key:"node_name_map_name" flag:"node-name-map" is:"file" help:"Names to show in place of node descriptions, and where the nodes stand."`
 }
 
 // CounterOptions govern the performance manager.
@@ -237,6 +240,6 @@ type OperatorOptions struct {
 	APITokenFile string `key:"api_token_file" flag:"api-token-file" is:"own,file,restart" help:"The token that requests over TCP must carry."`
 	APITLSCert   string `key:"api_tls_cert" flag:"api-tls-cert" is:"own,file,restart" help:"The API's certificate."`
 	APITLSKey    string `key:"api_tls_key" flag:"api-tls-key" is:"own,file,restart" help:"The certificate's private key."`
-	CablingPlan  string `key:"cabling_plan" flag:"cabling-plan" is:"own,file,restart" help:"A topology file that the cabling is compared with."`
+	CablingPlan  string `key:"cabling_plan" flag:"cabling-plan" is:"own,file,restart" help:"A topology file, or a list of cables in CSV, that the cabling is compared with."`
 	FlapLimit    int    `key:"flap_limit" flag:"flap-limit" default:"3" is:"own" help:"Route around a link that was lost this often in ten minutes. 0 is never."`
 }

@@ -2,45 +2,91 @@ package config
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/heddle-fabric/heddle/internal/plan/route"
 	"github.com/heddle-fabric/heddle/internal/plan/route/named"
+	"github.com/heddle-fabric/heddle/internal/textfile"
 )
 
-func (l *loader) loadRouting() error {
+func (l *loader) loadRouting() {
 	l.Routing = route.Options{QoS: l.QoSEnabled, Scatter: l.ScatterPorts, AvoidThrottled: l.AvoidThrottledLinks, FirstLane: l.LashStartVL}
 	l.readEngines()
 	uses := func(engines ...string) bool {
 		return len(l.Routing.Engines) == 0 && engines[0] == named.Default ||
 			slices.ContainsFunc(l.Routing.Engines, func(name string) bool { return slices.Contains(engines, name) })
 	}
-	// A file is opened only for an engine that reads it.
-	when := func(used bool, path string) string {
-		if !used || path == "" {
-			return ""
-		}
-		return l.watch(path)
-	}
 	ranked, balanced := uses("updn", "ftree"), uses(named.Default, "ftree", "sssp", "dfsssp")
-	files := named.Files{
-		Roots: when(ranked, l.RootGUIDFile), IDs: when(ranked, l.IDsGUIDFile),
-		ComputeNodes: when(balanced, l.ComputeGUIDFile), IONodes: when(balanced, l.IOGUIDFile),
-		Order: when(true, l.RoutingOrderFile), Ignored: when(true, l.IgnoredPortsFile),
-		HopWeights: when(true, l.HopWeightsFile), PortOrder: when(true, l.PortOrderFile),
-		LFTs: when(uses("file"), l.LFTsFile), LIDMatrix: when(uses("file"), l.LIDMatrixFile),
-	}
-	if uses(named.Torus2QoS) {
-		const base = "torus-2QoS.conf"
-		files.Torus = l.locate(l.TorusConfig, base, isNamed(l.TorusConfig, base))
-		if files.Torus != "" && l.files[files.Torus] == nil {
-			return fmt.Errorf("torus configuration: %s does not exist", files.Torus)
+	// A file is opened only for an engine that reads it, and each by itself, so that a bad one costs no other.
+	var files named.Files
+	for _, input := range []struct {
+		option, path string
+		used         bool
+		as           *string
+	}{
+		{"root_guid_file", l.RootGUIDFile, ranked, &files.Roots},
+		{"ids_guid_file", l.IDsGUIDFile, ranked, &files.IDs},
+		{"cn_guid_file", l.ComputeGUIDFile, balanced, &files.ComputeNodes},
+		{"io_guid_file", l.IOGUIDFile, balanced, &files.IONodes},
+		{"guid_routing_order_file", l.RoutingOrderFile, true, &files.Order},
+		{"port_prof_ignore_file", l.IgnoredPortsFile, true, &files.Ignored},
+		{"hop_weights_file", l.HopWeightsFile, true, &files.HopWeights},
+		{"port_search_ordering_file", l.PortOrderFile, true, &files.PortOrder},
+		{"lfts_file", l.LFTsFile, uses("file"), &files.LFTs},
+		{"lid_matrix_dump_file", l.LIDMatrixFile, uses("file"), &files.LIDMatrix},
+		{"torus_config", l.torusFile(uses(named.Torus2QoS)), true, &files.Torus},
+	} {
+		if input.used && input.path != "" {
+			files = named.Files{}
+			*input.as = l.watch(input.path)
+			l.readRoutingFile(input.option, input.path, files)
 		}
 	}
 	l.limitLanes(uses("nue"))
-	return named.ReadInputs(&l.Routing, files)
+}
+
+func (l *loader) torusFile(used bool) string {
+	const base = "torus-2QoS.conf"
+	if !used {
+		return ""
+	}
+	return l.locate(l.TorusConfig, base, l.isNamed(&l.TorusConfig, base))
+}
+
+// readRoutingFile uses all of the one file in files, or none of it.
+func (l *loader) readRoutingFile(option, path string, files named.Files) {
+	with := l.Routing
+	_, err := os.Stat(path)
+	if err == nil {
+		err = named.ReadInputs(&with, files)
+	}
+	if err == nil {
+		l.Routing = with
+	} else if group := l.portGroupAt(err); group != "" {
+		l.Summary.note(fmt.Sprintf("%s names the port group %.40q, and heddle has no port groups, so routing does without %s", path, group, option))
+	} else {
+		l.skipFile(option, err)
+	}
+}
+
+// portGroupAt returns the word at which a list of GUIDs failed, if NVIDIA's SM would take it for a port group.
+func (l *loader) portGroupAt(err error) string {
+	at, placed := errors.AsType[*textfile.Error](err)
+	if !placed || !slices.ContainsFunc(l.foreign, func(v foreignValue) bool { return v.key == portGroupsKey && !v.of.isOff(v.value) }) {
+		return ""
+	}
+	file, _ := textfile.Read(at.File, textfile.DefaultLimit) // what cannot be read names no group
+	for line, words := range file.Entries() {
+		if line == at.Line && unicode.IsLetter(rune(words[0][0])) {
+			return words[0]
+		}
+	}
+	return ""
 }
 
 func (l *loader) readEngines() {

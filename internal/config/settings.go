@@ -14,12 +14,13 @@ import (
 // pointers unless they changed.
 type Settings struct {
 	Options
-	Routing      route.Options
-	Partitions   *partition.Policy   // never nil
-	QoS          *qos.Policy         // never nil
-	NodeNames    map[iba.GUID]string // by NodeGUID
-	PrefixRoutes []PrefixRoute
-	Secret       []byte `json:"-"` // of KeySecretFile, or nil
+	Routing       route.Options
+	Partitions    *partition.Policy   // never nil
+	QoS           *qos.Policy         // never nil
+	NodeNames     map[iba.GUID]string // by NodeGUID
+	NodePositions map[iba.GUID]string // in the racks, by NodeGUID; safe to print
+	PrefixRoutes  []PrefixRoute
+	Secret        []byte `json:"-"` // of KeySecretFile, or nil
 	// Summary says what was accepted but has no effect.
 	Summary Summary
 

@@ -16,6 +16,7 @@ type Summary struct {
 	Moot        []string  `json:"no_meaning,omitempty"`
 	Lacking     []Feature `json:"lacking,omitempty"`
 	Unknown     []string  `json:"unknown,omitempty"`
+	Mistakes    []string  `json:"mistakes,omitempty"`
 	NeedRestart []string  `json:"need_restart,omitempty"`
 	Notes       []string  `json:"notes,omitempty"`
 	Unmanaged   string    `json:"unmanaged,omitempty"`
@@ -32,7 +33,7 @@ func (s *Summary) note(text string) { s.Notes = append(s.Notes, text) }
 // summarize sorts the options that have no effect, and refuses those that ask for protection.
 func (l *loader) summarize() error {
 	s := &l.Summary
-	s.Unknown = l.unknown
+	s.Unknown, s.Notes = l.unknown, append(s.Notes, l.remarks...)
 	var refusals []error
 	for i, given := range l.foreign {
 		if slices.ContainsFunc(l.foreign[i+1:], func(later foreignValue) bool { return later.key == given.key }) {
@@ -88,7 +89,7 @@ func (s *Summary) Lines(complete bool) (lines []string) {
 	if len(s.NeedRestart) > 0 {
 		lines = append(lines, "Changed, but not until a restart: "+strings.Join(s.NeedRestart, ", "))
 	}
-	lines = append(lines, s.Notes...)
+	lines = slices.Concat(lines, s.Mistakes, s.Notes)
 	if s.Unmanaged != "" {
 		lines = append(lines, s.Unmanaged)
 	}

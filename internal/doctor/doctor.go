@@ -46,7 +46,7 @@ type Patient struct {
 
 // Examine returns what is wrong with a subnet that is up.
 func Examine(p Patient) []Finding {
-	findings := slices.Concat(p.deviceFaults(), p.routing(), p.losses(), p.links(), p.refusedJoins())
+	findings := slices.Concat(p.deviceFaults(), p.routing(), p.skippedOptions(), p.losses(), p.links(), p.refusedJoins())
 	if p.Plan != nil {
 		findings = append(findings, Cabling(p.Plan, p.Fabric)...)
 	}

@@ -90,6 +90,16 @@ func (p Patient) routing() []Finding {
 	}}
 }
 
+func (p Patient) skippedOptions() (findings []Finding) {
+	for _, mistake := range p.Settings.Summary.Mistakes {
+		findings = append(findings, Finding{
+			Kind: "option_skipped", Severity: Warning, Summary: "The manager runs without an option or a file that it was given",
+			Evidence: sentence(mistake), Remedy: "Correct it, try it with heddle check, and run heddle resweep --heavy.",
+		})
+	}
+	return findings
+}
+
 func (p Patient) refusedJoins() (findings []Finding) {
 	reported := map[iba.GUID]bool{}
 	for _, refusal := range p.Refusals {
