@@ -226,7 +226,11 @@ func (p *parser) groupFlag(name token, flags *groupFlags, others string) error {
 	if !p.accept('=') {
 		return p.expected(`"=" after ` + name.text)
 	}
-	n, err := p.number(p.word(), name.text, low, high)
+	value := p.word()
+	n, err := p.number(value, name.text, low, high)
+	if code := MeantCode(name.text, value.text); err != nil && code != 0 {
+		return p.errorAt(value.at, "%s takes a code, not %v: write %s=%d", name.text, value, name.text, code)
+	}
 	set(n)
 	return err
 }

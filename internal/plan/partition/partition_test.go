@@ -90,7 +90,13 @@ func TestErrorsNameThePlaceAndCause(t *testing.T) {
 		"a=1: 0x2g;":                                `p.conf:1:6: port GUID: "0x2g" is not a number`,
 		"a=1: 0;":                                   "p.conf:1:6: port GUID: 0 is not between",
 		"a=1, ipiob: 2;":                            `p.conf:1:6: unknown flag "ipiob"`,
-		"a=1, mtu=4096: 2;":                         "p.conf:1:10: mtu: 4096 is not between 1 and 5",
+		"a=1, mtu=4096: 2;":                         `p.conf:1:10: mtu takes a code, not "4096": write mtu=5`,
+		"a=1, mtu=2K: 2;":                           `p.conf:1:10: mtu takes a code, not "2K": write mtu=4`,
+		"a=1, mtu=4092: 2;":                         `p.conf:1:10: mtu takes a code, not "4092": write mtu=5`,
+		"a=1, mtu=9000: 2;":                         "p.conf:1:10: mtu: 9000 is not between 1 and 5",
+		"a=1, rate=56: 2;":                          `p.conf:1:11: rate takes a code, not "56": write rate=12`,
+		"a=1, rate=2.5Gb/s: 2;":                     `p.conf:1:11: rate takes a code, not "2.5Gb/s": write rate=2`,
+		"a=1, rate=HDR: 2;":                         `p.conf:1:11: rate takes a code, not "HDR": write rate=17`,
 		"Our partitions\na=1: 2;":                   `p.conf:1:15: expected "," and a flag, or ":"`,
 		"a: 2;\nb=1: 3;":                            `p.conf:2:1: P_Key 0x0001 was generated for partition "a"`,
 		"a=1:\n mgid=fe80::1\n;":                    `p.conf:2:7: "fe80::1" is not a multicast GID`,
@@ -185,9 +191,18 @@ func TestSmallTablesNarrowAndAreReported(t *testing.T) {
 	f := star(2, 64, 3)
 	host := f.ByPortGUID(2)
 	f.EditPort(host).Tables = &fabric.PortTables{PKeys: []iba.PKey{0x7fff, 3}}
-	plan := Resolve(f, parse(t, text, Options{EnforceIn: true}), nil)
-	if diff := cmp.Diff([]Overflow{{host, 3, []iba.PKey{1, 2}}}, slices.Collect(plan.Overflows())); diff != "" {
+	plan, guard := Resolve(f, parse(t, text, Options{EnforceIn: true}), nil), f.PortName(f.Port(host).Peer)
+	if diff := cmp.Diff([]Overflow{{host, 3, []iba.PKey{1, 2}, guard}}, slices.Collect(plan.Overflows())); diff != "" {
 		t.Error(diff)
+	}
+	for overflow := range plan.Overflows() {
+		if said := overflow.String(); !strings.Contains(said, guard+", has room for 3 keys of 5") || !strings.Contains(said, "part_enforce off") {
+			t.Errorf("a small table in the switch: %s", said)
+		}
+	}
+	own := slices.Collect(Resolve(star(2, 3, 64), parse(t, text, Options{EnforceIn: true}), nil).Overflows())
+	if len(own) != 1 || !strings.HasPrefix(own[0].String(), "its P_Key table has room for 3 keys of 5") {
+		t.Errorf("a small table in the host: %v", own)
 	}
 	if plan.Membership(host, 1) != None || plan.Membership(host, 3) != Limited {
 		t.Errorf("the port has %v", plan.Keys(host))

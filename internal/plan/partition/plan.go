@@ -47,6 +47,7 @@ type memberships struct {
 	keys     []iba.PKey // by rank, and limited before full
 	first    iba.PKey   // the key for slot 0
 	dropped  []iba.PKey // for want of room
+	guard    string     // the switch port that wants the room, unless it is the port itself
 	withheld []iba.PKey // by a ceiling
 }
 
@@ -202,10 +203,15 @@ type Overflow struct {
 	Port    fabric.PortRef
 	Room    int
 	Dropped []iba.PKey
+	Guard   string // the name of the switch port, if its table is the smaller
 }
 
 func (o Overflow) String() string {
-	return fmt.Sprintf("its P_Key table has room for %d keys of %d, so it is left out of %s", o.Room, o.Room+len(o.Dropped), List(o.Dropped))
+	shortage := fmt.Sprintf("has room for %d keys of %d, so it is left out of %s", o.Room, o.Room+len(o.Dropped), List(o.Dropped))
+	if o.Guard == "" {
+		return "its P_Key table " + shortage
+	}
+	return fmt.Sprintf("the P_Key table of its switch port, %s, %s; part_enforce off lifts that limit, but then no switch checks any host's keys", o.Guard, shortage)
 }
 
 // Overflows yields the ports whose tables are too small.
@@ -214,7 +220,7 @@ func (p *Plan) Overflows() iter.Seq[Overflow] {
 		for i := 0; p.tight && i < len(p.nodes); i++ {
 			for num := 0; p.nodes[i] != nil && num < len(*p.nodes[i]); num++ {
 				port := fabric.PortRef{Node: fabric.NodeIndex(i), Num: uint8(num)}
-				if m := p.of(port); len(m.dropped) > 0 && !yield(Overflow{port, len(m.keys), m.dropped}) {
+				if m := p.of(port); len(m.dropped) > 0 && !yield(Overflow{port, len(m.keys), m.dropped, m.guard}) {
 					return
 				}
 			}

@@ -149,10 +149,10 @@ func settle(rules []rule, isManager, allowBoth bool) *memberships {
 // fit drops the keys that a port has no room for. Those that it needs most
 // stay: slot 0's, the default partition's, and then those that it already holds.
 func (r *resolver) fit(port fabric.PortRef, m *memberships) *memberships {
-	room := Capacity(r.fabric, port)
+	room, narrowest := Capacity(r.fabric, port), port
 	if peer := r.fabric.Port(port).Peer; r.policy.Guards(r.fabric, peer) {
 		if guard := Capacity(r.fabric, peer); room == 0 || guard < room {
-			room = guard
+			room, narrowest = guard, peer
 		}
 	}
 	if room == 0 || len(m.keys) <= room {
@@ -169,6 +169,9 @@ func (r *resolver) fit(port fabric.PortRef, m *memberships) *memberships {
 	keys := slices.Clone(m.keys)
 	slices.SortStableFunc(keys, func(a, b iba.PKey) int { return need[b] - need[a] })
 	fitted := &memberships{keys: keys[:room:room], first: keys[0], dropped: keys[room:], withheld: m.withheld}
+	if narrowest != port {
+		fitted.guard = r.fabric.PortName(narrowest)
+	}
 	if slices.Contains(fitted.keys, m.first) {
 		fitted.first = m.first
 	}

@@ -168,6 +168,17 @@ func code[T ~uint8](into *T, given *bool, low, high uint64) func(piece) error {
 	}
 }
 
+// limit says which code to write where read refuses an MTU or a rate that is given as a quantity.
+func limit(kind string, read func(piece) error) func(piece) error {
+	return func(value piece) error {
+		err := read(value)
+		if meant := partition.MeantCode(kind, value.text); err != nil && meant != 0 {
+			return value.errorf("%s-limit takes a code, not %v: write %[1]s-limit: %[3]d", kind, value, meant)
+		}
+		return err
+	}
+}
+
 func (p *parser) level(b *block) error {
 	l := &Level{}
 	var name piece
@@ -175,8 +186,8 @@ func (p *parser) level(b *block) error {
 		"name":        keep(&name),
 		"use":         ignore,
 		"sl":          code(&l.SL, &l.HasSL, 0, 15),
-		"mtu-limit":   code(&l.MTULimit, nil, 1, 5),
-		"rate-limit":  code(&l.RateLimit, nil, 2, 25),
+		"mtu-limit":   limit("mtu", code(&l.MTULimit, nil, 1, 5)),
+		"rate-limit":  limit("rate", code(&l.RateLimit, nil, 2, 25)),
 		"packet-life": code(&l.PacketLife, &l.HasPacketLife, 0, 63),
 		"pkey":        func(v piece) error { return v.keys(&l.keys) },
 		"path-bits":   func(v piece) error { return v.spans(&l.pathBits, 127) },

@@ -187,6 +187,8 @@ func TestErrorsNameThePlaceAndCause(t *testing.T) {
 		"qos-ulps\nany, pkey 1,x : 1\nend-qos-ulps": `q:2:13: "x" is not a number`,
 		level("name: DEFAULT\n sl: 16"):             "q:4:6: 16 is not between 0 and 15",
 		level("name: DEFAULT\nsl: 1\nsl: 2"):        "q:5:1: qos-level has a second sl",
+		level("name: DEFAULT\nmtu-limit: 2048"):     `q:4:12: mtu-limit takes a code, not "2048": write mtu-limit: 4`,
+		level("name: DEFAULT\nrate-limit: 100"):     `q:4:13: rate-limit takes a code, not "100": write rate-limit: 16`,
 		level("name: DEFAULT\nmtu: 1"):              `q:4:1: unknown field "mtu"`,
 		level("sl: 1"):                              "q:2:1: qos-level has no name",
 		level("name: a") + level("name: A"):         `q:8:7: there is already a qos-level named "A"`,
