@@ -1,5 +1,5 @@
 // Package dump writes OpenSM's dump files, for the tools and scripts that read
-// them, and reads the two that describe routes.
+// them, and reads those that describe routes.
 package dump
 
 import (

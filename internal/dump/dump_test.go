@@ -57,6 +57,16 @@ func TestTablesFollowTheirPortsToNewLIDs(t *testing.T) {
 	}
 }
 
+func TestFDBsHoldTheSameTables(t *testing.T) {
+	subnet := routed("fattree:8", 1)
+	sw := subnet.Fabric.Port(subnet.Fabric.Origin).Peer.Node
+	subnet.Routes.LFT[sw][subnet.Routes.Top] = fabric.NoRoute
+	file := dumped(t, subnet, "opensm.fdbs")
+	if got := must(ParseLFTs(file)).For(subnet.Fabric); !reflect.DeepEqual(got.LFT, subnet.Routes.LFT) || !strings.Contains(file.Text, "UNREACHABLE") {
+		t.Errorf("read %v from\n%s", got.LFT, file.Text)
+	}
+}
+
 func TestMulticast(t *testing.T) {
 	subnet := routed("mesh:1,1,1,20", 0)
 	subnet.Multicast = func(fabric.NodeIndex) iter.Seq2[iba.LID, []uint8] {
@@ -97,6 +107,7 @@ func FuzzParse(f *testing.F) {
 	subnet := routed("fattree:2", 0)
 	f.Add(dumped(f, subnet, "opensm-lfts.dump").Text)
 	f.Add(dumped(f, subnet, "opensm-lid-matrix.dump").Text)
+	f.Add(dumped(f, subnet, "opensm.fdbs").Text)
 	f.Fuzz(func(t *testing.T, text string) {
 		file := textfile.File{Name: "f", Text: text}
 		if saved, err := ParseLFTs(file); err == nil && saved.For(subnet.Fabric).Top != subnet.Routes.Top {

@@ -1,6 +1,7 @@
 package dump
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -16,9 +17,10 @@ const (
 	MaxFileSize = 2 << 30
 	maxSwitches = 8192
 	noHops      = 0xff
+	fdbsHeading = "dump_ucast_routes:"
 )
 
-// ParseLFTs reads opensm-lfts.dump, or the output of ibroute and dump_fts.
+// ParseLFTs reads opensm-lfts.dump, opensm.fdbs, or the output of ibroute and dump_fts.
 func ParseLFTs(file textfile.File) (*fabric.SavedRoutes, error) {
 	saved := &fabric.SavedRoutes{Tables: map[iba.GUID][]uint8{}, FirstLID: map[iba.GUID]iba.LID{}}
 	var (
@@ -31,6 +33,9 @@ func ParseLFTs(file textfile.File) (*fabric.SavedRoutes, error) {
 	for number, line := range file.Lines() {
 		if lid, rest, ok := entry(line); ok {
 			port, err := strconv.ParseUint(firstWord(rest), 10, 8)
+			if strings.EqualFold(rest, "UNREACHABLE") {
+				port, err = fabric.NoRoute, nil
+			}
 			if sw == 0 || err != nil || lid > iba.MaxUnicastLID {
 				return nil, file.Errorf(number, "expected a unicast LID and a port, below a switch's heading")
 			}
@@ -47,9 +52,9 @@ func ParseLFTs(file textfile.File) (*fabric.SavedRoutes, error) {
 				}
 				named[lid] = true
 			}
-		} else if lower := strings.ToLower(line); strings.HasPrefix(lower, "unicast lids") {
+		} else if lower := strings.ToLower(line); strings.HasPrefix(lower, "unicast lids") || strings.Contains(lower, fdbsHeading) {
 			saved.Tables[sw] = table
-			if sw, table, unfinished = guidAfter(line, "guid"), nil, number; sw == 0 {
+			if sw, table, unfinished = cmp.Or(guidAfter(line, "guid"), guidAfter(line, "switch")), nil, number; sw == 0 {
 				return nil, file.Errorf(number, "the heading names no switch GUID")
 			} else if len(saved.Tables) > maxSwitches {
 				return nil, file.Errorf(number, "past the limit of %d switches", maxSwitches)
@@ -61,7 +66,7 @@ func ParseLFTs(file textfile.File) (*fabric.SavedRoutes, error) {
 	saved.Tables[sw] = table
 	delete(saved.Tables, 0)
 	if sw == 0 {
-		return nil, fmt.Errorf(`%s: holds no table: expected "Unicast lids ... guid 0x..."`, file.Name)
+		return nil, fmt.Errorf(`%s: holds no table: expected "Unicast lids ... guid 0x..." or "%s Switch 0x..."`, file.Name, fdbsHeading)
 	} else if trailers && unfinished != 0 {
 		return nil, file.Errorf(unfinished, "the file is cut off within this switch's table")
 	}

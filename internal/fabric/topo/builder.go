@@ -90,7 +90,7 @@ func (b *builder) name(r fabric.PortRef) string {
 
 func (b *builder) finish() (*fabric.Fabric, error) {
 	if len(b.ends) == 0 {
-		return nil, fmt.Errorf("%s: lists no cables: it is cut off, or is not ibnetdiscover's output", b.file.Name)
+		return nil, fmt.Errorf("%s: lists no cables: it is cut off, or is not the output of ibnetdiscover or iblinkinfo, or an opensm-subnet.lst", b.file.Name)
 	}
 	for _, step := range []func(cableEnd) error{b.plug, b.join} {
 		for _, end := range b.ends {

@@ -1,13 +1,13 @@
 package topo
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/fabric"
-	"github.com/heddle-fabric/heddle/internal/textfile"
 )
 
 // A listedPort is one side of a line of ibnetdiscover -p:
@@ -17,15 +17,16 @@ type listedPort struct {
 	kind     iba.NodeType
 	lid, num int
 	guid     iba.GUID
+	node     iba.GUID // 0 where the format does not give it
 }
 
-// nodeGUID is inferred, since the list has only port GUIDs: most adapters
+// nodeGUID is inferred where a list has only port GUIDs: most adapters
 // number their ports' GUIDs up from the node's.
 func (p listedPort) nodeGUID() iba.GUID {
 	if p.kind == iba.NodeSwitch {
-		return p.guid
+		return cmp.Or(p.node, p.guid)
 	}
-	return p.guid - iba.GUID(p.num)
+	return cmp.Or(p.node, p.guid-iba.GUID(p.num))
 }
 
 func (p listedPort) label() string { return guidLabel(p.kind, p.nodeGUID()) }
@@ -34,18 +35,25 @@ type portLine struct {
 	number      int
 	own, peer   listedPort // peer is zero where there is no cable
 	rate        rate
-	description string // own' - 'peer, where there is a cable
+	description string // its node's; ibnetdiscover -p has own' - 'peer, where there is a cable
+}
+
+// kindOf reads the word for a type of node. It is 0 for any other.
+func kindOf(word string) iba.NodeType {
+	switch strings.ToLower(word) {
+	case "sw", "switch":
+		return iba.NodeSwitch
+	case "ca", "hca":
+		return iba.NodeCA
+	case "rt", "router":
+		return iba.NodeRouter
+	}
+	return 0
 }
 
 func (c *cursor) listedPort() (p listedPort, ok bool) {
-	switch c.letters() {
-	case "sw":
-		p.kind = iba.NodeSwitch
-	case "ca":
-		p.kind = iba.NodeCA
-	case "rt":
-		p.kind = iba.NodeRouter
-	default:
+	p.kind = kindOf(c.letters())
+	if p.kind == 0 {
 		return p, false
 	}
 	var hasLID, hasNum bool
@@ -58,23 +66,8 @@ func (c *cursor) listedPort() (p listedPort, ok bool) {
 	return p, ok
 }
 
-// isPortList reports whether a line of ibnetdiscover -p comes before any port of a record.
-func isPortList(file textfile.File) bool {
-	for _, line := range file.Lines() {
-		c := cursor(line)
-		if _, ok := c.portNumber(); ok {
-			return false
-		}
-		if _, ok := c.listedPort(); ok {
-			return true
-		}
-	}
-	return false
-}
-
 func readPortList(b *builder) error {
 	var lines []portLine
-	portCount := map[string]int{}
 	descriptions := map[listedPort]string{}
 	for number, text := range b.file.Lines() {
 		c := cursor(text)
@@ -89,12 +82,22 @@ func readPortList(b *builder) error {
 			return b.file.Errorf(number, "past the limit of %d ports", maxPorts)
 		}
 		lines = append(lines, line)
-		portCount[own.label()] = max(portCount[own.label()], own.num)
 		descriptions[own] = line.description
 	}
+	for i, line := range lines {
+		lines[i].description = ownDescription(line.description, descriptions[line.peer])
+	}
+	return b.addPortLines(lines)
+}
+
+// addPortLines is for the lists that say no more of a node than its ports do.
+func (b *builder) addPortLines(lines []portLine) error {
+	portCount := map[string]int{}
 	for _, line := range lines {
-		description := ownDescription(line.description, descriptions[line.peer])
-		if err := b.addListed(line, portCount[line.own.label()], description); err != nil {
+		portCount[line.own.label()] = max(portCount[line.own.label()], line.own.num)
+	}
+	for _, line := range lines {
+		if err := b.addListed(line, iba.NodeInfo{}, portCount[line.own.label()], line.description); err != nil {
 			return b.file.Errorf(line.number, "%w", err)
 		}
 	}
@@ -127,11 +130,12 @@ func ownDescription(both, reversed string) string {
 	return both
 }
 
-func (b *builder) addListed(line portLine, ports int, description string) (err error) {
+func (b *builder) addListed(line portLine, info iba.NodeInfo, ports int, description string) (err error) {
 	own := line.own
 	node := b.byLabel[own.label()]
 	if node == 0 {
-		if node, err = b.addNode(iba.NodeInfo{NodeType: own.kind, NodeGUID: own.nodeGUID()}, ports, own.label(), description); err != nil {
+		info.NodeType, info.NodeGUID = own.kind, own.nodeGUID()
+		if node, err = b.addNode(info, ports, own.label(), description); err != nil {
 			return err
 		}
 	}

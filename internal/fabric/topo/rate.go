@@ -3,6 +3,7 @@ package topo
 import (
 	"cmp"
 	"math/bits"
+	"strconv"
 	"strings"
 
 	"github.com/heddle-fabric/heddle/iba"
@@ -29,6 +30,18 @@ func parseRate(word string) (r rate) {
 	for speed := iba.SDR; speed <= iba.XDR; speed++ {
 		if strings.EqualFold(speed.String(), string(c)) {
 			r.speed = speed
+		}
+	}
+	return r
+}
+
+// rateOf reads a number of lanes, and a speed's name or a lane's Gb/s with or without the coding's overhead.
+func rateOf(lanes, speed string) rate {
+	r := parseRate(lanes + "x" + speed)
+	gbps, _ := strconv.ParseFloat(speed, 64) // 0 for a name
+	for known := iba.SDR; known <= iba.XDR; known++ {
+		if known != iba.FDR10 && float64(known.LaneMbps()) <= gbps*1000 {
+			r.speed = known
 		}
 	}
 	return r

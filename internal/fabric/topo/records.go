@@ -87,13 +87,10 @@ func (r *recordReader) readLine(number int, c cursor) error {
 	if relative := c.take('+'); c.take('=') || relative {
 		return r.readSetting(number, keyword, relative, c)
 	}
+	if kind := kindOf(keyword); kind != 0 {
+		return r.readHeader(kind, c)
+	}
 	switch keyword {
-	case "switch":
-		return r.readHeader(iba.NodeSwitch, c)
-	case "ca", "hca":
-		return r.readHeader(iba.NodeCA, c)
-	case "rt", "router":
-		return r.readHeader(iba.NodeRouter, c)
 	case "include":
 		if _, ok := c.enclosed('"', '"'); ok {
 			return errors.New("ibsim's include is not supported: join the files into one")

@@ -1,6 +1,7 @@
 // Package topo reads and writes topology files: ibnetdiscover's output, with or
-// without -g, -s and -p, and ibsim's input. Every cable must be listed at both
-// ends, so a file that was cut off is an error and never a smaller fabric.
+// without -g, -s and -p, iblinkinfo's, opensm-subnet.lst and ibsim's input. Every cable
+// must be listed at both ends, so a file that was cut off is an error and never a
+// smaller fabric.
 package topo
 
 import (
@@ -16,7 +17,7 @@ import (
 
 // The limits of a file. A full subnet of 65-port switches is well inside them.
 const (
-	maxFileSize  = 128 << 20
+	MaxFileSize  = 128 << 20
 	maxNodes     = 1 << 16
 	maxPorts     = 1 << 20
 	maxNodePorts = 254
@@ -27,7 +28,7 @@ func Load(spec string) (*fabric.Fabric, error) {
 	if shape.Known(spec) {
 		return shape.Generate(spec)
 	}
-	file, err := textfile.Read(spec, maxFileSize)
+	file, err := textfile.Read(spec, MaxFileSize)
 	if errors.Is(err, fs.ErrNotExist) && !strings.Contains(spec, "/") {
 		return nil, fmt.Errorf("%q is neither a file nor one of the shapes %s", spec, strings.Join(shape.Usage(), " "))
 	} else if err != nil {
@@ -41,12 +42,35 @@ func Load(spec string) (*fabric.Fabric, error) {
 // gives are left in each port's Info; none is assigned.
 func Parse(file textfile.File) (*fabric.Fabric, error) {
 	b := newBuilder(file)
-	read := readRecords
-	if isPortList(file) {
-		read = readPortList
-	}
+	read, _ := readerOf(file)
 	if err := read(b); err != nil {
 		return nil, err
 	}
 	return b.finish()
+}
+
+// IsTopology reports whether a file lists a port in one of the formats.
+func IsTopology(file textfile.File) bool {
+	_, known := readerOf(file)
+	return known
+}
+
+// readerOf tells the format by the first line that lists a port.
+func readerOf(file textfile.File) (read func(*builder) error, known bool) {
+	for _, line := range file.Lines() {
+		c := cursor(line)
+		if _, ok := c.portNumber(); ok {
+			return readRecords, true
+		}
+		if _, ok := c.listedPort(); ok {
+			return readPortList, true
+		}
+		if subnetListStart.MatchString(line) {
+			return readSubnetList, true
+		}
+		if linkInfoMark.MatchString(line) {
+			return readLinkInfo, true
+		}
+	}
+	return readRecords, false
 }

@@ -15,7 +15,7 @@ import (
 )
 
 func parse(text string) (*fabric.Fabric, error) {
-	file, err := textfile.Decode("f", strings.NewReader(text), maxFileSize)
+	file, err := textfile.Decode("f", strings.NewReader(text), MaxFileSize)
 	if err != nil {
 		return nil, err
 	}
@@ -77,6 +77,8 @@ func TestEveryWayOfSaving(t *testing.T) {
 		"plain":        site,
 		"written":      written.String(),
 		"-p":           ports,
+		"iblinkinfo":   testdata(t, "site.links"),
+		"subnet.lst":   testdata(t, "site.lst"),
 		"-g":           grouped.Replace(site),
 		"-s":           "DR path slid 0; dlid 0; 0,1 -> new Switch {a0} portnum 0 lid 0-0 \"\"\n" + site,
 		"-f":           strings.ReplaceAll(site, "DR\n", "DR s=1 w=2 v=4\n"),
@@ -113,10 +115,10 @@ func TestIBSimDefaults(t *testing.T) {
 }
 
 func TestCutOffIsNeverASmallerFabric(t *testing.T) {
-	for _, name := range []string{"site.topo", "site.ports"} {
+	for name, from := range map[string]string{"site.topo": "HDR", "site.ports": "HDR", "site.links": "Switch", "site.lst": "{"} {
 		text := testdata(t, name)
 		// A port list starts with a switch cabled to itself, which is a whole fabric.
-		for length := strings.Index(text, "HDR"); length < len(text); length++ {
+		for length := strings.Index(text, from); length < len(text); length++ {
 			if f, err := parse(text[:length]); err == nil && !slices.Equal(facts(f), siteFacts) {
 				t.Fatalf("%s, cut off after %q, gives %q", name, text[length-20:length], facts(f))
 			}
@@ -126,25 +128,29 @@ func TestCutOffIsNeverASmallerFabric(t *testing.T) {
 
 func TestErrorsNameLineAndCause(t *testing.T) {
 	const pair = "Ca 1 \"a\"\n[1] \"b\"[1]\nCa 1 \"b\"\n"
+	const twin = "CA: n:\n0x2 0 1[ ] ==( 4X 2.5 Gbps Initialize/ LinkUp)==> 0 1[ ] \"s\" ( )\n"
 	var huge strings.Builder
 	for i := range 5000 {
 		fmt.Fprintf(&huge, "Switch 254 \"%d\"\n", i)
 	}
 	for text, want := range map[string]string{
-		"":                                     "f: lists no cables",
-		"Ca 1 \"a\"\n[1] \"x\"[1]":             `f:2: unknown node "x"`,
-		pair:                                   `f:2: the cable to "b"[1] is not listed`,
-		pair + "[2] \"a\"[1]":                  `f:4: "b" has no port 2`,
-		pair + "[1] \"a\"[1]\n[1] \"a\"[1]":    `f:5: "b"[1] is listed twice`,
-		pair + "cagid=0x1\n[1] \"a\"[1]":       "f:4: expected a node",
-		pair + "caguid=0xzz":                   "f:4: caguid has a bad value",
-		pair + "Ca 1 \"a\"":                    `f:4: node "a" is defined twice`,
-		pair + "caguid=0x100000\nCa 1 \"c\"":   `f:5: node "c" has the GUID of "a"`,
-		pair + "[1](100001) \"a\"[1]":          `f:2: port GUID 0x0000000000100001 already belongs to "b"[1]`,
-		pair + "[1] \"a\"[1] # lid 1 lmc 8 4x": "f:4: lid 1 lmc 8 is out of range",
-		"Switch 255 \"s\"":                     "f:1: a node has 1 to 254 ports",
-		"include \"other\"":                    "f:1: ibsim's include is not supported",
-		huge.String():                          "f:4113: past the limit",
+		"":                                          "f: lists no cables",
+		"Ca 1 \"a\"\n[1] \"x\"[1]":                  `f:2: unknown node "x"`,
+		pair:                                        `f:2: the cable to "b"[1] is not listed`,
+		pair + "[2] \"a\"[1]":                       `f:4: "b" has no port 2`,
+		pair + "[1] \"a\"[1]\n[1] \"a\"[1]":         `f:5: "b"[1] is listed twice`,
+		pair + "cagid=0x1\n[1] \"a\"[1]":            "f:4: expected a node",
+		pair + "caguid=0xzz":                        "f:4: caguid has a bad value",
+		pair + "Ca 1 \"a\"":                         `f:4: node "a" is defined twice`,
+		pair + "caguid=0x100000\nCa 1 \"c\"":        `f:5: node "c" has the GUID of "a"`,
+		pair + "[1](100001) \"a\"[1]":               `f:2: port GUID 0x0000000000100001 already belongs to "b"[1]`,
+		pair + "[1] \"a\"[1] # lid 1 lmc 8 4x":      "f:4: lid 1 lmc 8 is out of range",
+		"1 1[ ] ==( Down/ Polling)==> [ ] \"\" ( )": "f:1: neither this line nor a heading",
+		twin + twin + "Switch: 0x9 s:\n0 1[ ] ==( 4X 2.5 Gbps Initialize/ LinkUp)==> 0 1[ ] \"n\" ( )": "f:6: 2 lines could be port 1 of \"n\" with LID 0: save iblinkinfo -l",
+		"{ CA Ports:01 {a} LID:1 PN:1 } { CA Ports:01 {b} LID:2 PN:1 } PHY=4x LOG=ACT SPD=5":           "f:1: PortGUID is not a hexadecimal number",
+		"Switch 255 \"s\"":  "f:1: a node has 1 to 254 ports",
+		"include \"other\"": "f:1: ibsim's include is not supported",
+		huge.String():       "f:4113: past the limit",
 	} {
 		if _, err := parse(text); err == nil || !strings.HasPrefix(err.Error(), want) {
 			t.Errorf("%.60q: got %v, want %s", text, err, want)
@@ -179,6 +185,8 @@ func TestFind(t *testing.T) {
 func FuzzParse(f *testing.F) {
 	f.Add(testdata(f, "site.topo"))
 	f.Add(testdata(f, "site.ports"))
+	f.Add(testdata(f, "site.links"))
+	f.Add(testdata(f, "site.lst"))
 	f.Fuzz(func(t *testing.T, text string) {
 		first, err := parse(text)
 		if err != nil {
