@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"sync"
 	"syscall"
@@ -60,6 +61,9 @@ func attachToParent() *parent {
 	if os.Getenv(backgroundVariable) == "" {
 		return nil
 	}
+	// Linux names a process after the file that was run, and -B has run the binary, not the
+	// link to it. Scripts signal "opensm" by name. Other systems have no such file.
+	_ = os.WriteFile("/proc/self/comm", []byte(filepath.Base(os.Args[0])), 0)
 	return &parent{pipe: os.NewFile(3, "parent")}
 }
 

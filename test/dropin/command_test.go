@@ -88,6 +88,18 @@ func TestTheSampleConfigsStart(t *testing.T) {
 	}
 }
 
+func TestAMistakeThatOpenSMStartsWithFailsOnlyTheCheck(t *testing.T) {
+	f := newFolder(t)
+	f.write("roots", "tops\n")
+	f.write("o", "partition_config_file /nowhere/etc/opensm/partitions.conf\nvs_key_enable 1\nmax_op_vls 8\n"+
+		"routing_engine updn\nroot_guid_file roots\npgrp_policy_file groups\n")
+	f.heddle(0, "check -F o")
+	f.heddle(0, once+"-F o", "SUBNET UP", "max_op_vls 8 is no limit", "routing does without root_guid_file")
+	f.write("o", "lmc 9\nnode_name_map_name gone\n")
+	f.heddle(1, "check -F o", "o:1:5: lmc", "gone: no such file")
+	f.heddle(0, once+"-F o", "SUBNET UP", "o:1:5: lmc", "gone: no such file")
+}
+
 func TestEachReadsTheOthersTemplate(t *testing.T) {
 	f, opensm := newFolder(t), testkit.Need(t, "opensm")
 	f.run(0, opensm, "-F /dev/null -c theirs -p 7 -l 1 -A --dump_files_dir .")
@@ -124,6 +136,9 @@ func TestAsADaemonNamedOpenSM(t *testing.T) {
 		}
 	})
 	f.await("log", "SUBNET UP")
+	if name, err := os.ReadFile(fmt.Sprintf("/proc/%d/comm", pid)); err == nil && string(name) != "opensm\n" {
+		t.Errorf("the process is named %q", name)
+	}
 	f.await("opensm-subnet.lst", "PHY=4x LOG=ACT")
 	f.await("opensm-lfts.dump", "lids dumped")
 	f.run(1, opensm, flags, fmt.Sprintf("process %d is still running", pid))
