@@ -8,7 +8,7 @@ import (
 )
 
 // A ledger proves tables sound without following any route to its end. It
-// counts each entry that matters either as a dead end or as a turn from one
+// counts each entry for a LID in use either as a dead end or as a turn from one
 // channel into the next. A forwarding loop is also a cycle of turns, so with no
 // dead end and no such cycle every route arrives. Counts can be taken back,
 // which lets the cost of a check follow the change.
@@ -25,36 +25,23 @@ type ledger struct {
 func newLedger(v *view) *ledger {
 	l := &ledger{width: v.radix + 1}
 	l.turns = make([]uint16, len(v.leadsTo)*l.width)
-	all := make([]iba.LID, len(v.targets))
-	for lid := range all {
-		all[lid] = iba.LID(lid)
+	var used []iba.LID
+	for lid, t := range v.targets {
+		if t.sw != 0 {
+			used = append(used, iba.LID(lid))
+		}
 	}
-	wide, narrow := v.splitTargets(all)
 	parallel.Jobs(len(v.switches), func() func(int) {
-		return func(s int) { l.countEntries(v, int32(s), wide, +1) }
+		return func(s int) { l.countEntries(v, int32(s), used, +1, new(portSet)) }
 	})
-	l.countPaths(v, narrow, +1)
 	return l
 }
 
-// splitTargets sorts the LIDs in use by whose routes to them matter.
-func (v *view) splitTargets(lids []iba.LID) (wide, narrow []iba.LID) {
-	for _, lid := range lids {
-		if int(lid) >= len(v.targets) || v.targets[lid].sw == 0 {
-			continue
-		}
-		if v.targets[lid].wide {
-			wide = append(wide, lid)
-		} else {
-			narrow = append(narrow, lid)
-		}
-	}
-	return wide, narrow
-}
+type portSet [256]bool
 
-// countEntries adds or takes back one switch's entries for some LIDs. It
-// touches only that switch's counts, and reads tables in the order they lie in memory.
-func (l *ledger) countEntries(v *view, s int32, lids []iba.LID, sign int) {
+// countEntries adds or takes back one switch's entries for some LIDs, and marks
+// the ports after which a turn is new. It touches only that switch's counts.
+func (l *ledger) countEntries(v *view, s int32, lids []iba.LID, sign int, gained *portSet) {
 	if !v.present(s) {
 		return
 	}
@@ -63,49 +50,19 @@ func (l *ledger) countEntries(v *view, s int32, lids []iba.LID, sign int) {
 	turns, width := l.turns[int(sw.base)*l.width:], l.width
 	switches, deadEnds := v.switches, 0
 	for _, lid := range lids {
-		if port := int(sw.exit(lid)); port < len(leadsTo) && leadsTo[port] != 0 {
+		if port := sw.exit(lid); int(port) < len(leadsTo) && leadsTo[port] != 0 {
 			onward := int(switches[leadsTo[port]].exit(lid))
-			turns[port*width+min(onward, width-1)] += uint16(sign)
+			count := &turns[int(port)*width+min(onward, width-1)]
+			if *count == 0 {
+				gained[port] = true
+			}
+			*count += uint16(sign)
 		} else if !v.delivers(s, lid) {
 			deadEnds += sign
 		}
 	}
 	if deadEnds != 0 {
 		l.deadEnds.Add(int64(deadEnds))
-	}
-}
-
-// countPaths is countEntries for LIDs whose entries matter only on the way from a switch that talks.
-func (l *ledger) countPaths(v *view, lids []iba.LID, sign int) {
-	reached, counted := make([]uint64, len(v.switches)), make([]uint64, len(v.switches))
-	var queue []int32
-	var fresh []iba.LID
-	for ; len(lids) > 0; lids = lids[min(batchSize, len(lids)):] {
-		batch := lids[:min(batchSize, len(lids))]
-		queue = queue[:0]
-		for s := range v.switches {
-			if reached[s], counted[s] = 0, 0; v.switches[s].talks {
-				reached[s], queue = ^uint64(0), append(queue, int32(s))
-			}
-		}
-		for i := 0; i < len(queue); i++ {
-			s := queue[i]
-			todo := reached[s] &^ counted[s]
-			counted[s], fresh = reached[s], fresh[:0]
-			for bit, lid := range batch {
-				if todo>>bit&1 == 0 {
-					continue
-				}
-				fresh = append(fresh, lid)
-				if _, next := v.step(s, lid); next != 0 && reached[next]>>bit&1 == 0 {
-					if reached[next] == counted[next] {
-						queue = append(queue, next)
-					}
-					reached[next] |= 1 << bit
-				}
-			}
-			l.countEntries(v, s, fresh, sign)
-		}
 	}
 }
 
