@@ -32,17 +32,18 @@ func Adopt(f *fabric.Fabric, opts Options, live *fabric.Routes) (*Plan, error) {
 	}
 	l := p.newLayout(v, p.policy.priority)
 	p.anchors, p.load = l.summits, make([]int64, len(p.channels))
-	m := newMender(p.edit(), p)
+	d := p.edit()
 	if turns.blanks > 0 {
-		m.fillBlanks(l)
+		d.fillBlanks(l)
 	}
-	if m.overhaul(m.allFaults()); !peeled && !m.stretched(v) {
-		m.levels = order
+	d.overhaul(p, d.allFaults())
+	if !peeled && !d.stretched(v) {
+		d.levels = order
 	}
-	m.uneven = turns.brokenHostRoutes > 0
-	m.ideal.peak = m.score().peak * float64(count(!m.uneven))
-	m.grown = turns.brokenHostRoutes > turns.hostRoutes/8
-	return m.publish(), nil
+	d.uneven = turns.brokenHostRoutes > 0
+	d.ideal.peak = d.score().peak * float64(count(!d.uneven))
+	d.grown = turns.brokenHostRoutes > turns.hostRoutes/8
+	return d.publish(), nil
 }
 
 // recognise returns a hierarchy for the turns in use. Where one of the orders

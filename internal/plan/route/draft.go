@@ -14,6 +14,8 @@ type draft struct {
 	scale  float64 // 1 over the use that counts as high
 	blocks int     // how many blocks have come to differ from original
 	work   int     // table entries looked at, to bound the effort without a clock
+	weight int64   // how many times a flow counts; see inShards
+	sample int     // unless 0, how many of its links improve tries
 
 	original      [][]uint8
 	firstLIDsStay bool
@@ -23,14 +25,14 @@ type draft struct {
 func (p *Plan) edit() *draft {
 	next := *p
 	next.tables, next.load = slices.Clone(p.tables), slices.Clone(p.load)
-	d := &draft{Plan: &next, owned: make([]bool, p.size()), original: p.tables}
+	d := &draft{Plan: &next, owned: make([]bool, p.size()), original: p.tables, weight: 1}
 	d.rescale()
 	return d
 }
 
 // editInPlace starts a draft from a plan that nobody else has seen.
 func (p *Plan) editInPlace() *draft {
-	d := &draft{Plan: p, owned: filled(p.size(), true)}
+	d := &draft{Plan: p, owned: filled(p.size(), true), weight: 1}
 	d.rescale()
 	return d
 }
@@ -123,8 +125,15 @@ func (d *draft) improve(s int32, lid int, flows int64, hot int32) bool {
 	if !d.climbs(s, next) && d.fedFromAbove(s, lid) {
 		links = d.below(s)
 	}
-	shared := d.sharesExit(s, lid, c)
-	for _, l := range links {
+	shared, tries := d.sharesExit(s, lid, c), len(links)
+	if d.sample > 0 {
+		tries = min(tries, d.sample)
+	}
+	for try := range tries {
+		l := links[try]
+		if tries < len(links) {
+			l = links[scatter(s, lid, try, len(links))]
+		}
 		if l.channel == c || !d.climbs(s, l.to) && d.climbsFrom(l.to, lid) || !shared && d.sharesExit(s, lid, l.channel) {
 			continue
 		}
@@ -139,12 +148,13 @@ func (d *draft) improve(s int32, lid int, flows int64, hot int32) bool {
 
 const unbounded = 1e300
 
-// sharesExit reports whether another LID of the same port leaves s by channel c.
-// A port with many LIDs keeps them apart in groups, as no switch has an exit for each.
+// A port with many LIDs keeps them apart in groups of this size, as no switch has an exit for each.
+const exitGroup = 8
+
+// sharesExit reports whether another LID of the same group leaves s by channel c.
 func (p *Plan) sharesExit(s int32, lid int, c int32) bool {
-	const group = 8
-	base := lid - int(p.targets[lid].offset%group)
-	for other := base; other < min(base+group, len(p.targets)) && int(p.targets[other].offset%group) == other-base; other++ {
+	base := lid - int(p.targets[lid].offset%exitGroup)
+	for other := base; other < min(base+exitGroup, len(p.targets)) && int(p.targets[other].offset%exitGroup) == other-base; other++ {
 		if other != lid && int32(p.tables[s][other]) == c-p.first[s] {
 			return true
 		}

@@ -7,7 +7,8 @@ import (
 	"github.com/heddle-fabric/heddle/internal/fabric"
 )
 
-// A mender finds new routes to one LID at a time, for the switches that lost theirs.
+// A mender finds new routes to one LID at a time, for the switches that lost
+// theirs. It only collects its moves, so that many can share the tables.
 type mender struct {
 	*draft
 	old    *Plan // the routes as they were
@@ -15,13 +16,17 @@ type mender struct {
 	broken []int32 // the switches being routed, from the top down
 	state  []mendState
 	round  int32
+	moves  []move
+	// inHaste takes any way that is as short as the old one and moves no other entry.
+	inHaste bool
 }
 
 // mendState is what a mender knows of a switch in its current round.
 type mendState struct {
 	brokenIn, walkedIn int32
-	down, chosen       way  // the best way that only descends, and the way taken
-	fromAbove          bool // a switch above has chosen it, so it has to descend
+	oldHops            int32 // none until needed
+	down, chosen       way   // the best way that only descends, and the way taken
+	fromAbove          bool  // a switch above has chosen it, so it has to descend
 }
 
 // A way is a route from one switch.
@@ -35,10 +40,6 @@ var noWay = way{channel: none, hops: math.MaxInt32 / 2}
 
 func (w way) before(other way) bool {
 	return w.hops < other.hops || w.hops == other.hops && w.price < other.price
-}
-
-func newMender(d *draft, old *Plan) *mender {
-	return &mender{draft: d, old: old, state: make([]mendState, d.size())}
 }
 
 // faulty reports whether the entry of s for a LID in use is wrong by itself.
@@ -60,7 +61,7 @@ func (m *mender) plan(lid int, seeds []int32) {
 	m.begin(lid, seeds)
 	for i := 0; i < len(m.broken); i++ {
 		for _, l := range m.neighbours(m.broken[i]) {
-			if m.feeds(l, lid) {
+			if !m.isBroken(l.to) && m.feeds(l, lid) {
 				m.add(l.to)
 			}
 		}
@@ -82,7 +83,7 @@ func (m *mender) begin(lid int, switches []int32) {
 
 func (m *mender) add(s int32) {
 	if m.live[s] && !m.isBroken(s) {
-		m.state[s] = mendState{brokenIn: m.round, down: noWay, chosen: noWay}
+		m.state[s] = mendState{brokenIn: m.round, oldHops: none, down: noWay, chosen: noWay}
 		m.broken = append(m.broken, s)
 	}
 }
@@ -124,8 +125,13 @@ func (m *mender) choose(s int32, links []link, other way) way {
 	} else if i := slices.IndexFunc(links, func(l link) bool { return l.channel == current }); i >= 0 {
 		kept = m.through(s, links[i])
 	}
-	if kept.channel != none && kept.hops <= m.old.length(s, m.lid) {
+	if kept.channel != none && kept.hops <= m.oldLength(s) {
 		return kept
+	}
+	if m.inHaste && len(links) > 1 && other.hops > m.oldLength(s) {
+		if w := m.guess(s, links); w.channel != none {
+			return w
+		}
 	}
 	// Starting at a different link for each LID spreads the ties.
 	split := m.lid % max(len(links), 1)
@@ -141,6 +147,20 @@ func (m *mender) choose(s int32, links []link, other way) way {
 	}
 	best.price += movePrice
 	return best
+}
+
+// guess tries a few links for a way that is as good as the old one.
+func (m *mender) guess(s int32, links []link) way {
+	const tries = 3
+	for try := range min(tries, len(links)) {
+		// Settling tries the low numbers, and should not meet the same links again.
+		w := m.through(s, links[scatter(s, m.lid, math.MaxUint8-try, len(links))])
+		if w.channel != none && w.price < movePrice && w.hops <= m.oldLength(s) && !m.sharesExit(s, m.lid, w.channel) {
+			w.price += movePrice
+			return w
+		}
+	}
+	return noWay
 }
 
 // movePrice makes a way that changes fewer entries win over a quieter one.
@@ -164,6 +184,9 @@ func (m *mender) through(s int32, l link) way {
 	}
 	w := m.extend(l.channel, rest)
 	w.price += float32(count(m.sharesExit(s, m.lid, l.channel)))
+	if m.inHaste { // settling will be too brief to undo it if all took the quietest path
+		w.price += float32(scatter(s, m.lid, int(l.channel-m.first[s]), 256)) / 256
+	}
 	return w
 }
 
@@ -184,6 +207,15 @@ func (m *mender) walk(s int32) way {
 	return state.chosen
 }
 
+// oldLength is the number of links that the route of a broken switch had.
+func (m *mender) oldLength(s int32) int32 {
+	state := &m.state[s]
+	if state.oldHops == none {
+		state.oldHops = m.old.length(s, m.lid)
+	}
+	return state.oldHops
+}
+
 // length is the number of links on the route from s to lid, or 0 if it does not arrive.
 func (p *Plan) length(s int32, lid int) int32 {
 	if int(s) >= p.size() || lid >= len(p.targets) {
@@ -200,33 +232,37 @@ func (p *Plan) length(s int32, lid int) int32 {
 	return 0
 }
 
-// An entry names one cell of the tables.
-type entry struct {
-	sw  int32
-	lid int32
-}
-
-// apply writes what plan chose, and appends the entries that it changed.
-func (m *mender) apply(moved []entry) []entry {
+// collect notes the entries that plan chose to change.
+func (m *mender) collect() {
+	loaded := m.targets[m.lid].isHost() && slices.ContainsFunc(m.broken, func(s int32) bool { return m.hosts[s] > 0 })
 	for _, s := range m.broken {
 		port := uint8(fabric.NoRoute)
 		if c := m.state[s].chosen.channel; c != none {
 			port = uint8(c - m.first[s])
 		}
 		if port != m.tables[s][m.lid] {
-			m.set(s, m.lid, port)
-			moved = append(moved, entry{s, int32(m.lid)})
+			m.moves = append(m.moves, move{s, uint16(m.lid), port, loaded})
 		}
 	}
-	return moved
 }
 
-// settle balances entries that have to be written anyway. Mending gives all
-// the switches of one LID the same quiet path; this shares them out.
-func (d *draft) settle(moved []entry) {
-	for _, e := range moved {
-		if lid := int(e.lid); d.targets[lid].isHost() {
-			d.improve(e.sw, lid, d.inflow(e.sw, lid), none)
+// carryPlanned adds the load that the hosts on some switches will send by the routes that plan chose.
+func (m *mender) carryPlanned(switches []int32) {
+	if !m.targets[m.lid].isHost() {
+		return
+	}
+	for _, s := range switches {
+		flows := m.weight * int64(m.hosts[s])
+		for flows > 0 {
+			c, _ := m.hop(s, m.lid)
+			if m.isBroken(s) {
+				c = m.state[s].chosen.channel
+			}
+			if c == none || m.channels[c].to == none {
+				break
+			}
+			m.load[c] += flows
+			s = m.channels[c].to
 		}
 	}
 }

@@ -7,19 +7,22 @@ import (
 )
 
 // overhaul mends the faults of every LID, and counts the load anew.
-func (m *mender) overhaul(byLID [][]int32) {
-	var moved []entry
+func (d *draft) overhaul(old *Plan, byLID [][]int32) {
+	var lids []int
 	for lid, faults := range byLID {
-		if m.targets[lid].sw == none {
-			m.clearStale(lid, faults)
+		if d.targets[lid].sw == none {
+			d.clearStale(lid, faults)
 		} else if faults != nil {
-			m.plan(lid, faults)
-			moved = m.apply(moved)
+			lids = append(lids, lid)
 		}
 	}
-	m.countLoad()
-	m.rescale()
-	m.settle(moved)
+	moves := d.mend(old, lids, byLID, func(m *mender, lid int) {
+		m.plan(lid, byLID[lid])
+		m.collect()
+	})
+	d.countLoad()
+	d.rescale()
+	d.settle(moves)
 }
 
 // fillBlanks gives the entries that are missing the value that new tables would have.

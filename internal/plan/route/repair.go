@@ -27,13 +27,12 @@ func (p *Plan) Repair(f *fabric.Fabric) (*Plan, error) {
 	}
 	next.load = append(slices.Clip(p.load), make([]int64, len(next.channels)-len(p.channels))...)
 	next.tables = next.widen(p.tables)
-	m := newMender(next.edit(), p)
+	r := repair{draft: next.edit(), old: p}
 	if c.switches > 8 || c.lids > 256 {
-		return m.repairAll(c).publish(), nil
+		return r.all(c).publish(), nil
 	}
-	r := repair{m, make([][]int32, len(next.targets))}
 	r.run()
-	return m.publish(), nil
+	return r.publish(), nil
 }
 
 // A difference counts what has come, gone or moved.
@@ -56,28 +55,29 @@ func (p *Plan) changeFrom(old *Plan) difference {
 	return c
 }
 
-// repairAll reads every entry, which beats following a change that is large.
-func (m *mender) repairAll(c difference) *Plan {
+// all reads every entry, which beats following a change that is large.
+func (r *repair) all(c difference) *Plan {
 	if c.newSwitches > 0 || c.newHosts > 0 {
-		v := flatSurvey(m.size())
-		if m.levels != nil {
+		v := flatSurvey(r.size())
+		if r.levels != nil {
 			var order []int32
-			if v, order = m.survey(); c.newSwitches > 0 {
-				m.levels, m.hierarchy = order, newHierarchy(m.graph, order)
+			v, order = r.survey()
+			if c.newSwitches > 0 {
+				r.levels, r.hierarchy = order, newHierarchy(r.graph, order)
 			}
 		}
-		m.fillBlanks(m.newLayout(v, m.policy.priority))
+		r.fillBlanks(r.newLayout(v, r.policy.priority))
 	}
-	faults, wrong := m.allFaults(), 0
+	faults, wrong := r.allFaults(), 0
 	for _, switches := range faults {
 		wrong += len(switches)
 	}
 	// With this much broken, nearly every block is written either way, and new routes are ready sooner.
-	if wrong > max(m.size()*len(m.targets)/16, 1<<17) {
-		return m.renumbered().afresh()
+	if wrong > max(r.size()*len(r.targets)/16, 1<<17) {
+		return r.renumbered().afresh()
 	}
-	m.overhaul(faults)
-	return m.Plan
+	r.overhaul(r.old, faults)
+	return r.Plan
 }
 
 // reorder fits the hierarchy to a changed graph, with new switches at the bottom.
@@ -96,33 +96,45 @@ func (p *Plan) reorder() {
 // A repair carries a plan over to a changed fabric. All along, load holds the
 // old routes of the LIDs that it has not reached yet, and the new routes of the rest.
 type repair struct {
-	*mender
+	*draft
+	old   *Plan
 	seeds [][]int32 // by LID: the switches whose entry is no longer good
 }
 
 func (r *repair) run() {
 	r.reweigh()
+	r.seeds = make([][]int32, len(r.targets))
 	for s := range int32(r.size()) {
 		if r.live[s] {
 			r.inspect(s)
 		}
 	}
-	var moved []entry
+	var lids []int
 	for lid, t := range r.targets {
-		switch {
-		case t != r.old.target(lid):
-			moved = r.retarget(lid, moved)
-		case r.seeds[lid] == nil:
-		case t.sw == none:
+		retargeted := t != r.old.target(lid)
+		if retargeted {
+			r.drop(r.old, r.topDown, lid)
+		}
+		if t.sw == none {
 			r.clearStale(lid, r.seeds[lid])
-		default:
-			r.plan(lid, r.seeds[lid])
-			r.weigh(r.old, r.broken, lid, -1)
-			moved = r.apply(moved)
-			r.weigh(r.Plan, r.broken, lid, +1)
+		} else if retargeted || r.seeds[lid] != nil {
+			lids = append(lids, lid)
 		}
 	}
-	r.settle(moved)
+	r.settle(r.mend(r.old, lids, r.seeds, r.fix))
+}
+
+// fix routes one LID. If that has appeared or moved, whatever is good in the entries that were left for it stays.
+func (r *repair) fix(m *mender, lid int) {
+	if r.targets[lid] != r.old.target(lid) {
+		m.plan(lid, r.faults(lid))
+		m.carryPlanned(r.topDown)
+	} else {
+		m.plan(lid, r.seeds[lid])
+		m.drop(r.old, m.broken, lid)
+		m.carryPlanned(m.broken)
+	}
+	m.collect()
 }
 
 // reweigh counts the old routes with the new numbers of hosts.
@@ -138,14 +150,14 @@ func (r *repair) reweigh() {
 	}
 }
 
-// weigh adds or removes the load that the hosts on some switches send to lid by the routes of p.
-func (r *repair) weigh(p *Plan, switches []int32, lid int, sign int64) {
-	if !p.target(lid).isHost() {
+// drop removes the load that the hosts on some switches send to lid by the routes of old.
+func (d *draft) drop(old *Plan, switches []int32, lid int) {
+	if !old.target(lid).isHost() {
 		return
 	}
 	for _, s := range switches {
-		if r.hosts[s] > 0 && int(s) < p.size() {
-			p.carry(r.load, s, lid, sign*int64(r.hosts[s]))
+		if d.hosts[s] > 0 && int(s) < old.size() {
+			old.carry(d.load, s, lid, -d.weight*int64(d.hosts[s]))
 		}
 	}
 }
@@ -184,20 +196,6 @@ func (r *repair) inspect(s int32) {
 			}
 		}
 	}
-}
-
-// retarget routes a LID that has appeared, moved or gone. Whatever is good in
-// the entries that were left for it stays.
-func (r *repair) retarget(lid int, moved []entry) []entry {
-	r.weigh(r.old, r.topDown, lid, -1)
-	if r.targets[lid].sw == none {
-		r.clearStale(lid, r.seeds[lid])
-		return moved
-	}
-	r.plan(lid, r.faults(lid))
-	moved = r.apply(moved)
-	r.weigh(r.Plan, r.topDown, lid, +1)
-	return moved
 }
 
 // faults lists the switches whose entry for lid is wrong by itself.

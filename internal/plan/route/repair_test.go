@@ -4,11 +4,14 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"reflect"
+	"runtime"
 	"slices"
 	"testing"
 
 	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/fabric"
+	"github.com/heddle-fabric/heddle/internal/verify"
 )
 
 var sequences = flag.Int("sequences", 1000, "seeded sequences of failures and returns to run")
@@ -80,6 +83,32 @@ func TestRepairOfALargeTree(t *testing.T) {
 				t.Error("the first routes did not come back")
 			}
 		})
+	}
+}
+
+func TestLargeRepairsAreEvenOnAnyNumberOfCores(t *testing.T) {
+	for _, lmc := range []uint8{0, 1} {
+		whole := load(t, "fattree3:36,24,shuffle", lmc)
+		p, f := compute(t, whole), whole.Clone()
+		for _, name := range []string{"spine3-7", "spine9-2", "spine20-11"} {
+			f.Remove(find(t, f, name).Node)
+		}
+		cores := runtime.GOMAXPROCS(1)
+		first := repaired(t, f, p)
+		runtime.GOMAXPROCS(5)
+		second := repaired(t, f, p)
+		runtime.GOMAXPROCS(cores)
+		if !reflect.DeepEqual(first.Routes(), second.Routes()) {
+			t.Errorf("LMC %d: one core and five give different tables", lmc)
+		}
+		recount := *second
+		recount.countLoad()
+		if err := verify.Routes(f, second.Routes()).Err(); err != nil || !slices.Equal(recount.load, second.load) {
+			t.Errorf("LMC %d: the routes are faulty (%v), or the plan has lost count of its load", lmc, err)
+		}
+		if peak, least := second.score().peak, second.lowerBound(); peak > 1.08*least {
+			t.Errorf("LMC %d: the busiest link has %.0f, and could have %.0f", lmc, peak, least)
+		}
 	}
 }
 
