@@ -10,7 +10,6 @@ import (
 	"reflect"
 	"regexp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/heddle-fabric/heddle/internal/plan/partition"
@@ -176,7 +175,6 @@ func (l *loader) read(path, base string, required bool, limit int64) (file textf
 	if l.previous != nil && file.Text == "" && l.previous.files[path] != nil && l.previous.files[path].Size() > 0 {
 		return file, false, fmt.Errorf("%s has become empty", path)
 	}
-	file.Text = strings.ReplaceAll(file.Text, "\u00a0", " ") // as pasted from a web page
 	return file, true, nil
 }
 

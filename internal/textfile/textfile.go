@@ -7,6 +7,7 @@ import (
 	"io"
 	"iter"
 	"os"
+	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
@@ -73,7 +74,21 @@ func decode(name string, in io.Reader, limit int64, expected int) (File, error) 
 	if bounded.N == 0 {
 		return File{}, tooLarge(name, limit)
 	}
-	return File{name, strings.ReplaceAll(strings.ReplaceAll(text.String(), "\r\n", "\n"), "\r", "\n")}, nil
+	return File{name, plain(text.String())}, nil
+}
+
+var colourCode = regexp.MustCompile("\x1b\\[[0-9;]*[mK]")
+
+// plain undoes what other systems, web pages and terminals do to text that is saved from them.
+func plain(text string) string {
+	for _, pair := range [...][2]string{{"\r\n", "\n"}, {"\r", "\n"}, {"\u00a0", " "}} {
+		text = strings.ReplaceAll(text, pair[0], pair[1])
+	}
+	// Replacing copies the text even if nothing matches, and it may be gigabytes.
+	if colourCode.MatchString(text) {
+		return colourCode.ReplaceAllLiteralString(text, "")
+	}
+	return text
 }
 
 // Lines yields each line with its number, without the space around it.

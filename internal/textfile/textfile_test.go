@@ -21,6 +21,12 @@ func TestEverySavedFormReadsAlike(t *testing.T) {
 	}
 }
 
+func TestTextFromAWebPageOrATerminalIsPlain(t *testing.T) {
+	if file, err := Decode("f", strings.NewReader("\x1b[01;31m\x1b[Klmc\x1b[m\u00a01\n"), 100); err != nil || file.Text != "lmc 1\n" {
+		t.Errorf("got %q, %v", file.Text, err)
+	}
+}
+
 func TestLimit(t *testing.T) {
 	const limit = 1 << 20
 	path := filepath.Join(t.TempDir(), "file")

@@ -21,7 +21,7 @@ var (
 	linkInfoHeading = regexp.MustCompile(`(?i)^(?:(switch):?\s+(0x\w+)|(ca|router):)\s*(.*):$`)
 	linkInfoLine    = regexp.MustCompile(`(?i)^(?:(0x\w+)\s+)?(?:"(.*)"\s+)?(\d+)\s+(\d+)\[[^]]*\]\s*` +
 		`==\(\s*(?:(\d+)X\s+([\d.]+)\s*Gbps(?:\s*\((FDR10)\))?)?[^"]*?==>\s*` +
-		`(?:(?:(0x\w+)\s+)?(\d+)\s+(\d+))?\[[^]]*\]\s*"(.*)"\s*\(.*\)$`)
+		`(?:(?:(0x\w+)\s+)?(\d+)\s+(\d+))?\[[^]]*\]\s*"(.*)"\s*\(.*\)`)
 )
 
 // A linkInfoPort is a line, whose far end is known by its GUID or else by its address.
