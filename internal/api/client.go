@@ -67,7 +67,7 @@ func (c *Client) Open(ctx context.Context, method, path string, query url.Values
 	}
 	response, err := c.http.Do(request)
 	if err != nil {
-		return nil, fmt.Errorf("cannot reach the manager: %w", errors.Unwrap(err))
+		return nil, Unreachable{fmt.Errorf("cannot reach the manager: %w", errors.Unwrap(err))}
 	}
 	if response.StatusCode < http.StatusMultipleChoices {
 		return response.Body, nil
@@ -93,6 +93,13 @@ func refusal(response *http.Response) error {
 	return err
 }
 
+// Unreachable is the error of a call that no manager answered.
+type Unreachable struct{ Cause error }
+
+func (u Unreachable) Error() string { return u.Cause.Error() }
+
+func (u Unreachable) Unwrap() error { return u.Cause }
+
 // Invalid is the error of a call with an argument that the manager cannot take.
 type Invalid struct{ error }
 
@@ -106,7 +113,11 @@ func (c *Client) Call(ctx context.Context, method, path string, query url.Values
 	if result == nil {
 		return nil
 	}
-	return json.NewDecoder(answer).Decode(result)
+	text, err := io.ReadAll(answer)
+	if err != nil {
+		return Unreachable{fmt.Errorf("the manager's answer broke off: %w", err)}
+	}
+	return json.Unmarshal(text, result)
 }
 
 // List fetches every page of a list.

@@ -8,11 +8,13 @@ import (
 	"fmt"
 	"net/http"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/google/renameio/v2"
 
+	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/fabric"
 	"github.com/heddle-fabric/heddle/internal/inspect"
 	"github.com/heddle-fabric/heddle/internal/perf"
@@ -37,57 +39,67 @@ type Freshness struct {
 	Fresh bool `query:"fresh" doc:"Poll first, unless polling is off. It waits for at most 3 s"`
 }
 
-// freshen polls a node, or with no place all of them. If that fails, the
+// freshen polls some nodes, or with none all of them. If that fails, the
 // answer is from the last poll and says when that was.
-func (s *server) freshen(ctx context.Context, asked Freshness, v inspect.View, at fabric.PortRef) {
+func (s *server) freshen(ctx context.Context, asked Freshness, nodes ...iba.GUID) {
 	if !asked.Fresh || !s.Monitor.Options().PerfMgrPoll {
 		return
 	}
 	ctx, cancel := context.WithTimeout(ctx, freshPatience)
 	defer cancel()
-	if at.Valid() {
-		_ = s.Monitor.RefreshNode(ctx, v.Fabric.Nodes[at.Node].Info.NodeGUID)
+	if len(nodes) > 0 {
+		_ = s.Monitor.RefreshNodes(ctx, nodes...)
 	} else {
 		_ = s.Monitor.Refresh(ctx)
 	}
+}
+
+func nodeGUIDs(v inspect.View, places ...fabric.PortRef) (guids []iba.GUID) {
+	for _, place := range places {
+		guids = append(guids, v.Fabric.Nodes[place.Node].Info.NodeGUID)
+	}
+	slices.Sort(guids)
+	return slices.Compact(guids)
 }
 
 func (s *server) listCounters(ctx context.Context, in *struct {
 	Paging
 	Where
 	Freshness
-	Errors bool `query:"errors" doc:"Only ports that have counted errors"`
+	Errors    bool   `query:"errors" doc:"Only ports that have counted errors"`
+	Threshold uint64 `query:"threshold" doc:"Only ports on which an error counter has reached this"`
 }) (page Page[inspect.Counters], err error) {
-	v, at, err := viewAt(s.view, in.Place)
+	v, places, err := viewIn(s.view, in.Place)
 	if err != nil {
 		return page, err
 	}
 	if in.After == 0 {
-		s.freshen(ctx, in.Freshness, v, at)
+		s.freshen(ctx, in.Freshness, nodeGUIDs(v, places...)...)
 	}
-	return paginate(in.Paging, v.PortsAt(at), portKey, func(r fabric.PortRef) (inspect.Counters, bool) {
-		if in.Errors && !v.HasErrors(r) {
+	if in.Errors {
+		in.Threshold = max(in.Threshold, 1)
+	}
+	return paginate(in.Paging, v.PortsIn(places), portKey, func(r fabric.PortRef) (inspect.Counters, bool) {
+		if in.Threshold > 0 && v.MostErrors(r) < in.Threshold {
 			return inspect.Counters{}, false
 		}
-		return v.Counters(r, at.Valid())
+		return v.Counters(r, len(places) == 1)
 	}), nil
 }
 
-// A ClearRequest says what to forget. No device is touched.
+// A ClearRequest says what to forget. No device is changed.
 type ClearRequest struct {
 	What  string `json:"what" enum:"totals,redirections,absent" doc:"Ports' totals; where ports have redirected to; or all about nodes that have gone"`
 	Place string `json:"place,omitempty" doc:"For totals. Without it, those of every port"`
 }
 
-func (s *server) clearCounters(_ context.Context, in *ClearRequest) (none, error) {
-	v, at, err := viewAt(s.view, in.Place)
+func (s *server) clearCounters(ctx context.Context, in *ClearRequest) (none, error) {
+	v, places, err := viewIn(s.view, in.Place)
 	switch {
 	case err != nil:
 	case in.What == "totals":
-		for r := range v.PortsAt(at) {
-			s.Monitor.Restart(v.Fabric, r)
-		}
-	case at.Valid():
+		err = s.clearTotals(ctx, v, places)
+	case len(places) > 0:
 		err = huma.Error422UnprocessableEntity("only totals are cleared by place")
 	case in.What == "redirections":
 		s.Monitor.ForgetAgents()
@@ -95,6 +107,22 @@ func (s *server) clearCounters(_ context.Context, in *ClearRequest) (none, error
 		s.Monitor.ForgetAbsent(v.Fabric, 0)
 	}
 	return none{}, err
+}
+
+// clearTotals polls first: what a port has counted since the last poll would otherwise come back as new.
+func (s *server) clearTotals(ctx context.Context, v inspect.View, places []fabric.PortRef) (err error) {
+	if len(places) > 0 {
+		err = s.Monitor.PollNodes(ctx, nodeGUIDs(v, places...)...)
+	} else {
+		err = s.Monitor.Refresh(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	for r := range v.PortsIn(places) {
+		s.Monitor.Restart(v.Fabric, r)
+	}
+	return nil
 }
 
 // A Dump is a file on the manager's machine.

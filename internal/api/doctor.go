@@ -7,8 +7,7 @@ import (
 	"time"
 
 	"github.com/heddle-fabric/heddle/internal/doctor"
-	"github.com/heddle-fabric/heddle/internal/fabric"
-	"github.com/heddle-fabric/heddle/internal/fabric/topo"
+	"github.com/heddle-fabric/heddle/internal/doctor/cabling"
 )
 
 // A Diagnosis is what is wrong with the fabric.
@@ -24,9 +23,7 @@ func (s *server) doctorRoutes() {
 		Freshness
 		Limit int `query:"limit" default:"1000" minimum:"1"`
 	}) (Diagnosis, error) {
-		if v, err := s.view(); err == nil {
-			s.freshen(ctx, in.Freshness, v, fabric.PortRef{})
-		}
+		s.freshen(ctx, in.Freshness)
 		diagnosis := s.diagnose()
 		diagnosis.Findings = diagnosis.Findings[:min(diagnosis.Total, in.Limit)]
 		return diagnosis, nil
@@ -53,11 +50,11 @@ func (s *server) diagnose() Diagnosis {
 type planCache struct {
 	mu   sync.Mutex
 	file os.FileInfo
-	plan *fabric.Fabric
+	plan cabling.Plan
 	err  error
 }
 
-func (c *planCache) load(path string) (*fabric.Fabric, error) {
+func (c *planCache) load(path string) (cabling.Plan, error) {
 	if path == "" {
 		return nil, nil
 	}
@@ -69,7 +66,7 @@ func (c *planCache) load(path string) (*fabric.Fabric, error) {
 	defer c.mu.Unlock()
 	if !os.SameFile(file, c.file) || !file.ModTime().Equal(c.file.ModTime()) || file.Size() != c.file.Size() {
 		c.file = file
-		c.plan, c.err = topo.Load(path)
+		c.plan, c.err = cabling.Load(path)
 	}
 	return c.plan, c.err
 }

@@ -13,16 +13,18 @@ import (
 	"github.com/heddle-fabric/heddle/internal/event"
 )
 
+const streamPath = prefix + "/events/stream"
+
 // keepAlive is how often a quiet stream shows that it is there, and finds out whether its reader is.
 const keepAlive = 20 * time.Second
 
 func (s *server) eventRoutes() {
 	get(s, "/events", "List the latest events, oldest first", func(_ context.Context, in *Paging) (Page[event.Event], error) {
-		events, _ := s.Events.After(0)
+		events, _ := s.Events.After(in.After)
 		return pageOf(*in, events, func(e event.Event) uint64 { return e.Seq }), nil
 	})
 	sse.Register(s.api, huma.Operation{
-		OperationID: "stream-events", Method: http.MethodGet, Path: prefix + "/events/stream", Summary: "Follow events",
+		OperationID: "stream-events", Method: http.MethodGet, Path: streamPath, Summary: "Follow events",
 	}, map[string]any{"message": event.Event{}}, s.streamEvents)
 }
 

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"net/http"
@@ -9,6 +10,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/heddle-fabric/heddle/internal/fabric"
+	"github.com/heddle-fabric/heddle/internal/fabric/resolve"
 	"github.com/heddle-fabric/heddle/internal/fabric/topo"
 	"github.com/heddle-fabric/heddle/internal/inspect"
 )
@@ -17,6 +19,7 @@ func (s *server) fabricRoutes() {
 	get(s, "/nodes", "List nodes", s.listNodes)
 	get(s, "/nodes/{node}", "Show a node with its ports and counters", s.showNode)
 	get(s, "/ports", "List ports", s.listPorts)
+	get(s, "/search", "Find nodes by a name, a part of one, or an address", s.search)
 	get(s, "/path", "Explain the path between two ports", s.showPath)
 	get(s, "/balance", "Count the destinations on each link between switches", s.listBalance)
 	get(s, "/graph", "Give the whole fabric for drawing", func(context.Context, *none) (inspect.Graph, error) {
@@ -49,17 +52,27 @@ func (filter NodeFilter) compile(f *fabric.Fabric) (func(fabric.NodeIndex) bool,
 	}, nil
 }
 
-// Where narrows a list to one place.
+// among returns a test for the nodes of some places, which with no places every node passes.
+func among(places []fabric.PortRef) func(fabric.NodeIndex) bool {
+	nodes := map[fabric.NodeIndex]bool{}
+	for _, place := range places {
+		nodes[place.Node] = true
+	}
+	return func(i fabric.NodeIndex) bool { return len(nodes) == 0 || nodes[i] }
+}
+
+// Where narrows a list to some places.
 type Where struct {
-	Place string `query:"place" doc:"NODE or NODE:PORT, where NODE is a name, a host name or a GUID; or lid=N"`
+	Place string `query:"place" doc:"A list, in Slurm's syntax, of NODE or NODE:PORT, where NODE is a name, a host name, a GUID or lid=N"`
 }
 
 func (s *server) listNodes(_ context.Context, in *struct {
 	Paging
+	Where
 	NodeFilter
 	Absent bool `query:"absent" doc:"List the nodes that were seen and have gone instead"`
 }) (page Page[inspect.Node], err error) {
-	v, err := s.view()
+	v, places, err := viewIn(s.view, in.Place)
 	if err != nil {
 		return page, err
 	}
@@ -67,9 +80,23 @@ func (s *server) listNodes(_ context.Context, in *struct {
 	if err != nil {
 		return page, err
 	}
+	named := among(places)
 	return paginate(in.Paging, v.Fabric.ChangedSince(nil), nodeKey, func(i fabric.NodeIndex) (inspect.Node, bool) {
-		return v.Node(i), v.Fabric.Nodes[i].Absent == in.Absent && selects(i)
+		// A node that is asked for by name is listed even if it has gone.
+		listed := v.Fabric.Nodes[i].Absent == in.Absent || len(places) > 0 && !in.Absent
+		return v.Node(i), listed && named(i) && selects(i)
 	}), nil
+}
+
+func (s *server) search(_ context.Context, in *struct {
+	Text  string `query:"text" maxLength:"256"`
+	Limit int    `query:"limit" default:"10" minimum:"1" maximum:"1000"`
+}) (inspect.Matches, error) {
+	v, err := s.view()
+	if err != nil {
+		return inspect.Matches{}, err
+	}
+	return v.Search(in.Text, in.Limit), nil
 }
 
 // A NodeDetail is all that is known of one node.
@@ -87,7 +114,7 @@ func (s *server) showNode(ctx context.Context, in *struct {
 	if err != nil {
 		return NodeDetail{}, err
 	}
-	s.freshen(ctx, in.Freshness, v, at)
+	s.freshen(ctx, in.Freshness, nodeGUIDs(v, at)...)
 	detail := NodeDetail{Node: v.Node(at.Node), Ports: []inspect.Port{}, Counters: []inspect.Counters{}}
 	for r := range v.PortsAt(fabric.PortRef{Node: at.Node}) {
 		detail.Ports = append(detail.Ports, v.Port(r))
@@ -104,7 +131,7 @@ func (s *server) listPorts(_ context.Context, in *struct {
 	NodeFilter
 	Problems bool `query:"problems" doc:"Only ports that are lost, disabled, not Active, degraded, flapping or drained"`
 }) (page Page[inspect.Port], err error) {
-	v, at, err := viewAt(s.view, in.Place)
+	v, places, err := viewIn(s.view, in.Place)
 	if err != nil {
 		return page, err
 	}
@@ -112,8 +139,8 @@ func (s *server) listPorts(_ context.Context, in *struct {
 	if err != nil {
 		return page, err
 	}
-	return paginate(in.Paging, v.PortsAt(at), portKey, func(r fabric.PortRef) (inspect.Port, bool) {
-		if v.Fabric.Nodes[r.Node].Absent && !at.Valid() || !selects(r.Node) {
+	return paginate(in.Paging, v.PortsIn(places), portKey, func(r fabric.PortRef) (inspect.Port, bool) {
+		if v.Fabric.Nodes[r.Node].Absent && len(places) == 0 || !selects(r.Node) {
 			return inspect.Port{}, false
 		}
 		port := v.Port(r)
@@ -121,18 +148,26 @@ func (s *server) listPorts(_ context.Context, in *struct {
 	}), nil
 }
 
-func (s *server) showPath(_ context.Context, in *struct {
+func (s *server) showPath(ctx context.Context, in *struct {
 	From string `query:"from" required:"true"`
 	To   string `query:"to" required:"true"`
+	Freshness
 }) (inspect.Path, error) {
-	v, from, err := viewAt(s.routedView, in.From)
+	v, err := s.routedView()
 	if err != nil {
 		return inspect.Path{}, err
 	}
-	to, err := find(v, in.To)
-	if err != nil {
-		return inspect.Path{}, err
+	names := resolve.New(v.Fabric)
+	from, fromErr := names.First(in.From)
+	to, toErr := names.First(in.To)
+	if err := cmp.Or(fromErr, toErr); err != nil {
+		return orNotFound(inspect.Path{}, err)
 	}
+	crossed := nodeGUIDs(v, from)
+	for _, hop := range v.Path(from, to).Hops {
+		crossed = append(crossed, hop.To.NodeGUID)
+	}
+	s.freshen(ctx, in.Freshness, crossed...)
 	return v.Path(from, to), nil
 }
 
@@ -140,12 +175,13 @@ func (s *server) listBalance(_ context.Context, in *struct {
 	Paging
 	Where
 }) (page Page[inspect.Balance], err error) {
-	v, at, err := viewAt(s.routedView, in.Place)
+	v, places, err := viewIn(s.routedView, in.Place)
 	if err != nil {
 		return page, err
 	}
+	named := among(places)
 	return paginate(in.Paging, v.Fabric.ChangedSince(nil), nodeKey, func(i fabric.NodeIndex) (inspect.Balance, bool) {
-		if n := v.Fabric.Nodes[i]; n.Absent || !n.IsSwitch() || at.Valid() && at.Node != i {
+		if n := v.Fabric.Nodes[i]; n.Absent || !n.IsSwitch() || !named(i) {
 			return inspect.Balance{}, false
 		}
 		return v.Balance(i), true

@@ -75,7 +75,7 @@ type guard struct {
 
 func (g guard) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	token, offered := g.authenticate(r)
-	changes := r.Method != http.MethodGet && r.Method != http.MethodHead
+	changes := isChange(r)
 	switch {
 	case !g.isOurs(r.Host):
 		refuse(w, http.StatusMisdirectedRequest, "call this manager by its address, by localhost, or by a name in its certificate")
@@ -99,6 +99,8 @@ func (g guard) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		g.next.ServeHTTP(w, r)
 	}
 }
+
+func isChange(r *http.Request) bool { return r.Method != http.MethodGet && r.Method != http.MethodHead }
 
 // authenticate takes a bearer token, or a password as ib-kubernetes and browsers send it.
 func (g guard) authenticate(r *http.Request) (token *Token, offered bool) {

@@ -92,6 +92,7 @@ func (e Endpoint) Listen() (*Listener, error) {
 
 // Serve answers requests until ctx ends, and closes the socket.
 func (l *Listener) Serve(ctx context.Context, handler http.Handler, log *slog.Logger) error {
+	handler = newCrowd(handler)
 	if l.guard != nil {
 		l.guard.next = handler
 		handler = l.guard
@@ -99,6 +100,7 @@ func (l *Listener) Serve(ctx context.Context, handler http.Handler, log *slog.Lo
 	server := &http.Server{
 		Handler:        http.MaxBytesHandler(handler, maxBodyBytes),
 		BaseContext:    func(net.Listener) context.Context { return ctx },
+		ConnState:      new(usher).track,
 		ErrorLog:       slog.NewLogLogger(log.Handler(), slog.LevelDebug),
 		MaxHeaderBytes: maxHeaderBytes,
 		ReadTimeout:    readTimeout,

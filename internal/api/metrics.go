@@ -37,7 +37,7 @@ func (s *server) writeManagerMetrics(e *promtext.Writer, status *Status) {
 	for state := range iba.SMMaster + 1 {
 		e.Sample(promtext.Label("state", stateName(state)), promtext.OneIf(stateName(state) == status.State))
 	}
-	e.Single("subnet_up", "gauge", "1 on a master whose subnet is up.", promtext.OneIf(status.Up))
+	e.Single("subnet_up", "gauge", "1 on a master whose subnet is up, and within its reach.", promtext.OneIf(status.Up))
 	e.Single("sweeps_total", "counter", "Sweeps of the fabric.", float64(status.Sweeps))
 	e.Single("repairs_total", "counter", "Changes of topology that were routed.", float64(status.Repairs))
 	e.Single("last_repair_duration_seconds", "gauge", "The time that the latest repair took.", status.LastRepair)
@@ -63,7 +63,7 @@ func (s *server) writeManagerMetrics(e *promtext.Writer, status *Status) {
 }
 
 func (s *server) writeFabricMetrics(e *promtext.Writer, status *Status) {
-	e.Single("hosts", "gauge", "End ports other than switches.", float64(status.Hosts))
+	e.Single("hosts", "gauge", "End ports other than switches and aggregation nodes.", float64(status.Hosts))
 	e.Single("switches", "gauge", "Switches.", float64(status.Switches))
 	e.Single("links", "gauge", "Cables with a link.", float64(status.Links))
 	e.Single("drains", "gauge", "Drained links and switches.", float64(status.Drains))

@@ -19,6 +19,7 @@ import (
 
 	"github.com/heddle-fabric/heddle/internal/event"
 	"github.com/heddle-fabric/heddle/internal/fabric"
+	"github.com/heddle-fabric/heddle/internal/fabric/resolve"
 	"github.com/heddle-fabric/heddle/internal/inspect"
 	"github.com/heddle-fabric/heddle/internal/logging"
 	"github.com/heddle-fabric/heddle/internal/perf"
@@ -47,13 +48,14 @@ type Config struct {
 
 type server struct {
 	Config
-	api  huma.API
-	plan planCache
+	api     huma.API
+	plan    planCache
+	started time.Time
 }
 
 // NewHandler returns the API. It costs nothing until the first request.
 func NewHandler(cfg Config) http.Handler {
-	routes := sync.OnceValue((&server{Config: cfg}).routes)
+	routes := sync.OnceValue((&server{Config: cfg, started: time.Now()}).routes)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		w.Header().Set("Cache-Control", "no-store")
@@ -169,16 +171,27 @@ func (s *server) routedView() (inspect.View, error) {
 	return v, err
 }
 
-// find resolves a place. The empty name is no place.
+// find resolves one place. The empty name is no place.
 func find(v inspect.View, name string) (fabric.PortRef, error) {
 	if name == "" {
 		return fabric.PortRef{}, nil
 	}
-	r, err := v.Find(name)
+	return orNotFound(resolve.New(v.Fabric).One(name))
+}
+
+func orNotFound[T any](found T, err error) (T, error) {
 	if err != nil {
-		return r, huma.Error404NotFound(err.Error())
+		err = huma.Error404NotFound(err.Error())
 	}
-	return r, nil
+	return found, err
+}
+
+// viewIn is viewAt for a list of places. The empty list is the whole fabric.
+func viewIn(view func() (inspect.View, error), list string) (v inspect.View, places []fabric.PortRef, err error) {
+	if v, err = view(); err == nil && list != "" {
+		places, err = orNotFound(resolve.New(v.Fabric).All(list))
+	}
+	return v, places, err
 }
 
 // viewAt combines one of the views with find.

@@ -3,8 +3,11 @@ package api
 import (
 	"context"
 	"net/http"
+	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/heddle-fabric/heddle/internal/sim"
 )
 
 // A ConsoleLine is a command for the simulator.
@@ -19,6 +22,9 @@ type ConsoleOutput struct {
 
 func (s *server) simulatorRoutes() {
 	change(s, http.MethodPost, prefix+"/simulator", "Simulator command", func(_ context.Context, in *ConsoleLine) (ConsoleOutput, error) {
+		if strings.EqualFold(strings.TrimSpace(in.Command), "help") {
+			return ConsoleOutput{sim.ConsoleHelp()}, nil
+		}
 		output, err := s.Simulator.Console(in.Command)
 		if err != nil {
 			err = huma.Error422UnprocessableEntity(err.Error())

@@ -19,14 +19,16 @@ type Status struct {
 	GUID      iba.GUID  `json:"guid" doc:"Of the manager's port"`
 	State     string    `json:"state" example:"master"`
 	Since     time.Time `json:"since"`
-	Up        bool      `json:"up" doc:"This is the master, and the subnet is up"`
+	Started   time.Time `json:"started" doc:"When this run of the manager began; events count from 1 in each"`
+	Up        bool      `json:"up" doc:"This is the master, the subnet is up, and the manager can reach it"`
+	CutOff    bool      `json:"cut_off,omitempty" doc:"The manager's own link is down, so all that it says of the fabric is old"`
 	Simulated bool      `json:"simulated"`
 	Priority  uint8     `json:"priority"`
 	Sweeping  bool      `json:"sweeping"`
 	Alarms    []string  `json:"alarms,omitempty"`
 
 	Generation uint64        `json:"generation" doc:"Rises whenever the manager's picture of the subnet may have changed"`
-	Hosts      int           `json:"hosts" doc:"End ports other than switches"`
+	Hosts      int           `json:"hosts" doc:"End ports other than switches and aggregation nodes"`
 	Switches   int           `json:"switches"`
 	Links      int           `json:"links"`
 	Engine     string        `json:"engine,omitempty"`
@@ -63,9 +65,10 @@ func stateName(state iba.SMState) string { return strings.ToLower(state.String()
 
 func (s *server) status() Status {
 	m, polls := s.Manager.Status(), s.Monitor.Stats()
+	_, cutOff := m.Alarms["local_port"]
 	status := Status{
-		Version: s.Version, GUID: m.GUID, State: stateName(m.State), Since: m.Since, Up: m.Up, Simulated: s.Simulator != nil,
-		Priority: m.Priority, Sweeping: m.Sweeping,
+		Version: s.Version, GUID: m.GUID, State: stateName(m.State), Since: m.Since, Started: s.started,
+		Up: m.Up && !cutOff, CutOff: cutOff, Simulated: s.Simulator != nil, Priority: m.Priority, Sweeping: m.Sweeping,
 		BringUp: m.BringUp.Seconds(), Sweeps: m.Sweeps, Repairs: m.Repairs, LastRepair: m.LastRepair.Seconds(), Traps: m.Traps, SMPs: m.SMPs.Sent,
 		Polls: polls.Polls, PolledAt: polls.Finished, LastPoll: polls.Took.Seconds(), PolledPorts: polls.Ports, SilentPorts: polls.Failed,
 	}
@@ -85,13 +88,9 @@ func (s *server) status() Status {
 
 func (status *Status) describe(snapshot *subnet.Snapshot, standbys []subnet.Standby) {
 	f := snapshot.Fabric
-	status.Generation = snapshot.Version
-	for r := range f.EndPorts() {
-		if r.Num == 0 {
-			status.Switches++
-		} else {
-			status.Hosts++
-		}
+	status.Generation, status.Hosts = snapshot.Version, inspect.CountHosts(f)
+	for range f.Switches() {
+		status.Switches++
 	}
 	for range inspect.Cables(f) {
 		status.Links++

@@ -10,6 +10,7 @@ import (
 	"github.com/heddle-fabric/heddle/internal/config"
 	"github.com/heddle-fabric/heddle/internal/fabric"
 	"github.com/heddle-fabric/heddle/internal/fabric/topo"
+	"github.com/heddle-fabric/heddle/internal/inspect"
 	"github.com/heddle-fabric/heddle/internal/plan/partition"
 	"github.com/heddle-fabric/heddle/internal/textfile"
 )
@@ -47,7 +48,9 @@ func findReach(settings *config.Settings, topology, current string) (*reachRepor
 	f.Names = settings.NodeNames
 	var hosts []fabric.PortRef
 	for port := range f.Hosts() {
-		hosts = append(hosts, port)
+		if inspect.IsHost(f, port) {
+			hosts = append(hosts, port)
+		}
 	}
 	names := func(ports []fabric.PortRef) []string {
 		list := make([]string, len(ports))

@@ -16,6 +16,7 @@ import (
 
 	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/api"
+	"github.com/heddle-fabric/heddle/internal/fabric/resolve"
 	"github.com/heddle-fabric/heddle/internal/inspect"
 )
 
@@ -32,7 +33,7 @@ func operatorCommands() []*cobra.Command {
 func Commands() *cobra.Command { return rootCommand() }
 
 // placeHelp ends the description of each command that takes a place.
-const placeHelp = "\n\nA place is NODE or NODE:PORT, where NODE is a name, a host name or a GUID; or it is lid=N."
+const placeHelp = "\n\nA place is NODE or NODE:PORT, where NODE is a name, a host name, a GUID or lid=N."
 
 // A session is one command's dealings with a running manager.
 type session struct {
@@ -67,7 +68,7 @@ func asking(cmd *cobra.Command, run func(s *session, args []string) error) *cobr
 			if connect(cmd) == nil {
 				nodes, _ := api.List[inspect.Node](s.ctx, s.client, "nodes", nil)
 				for _, node := range nodes {
-					names = append(names, node.Name)
+					names = append(names, resolve.ShortName(node.Name))
 				}
 			}
 			return names, cobra.ShellCompDirectiveNoFileComp
@@ -87,13 +88,18 @@ func findManager(ctx context.Context, name string) (*api.Client, error) {
 	case len(sockets) == 1:
 		return api.NewClient(sockets[0], "")
 	case len(sockets) > 1:
-		return nil, fmt.Errorf("several managers are running; choose one with --manager:%s", describeManagers(ctx, sockets))
-	case name != "":
-		return nil, fmt.Errorf("this user runs no manager on port %v", guid)
-	case os.Getenv("OSM_CACHE_DIR") != "":
-		return nil, fmt.Errorf("this user runs no manager with OSM_CACHE_DIR=%s", os.Getenv("OSM_CACHE_DIR"))
+		return nil, usagef("several managers are running; choose one with --manager:%s", describeManagers(ctx, sockets))
 	}
-	return nil, errors.New("this user runs no manager; only root can ask one that root runs. To try heddle: heddle sm --simulate fattree:648")
+	return nil, api.Unreachable{Cause: noManager(guid)}
+}
+
+func noManager(port iba.GUID) error {
+	if port != 0 {
+		return fmt.Errorf("this user runs no manager on port %v", port)
+	} else if dir := os.Getenv("OSM_CACHE_DIR"); dir != "" {
+		return fmt.Errorf("this user runs no manager with OSM_CACHE_DIR=%s", dir)
+	}
+	return errors.New("this user runs no manager; only root can ask one that root runs. To try heddle: heddle sm --simulate fattree:648")
 }
 
 func describeManagers(ctx context.Context, sockets []string) string {

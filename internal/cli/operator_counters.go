@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -16,20 +17,25 @@ import (
 
 func countersCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "counters [PLACE]", Short: "Show ports' traffic and errors", Args: cobra.MaximumNArgs(1),
+		Use: "counters [PLACES]", Short: "Show ports' traffic and errors", Args: cobra.MaximumNArgs(1),
 		Long:    "Read ports' counters, and show their totals and rates. For one port, show every counter." + placeHelp,
-		Example: "  heddle counters --errors\n  heddle counters leaf3:7",
+		Example: "  heddle counters --errors\n  heddle counters --threshold 100\n  heddle counters leaf3:7",
 	}
-	onlyErrors := cmd.Flags().Bool("errors", false, "only ports that have counted errors")
+	onlyErrors := cmd.Flags().Bool("errors", false, "only ports that have counted errors, the worst first")
+	threshold := cmd.Flags().Uint64("threshold", 0, "like --errors, for ports on which an error counter has reached `N`")
 	cmd.AddCommand(pollCommand(), clearCommand(), sampleCommand(), dumpCountersCommand())
 	return asking(cmd, func(s *session, args []string) error {
-		ports, err := api.List[inspect.Counters](s.ctx, s.client, "counters", query("place", firstArg(args), "errors", *onlyErrors, "fresh", true))
+		ports, err := api.List[inspect.Counters](s.ctx, s.client, "counters", query("place", firstArg(args), "errors", *onlyErrors, "threshold", nonZero(*threshold), "fresh", true))
 		if err != nil {
 			return err
 		}
 		sortByName(ports, func(c *inspect.Counters) string { return c.Node })
+		ranked := *onlyErrors || *threshold > 0
+		if ranked {
+			slices.SortStableFunc(ports, func(a, b inspect.Counters) int { return cmp.Compare(b.MostErrors, a.MostErrors) })
+		}
 		return s.show(ports, func(t *table) {
-			if len(args) > 0 && len(ports) == 1 {
+			if len(args) > 0 && len(ports) == 1 && !ranked {
 				printEveryCounter(t, &ports[0])
 				return
 			}
@@ -87,8 +93,8 @@ func pollCommand() *cobra.Command {
 
 func clearCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "clear [PLACE]", Short: "Count from zero again", Args: cobra.MaximumNArgs(1),
-		Long: "Set the manager's totals to zero, at one place or everywhere. The ports' own counters are not touched." + placeHelp,
+		Use: "clear [PLACES]", Short: "Count from zero again", Args: cobra.MaximumNArgs(1),
+		Long: "Read the counters, and set the manager's totals to zero, at some places or everywhere. The ports' own counters are not touched." + placeHelp,
 	}
 	what := choiceFlag(cmd, "what", "totals", "forget the totals, where ports redirect to, or nodes that have gone", "totals", "redirections", "absent")
 	return asking(cmd, func(s *session, args []string) error {

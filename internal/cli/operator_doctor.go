@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"fmt"
 	"math"
 	"net/http"
 	"slices"
@@ -8,9 +9,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/api"
 	"github.com/heddle-fabric/heddle/internal/doctor"
+	"github.com/heddle-fabric/heddle/internal/doctor/cabling"
 	"github.com/heddle-fabric/heddle/internal/fabric/topo"
+	"github.com/heddle-fabric/heddle/internal/inspect"
 	"github.com/heddle-fabric/heddle/internal/textfile"
 )
 
@@ -26,7 +30,7 @@ func doctorCommand() *cobra.Command {
 		Long: "Read every port's counters, and say what is wrong, where, and what to do, the worst first.\n" +
 			"The exit status is 1 if any finding is critical or a warning.",
 	}
-	plan := cmd.Flags().String("plan", "", "also compare the cabling with this topology file")
+	plan := cmd.Flags().String("plan", "", "also compare the cabling with this topology file, or list of cables in CSV")
 	all := cmd.Flags().Bool("all", false, "print every finding, not only the ten worst of each kind")
 	return asking(cmd, func(s *session, _ []string) error {
 		diagnosis, err := fetch[api.Diagnosis](s, "findings", query("fresh", true, "limit", math.MaxInt32))
@@ -45,7 +49,7 @@ func doctorCommand() *cobra.Command {
 
 // compareCabling works on this side, so that the manager never opens a file that a client names.
 func compareCabling(s *session, path string, diagnosis *api.Diagnosis) error {
-	plan, err := topo.Load(path)
+	plan, err := cabling.Load(path)
 	if err != nil {
 		return err
 	}
@@ -62,7 +66,22 @@ func compareCabling(s *session, path string, diagnosis *api.Diagnosis) error {
 	if err != nil {
 		return err
 	}
-	diagnosis.Findings = append(diagnosis.Findings, doctor.Cabling(plan, actual)...)
+	// The export has descriptions only.
+	nodes, err := api.List[inspect.Node](s.ctx, s.client, "nodes", nil)
+	if err != nil {
+		return err
+	}
+	names, positions := map[iba.GUID]string{}, map[iba.GUID]string{}
+	for _, node := range nodes {
+		positions[node.GUID] = node.Position
+		if node.Name != node.Description {
+			names[node.GUID] = node.Name
+		}
+	}
+	actual.Names = names
+	findings := doctor.Cabling(plan, actual)
+	doctor.AddPositions(findings, positions)
+	diagnosis.Findings = append(diagnosis.Findings, findings...)
 	diagnosis.Total = len(diagnosis.Findings)
 	doctor.Rank(diagnosis.Findings)
 	return nil
@@ -97,9 +116,16 @@ func printDiagnosis(t *table, d *api.Diagnosis, all bool) {
 func printFinding(t *table, f doctor.Finding) {
 	t.line("%-8s  %s [%s]", strings.ToUpper(string(f.Severity)), f.Summary, f.Kind)
 	if f.Peer != nil {
-		t.line("  Where:  %v, cabled to %v", f.Place, f.Peer)
+		t.line("  Where:  %v, cabled to %v", withPosition(f.Place), withPosition(f.Peer))
 	} else if f.Place != nil {
-		t.line("  Where:  %v", f.Place)
+		t.line("  Where:  %v", withPosition(f.Place))
 	}
 	t.line("  Seen:   %s\n  Do:     %s\n", f.Evidence, f.Remedy)
+}
+
+func withPosition(place *inspect.Place) string {
+	if place.Position == "" {
+		return place.String()
+	}
+	return fmt.Sprintf("%v (%s)", place, place.Position)
 }

@@ -54,11 +54,13 @@ func remarks(conditions map[string]bool) string {
 }
 
 func nodesCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "nodes", Short: "List switches, adapters and routers", Args: cobra.NoArgs}
+	cmd := &cobra.Command{
+		Use: "nodes [PLACES]", Short: "List switches, adapters and routers", Long: "List switches, adapters and routers." + placeHelp, Args: cobra.MaximumNArgs(1),
+	}
 	kind, match := nodeFilterFlags(cmd)
 	absent := cmd.Flags().Bool("absent", false, "list the nodes that were seen and have gone instead")
-	return asking(cmd, func(s *session, _ []string) error {
-		nodes, err := api.List[inspect.Node](s.ctx, s.client, "nodes", query("type", *kind, "match", *match, "absent", *absent))
+	return asking(cmd, func(s *session, args []string) error {
+		nodes, err := api.List[inspect.Node](s.ctx, s.client, "nodes", query("place", firstArg(args), "type", *kind, "match", *match, "absent", *absent))
 		if err != nil {
 			return err
 		}
@@ -66,7 +68,7 @@ func nodesCommand() *cobra.Command {
 		return s.show(nodes, func(t *table) {
 			t.row("NAME", "TYPE", "GUID", "LID", "LINKS", "REMARKS")
 			for _, n := range nodes {
-				t.row(n.Name, n.Type, n.GUID, nonZero(n.LID), fmt.Sprintf("%d/%d", n.Linked, n.Ports), remarks(map[string]bool{"drained": n.Drained, "gone": n.Absent}))
+				t.row(n.Name, n.Type, n.GUID, nonZero(n.LID), fmt.Sprintf("%d/%d", n.Linked, n.Ports), remarks(map[string]bool{"drained": n.Drained, "gone": n.Absent, "aggregation node": n.Aggregator, "at " + n.Position: n.Position != ""}))
 			}
 		})
 	})
@@ -74,7 +76,7 @@ func nodesCommand() *cobra.Command {
 
 func portsCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "ports [PLACE]", Short: "List ports and their links", Long: "List ports and their links." + placeHelp, Args: cobra.MaximumNArgs(1),
+		Use: "ports [PLACES]", Short: "List ports and their links", Long: "List ports and their links." + placeHelp, Args: cobra.MaximumNArgs(1),
 		Example: "  heddle ports leaf3\n  heddle ports lid=17\n  heddle ports --problems",
 	}
 	kind, match := nodeFilterFlags(cmd)
@@ -94,8 +96,7 @@ func portsCommand() *cobra.Command {
 				} else if p.LastPeer != nil {
 					peer = "was " + p.LastPeer.String()
 				}
-				t.row(p.Node, p.Port, nonZero(p.GUID), nonZero(p.LID), p.State, strings.TrimSpace(p.Width+" "+p.Speed), nonZero(p.MTU), peer,
-					remarks(map[string]bool{"degraded": p.Degraded, "drained": p.Drained, "flapping": p.Flapping}))
+				t.row(p.Node, p.Port, nonZero(p.GUID), nonZero(p.LID), p.State, strings.TrimSpace(p.Width+" "+p.Speed), nonZero(p.MTU), peer, strings.Join(p.Remarks(), ", "))
 			}
 		})
 	})
@@ -106,7 +107,7 @@ func pathCommand() *cobra.Command {
 		Use: "path FROM TO", Short: "Show the way between two hosts, or why there is none", Args: cobra.ExactArgs(2),
 		Long: "Show each hop between two places, and the path that the SA would give. The exit status is 1 if there is none." + placeHelp,
 	}, func(s *session, args []string) error {
-		path, err := fetch[inspect.Path](s, "path", query("from", args[0], "to", args[1]))
+		path, err := fetch[inspect.Path](s, "path", query("from", args[0], "to", args[1], "fresh", true))
 		if err == nil {
 			err = s.show(path, func(t *table) { printPath(t, &path) })
 		}
@@ -127,15 +128,15 @@ func printPath(t *table, p *inspect.Path) {
 	for i, hop := range p.Hops {
 		if i == 0 {
 			t.line("")
-			t.row("HOP", "FROM", "TO", "LINK", "LOAD")
+			t.row("HOP", "FROM", "TO", "LINK", "LOAD", "REMARKS")
 		}
-		t.row(i+1, hop.From, hop.To, hop.Width+" "+hop.Speed, fmt.Sprintf("%.0f%%", 100*hop.Load))
+		t.row(i+1, hop.From, hop.To, hop.Width+" "+hop.Speed, fmt.Sprintf("%.0f%%", 100*hop.Load), strings.Join(hop.Remarks, ", "))
 	}
 }
 
 func balanceCommand() *cobra.Command {
 	return asking(&cobra.Command{
-		Use: "balance [SWITCH]", Short: "Show how switches spread destinations over their links", Args: cobra.MaximumNArgs(1),
+		Use: "balance [SWITCHES]", Short: "Show how switches spread destinations over their links", Args: cobra.MaximumNArgs(1),
 		Long: "Count the host LIDs that each switch sends over its least and most used link to another switch, or for one switch over each." + placeHelp,
 	}, func(s *session, args []string) error {
 		switches, err := api.List[inspect.Balance](s.ctx, s.client, "balance", query("place", firstArg(args)))

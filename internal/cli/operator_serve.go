@@ -14,7 +14,7 @@ import (
 	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/api"
 	"github.com/heddle-fabric/heddle/internal/config"
-	"github.com/heddle-fabric/heddle/internal/fabric/topo"
+	"github.com/heddle-fabric/heddle/internal/doctor/cabling"
 	"github.com/heddle-fabric/heddle/internal/perf"
 	"github.com/heddle-fabric/heddle/internal/sm"
 )
@@ -116,7 +116,7 @@ func checkOperatorOptions(o *config.Options) error {
 		err = endpoint.Check()
 	}
 	if err == nil && o.CablingPlan != "" {
-		_, err = topo.Load(o.CablingPlan)
+		_, err = cabling.Load(o.CablingPlan)
 	}
 	return err
 }

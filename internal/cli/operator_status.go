@@ -52,7 +52,7 @@ func statusCommand() *cobra.Command {
 		if err == nil {
 			err = s.show(status, func(t *table) { printStatus(t, &status) })
 		}
-		if err == nil && !status.Up && status.State != "standby" {
+		if err == nil && (status.CutOff || !status.Up && status.State != "standby") {
 			return exitFault
 		}
 		return err
@@ -63,6 +63,9 @@ func printStatus(t *table, s *api.Status) {
 	state := s.State
 	if s.Up {
 		state += ", subnet up in " + secondsText(s.BringUp)
+	}
+	if s.CutOff {
+		state += ", cut off from the fabric"
 	}
 	if s.Simulated {
 		state += ", simulated"
@@ -146,7 +149,7 @@ func followEvents(s *session, past []event.Event) error {
 			return err
 		}
 	}
-	return errors.New("the manager has gone")
+	return api.Unreachable{Cause: errors.New("the manager has gone")}
 }
 
 func eventLine(e event.Event) string {

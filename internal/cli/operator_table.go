@@ -10,6 +10,8 @@ import (
 	"strings"
 	"text/tabwriter"
 	"time"
+
+	"github.com/heddle-fabric/heddle/internal/fabric/resolve"
 )
 
 // A table lines up rows of cells.
@@ -49,28 +51,7 @@ func nonZero[T comparable](value T) any {
 
 // sortByName orders as people count: leaf2 before leaf10.
 func sortByName[T any](items []T, name func(*T) string) {
-	slices.SortStableFunc(items, func(a, b T) int { return compareNames(name(&a), name(&b)) })
-}
-
-func compareNames(a, b string) int {
-	for a != "" && b != "" {
-		digitsA, digitsB := leadingDigits(a), leadingDigits(b)
-		if digitsA == 0 || digitsB == 0 {
-			digitsA, digitsB = 1, 1
-		}
-		if order := cmp.Or(cmp.Compare(digitsA, digitsB), cmp.Compare(a[:digitsA], b[:digitsB])); order != 0 {
-			return order
-		}
-		a, b = a[digitsA:], b[digitsB:]
-	}
-	return cmp.Compare(a, b)
-}
-
-func leadingDigits(s string) (n int) {
-	for n < len(s) && '0' <= s[n] && s[n] <= '9' {
-		n++
-	}
-	return n
+	slices.SortStableFunc(items, func(a, b T) int { return resolve.Compare(name(&a), name(&b)) })
 }
 
 // withPrefix writes a quantity to three digits, such as "1.25 GB".

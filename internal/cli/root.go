@@ -26,6 +26,8 @@ const (
 	// exitFault says that the command failed, or reported a fault.
 	exitFault exitStatus = 1
 	exitUsage exitStatus = 2
+	// exitUnreachable says that no manager answered, so nothing is known of the fabric.
+	exitUnreachable exitStatus = 3
 )
 
 // usageError is a mistake on the command line that a command finds by itself.
@@ -50,12 +52,9 @@ func Main(argv []string) int {
 	if status, ok := errors.AsType[exitStatus](err); ok {
 		return int(status)
 	}
-	fmt.Fprintf(os.Stderr, "%s: %v\n", cmd.CommandPath(), err)
-	if _, usage := errors.AsType[usageError](err); usage || !started {
-		fmt.Fprintf(os.Stderr, "Run '%s --help' for usage.\n", cmd.CommandPath())
-		return int(exitUsage)
-	}
-	return int(exitFault)
+	failed := classify(err, started)
+	failed.print(cmd.CommandPath(), asksForJSON(args), os.Stdout, os.Stderr)
+	return int(failed.Status)
 }
 
 // rootCommand has every command that args may lead to.

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/heddle-fabric/heddle/iba"
+	"github.com/heddle-fabric/heddle/internal/inspect"
 	"github.com/heddle-fabric/heddle/internal/subnet"
 )
 
@@ -107,9 +108,7 @@ func (s *screen) summarize(snapshot *subnet.Snapshot, status subnet.Status, asJS
 			}
 		}
 	}
-	for range f.Hosts() {
-		summary.Hosts++
-	}
+	summary.Hosts = inspect.CountHosts(f)
 	for k, count := range ends {
 		summary.Links[fmt.Sprint(k.Width, " ", k.Speed)] = count
 	}

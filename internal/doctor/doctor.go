@@ -6,6 +6,8 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/heddle-fabric/heddle/iba"
+	"github.com/heddle-fabric/heddle/internal/doctor/cabling"
 	"github.com/heddle-fabric/heddle/internal/fabric"
 	"github.com/heddle-fabric/heddle/internal/inspect"
 	"github.com/heddle-fabric/heddle/internal/sa/group"
@@ -41,16 +43,31 @@ type Finding struct {
 type Patient struct {
 	inspect.View
 	Refusals []group.Refusal
-	Plan     *fabric.Fabric // of the cabling, or nil
+	Plan     cabling.Plan // nil if there is none
+
+	mender *mender
 }
 
 // Examine returns what is wrong with a subnet that is up.
 func Examine(p Patient) []Finding {
+	p.mender = &mender{view: p.View}
 	findings := slices.Concat(p.deviceFaults(), p.routing(), p.skippedOptions(), p.losses(), p.links(), p.refusedJoins())
 	if p.Plan != nil {
 		findings = append(findings, Cabling(p.Plan, p.Fabric)...)
 	}
+	AddPositions(findings, p.Settings.NodePositions)
 	return findings
+}
+
+// AddPositions says in each finding where its nodes stand.
+func AddPositions(findings []Finding, byNodeGUID map[iba.GUID]string) {
+	for _, finding := range findings {
+		for _, place := range [...]*inspect.Place{finding.Place, finding.Peer} {
+			if place != nil {
+				place.Position = byNodeGUID[place.NodeGUID]
+			}
+		}
+	}
 }
 
 // Rank sorts findings by severity, then by kind, and then by how bad they are.
@@ -66,8 +83,11 @@ func (f *Finding) kindRank() int {
 		"cable_missing", "cable_unplanned", "routing_fallback", "join_refused", "partition_violations", "discards", "congestion"}, f.Kind)
 }
 
-// at places a finding on the cable at a port.
+// at places a finding on the cable at a port. One that has no remedy of its own needs work on that cable.
 func (p Patient) at(r fabric.PortRef, finding Finding) Finding {
+	if finding.Remedy == "" {
+		finding.Remedy = p.mender.remedy(r)
+	}
 	finding.Place = inspect.PlaceOf(p.Fabric, r)
 	if r.Valid() {
 		finding.Peer = inspect.PlaceOf(p.Fabric, cmp.Or(p.Fabric.Port(r).Peer, p.FormerPeer(r)))

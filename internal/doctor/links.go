@@ -12,8 +12,6 @@ import (
 	"github.com/heddle-fabric/heddle/internal/perf"
 )
 
-const cableRemedy = "Drain the link, reseat and clean both ends, and replace the cable if that does not help."
-
 // A limit is how many of one error a port may count within perf.RecentPeriod.
 type limit struct {
 	counter iba.Counter
@@ -22,13 +20,14 @@ type limit struct {
 
 // A symptom is a family of error counters that point to one cause.
 type symptom struct {
-	kind, summary, remedy string
-	limits                []limit
+	kind, summary string
+	remedy        string // empty for work on the cable
+	limits        []limit
 }
 
 // symptoms leaves out the counters that rise on a healthy fabric, or far from the cause.
 var symptoms = []symptom{
-	{"link_errors", "A port receives damaged data", cableRemedy, []limit{
+	{"link_errors", "A port receives damaged data", "", []limit{
 		{iba.SymbolErrorCounter, 100}, {iba.PortRcvErrors, 10}, {iba.LinkErrorRecoveryCounter, 3},
 		{iba.LocalLinkIntegrityErrors, 1}, {iba.ExcessiveBufferOverrunErrors, 1},
 	}},
@@ -63,7 +62,7 @@ func (p Patient) links() (findings []Finding) {
 		}
 		if downs >= unseenFlaps && !p.Losses.At(p.Fabric, a).IsFlapping() {
 			findings = append(findings, p.at(a, Finding{
-				Kind: "flapping", Severity: Warning, Summary: "A link keeps going down", Remedy: cableRemedy, weight: float64(downs),
+				Kind: "flapping", Severity: Warning, Summary: "A link keeps going down", weight: float64(downs),
 				Evidence: fmt.Sprintf("LinkDownedCounter rose by %d within the last hour.", downs),
 			}))
 		}
@@ -74,7 +73,7 @@ func (p Patient) links() (findings []Finding) {
 func (p Patient) checkTraining(findings []Finding, r fabric.PortRef) []Finding {
 	port := p.Fabric.Port(r)
 	width, speed := inspect.BestLink(p.Fabric, r)
-	finding := Finding{Severity: Warning, Remedy: cableRemedy}
+	finding := Finding{Severity: Warning}
 	switch {
 	case port.Width.Lanes() < width.Lanes():
 		finding.Kind, finding.Summary = "link_narrow", "A link is narrower than both ends allow"
@@ -158,13 +157,16 @@ func (p Patient) losses() (findings []Finding) {
 		switch when := loss.Last.Format(time.DateTime); {
 		case f.Nodes[a.Node].Absent || p.Changes.Drains(f, a) || p.Changes.Drains(f, b):
 		case slices.ContainsFunc(p.Findings, func(found fabric.Finding) bool { return found.Port == a }):
+		case loss.IsDown(f) && p.disabledEnd(a, b).Valid():
+			findings = append(findings, p.disabledPort(p.disabledEnd(a, b), far))
+		case far.IsAggregator():
 		case far.Absent && far.IsSwitch():
 			if since[b.Node].IsZero() {
 				lostSwitches, since[b.Node] = append(lostSwitches, b.Node), loss.Last
 			}
 		case loss.IsFlapping():
 			findings = append(findings, p.at(a, Finding{
-				Kind: "flapping", Severity: Warning, Summary: "A link keeps going down", Remedy: cableRemedy, weight: float64(len(loss.Times)),
+				Kind: "flapping", Severity: Warning, Summary: "A link keeps going down", weight: float64(len(loss.Times)),
 				Evidence: fmt.Sprintf("It was lost %s in ten minutes, last at %s. Routes avoid it until %s if they can.",
 					count(len(loss.Times), "time"), when, loss.HeldUntil.Format(time.TimeOnly)),
 			}))
@@ -186,10 +188,31 @@ func (p Patient) losses() (findings []Finding) {
 	return findings
 }
 
+func (p Patient) disabledEnd(ends ...fabric.PortRef) fabric.PortRef {
+	for _, end := range ends {
+		if !p.Fabric.Nodes[end.Node].Absent && p.Fabric.Port(end).Info.PhysicalState == iba.PhysicalDisabled {
+			return end
+		}
+	}
+	return fabric.PortRef{}
+}
+
+func (p Patient) disabledPort(r fabric.PortRef, far *fabric.Node) Finding {
+	finding := Finding{
+		Kind: "port_disabled", Severity: Notice, Summary: "A port is disabled",
+		Evidence: "Its link stays down, whatever is done to the cable.",
+		Remedy:   fmt.Sprintf("If that is no longer wanted, run ibportstate %d %d enable.", p.Fabric.Port(p.Fabric.EndPort(r)).LID, r.Num),
+	}
+	if far.Absent && far.IsSwitch() {
+		finding.Severity, finding.Evidence = Critical, finding.Evidence+" The switch beyond it is unreachable."
+	}
+	return p.at(r, finding)
+}
+
 func (p Patient) lostSwitch(sw fabric.NodeIndex, since time.Time) Finding {
 	hosts := 0
 	for r := range p.PortsAt(fabric.PortRef{Node: sw}) {
-		if peer := p.FormerPeer(r); peer.Valid() && !p.Fabric.Nodes[peer.Node].IsSwitch() {
+		if inspect.IsHost(p.Fabric, p.FormerPeer(r)) {
 			hosts++
 		}
 	}

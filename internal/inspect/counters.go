@@ -11,14 +11,15 @@ import (
 // Counters are one port's.
 type Counters struct {
 	Place
-	PolledAt  time.Time         `json:"polled_at"`
-	Totals    map[string]uint64 `json:"totals" doc:"Under perfquery's names. Data is in words of 4 bytes. A counter that the port lacks is absent"`
-	Saturated []string          `json:"saturated,omitempty" doc:"Counters that have stopped at their limit, so that their totals are too low"`
-	Xmit      float64           `json:"xmit_bytes_per_second"`
-	Rcv       float64           `json:"rcv_bytes_per_second"`
-	Stalled   float64           `json:"stalled" doc:"Of the time that the port had data to send, the least share that it could not"`
-	Redirect  *Redirect         `json:"redirect,omitempty"`
-	History   []perf.Load       `json:"history,omitempty" doc:"Shares of the link at the latest polls; only where one node is asked for"`
+	PolledAt   time.Time         `json:"polled_at"`
+	Totals     map[string]uint64 `json:"totals" doc:"Under perfquery's names. Data is in words of 4 bytes. A counter that the port lacks is absent"`
+	MostErrors uint64            `json:"most_errors" doc:"The highest total among the error counters"`
+	Saturated  []string          `json:"saturated,omitempty" doc:"Counters that have stopped at their limit, so that their totals are too low"`
+	Xmit       float64           `json:"xmit_bytes_per_second"`
+	Rcv        float64           `json:"rcv_bytes_per_second"`
+	Stalled    float64           `json:"stalled" doc:"Of the time that the port had data to send, the least share that it could not"`
+	Redirect   *Redirect         `json:"redirect,omitempty"`
+	History    []perf.Load       `json:"history,omitempty" doc:"Shares of the link at the latest polls; only where one node is asked for"`
 }
 
 // A Redirect is where a port has its counters read.
@@ -27,15 +28,19 @@ type Redirect struct {
 	QP  uint32  `json:"qp"`
 }
 
-// HasErrors reports whether any error counter of a port has counted.
-func (v View) HasErrors(r fabric.PortRef) bool {
+// MostErrors is the highest total among a port's error counters.
+func (v View) MostErrors(r fabric.PortRef) uint64 {
 	reading, _ := v.Monitor.Read(v.Fabric, r)
+	return mostErrors(&reading)
+}
+
+func mostErrors(reading *perf.Reading) (most uint64) {
 	for c := range iba.NumCounters {
-		if reading.Totals[c] > 0 && perf.IsError(c) {
-			return true
+		if perf.IsError(c) {
+			most = max(most, reading.Totals[c])
 		}
 	}
-	return false
+	return most
 }
 
 // Counters returns a port's counters, if it was ever polled.
@@ -44,7 +49,7 @@ func (v View) Counters(r fabric.PortRef, withHistory bool) (Counters, bool) {
 	if !polled {
 		return Counters{}, false
 	}
-	counters := Counters{Place: *PlaceOf(v.Fabric, r), PolledAt: reading.At, Totals: make(map[string]uint64, iba.NumCounters)}
+	counters := Counters{Place: *PlaceOf(v.Fabric, r), PolledAt: reading.At, Totals: make(map[string]uint64, iba.NumCounters), MostErrors: mostErrors(&reading)}
 	if v.Fabric.Port(r).Peer.Valid() {
 		counters.Xmit, counters.Rcv, counters.Stalled = reading.Xmit, reading.Rcv, reading.Stalled
 	}

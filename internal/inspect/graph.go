@@ -6,6 +6,7 @@ import (
 
 	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/fabric"
+	"github.com/heddle-fabric/heddle/internal/fabric/resolve"
 )
 
 // A Graph is the whole fabric in one compact document, for drawing.
@@ -16,12 +17,14 @@ type Graph struct {
 
 // A GraphNode is a node of a Graph.
 type GraphNode struct {
-	Name    string   `json:"name"`
-	GUID    iba.GUID `json:"guid"`
-	Level   int      `json:"level" doc:"0 for a host, 1 for a leaf switch, and so on upward"`
-	Switch  bool     `json:"switch,omitempty"`
-	Absent  bool     `json:"absent,omitempty"`
-	Drained bool     `json:"drained,omitempty"`
+	Name       string   `json:"name"`
+	GUID       iba.GUID `json:"guid"`
+	Level      int      `json:"level" doc:"0 for a host, 1 for a leaf switch, and so on upward"`
+	Switch     bool     `json:"switch,omitempty"`
+	Absent     bool     `json:"absent,omitempty"`
+	Drained    bool     `json:"drained,omitempty"`
+	Short      string   `json:"short,omitempty" doc:"The NAME in a name of the form MF0;NAME:MODEL/U1"`
+	Aggregator bool     `json:"aggregator,omitempty"`
 }
 
 const (
@@ -48,7 +51,7 @@ func (v View) Graph() Graph {
 		node := fabric.NodeIndex(i)
 		if i > 0 && (!n.Absent || len(neighbours(f, node, neighbour)) > 0) {
 			index[i] = int32(len(graph.Nodes))
-			graph.Nodes = append(graph.Nodes, GraphNode{f.Name(node), n.Info.NodeGUID, levels[i], n.IsSwitch(), n.Absent, v.isDrainedWhole(n)})
+			graph.Nodes = append(graph.Nodes, v.graphNode(node, levels[i]))
 		}
 	}
 	for a := range v.PortsAt(fabric.PortRef{}) {
@@ -57,6 +60,18 @@ func (v View) Graph() Graph {
 		}
 	}
 	return graph
+}
+
+func (v View) graphNode(i fabric.NodeIndex, level int) GraphNode {
+	n := v.Fabric.Nodes[i]
+	node := GraphNode{
+		Name: v.Fabric.Name(i), GUID: n.Info.NodeGUID, Level: level,
+		Switch: n.IsSwitch(), Absent: n.Absent, Drained: v.isDrainedWhole(n), Aggregator: n.IsAggregator(),
+	}
+	if short := resolve.ShortName(node.Name); short != node.Name {
+		node.Short = short
+	}
+	return node
 }
 
 func (v View) linkState(r fabric.PortRef) int32 {

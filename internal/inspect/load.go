@@ -27,7 +27,7 @@ func (v View) Balance(sw fabric.NodeIndex) Balance {
 	f, routes := v.Fabric, v.Routing.Routes
 	var counts [256]int
 	for lid := range routes.Top + 1 {
-		if f.ByLID(lid).Num != 0 {
+		if IsHost(f, f.ByLID(lid)) {
 			counts[routes.Exit(sw, lid)]++
 		}
 	}
@@ -62,7 +62,7 @@ func (v View) Drains() []Drain {
 
 // Drain says how far one drain has taken effect.
 func (v View) Drain(c changes.Change) Drain {
-	drain := Drain{Place: Place{c.GUID.String(), c.GUID, c.Port}, Since: c.Time, Note: textfile.Printable(c.Note)}
+	drain := Drain{Place: Place{Node: c.GUID.String(), NodeGUID: c.GUID, Port: c.Port}, Since: c.Time, Note: textfile.Printable(c.Note)}
 	if node := v.Fabric.ByNodeGUID(c.GUID); node != 0 {
 		drain.Node = v.Fabric.Name(node)
 		for r := range v.PortsAt(fabric.PortRef{Node: node, Num: c.Port}) {
@@ -76,7 +76,7 @@ func (v View) Drain(c changes.Change) Drain {
 func (v View) hostRoutes(exit fabric.PortRef) (count int) {
 	f, routes := v.Fabric, v.Routing.Routes
 	for lid := iba.LID(1); lid <= routes.Top; lid++ {
-		if routes.Exit(exit.Node, lid) == exit.Num && isHost(f, f.ByLID(lid)) && v.carries(exit.Node, lid) {
+		if routes.Exit(exit.Node, lid) == exit.Num && IsHost(f, f.ByLID(lid)) && v.carries(exit.Node, lid) {
 			count++
 		}
 	}
@@ -89,7 +89,7 @@ func (v View) carries(sw fabric.NodeIndex, lid iba.LID) bool {
 	f := v.Fabric
 	for num := range f.Nodes[sw].Ports {
 		from := f.Nodes[sw].Ports[num].Peer
-		if isHost(f, from) && from != f.ByLID(lid) {
+		if IsHost(f, from) && from != f.ByLID(lid) {
 			return true
 		}
 		if from.Valid() && v.Routing.Routes.Exit(from.Node, lid) == from.Num && v.carries(from.Node, lid) {
@@ -99,6 +99,17 @@ func (v View) carries(sw fabric.NodeIndex, lid iba.LID) bool {
 	return false
 }
 
-func isHost(f *fabric.Fabric, r fabric.PortRef) bool {
+// CountHosts counts the end ports that are neither a switch's nor an aggregation node's.
+func CountHosts(f *fabric.Fabric) (count int) {
+	for r := range f.Hosts() {
+		if IsHost(f, r) {
+			count++
+		}
+	}
+	return count
+}
+
+// IsHost reports whether r is a port of a host or a router.
+func IsHost(f *fabric.Fabric, r fabric.PortRef) bool {
 	return r.Valid() && !f.Nodes[r.Node].IsSwitch() && !f.Nodes[r.Node].IsAggregator()
 }

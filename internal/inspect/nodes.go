@@ -1,7 +1,10 @@
 package inspect
 
 import (
+	"cmp"
+	"fmt"
 	"iter"
+	"slices"
 	"strings"
 
 	"github.com/heddle-fabric/heddle/iba"
@@ -16,6 +19,8 @@ type Node struct {
 	GUID        iba.GUID `json:"guid"`
 	Type        string   `json:"type" enum:"switch,adapter,router"`
 	Description string   `json:"description"`
+	Position    string   `json:"position,omitempty" doc:"Where the node name map says that it stands"`
+	Aggregator  bool     `json:"aggregator,omitempty" doc:"The SHARP engine inside a switch, which is an adapter but no host"`
 	LID         iba.LID  `json:"lid,omitempty" doc:"Of the first port that has one"`
 	Ports       int      `json:"ports"`
 	Linked      int      `json:"linked"`
@@ -39,6 +44,7 @@ func (v View) Node(i fabric.NodeIndex) Node {
 	n := v.Fabric.Nodes[i]
 	node := Node{
 		Name: v.Fabric.Name(i), GUID: n.Info.NodeGUID, Type: NodeType(n), Description: textfile.Printable(n.Description),
+		Position: v.Settings.NodePositions[n.Info.NodeGUID], Aggregator: n.IsAggregator(),
 		Ports: len(n.Ports) - 1, Absent: n.Absent, Drained: v.isDrainedWhole(n),
 	}
 	for num := range n.Ports {
@@ -65,13 +71,28 @@ type Port struct {
 	Peer     *Place   `json:"peer,omitempty"`
 	LastPeer *Place   `json:"last_peer,omitempty" doc:"Of a link that was lost within the last day"`
 	Degraded bool     `json:"degraded,omitempty" doc:"Narrower or slower than both ends allow"`
+	Best     string   `json:"best,omitempty" example:"4x NDR" doc:"What both ends of a degraded link allow"`
 	Drained  bool     `json:"drained,omitempty"`
 	Flapping bool     `json:"flapping,omitempty"`
+	KeptOut  bool     `json:"kept_out,omitempty" doc:"The link is up, but the device on it is not in the subnet; a finding says why"`
+}
+
+// Remarks name what sets a port apart from one in full service.
+func (p *Port) Remarks() (remarks []string) {
+	for _, remark := range []struct {
+		holds bool
+		text  string
+	}{{p.Degraded, "degraded from " + p.Best}, {p.Drained, "drained"}, {p.Flapping, "flapping"}, {p.KeptOut, "kept out: see heddle doctor"}} {
+		if remark.holds {
+			remarks = append(remarks, remark.text)
+		}
+	}
+	return remarks
 }
 
 // HasProblem reports whether the port has or had a cable, and is not in full service.
 func (p *Port) HasProblem() bool {
-	return p.Peer != nil && p.State != "Active" || p.State == "Disabled" || p.LastPeer != nil || p.Degraded || p.Drained || p.Flapping
+	return p.Peer != nil && p.State != "Active" || p.State == "Disabled" || p.KeptOut || p.LastPeer != nil || p.Degraded || p.Drained || p.Flapping
 }
 
 // Port describes a port.
@@ -89,10 +110,28 @@ func (v View) Port(r fabric.PortRef) Port {
 		port.State, port.Width, port.Speed = max(p.Info.PortState, iba.PortDown).String(), p.Width.String(), p.Speed.String()
 		port.Gbps, port.MTU = float64(p.Mbps())/1000, p.Info.NeighborMTU.Bytes()
 		port.Degraded = p.Width.Lanes() < width.Lanes() || p.Speed < speed
+		if port.Degraded {
+			port.Best = fmt.Sprint(width, " ", speed)
+		}
+	case f.Nodes[r.Node].Absent:
+		// A device that does not answer is taken for gone, but the port that it is cabled to knows better.
+		v.showKeptOut(&port, v.FormerPeer(r))
 	case p.Info.PhysicalState == iba.PhysicalDisabled:
 		port.State = "Disabled"
+	default:
+		v.showKeptOut(&port, r)
 	}
 	return port
+}
+
+// showKeptOut describes a link that is up, to a device that is kept out of the subnet, by the end that can be read.
+func (v View) showKeptOut(port *Port, end fabric.PortRef) {
+	if !end.Valid() || !slices.ContainsFunc(v.Findings, func(found fabric.Finding) bool { return found.Port == end }) {
+		return
+	}
+	if p := v.Fabric.Port(end); p.Info.PortState >= iba.PortInit {
+		port.State, port.Width, port.Speed, port.KeptOut = p.Info.PortState.String(), p.Width.String(), p.Speed.String(), true
+	}
 }
 
 func (v View) isDrainedWhole(n *fabric.Node) bool {
@@ -134,6 +173,19 @@ func (v View) PortsAt(place fabric.PortRef) iter.Seq[fabric.PortRef] {
 			}
 		}
 	}
+}
+
+// PortsIn yields the external ports at any of some places, in order, or with none those of every node.
+func (v View) PortsIn(places []fabric.PortRef) iter.Seq[fabric.PortRef] {
+	if len(places) == 0 {
+		return v.PortsAt(fabric.PortRef{})
+	}
+	var ports []fabric.PortRef
+	for _, place := range places {
+		ports = slices.AppendSeq(ports, v.PortsAt(place))
+	}
+	slices.SortFunc(ports, func(a, b fabric.PortRef) int { return cmp.Or(cmp.Compare(a.Node, b.Node), cmp.Compare(a.Num, b.Num)) })
+	return slices.Values(slices.Compact(ports))
 }
 
 // Cables yields each cable of a fabric once, by its two ends.

@@ -1,10 +1,13 @@
 package inspect
 
 import (
+	"fmt"
 	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/fabric"
+	"github.com/heddle-fabric/heddle/internal/perf"
 	"github.com/heddle-fabric/heddle/internal/sa/path"
 	"github.com/heddle-fabric/heddle/internal/textfile"
+	"slices"
 )
 
 // A Path is the way from one port to another, as the SA would give it to a host.
@@ -24,11 +27,31 @@ type Path struct {
 
 // A Hop is one cable of a path.
 type Hop struct {
-	From  Place   `json:"from"`
-	To    Place   `json:"to"`
-	Width string  `json:"width"`
-	Speed string  `json:"speed"`
-	Load  float64 `json:"load" doc:"The share of the link in use in this direction"`
+	From    Place    `json:"from"`
+	To      Place    `json:"to"`
+	Width   string   `json:"width"`
+	Speed   string   `json:"speed"`
+	Load    float64  `json:"load" doc:"The share of the link in use in this direction"`
+	Remarks []string `json:"remarks,omitempty" doc:"A degraded, drained or flapping link, and the errors that either end has counted"`
+}
+
+func (v View) hop(exit fabric.PortRef) Hop {
+	f, port := v.Fabric, v.Port(exit)
+	hop := Hop{port.Place, *port.Peer, port.Width, port.Speed, v.Monitor.Load(f, exit), port.Remarks()}
+	for _, end := range [...]fabric.PortRef{exit, f.Port(exit).Peer} {
+		reading, _ := v.Monitor.Read(f, end)
+		for c := range iba.NumCounters {
+			if harmsTraffic(c) && reading.Totals[c] > 0 {
+				hop.Remarks = append(hop.Remarks, fmt.Sprintf("%v %d at %s", c, reading.Totals[c], f.PortName(end)))
+			}
+		}
+	}
+	return hop
+}
+
+// harmsTraffic leaves out the errors that every reboot, sweep and multicast group causes.
+func harmsTraffic(c iba.Counter) bool {
+	return perf.IsError(c) && !slices.Contains([]iba.Counter{iba.LinkDownedCounter, iba.PortRcvSwitchRelayErrors, iba.VL15Dropped, iba.QP1Dropped}, c)
 }
 
 // Path explains the way between two places. An adapter stands for its first port that has a LID.
@@ -44,8 +67,8 @@ func (v View) Path(from, to fabric.PortRef) Path {
 	}
 	record, exits, err := path.Between(v.Snapshot, from, to)
 	for _, exit := range exits {
-		if p := f.Port(exit); p.Peer.Valid() {
-			result.Hops = append(result.Hops, Hop{*PlaceOf(f, exit), *PlaceOf(f, p.Peer), p.Width.String(), p.Speed.String(), v.Monitor.Load(f, exit)})
+		if f.Port(exit).Peer.Valid() {
+			result.Hops = append(result.Hops, v.hop(exit))
 		}
 	}
 	if err != nil {

@@ -5,13 +5,10 @@ package inspect
 
 import (
 	"fmt"
-	"strconv"
-	"strings"
 
 	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/changes"
 	"github.com/heddle-fabric/heddle/internal/fabric"
-	"github.com/heddle-fabric/heddle/internal/fabric/topo"
 	"github.com/heddle-fabric/heddle/internal/flap"
 	"github.com/heddle-fabric/heddle/internal/perf"
 	"github.com/heddle-fabric/heddle/internal/subnet"
@@ -30,6 +27,7 @@ type Place struct {
 	Node     string   `json:"node"`
 	NodeGUID iba.GUID `json:"node_guid"`
 	Port     uint8    `json:"port,omitempty" doc:"Absent for a whole node"`
+	Position string   `json:"position,omitempty" doc:"In a finding: where the node name map says that the node stands"`
 }
 
 func (p Place) String() string {
@@ -45,22 +43,6 @@ func PlaceOf(f *fabric.Fabric, r fabric.PortRef) *Place {
 		return nil
 	}
 	return &Place{Node: f.Name(r.Node), NodeGUID: f.Nodes[r.Node].Info.NodeGUID, Port: r.Num}
-}
-
-// Find resolves NODE, NODE:PORT or lid=N. Num is 0 where a whole node is meant.
-func (v View) Find(name string) (fabric.PortRef, error) {
-	number, isLID := strings.CutPrefix(name, "lid=")
-	if !isLID {
-		return topo.Find(v.Fabric, name)
-	}
-	lid, err := strconv.ParseUint(number, 0, 16)
-	if err != nil {
-		return fabric.PortRef{}, fmt.Errorf("%q is not a LID", number)
-	}
-	if r := v.Fabric.ByLID(iba.LID(lid)); r.Valid() {
-		return r, nil
-	}
-	return fabric.PortRef{}, fmt.Errorf("no port has LID %d", lid)
 }
 
 // FormerPeer is the port to which an unplugged one was cabled until lately, or no port.

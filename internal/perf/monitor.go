@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"slices"
 	"sync"
 	"time"
 
@@ -153,14 +154,35 @@ func (m *Monitor) Refresh(ctx context.Context) error {
 	}
 }
 
-// RefreshNode polls one node, unless that was done a moment ago.
-func (m *Monitor) RefreshNode(ctx context.Context, guid iba.GUID) error {
+// RefreshNodes polls some nodes, except those that were polled a moment ago.
+func (m *Monitor) RefreshNodes(ctx context.Context, guids ...iba.GUID) error {
+	return m.pollNodes(ctx, guids, freshFor)
+}
+
+// PollNodes polls some nodes, however lately that was done.
+func (m *Monitor) PollNodes(ctx context.Context, guids ...iba.GUID) error {
+	// A poll passes over a node that another is reading.
+	for m.isReading(guids) && ctx.Err() == nil {
+		time.Sleep(time.Millisecond)
+	}
+	return m.pollNodes(ctx, guids, 0)
+}
+
+func (m *Monitor) isReading(guids []iba.GUID) bool {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	return slices.ContainsFunc(guids, func(guid iba.GUID) bool { return m.nodes[guid] != nil && m.nodes[guid].open > 0 })
+}
+
+func (m *Monitor) pollNodes(ctx context.Context, guids []iba.GUID, unlessWithin time.Duration) error {
 	snapshot := m.cfg.Subnet()
 	if snapshot == nil {
 		return ErrNotMaster
 	}
 	p := m.newPoll(ctx, snapshot)
-	p.node(snapshot.Fabric.ByNodeGUID(guid), freshFor)
+	for _, guid := range guids {
+		p.node(snapshot.Fabric.ByNodeGUID(guid), unlessWithin)
+	}
 	return p.finish()
 }
 

@@ -1,6 +1,7 @@
 package operator
 
 import (
+	"fmt"
 	"net"
 	"os"
 	"os/exec"
@@ -25,6 +26,12 @@ func TestCommands(t *testing.T) {
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			// status N ARGS... runs heddle, which must end with that status.
+			"status": func(ts *testscript.TestScript, _ bool, args []string) {
+				if err := ts.Exec("heddle", args[1:]...); fmt.Sprint(err) != "exit status "+args[0] {
+					ts.Fatalf("got %v", err)
+				}
+			},
 			// await TEXT ARGS... runs heddle until it prints the text.
 			"await": func(ts *testscript.TestScript, _ bool, args []string) {
 				for deadline := time.Now().Add(testkit.Patience); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {

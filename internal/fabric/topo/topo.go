@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/heddle-fabric/heddle/internal/fabric"
+	"github.com/heddle-fabric/heddle/internal/fabric/resolve"
 	"github.com/heddle-fabric/heddle/internal/fabric/shape"
 	"github.com/heddle-fabric/heddle/internal/textfile"
 )
@@ -74,3 +75,6 @@ func readerOf(file textfile.File) (read func(*builder) error, known bool) {
 	}
 	return readRecords, false
 }
+
+// Find is [resolve.Resolver.One] for a single name.
+func Find(f *fabric.Fabric, name string) (fabric.PortRef, error) { return resolve.New(f).One(name) }

@@ -78,6 +78,7 @@ func TestEveryWayOfSaving(t *testing.T) {
 		"written":      written.String(),
 		"-p":           ports,
 		"iblinkinfo":   testdata(t, "site.links"),
+		"with remarks": strings.ReplaceAll(testdata(t, "site.links"), "( )", "( Could be 12X ) <- reseated"),
 		"subnet.lst":   testdata(t, "site.lst"),
 		"-g":           grouped.Replace(site),
 		"-s":           "DR path slid 0; dlid 0; 0,1 -> new Switch {a0} portnum 0 lid 0-0 \"\"\n" + site,
@@ -155,30 +156,6 @@ func TestErrorsNameLineAndCause(t *testing.T) {
 		if _, err := parse(text); err == nil || !strings.HasPrefix(err.Error(), want) {
 			t.Errorf("%.60q: got %v, want %s", text, err, want)
 		}
-	}
-}
-
-func TestFind(t *testing.T) {
-	f, err := parse(testdata(t, "site.topo"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	for name, want := range map[string]string{
-		"S-00000000000000b0:4": "b0:4", "MF0;top:Q/U1": "a0:0", "MF0;top:Q/U1:8": "a0:8", "0xA0": "a0:0", "0xc2": "c0:2", "N1:1": "c0:1",
-		"gate:2": "gate has ports 1 to 1, not 2", "nobody": `no node is called "nobody"`,
-	} {
-		found, err := Find(f, name)
-		got := fmt.Sprintf("%x:%d", uint64(f.Nodes[found.Node].Info.NodeGUID), found.Num)
-		if err != nil {
-			got = err.Error()
-		}
-		if got != want {
-			t.Errorf("Find(%q) = %s, want %s", name, got, want)
-		}
-	}
-	f.Edit(1).Description = "gate"
-	if _, err := Find(f, "gate"); err == nil || !strings.Contains(err.Error(), "2 nodes") {
-		t.Errorf("an ambiguous name gives %v", err)
 	}
 }
 

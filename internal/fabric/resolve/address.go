@@ -1,0 +1,57 @@
+package resolve
+
+import (
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/heddle-fabric/heddle/iba"
+	"github.com/heddle-fabric/heddle/internal/fabric"
+)
+
+var (
+	// These can be nothing but an address.
+	lidForm  = regexp.MustCompile(`^(?i)lid=([^:]*)$`)
+	guidForm = regexp.MustCompile(`^(?i)0x([0-9a-f]{1,16})$`)
+	// This is a GUID as the diagnostics print one, but could be a name too.
+	bareGUIDForm = regexp.MustCompile(`^(?i)(?:[SHR]-)?([0-9a-f]{6,16}|[0-9a-f]{4}(?::[0-9a-f]{4}){3})$`)
+)
+
+// IsAddress reports whether text is written as a GUID or a LID, and so cannot be a name.
+func IsAddress(text string) bool { return lidForm.MatchString(text) || guidForm.MatchString(text) }
+
+// byAddress returns the owner of a GUID or a LID, or no port. It fails for an address that nobody has.
+func byAddress(f *fabric.Fabric, text string) (fabric.PortRef, error) {
+	if parts := lidForm.FindStringSubmatch(text); parts != nil {
+		lid, err := strconv.ParseUint(parts[1], 0, 16)
+		if err != nil {
+			return fabric.PortRef{}, fmt.Errorf("%q is not a LID", parts[1])
+		} else if !f.ByLID(iba.LID(lid)).Valid() {
+			return fabric.PortRef{}, fmt.Errorf("no port has LID %d", lid)
+		}
+		return f.ByLID(iba.LID(lid)), nil
+	}
+	if parts := guidForm.FindStringSubmatch(text); parts != nil {
+		if owner := byGUID(f, parts[1]); owner.Valid() {
+			return owner, nil
+		}
+		return fabric.PortRef{}, fmt.Errorf("no node or port has the GUID %s", text)
+	}
+	if parts := bareGUIDForm.FindStringSubmatch(text); parts != nil {
+		return byGUID(f, strings.ReplaceAll(parts[1], ":", "")), nil
+	}
+	lid, err := strconv.ParseUint(text, 10, 16)
+	if err != nil {
+		return fabric.PortRef{}, nil
+	}
+	return f.ByLID(iba.LID(lid)), nil
+}
+
+func byGUID(f *fabric.Fabric, digits string) fabric.PortRef {
+	guid, _ := strconv.ParseUint(digits, 16, 64) // the forms admit only what fits
+	if node := f.ByNodeGUID(iba.GUID(guid)); node != 0 {
+		return fabric.PortRef{Node: node}
+	}
+	return f.ByPortGUID(iba.GUID(guid))
+}
