@@ -1,9 +1,7 @@
 package operator
 
 import (
-	"context"
 	"fmt"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -11,88 +9,15 @@ import (
 	"time"
 
 	"github.com/chromedp/chromedp"
-	"github.com/chromedp/chromedp/kb"
 
 	"github.com/heddle-fabric/heddle/internal/testkit"
 )
 
-type browser struct {
-	ctx context.Context
-	t   testing.TB
-}
-
-func openBrowser(t testing.TB) browser {
-	t.Helper()
-	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(testkit.Need(t, "chromium")),
-		chromedp.DisableGPU, chromedp.WindowSize(1500, 900), chromedp.Flag("no-sandbox", os.Geteuid() == 0),
-		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true))
-	ctx, cancel := context.WithTimeout(context.Background(), 2*testkit.Patience)
-	t.Cleanup(cancel)
-	ctx, cancel = chromedp.NewExecAllocator(ctx, options...)
-	t.Cleanup(cancel)
-	ctx, cancel = chromedp.NewContext(ctx)
-	t.Cleanup(cancel)
-	b := browser{ctx, t}
-	b.do(chromedp.Navigate("about:blank"))
-	return b
-}
-
-func (b browser) do(actions ...chromedp.Action[chromedp.Void]) {
-	b.t.Helper()
-	if err := chromedp.Do(b.ctx, actions...); err != nil {
-		b.t.Fatal(err)
-	}
-}
-
-func (b browser) holds(format string, args ...any) bool {
-	b.t.Helper()
-	result, err := chromedp.Run(b.ctx, chromedp.Evaluate[bool]("Boolean("+fmt.Sprintf(format, args...)+")"))
-	if err != nil {
-		b.t.Fatal(err)
-	}
-	return result
-}
-
-// await waits until an element holds some text.
-func (b browser) await(selector, text string) {
-	b.t.Helper()
-	testkit.Eventually(b.t, selector+" with "+text, func() bool {
-		return b.holds("document.querySelector(%q)?.textContent.includes(%q)", selector, text)
-	})
-}
-
-func (b browser) awaitDrawing() {
-	b.t.Helper()
-	testkit.Eventually(b.t, "a drawing", func() bool { return b.holds(`/: [1-9]/.test(document.getElementById("fabric").ariaLabel)`) })
-}
-
-// press finds and clicks in one step, since the panels are redrawn as counters arrive.
-func (b browser) press(selector string) {
-	b.t.Helper()
-	testkit.Eventually(b.t, selector, func() bool { return b.holds("[...document.querySelectorAll(%q)].find(e => !e.click())", selector) })
-}
-
-func (b browser) find(text, name string) {
-	b.t.Helper()
-	b.do(chromedp.SendKeys(chromedp.ID("search"), text+kb.Enter))
-	b.await("#detail h3", name)
-}
-
-// awaitColour waits until a canvas has pixels of a colour, or has none.
-func (b browser) awaitColour(canvas string, rgb [3]int, present bool) {
-	b.t.Helper()
-	testkit.Eventually(b.t, fmt.Sprint(canvas, rgb, present), func() bool {
-		return present == b.holds(`(c => c.getContext("2d").getImageData(0, 0, c.width, c.height).data)(document.getElementById(%q))
-			.some((_, i, p) => i %% 4 == 0 && Math.abs(p[i]-%d) + Math.abs(p[i+1]-%d) + Math.abs(p[i+2]-%d) < 12)`, canvas, rgb[0], rgb[1], rgb[2])
-	})
-}
-
 func TestThePageShowsAPulledCableHeal(t *testing.T) {
 	t.Parallel()
 	white, red := [3]int{255, 255, 255}, [3]int{255, 93, 108}
-	b, m := openBrowser(t), simulateHostile(t)
-	b.do(chromedp.Navigate(m.page()))
-	b.awaitDrawing()
+	m := simulateHostile(t)
+	b := visit(t, m)
 	b.await("#findings", "Nothing wrong")
 
 	b.find("H-0", "H-0")

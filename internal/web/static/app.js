@@ -1,76 +1,62 @@
 // Keeps the page in step with the manager.
 
-import { call, followEvents, getDiagnosis, getGraph, getNode, getPath, getStatus, placeKey } from "./api.js";
-import { nodePanel } from "./detail.js";
-import { byId, fill } from "./dom.js";
-import { eventRow, figures, findingsPanel, legend, pathPanel } from "./panels.js";
+import { selected, takeToken, writeSelection } from "./address.js";
+import { getCounters, getDiagnosis, getDrains, getGraph, getNode, getPath, getStatus, placeKey, Refusal, useToken } from "./api.js";
+import { drain, plug, undrain } from "./changes.js";
+import { showContact } from "./contact.js";
+import { nodePanel, shownPort } from "./detail.js";
+import { byId, fill, render } from "./dom.js";
+import { catchUp } from "./journal.js";
+import { complain, tell } from "./notice.js";
+import { drainsPanel, figures, findingsPanel, legend, pathPanel } from "./panels.js";
 import { startSearch } from "./search.js";
 import { Stage } from "./stage.js";
 
-/** @import {Diagnosis, Status} from "./api.js" */
-/** @import {Child} from "./dom.js" */
+/** @import {Selection} from "./address.js" */
+/** @import {Diagnosis, Drain, Status} from "./api.js" */
+/** @import {Actions} from "./detail.js" */
 
+const watchMilliseconds = 1000;
 const refreshMilliseconds = 2000;
-const eventsShown = 200;
 
-/** @type {{guid?: string, port?: number}} */
-let selection = {};
-/** @type {{from?: string, to?: string}} */
-let pathEnds = {};
+/** @type {Status | undefined} undefined while the manager does not answer */
+let status;
+/** @type {Diagnosis} */
+let diagnosis = { findings: [], advice: [], total: 0 };
 /** @type {Map<string, string>} */
 let severities = new Map();
+/** @type {Drain[]} */
+let drains = [];
 let drawnVersion = "";
-let [refreshing, refreshAgain] = [false, false];
-let noticeTimer = 0;
+/** @type {"detail" | "route" | undefined} the panel to bring into view once it is filled */
+let awaited = selected().node ? "detail" : undefined;
+let [refreshing, refreshAgain, refreshedAt] = [false, false, 0];
 
-const stage = new Stage((guid) => select(guid));
+const stage = new Stage((node) => choose({ node, port: undefined }));
 
-/** @type {(guid?: string, port?: number) => void} */
-function select(guid, port) {
-  selection = { guid, port };
+/** @param {Selection} change */
+function choose(change) {
+  writeSelection(change);
+  awaited = "node" in change ? "detail" : "route";
   refresh();
 }
 
-/** @type {(guid?: string, port?: number) => void} */
-function visit(guid, port) {
-  if (guid && guid !== selection.guid && !(pathEnds.from && pathEnds.to)) stage.reveal(guid);
-  select(guid, port);
-}
+/** @type {Actions} */
+const actions = {
+  select(node, port) {
+    const now = selected();
+    if (node && node !== now.node && !(now.from && now.to)) stage.reveal(node);
+    choose({ node, port });
+  },
+  choosePathEnd(end, guid) {
+    stage.fit();
+    choose({ [end]: guid });
+  },
+  drain: (place, drained) => void (drained ? drain : undrain)(place).then(refresh),
+  plug: (place, plugged) => void plug(place, plugged).then(refresh),
+};
 
-/** @param {{from?: string, to?: string}} ends */
-function showPath(ends) {
-  pathEnds = ends;
-  if (ends.from && ends.to) stage.fit();
-  refresh();
-}
-
-/** @param {unknown} error */
-function complain(error) {
-  const notice = byId("notice");
-  notice.textContent = error instanceof Error ? error.message : String(error);
-  notice.hidden = false;
-  clearTimeout(noticeTimer);
-  noticeTimer = setTimeout(() => (notice.hidden = true), 6000);
-}
-
-/** @type {(path: string, body: object) => void} */
-const change = (path, body) => void call("POST", path, body).then(refresh, complain);
-
-/**
- * Replaces a panel only if it would look different, so that focus and a click under way survive.
- * @type {(id: string, shown: unknown, build: () => Child[]) => void}
- */
-function render(id, shown, build) {
-  const panel = byId(id);
-  const state = JSON.stringify(shown) ?? "";
-  panel.hidden = !shown;
-  if (rendered.get(id) === state || panel.matches(":active")) return;
-  rendered.set(id, state);
-  fill(panel, ...(shown ? build() : []));
-}
-
-/** @type {Map<string, string>} */
-const rendered = new Map();
+const clearPath = () => choose({ from: undefined, to: undefined });
 
 /** @param {Diagnosis} diagnosis */
 function worstByPlace({ findings }) {
@@ -84,69 +70,79 @@ function worstByPlace({ findings }) {
   return worst;
 }
 
-/** @type {(text: string, tone: string) => void} */
-function showState(text, tone) {
-  Object.assign(byId("state"), { textContent: text, className: `pill ${tone}` });
-}
+/** @param {Status} status */
+const versionOf = ({ started, generation, polls, drains }) => [started, generation, polls, drains].join();
 
 /** @param {Status} status */
 async function updateFabric(status) {
-  const version = `${status.generation} ${status.polls}`;
-  const [graph, diagnosis] = await Promise.all([version === drawnVersion ? undefined : getGraph(), getDiagnosis()]);
-  severities = worstByPlace(diagnosis);
-  render("findings", diagnosis, () => findingsPanel(diagnosis, visit));
-  if (graph) stage.show(graph, severities);
-  drawnVersion = version;
+  const graph = status.generation && versionOf(status) !== drawnVersion ? getGraph() : undefined;
+  const [drawing, found, inForce] = await Promise.all([graph, getDiagnosis(), status.up && status.drains ? getDrains() : []]);
+  [diagnosis, severities, drains] = [found, worstByPlace(found), inForce];
+  render("findings", findingsPanel(diagnosis, actions.select));
+  render("drains", drainsPanel(drains, actions.select, (place) => actions.drain(place, false)));
+  if (drawing || !status.generation) stage.show(drawing ?? { nodes: [], links: [] }, severities);
+  drawnVersion = versionOf(status);
 }
+
+/**
+ * Handles the failure to fetch what is selected. What the manager does not know, as after a restart, is selected no longer.
+ * @type {(change: Selection) => (error: unknown) => undefined}
+ */
+const dropping = (change) => (error) => {
+  if (!(error instanceof Refusal)) throw error;
+  if (error.status !== 404) return;
+  writeSelection(change, true);
+  complain(error);
+};
 
 /** @param {Status} status */
-async function updateSelection({ simulated }) {
-  const [{ guid, port }, { from, to }] = [selection, pathEnds];
-  const [detail, path] = await Promise.all([guid ? getNode(guid) : undefined, from && to ? getPath(from, to).catch(dropPath) : undefined]);
-  stage.mark(guid, port, path?.hops ?? []);
-  render("route", path ?? from ?? to, () => pathPanel(path, visit, () => showPath({})));
-  render("detail", detail && [detail, port, drawnVersion], () =>
-    detail
-      ? nodePanel(detail, port, severities, {
-          select: visit,
-          choosePathEnd: (end, guid) => showPath({ ...pathEnds, [end]: guid }),
-          drain: (place, drained) => change(drained ? "drain" : "undrain", { place }),
-          plug: simulated ? (guid, port, plugged) => change("simulator", { command: `${plugged ? "ReLink" : "Unlink"} "${guid}"[${port}]` }) : undefined,
-        })
-      : [],
-  );
+async function updateSelection({ simulated, up }) {
+  const [address, { node, port, from, to }] = [location.search, selected()];
+  const [detail, path] = await Promise.all([
+    node ? getNode(node, up).catch(dropping({ node: undefined, port: undefined })) : undefined,
+    from && to ? getPath(from, to).catch(dropping({ from: undefined, to: undefined })) : undefined,
+  ]);
+  const shown = detail && shownPort(detail, port);
+  const far = shown?.peer && (await getCounters(shown.peer, up)).items[0];
+  if (address !== location.search) return void refresh();
+
+  stage.mark(detail?.node.guid, port, path?.hops ?? []);
+  render("route", path || Boolean(from) !== Boolean(to) ? pathPanel(path, actions.select, clearPath) : []);
+  render("detail", detail ? nodePanel({ ...detail, port: shown, far, findings: diagnosis.findings, drains, severities, simulated }, actions) : []);
+  byId("welcome").hidden = Boolean(detail || from || to);
+  if (awaited) byId(awaited).scrollIntoView({ block: "nearest" });
+  awaited = undefined;
 }
 
-/** @param {unknown} error */
-function dropPath(error) {
-  pathEnds = {};
-  complain(error);
-  return undefined;
-}
-
-async function update() {
-  const status = await getStatus();
-  showState(`${status.up ? "Subnet up" : status.state}${status.simulated ? " · simulated" : ""}`, status.up ? "fine" : "warning");
-  render("figures", status, () => figures(status));
-  if (!status.generation) return;
-  await updateFabric(status);
-  await updateSelection(status);
-}
-
-// However many events ask, one update runs and at most one waits.
+// However many ask, one update runs and at most one waits.
 async function refresh() {
   refreshAgain = true;
   if (refreshing) return;
   refreshing = true;
-  while (refreshAgain) {
-    refreshAgain = false;
-    await update().catch((error) => {
-      drawnVersion = "";
-      if (error instanceof TypeError) showState("No contact with the manager", "critical");
-      else complain(error);
-    });
+  while (refreshAgain && status) {
+    const now = status;
+    [refreshAgain, refreshedAt] = [false, performance.now()];
+    // That the manager does not answer is for watch to say.
+    await updateFabric(now).then(() => updateSelection(now)).catch((error) => (error instanceof Refusal ? complain(error) : console.warn(error)));
   }
   refreshing = false;
+}
+
+// This never waits for an update, which a manager that freezes would hold up.
+async function watch() {
+  if (!document.hidden) {
+    status = await getStatus().catch(() => undefined);
+    showContact(status);
+    if (status) follow(status);
+  }
+  setTimeout(watch, watchMilliseconds);
+}
+
+/** @param {Status} status */
+function follow(status) {
+  render("figures", figures(status));
+  catchUp(status.started).then((news) => (news ? refresh() : undefined), console.warn);
+  if (versionOf(status) !== drawnVersion || performance.now() - refreshedAt >= refreshMilliseconds) refresh();
 }
 
 /** @param {boolean} byLoad */
@@ -157,16 +153,25 @@ function colourBy(byLoad) {
   stage.colourBy(byLoad);
 }
 
+/** @param {boolean} announced */
+function acceptToken(announced) {
+  const token = takeToken();
+  if (token) useToken(token).then(() => announced && tell("The token is accepted.", "fine"), complain);
+}
+
+// Escape closes the innermost thing that is open.
+addEventListener("keydown", (event) => {
+  if (event.key !== "Escape" || event.defaultPrevented || document.querySelector("dialog[open]")) return;
+  const { node, port } = selected();
+  if (node) choose({ node: port ? node : undefined, port: undefined });
+  else clearPath();
+});
+addEventListener("popstate", refresh);
+addEventListener("hashchange", () => acceptToken(true));
 byId("by-health").onclick = () => colourBy(false);
 byId("by-load").onclick = () => colourBy(true);
 byId("fit").onclick = () => stage.fit();
+acceptToken(false);
 colourBy(false);
-startSearch(() => stage.nodes, visit);
-followEvents((event) => {
-  const list = byId("events");
-  list.prepend(eventRow(event));
-  list.children[eventsShown]?.remove();
-  refresh();
-});
-setInterval(() => document.hidden || refresh(), refreshMilliseconds);
-refresh();
+startSearch(actions.select);
+watch();

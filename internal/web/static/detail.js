@@ -1,46 +1,97 @@
 // The panel for the selected node and port.
 
 import { placeKey } from "./api.js";
-import { blankCanvas, button, element, facts } from "./dom.js";
-import { placeLink } from "./panels.js";
+import { blankCanvas, button, element, facts, stepFocus } from "./dom.js";
+import { drainOutcome, findingCard, kindOf, placeLink } from "./panels.js";
 
-/** @import {Counters, Load, NodeDetail, Port} from "./api.js" */
+/** @import {Counters, Drain, Finding, Load, NodeDetail, Place, Port} from "./api.js" */
 /** @import {Child} from "./dom.js" */
+/** @import {Select} from "./panels.js" */
 
 /**
  * @typedef {object} Actions
- * @property {(guid?: string, port?: number) => void} select
+ * @property {Select} select
  * @property {(end: "from" | "to", guid: string) => void} choosePathEnd
- * @property {(place: string, drained: boolean) => void} drain
- * @property {(guid: string, port: number, plugged: boolean) => void} [plug] on the simulator only
+ * @property {(place: Place, drained: boolean) => void} drain
+ * @property {(place: Place, plugged: boolean) => void} plug
  */
 
+/**
+ * @typedef {object} Surroundings
+ * @property {Port} [port] the one that is shown
+ * @property {Counters} [far] of the port that it is cabled to
+ * @property {Finding[]} findings of the whole fabric
+ * @property {Drain[]} drains likewise
+ * @property {Map<string, string>} severities
+ * @property {boolean} simulated
+ *
+ * @typedef {NodeDetail & Surroundings} Subject
+ */
+
+// The classes "sent" and "received" have these colours too.
 const [sentColour, receivedColour] = ["#5fa8ff", "#3ddbb0"];
 const trafficCounters = /(Data|Pkts|Wait)$/;
+const portsInRow = 12;
+const findingsShown = 5;
 
-/** @type {(detail: NodeDetail, chosen: number | undefined, severities: Map<string, string>, actions: Actions) => Child[]} */
-export function nodePanel({ node, ports, counters }, chosen, severities, actions) {
-  const isSwitch = node.type === "switch";
-  const port = ports.find((port) => port.port === chosen) ?? (isSwitch ? undefined : ports[0]);
-  const portButton = (/** @type {Port} */ each) => {
-    const made = button(portTone(each, severities), () => actions.select(node.guid, each.port), String(each.port));
-    made.ariaPressed = String(each === port);
-    made.title = each.peer?.node ?? each.state;
-    return made;
-  };
+/** @type {(detail: NodeDetail, chosen: number | undefined) => Port | undefined} */
+export function shownPort({ node, ports }, chosen) {
+  return ports.find((port) => port.port === chosen) ?? (node.type === "switch" ? undefined : (ports.find((port) => port.peer) ?? ports[0]));
+}
+
+/** @type {(subject: Subject, actions: Actions) => Child[]} */
+export function nodePanel(subject, actions) {
+  const { node, ports, port } = subject;
+  const whole = { node: node.name, node_guid: node.guid };
   return [
     element("div", "title", element("h3", "", node.name), button("link", () => actions.select(), "Close")),
-    element("p", "muted", [node.absent ? `${node.type}, unreachable` : node.type, node.guid, node.lid && `LID ${node.lid}`].filter(Boolean).join(" · ")),
+    element("p", "muted", [kindOf(node), node.position, node.guid, node.lid && `LID ${node.lid}`].filter(Boolean).join(" · ")),
     element(
       "div",
       "row",
       button("path-from", () => actions.choosePathEnd("from", node.guid), "Path from here"),
       button("path-to", () => actions.choosePathEnd("to", node.guid), "Path to here"),
-      isSwitch && button("", () => actions.drain(node.guid, !node.drained), node.drained ? "Undrain" : "Drain"),
+      node.type === "switch" && button("drain change", () => actions.drain(whole, !node.drained), node.drained ? "Undrain" : "Drain"),
     ),
-    ports.length > 1 && element("div", "ports", ...ports.map(portButton)),
-    ...(port ? portPanel(port, counters.find((each) => each.port === port.port), isSwitch, actions) : []),
+    drainNote(subject.drains, whole),
+    ports.length > 1 && portGrid(subject, actions.select),
+    port && element("div", "stack", ...portPanel(port, subject, actions)),
+    ownFindings(subject, actions.select),
   ];
+}
+
+/** @type {(drains: Drain[], place: Place) => Child} */
+function drainNote(drains, { node_guid, port }) {
+  const drain = drains.find((each) => each.node_guid === node_guid && each.port === port);
+  return drain && element("p", `toned ${drain.routes ? "warning" : "drained"}`, `Drained. ${drainOutcome(drain)}`);
+}
+
+/**
+ * The grid is one stop for Tab, and the arrows select within it.
+ * @type {(subject: Subject, select: Select) => HTMLElement}
+ */
+function portGrid({ node, ports, port, severities }, select) {
+  const buttons = ports.map((each) =>
+    Object.assign(button(portTone(each, severities), () => select(node.guid, each.port), String(each.port)), {
+      ariaPressed: String(each === port),
+      tabIndex: each === (port ?? ports[0]) ? 0 : -1,
+      title: each.peer?.node ?? each.state,
+    }),
+  );
+  const grid = element("div", "ports", ...buttons);
+  grid.onkeydown = (event) => {
+    const shown = /** @type {HTMLElement} */ (event.currentTarget).querySelectorAll("button");
+    stepFocus(event, [...shown], { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -portsInRow, ArrowDown: portsInRow })?.click();
+  };
+  return grid;
+}
+
+/** @type {(subject: Subject, select: Select) => Child} */
+function ownFindings({ node, port, findings }, select) {
+  const isHere = (/** @type {Place | undefined} */ end) => end?.node_guid === node.guid && (!port || !end.port || end.port === port.port);
+  const own = findings.filter(({ place, peer }) => isHere(place) || isHere(peer));
+  const more = own.length > findingsShown && element("p", "muted", `${own.length - findingsShown} more: select a marked port.`);
+  return own.length > 0 && element("div", "stack", ...own.slice(0, findingsShown).map((finding) => findingCard(finding, select)), more);
 }
 
 /** @type {(port: Port, severities: Map<string, string>) => string} */
@@ -50,30 +101,39 @@ function portTone(port, severities) {
   return severities.get(placeKey(port.node_guid, port.port)) ?? (port.peer ? "fine" : "");
 }
 
-/** @type {(port: Port, counters: Counters | undefined, isSwitch: boolean, actions: Actions) => Child[]} */
-function portPanel(port, counters, isSwitch, { select, drain, plug }) {
-  const place = placeKey(port.node_guid, port.port);
+/** @type {(port: Port, subject: Subject, actions: Actions) => Child[]} */
+function portPanel(port, subject, { select, drain, plug }) {
+  const counters = subject.counters.find((each) => each.port === port.port);
   const peer = port.peer ?? port.last_peer;
   const state = [port.state, port.drained && "drained", port.flapping && "flapping"].filter(Boolean).join(", ");
-  const errors = Object.entries(counters?.totals ?? {}).filter(([name, total]) => total > 0 && !trafficCounters.test(name));
+  const link = port.peer && `${port.width} ${port.speed} · ${port.gbps} Gb/s · MTU ${port.mtu}`;
   return [
     element("h2", "", `Port ${port.port} · ${state}`),
     facts([
       [port.peer ? "Cabled to" : "Was cabled to", peer && placeLink(peer, select)],
-      ["Link", port.peer && `${port.width} ${port.speed} · ${port.gbps} Gb/s · MTU ${port.mtu}`],
-      ["Sent", counters && traffic(counters.xmit_bytes_per_second, counters.totals.PortXmitData * 4, sentColour)],
-      ["Received", counters && traffic(counters.rcv_bytes_per_second, counters.totals.PortRcvData * 4, receivedColour)],
+      ["Link", link && element("span", port.best ? "toned warning" : "", link, port.best && element("div", "", `Degraded: both ends allow ${port.best}`))],
+      ["Sent", counters && traffic(counters.xmit_bytes_per_second, counters.totals.PortXmitData * 4, "sent")],
+      ["Received", counters && traffic(counters.rcv_bytes_per_second, counters.totals.PortRcvData * 4, "received")],
       ["Waiting to send", counters && counters.stalled >= 0.01 && `${Math.round(counters.stalled * 100)}% of the time`],
-      ...errors.map(([name, total]) => /** @type {[string, Child]} */ ([name, total.toLocaleString("en")])),
+      ["Errors here", counters && errors(counters)],
+      ["Errors at the far end", subject.far && errors(subject.far)],
     ]),
+    drainNote(subject.drains, port) || (peer?.port ? drainNote(subject.drains, peer) : undefined),
     counters?.history && counters.history.length > 1 && chart(counters.history),
     element(
       "div",
       "row",
-      isSwitch && peer && button("", () => drain(place, !port.drained), port.drained ? "Undrain link" : "Drain link"),
-      plug && peer && button("plug", () => plug(port.node_guid, port.port, !port.peer), port.peer ? "Pull cable" : "Plug cable in"),
+      subject.node.type === "switch" && peer && button("drain-link change", () => drain(port, !port.drained), port.drained ? "Undrain link" : "Drain link"),
+      subject.simulated && peer && button("plug change", () => plug(port, !port.peer), port.peer ? "Pull cable" : "Plug cable in"),
     ),
   ];
+}
+
+/** @param {Counters} counters */
+function errors({ totals }) {
+  const counted = Object.entries(totals).filter(([name, total]) => total > 0 && !trafficCounters.test(name));
+  if (counted.length === 0) return "none";
+  return element("span", "", ...counted.map(([name, total]) => element("div", "", `${name} ${total.toLocaleString("en")}`)));
 }
 
 /** @type {(value: number, unit: string) => string} */
@@ -82,11 +142,9 @@ function scaled(value, unit) {
   return `${Number((value / 1000 ** power).toPrecision(3))} ${["", "k", "M", "G", "T", "P", "E"][power]}${unit}`;
 }
 
-/** @type {(bytesPerSecond: number, bytes: number, colour: string) => HTMLElement} */
-function traffic(bytesPerSecond, bytes, colour) {
-  const rate = element("span", "", scaled(bytesPerSecond * 8, "b/s"));
-  rate.style.color = colour;
-  return element("span", "", rate, ` · ${scaled(bytes, "B")} in all`);
+/** @type {(bytesPerSecond: number, bytes: number, way: string) => HTMLElement} */
+function traffic(bytesPerSecond, bytes, way) {
+  return element("span", "", element("span", `rate ${way}`, `${scaled(bytesPerSecond * 8, "b/s")} · `), `${scaled(bytes, "B")} in all`);
 }
 
 /** @param {Load[]} history */

@@ -8,7 +8,10 @@
  */
 
 export const margin = 18;
-const switchHeight = 16;
+/** About how wide a character of a name is. */
+export const letterWidth = 6;
+/** The height of a switch whose name runs across it, and the least width of one whose name runs up it. */
+export const [lineHeight, narrowest] = [16, 10];
 const largestCell = 13;
 
 /** @type {(low: number, value: number, high: number) => number} */
@@ -18,26 +21,29 @@ export const clamp = (low, value, high) => Math.max(low, Math.min(value, high));
  * Gives every drawn node its box.
  * @type {(layout: Layout, view: Viewport) => (Box | undefined)[]}
  */
-export function measure({ rows, x, hosts }, view) {
+export function measure({ rows, isGrid, longestName, x, hosts }, view) {
   /** @type {(Box | undefined)[]} */
   const boxes = new Array(x.length);
   const span = (view.width - 2 * margin) * view.zoom;
   const mostHosts = (/** @type {number[]} */ row) => Math.max(1, ...row.map((i) => hosts[i].length));
-  const hostBand = Math.min(view.height * 0.24, mostHosts(rows[0] ?? []) * largestCell);
-  const [top, bottom] = [44, view.height - hostBand - 30];
+  const share = view.height / (rows.length + 0.5);
+  // A grid's last row may be short, and is spaced like the others.
+  const sizes = rows.map((row) => switchSize(isGrid ? rows[rows.length - 1] : row, x, span, longestName, share * (isGrid ? 0.55 : 0.5)));
+  const hostBand = Math.min(isGrid ? share * 0.2 : view.height * 0.24, mostHosts(rows[0] ?? []) * largestCell);
+  const top = 36 + (sizes.at(-1)?.height ?? 0) / 2;
+  const bottom = view.height - hostBand - 22 - (sizes.at(0)?.height ?? 0) / 2;
   rows.forEach((row, level) => {
     const y = rows.length > 1 ? bottom - (level * (bottom - top)) / (rows.length - 1) : bottom;
-    const pitch = row.length > 1 ? span * Math.min(...row.slice(1).map((i, rank) => x[i] - x[row[rank]])) : span;
-    const width = clamp(1, pitch * 0.78, 112);
-    const grid = hostGrid(mostHosts(row), width, level === 0 ? hostBand : 26);
+    const { room, width, height } = sizes[level];
+    const grid = hostGrid(mostHosts(row), room, level === 0 || isGrid ? hostBand : 26);
     for (const i of row) {
-      const box = { x: margin + (x[i] - view.left) * span, y, width, height: switchHeight };
+      const box = { x: margin + (x[i] - view.left) * span, y, width, height };
       boxes[i] = box;
       const columns = Math.min(grid.columns, hosts[i].length);
       hosts[i].forEach((host, slot) => {
         boxes[host] = {
           x: box.x + ((slot % columns) - (columns - 1) / 2) * grid.across,
-          y: y + switchHeight / 2 + 8 + (Math.floor(slot / columns) + 0.5) * grid.down,
+          y: y + height / 2 + (isGrid ? 2 : 8) + (Math.floor(slot / columns) + 0.5) * grid.down,
           width: Math.max(1, grid.across * (columns > 1 ? 0.78 : 1)),
           height: Math.max(1, grid.down * 0.76),
         };
@@ -45,6 +51,18 @@ export function measure({ rows, x, hosts }, view) {
     }
   });
   return boxes;
+}
+
+/**
+ * A narrow switch stands upright where that shows more of its name. Its hosts have all of its room.
+ * @type {(row: number[], x: Float64Array, span: number, letters: number, tallest: number) => {room: number, width: number, height: number}}
+ */
+function switchSize(row, x, span, letters, tallest) {
+  const pitch = row.length > 1 ? span * Math.min(...row.slice(1).map((i, rank) => x[i] - x[row[rank]])) : span;
+  const width = clamp(1, pitch * 0.78, 112);
+  const upright = Math.min(letters * letterWidth + 8, tallest, 112);
+  const stands = width >= narrowest && width < 10 * letterWidth && upright > Math.max(width + letterWidth, lineHeight);
+  return { room: width, width: stands ? Math.min(width, 22) : width, height: stands ? upright : Math.min(lineHeight, tallest) };
 }
 
 /** @type {(count: number, width: number, height: number) => {columns: number, across: number, down: number}} */
@@ -69,6 +87,18 @@ export function nodeAt(boxes, x, y) {
     if (distance < nearest) [found, nearest] = [i, distance];
   });
   return found;
+}
+
+/**
+ * Adds a cable of a grid to a path. It bows with its length, to pass the switches between its ends.
+ * @type {(path: Path2D, a: Box, b: Box) => void}
+ */
+export function traceGridCable(path, a, b) {
+  const [from, to] = a.x + a.y <= b.x + b.y ? [a, b] : [b, a];
+  const [across, down] = [to.x - from.x, to.y - from.y];
+  const bow = Math.min(0.2, 80 / Math.hypot(across, down));
+  path.moveTo(from.x, from.y);
+  path.quadraticCurveTo((a.x + b.x) / 2 + down * bow * 1.5, (a.y + b.y) / 2 - across * bow * 0.75, to.x, to.y);
 }
 
 /**

@@ -1,9 +1,9 @@
 // Draws the fabric, and on a second canvas what is selected, so pointing redraws little.
 
 import { LinkState, placeKey } from "./api.js";
-import { clamp, margin, traceCable } from "./geometry.js";
+import { clamp, letterWidth, lineHeight, margin, narrowest, traceCable, traceGridCable } from "./geometry.js";
 
-/** @import {Graph, GraphLink} from "./api.js" */
+/** @import {Graph, GraphLink, GraphNode} from "./api.js" */
 /** @import {Box} from "./geometry.js" */
 /** @import {Layout} from "./layout.js" */
 
@@ -54,7 +54,7 @@ export function paintFabric(pen, scene) {
     for (const link of trunks.filter((link) => trouble(scene, link)).slice(0, cableBudget)) paintCable(pen, scene, link, 1.5);
   }
   paintNodes(pen, scene);
-  paintRowTitles(pen, scene);
+  if (!scene.layout.isGrid) paintRowTitles(pen, scene);
 }
 
 /** @type {(pen: CanvasRenderingContext2D, scene: Scene, trunks: GraphLink[]) => void} */
@@ -71,7 +71,7 @@ function paintThreads(pen, scene, trunks) {
   pen.lineWidth = 1;
   for (const band of bands.filter(Boolean)) {
     const threads = band.sort((a, b) => weight(a) - weight(b)).slice(-cableBudget);
-    const faint = Math.min(0.5, 4.5 / Math.sqrt(threads.length));
+    const faint = Math.min(0.5, (scene.layout.isGrid ? 10 : 4.5) / Math.sqrt(threads.length));
     for (const link of threads) {
       pen.strokeStyle = scene.byLoad ? heatOf(link[5]) : threadColour;
       pen.globalAlpha = scene.byLoad ? clamp(faint * 1.5, (link[5] / 100) ** 2, 0.9) : faint;
@@ -82,9 +82,10 @@ function paintThreads(pen, scene, trunks) {
 }
 
 /** @type {(scene: Scene, link: GraphLink) => Path2D} */
-function cablePath({ boxes }, [a, , b]) {
+function cablePath({ boxes, layout: { isGrid, home } }, [a, , b]) {
   const path = new Path2D();
-  if (boxes[a] && boxes[b]) traceCable(path, boxes[a], boxes[b]);
+  const trace = isGrid && home[a] < 0 && home[b] < 0 ? traceGridCable : traceCable;
+  if (boxes[a] && boxes[b]) trace(path, boxes[a], boxes[b]);
   return path;
 }
 
@@ -127,20 +128,24 @@ function paintNodes(pen, scene) {
       pen.beginPath();
       pen.roundRect(box.x - width / 2, box.y - box.height / 2, width, box.height, scene.graph.nodes[i].switch ? 3 : 2);
       pen.fill();
-      if (width < 44) return;
       pen.fillStyle = colours[i] === heat[0] ? textColour : pageColour;
-      pen.fillText(shorten(scene.graph.nodes[i].name, Math.floor(width / 6)), box.x, box.y + 0.5, width - 6);
+      paintName(pen, scene.graph.nodes[i], box);
     });
   }
 }
 
-/**
- * Names that share a row tend to differ at the end, once NVIDIA's "MF0;NAME:MODEL" is unwrapped.
- * @type {(name: string, length: number) => string}
- */
-function shorten(name, length) {
-  const own = /^MF0;(.+):/.exec(name)?.[1] ?? name;
-  return own.length > length ? `…${own.slice(1 - length)}` : own;
+/** @type {(pen: CanvasRenderingContext2D, node: GraphNode, box: Box) => void} */
+function paintName(pen, { name, short }, { x, y, width, height }) {
+  const upright = height > lineHeight;
+  const [along, across] = upright ? [height, width] : [width, height];
+  const [whole, letters] = [short ?? name, Math.floor(along / letterWidth)];
+  if (across < narrowest || letters < Math.min(whole.length, 5)) return;
+  pen.save();
+  pen.translate(x, y);
+  pen.rotate(upright ? -Math.PI / 2 : 0);
+  // Names that share a row tend to differ at the end.
+  pen.fillText(whole.length > letters ? `…${whole.slice(1 - letters)}` : whole, 0, 0.5, along - 4);
+  pen.restore();
 }
 
 /** @type {(pen: CanvasRenderingContext2D, scene: Scene) => void} */
@@ -149,7 +154,8 @@ function paintRowTitles(pen, { layout: { rows }, boxes }) {
   rows.forEach((row, level) => {
     const role = rows.length === 1 ? "Switches" : (["Leaf", "Spine", "Core"][level] ?? `Level ${level + 1}`);
     const title = `${role} · ${row.length.toLocaleString("en")}`;
-    const y = (boxes[row[0]]?.y ?? 0) - 21;
+    const first = boxes[row[0]];
+    const y = first ? first.y - first.height / 2 - 13 : 0;
     pen.fillStyle = `${pageColour}d0`;
     pen.fillRect(margin - 4, y - 8, pen.measureText(title).width + 8, 16);
     pen.fillStyle = "#8b9bb2";

@@ -1,17 +1,23 @@
-// The header's figures, and the panels for findings, paths and events.
+// The header's figures, and the panels for findings, drains and paths.
 
-import { button, element, facts } from "./dom.js";
+import { button, dated, element, facts } from "./dom.js";
 import { heat, tones } from "./paint.js";
 
-/** @import {Diagnosis, FabricEvent, Finding, Path, Place, Status} from "./api.js" */
+/** @import {Diagnosis, Drain, Finding, Node, Path, Place, Status} from "./api.js" */
 /** @import {Child} from "./dom.js" */
-/** @typedef {(guid: string, port?: number) => void} Select */
+/** @typedef {(guid?: string, port?: number) => void} Select */
 
 const findingsShown = 100;
 
+/** @type {(place: {node: string, port?: number}) => string} */
+export const placeName = ({ node, port }) => (port ? `${node} port ${port}` : node);
+
+/** @param {Node} node */
+export const kindOf = (node) => `${node.aggregator ? "aggregation node" : node.type}${node.absent ? ", unreachable" : ""}`;
+
 /** @type {(place: Place, select: Select) => HTMLElement} */
-export function placeLink({ node, node_guid, port }, select) {
-  return button("link", () => select(node_guid, port), port ? `${node} port ${port}` : node);
+export function placeLink(place, select) {
+  return button("link", () => select(place.node_guid, place.port), placeName(place), place.position && ` (${place.position})`);
 }
 
 /** @type {(status: Status) => Child[]} */
@@ -35,17 +41,21 @@ export function legend(byLoad) {
   });
 }
 
+/** @type {(finding: Finding, select: Select) => HTMLElement} */
+export function findingCard({ severity, summary, place, peer, evidence, remedy }, select) {
+  return element(
+    "article",
+    `finding ${severity}`,
+    element("b", "", summary),
+    place && element("p", "", placeLink(place, select), peer && " ↔ ", peer && placeLink(peer, select)),
+    element("p", "", evidence),
+    element("p", "muted", remedy),
+  );
+}
+
 /** @type {(diagnosis: Diagnosis, select: Select) => Child[]} */
 export function findingsPanel({ findings, advice, total }, select) {
-  const card = (/** @type {Finding} */ finding) =>
-    element(
-      "article",
-      `finding ${finding.severity}`,
-      element("b", "", finding.summary),
-      finding.place && element("p", "", placeLink(finding.place, select), finding.peer && " ↔ ", finding.peer && placeLink(finding.peer, select)),
-      element("p", "", finding.evidence),
-      element("p", "muted", finding.remedy),
-    );
+  const card = (/** @type {Finding} */ finding) => findingCard(finding, select);
   return [
     element("div", "title", element("h2", "", "Findings"), element("span", `pill ${findings[0]?.severity ?? "fine"}`, total ? String(total) : "Nothing wrong")),
     ...findings.slice(0, findingsShown).map(card),
@@ -55,13 +65,39 @@ export function findingsPanel({ findings, advice, total }, select) {
   ];
 }
 
+/** @param {Drain} drain */
+export function drainOutcome({ routes }) {
+  if (!routes) return "No traffic between hosts crosses it.";
+  return `Traffic remains: ${routes.toLocaleString("en")} ${routes === 1 ? "route has" : "routes have"} no other way, so unplugging it would interrupt that.`;
+}
+
+/** @type {(drains: Drain[], select: Select, undrain: (place: Place) => void) => Child[]} */
+export function drainsPanel(drains, select, undrain) {
+  const card = (/** @type {Drain} */ drain) =>
+    element(
+      "article",
+      `finding ${drain.routes ? "warning" : "drained"}`,
+      element("div", "title", placeLink(drain, select), button("link change", () => undrain(drain), "Undrain")),
+      element("p", "", drainOutcome(drain)),
+      element("p", "muted", `Since ${dated(new Date(drain.since))}`, drain.note && ` · ${drain.note}`),
+    );
+  return drains.length ? [element("h2", "", "Drains"), ...drains.map(card)] : [];
+}
+
 /** @type {(path: Path | undefined, select: Select, close: () => void) => Child[]} */
 export function pathPanel(path, select, close) {
   const title = element("div", "title", element("h2", "", "Path"), button("link", close, "Clear"));
   if (!path) return [title, element("p", "muted", "Now select the other end.")];
   const stops = [path.from, ...path.hops.map((hop) => hop.to)].map((place, i) => {
-    const ports = [i > 0 && `in ${place.port}`, path.hops[i] && `out ${path.hops[i].from.port}`];
-    return element("li", "", placeLink({ ...place, port: undefined }, select), element("span", "muted", ports.filter(Boolean).join(" · ")));
+    const hop = path.hops.at(i);
+    const ports = [i > 0 && `in ${place.port}`, hop && `out ${hop.from.port}`];
+    return element(
+      "li",
+      "",
+      placeLink({ ...place, port: undefined }, select),
+      element("span", "muted", ports.filter(Boolean).join(" · ")),
+      hop && element("small", hop.remarks ? "warning" : "", [`${hop.width} ${hop.speed}`, ...(hop.remarks ?? [])].join(" · ")),
+    );
   });
   return [
     title,
@@ -70,16 +106,4 @@ export function pathPanel(path, select, close) {
       ? element("p", "finding critical", element("b", "", `No path to ${path.to.node}`), path.reason)
       : facts([[`${path.gbps} Gb/s · MTU ${path.mtu} · SL ${path.sl}`, `${path.partition} ${path.pkey}`]]),
   ];
-}
-
-/** @param {FabricEvent} event */
-export function eventRow({ time, level, kind, message, details }) {
-  const extra = Object.entries(details ?? {}).filter(([name]) => name !== "node" && name !== "port").map(([name, value]) => ` ${name}=${value}`);
-  return element(
-    "li",
-    level,
-    element("time", "muted", new Date(time).toLocaleTimeString("en-GB")),
-    element("b", "", kind.replaceAll("_", " ")),
-    element("span", "", message, element("span", "muted", ...extra)),
-  );
 }

@@ -18,8 +18,9 @@ export class Stage {
   #marks = { pointed: -1, selected: -1, path: [] };
   /** @type {Map<string, number>} */
   #indexByGUID = new Map();
-  /** @type {{x: number, moved: boolean} | undefined} */
-  #drag;
+  /** @type {Map<number, {x: number, y: number}>} where each finger, or the mouse, is down */
+  #pointers = new Map();
+  #dragged = false;
   #frame = 0;
   #stale = true;
 
@@ -30,18 +31,17 @@ export class Stage {
     new ResizeObserver(() => this.#redraw(true)).observe(byId("stage"));
     this.#overlay.addEventListener("wheel", (event) => this.#scroll(event), { passive: false });
     this.#overlay.onpointerdown = (event) => {
-      this.#drag = { x: event.offsetX, moved: false };
+      this.#dragged = this.#pointers.size > 0;
+      this.#pointers.set(event.pointerId, { x: event.offsetX, y: event.offsetY });
       this.#overlay.setPointerCapture(event.pointerId);
     };
-    this.#overlay.onpointermove = (event) => (this.#drag ? this.#pan(this.#drag, event) : this.#point(event.offsetX, event.offsetY));
+    this.#overlay.onpointermove = (event) => (this.#pointers.has(event.pointerId) ? this.#drag(event) : this.#point(event.offsetX, event.offsetY));
     this.#overlay.onpointerleave = () => this.#point(-99, -99);
-    this.#overlay.onpointerup = (event) => {
-      if (!this.#drag?.moved) onPick(this.nodes[nodeAt(this.#scene.boxes, event.offsetX, event.offsetY)]?.guid);
-      this.#drag = undefined;
-    };
+    this.#overlay.onpointerup = this.#overlay.onpointercancel = (event) => this.#pointers.delete(event.pointerId);
+    this.#overlay.onclick = (event) => this.#dragged || onPick(this.#nodes[nodeAt(this.#scene.boxes, event.offsetX, event.offsetY)]?.guid);
   }
 
-  get nodes() {
+  get #nodes() {
     return this.#scene.graph.nodes;
   }
 
@@ -102,17 +102,31 @@ export class Stage {
   /** @param {WheelEvent} event */
   #scroll(event) {
     event.preventDefault();
-    const { zoom, left } = this.#view;
-    const next = clamp(1, zoom * Math.exp(-event.deltaY / 400), this.#zoomForPitch(170));
-    const fromEdge = (event.offsetX - margin) / this.#span;
-    this.#look(next, left + fromEdge * (1 - zoom / next) + event.deltaX / this.#span);
+    this.#move(Math.exp(-event.deltaY / 400), event.offsetX, event.offsetX - event.deltaX);
   }
 
-  /** @type {(drag: {x: number, moved: boolean}, event: PointerEvent) => void} */
-  #pan(drag, event) {
-    if (!drag.moved && Math.abs(event.offsetX - drag.x) < 4) return;
-    this.#look(this.#view.zoom, this.#view.left - (event.offsetX - drag.x) / this.#span);
-    Object.assign(drag, { x: event.offsetX, moved: true });
+  /**
+   * Zooms by a factor, and brings what is at one pixel to another.
+   * @type {(factor: number, from: number, to: number) => void}
+   */
+  #move(factor, from, to) {
+    const { zoom, left } = this.#view;
+    const next = clamp(1, zoom * factor, this.#zoomForPitch(170));
+    this.#look(next, left + (from - margin - ((to - margin) * zoom) / next) / this.#span);
+  }
+
+  /**
+   * One pointer pans, and two pinch.
+   * @param {PointerEvent} event
+   */
+  #drag({ pointerId, offsetX: x, offsetY: y }) {
+    const was = this.#pointers.get(pointerId) ?? { x, y };
+    if (!this.#dragged && Math.abs(x - was.x) < 4) return;
+    const other = [...this.#pointers.values()].find((each) => each !== was);
+    const apart = (/** @type {{x: number, y: number}} */ at) => (other ? Math.max(1, Math.hypot(at.x - other.x, at.y - other.y)) : 1);
+    this.#move(apart({ x, y }) / apart(was), (was.x + (other ?? was).x) / 2, (x + (other?.x ?? x)) / 2);
+    this.#pointers.set(pointerId, { x, y });
+    this.#dragged = true;
   }
 
   /** @type {(x: number, y: number) => void} */
@@ -120,13 +134,19 @@ export class Stage {
     const node = nodeAt(this.#scene.boxes, x, y);
     const tip = byId("tip");
     tip.hidden = node < 0;
-    tip.textContent = this.nodes[node]?.name ?? "";
+    tip.textContent = this.#nodes[node]?.name ?? "";
     tip.style.left = `${clamp(0, x + 12, this.#view.width - tip.offsetWidth)}px`;
     tip.style.top = `${Math.max(0, y - 36)}px`;
     this.#overlay.style.cursor = node < 0 ? "grab" : "pointer";
     if (node === this.#marks.pointed) return;
     this.#marks.pointed = node;
     this.#redraw(false);
+  }
+
+  #summary() {
+    const { layout, boxes } = this.#scene;
+    const shape = layout.isGrid ? `as a grid of ${layout.rows.length} rows` : "by level";
+    return `The fabric, drawn ${shape}: ${boxes.filter(Boolean).length} nodes, at ${Math.round(this.#view.zoom * 100)}%`;
   }
 
   /** @param {boolean} everything or only the marks */
@@ -138,7 +158,7 @@ export class Stage {
         Object.assign(this.#view, { width, height });
         Object.assign(this.#scene, { width, boxes: measure(this.#scene.layout, this.#view) });
         paintFabric(blankCanvas(this.#fabric, width, height), this.#scene);
-        this.#fabric.ariaLabel = `The fabric, drawn by level: ${this.nodes.length} nodes`;
+        this.#fabric.ariaLabel = this.#summary();
       }
       paintMarks(blankCanvas(this.#overlay, width, height), this.#scene, this.#marks);
       [this.#frame, this.#stale] = [0, false];

@@ -1,0 +1,31 @@
+// Says whether what the page shows is live, and dates it when it is not.
+
+import { byId, dated } from "./dom.js";
+
+/** @import {Status} from "./api.js" */
+
+/** @type {Date | undefined} when the manager last answered with the fabric in its reach */
+let liveAt;
+
+/** @param {Status | undefined} status undefined if the manager did not answer */
+export function showContact(status) {
+  const [text, tone] = stateOf(status);
+  const state = `${text}${status?.simulated ? " · simulated" : ""}`;
+  // Writing the same text again would have a screen reader say it again.
+  if (byId("state").textContent !== state) Object.assign(byId("state"), { textContent: state, className: `pill ${tone}` });
+
+  const live = Boolean(status && !status.cut_off);
+  if (live) liveAt = new Date();
+  document.body.classList.toggle("stale", !live);
+  document.body.classList.toggle("offline", !status);
+  const age = liveAt ? `What is shown is from ${dated(liveAt)}.` : "What is shown is from before that.";
+  const cause = status ? "The manager's own link is down." : "The manager has stopped answering.";
+  Object.assign(byId("outdated"), { hidden: live, textContent: `${cause} ${age}` });
+}
+
+/** @type {(status: Status | undefined) => [text: string, tone: string]} */
+function stateOf(status) {
+  if (!status) return ["No contact with the manager", "critical"];
+  if (status.cut_off) return ["Cut off from the fabric", "critical"];
+  return status.up ? ["Subnet up", "fine"] : [status.state, "warning"];
+}
