@@ -19,7 +19,9 @@ const (
 
 // A blueprint says what is cabled to what, before ports and GUIDs are chosen.
 type blueprint struct {
+	request
 	switches []box
+	tops     []int // the switches of the highest level
 	hosts    []host
 	trunks   []trunk
 	rng      *rand.Rand
@@ -47,6 +49,15 @@ func (b *blueprint) addSwitches(prefix string, count, radix int) []int {
 	return added
 }
 
+// leafPorts shares a leaf's ports between its hosts and its links up.
+func (b *blueprint) leafPorts(radix int) (down, up int) {
+	if b.oversub <= 1 {
+		return radix / 2, radix / 2
+	}
+	up = max(int(math.Round(float64(radix)/(1+b.oversub))), 1)
+	return radix - up, up
+}
+
 func (b *blueprint) addHosts(sw, count int) {
 	for range count {
 		b.hosts = append(b.hosts, host{sw: sw})
@@ -61,8 +72,8 @@ func (b *blueprint) join(sw int, others []int, cables int) {
 	}
 }
 
-// cut drops a fraction of the trunks, sparing one random spanning tree.
-func (b *blueprint) cut(fraction float64) {
+// cutTrunks drops a fraction of the trunks, sparing one random spanning tree.
+func (b *blueprint) cutTrunks(fraction float64) {
 	if fraction == 0 {
 		return
 	}
@@ -129,18 +140,22 @@ func (b *blueprint) build(shuffle bool) *fabric.Fabric {
 		free[sw] = free[sw][1:]
 		return fabric.PortRef{Node: fabric.NodeIndex(1 + len(b.hosts) + sw), Num: uint8(num)}
 	}
-	cable := func(ends ...fabric.PortRef) {
+	cable := func(speed iba.Speed, ends ...fabric.PortRef) {
 		f.Link(ends[0], ends[1])
 		for _, end := range ends {
 			p := f.EditPort(end)
-			p.Width, p.Speed = iba.Width4x, iba.EDR
+			p.Width, p.Speed = iba.Width4x, cmp.Or(speed, b.speed, iba.EDR)
 		}
 	}
 	for i, h := range b.hosts {
-		cable(hostPort(i), nextPort(h.sw))
+		cable(b.hostSpeed, hostPort(i), nextPort(h.sw))
+	}
+	slowed := make([]iba.Speed, len(b.switches))
+	for i := 1; i < len(b.tops); i += 2 {
+		slowed[b.tops[i]] = b.slow
 	}
 	for _, t := range b.trunks {
-		cable(nextPort(t[0]), nextPort(t[1]))
+		cable(cmp.Or(slowed[t[0]], slowed[t[1]]), nextPort(t[0]), nextPort(t[1]))
 	}
 	f.Origin = hostPort(0)
 	return f

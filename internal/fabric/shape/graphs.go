@@ -38,16 +38,18 @@ func dragonflyPlus(b *blueprint, size [4]int) error {
 	if groups < 2 || groups > half+1 {
 		return fmt.Errorf("radix %d joins 2 to %d groups", radix, half+1)
 	}
-	if err := fits(groups*half*half, 2*groups*half, radix); err != nil {
+	down, up := b.leafPorts(radix)
+	if err := fits(groups*half*down, groups*(half+up), radix); err != nil {
 		return err
 	}
 	spines := make([][]int, groups)
 	for g := range spines {
-		spines[g] = b.addSwitches(fmt.Sprintf("spine%d-", g), half, radix)
+		spines[g] = b.addSwitches(fmt.Sprintf("spine%d-", g), up, radix)
+		b.tops = append(b.tops, spines[g]...)
 	}
 	for g := range spines {
 		for _, leaf := range b.addSwitches(fmt.Sprintf("leaf%d-", g), half, radix) {
-			b.addHosts(leaf, half)
+			b.addHosts(leaf, down)
 			b.join(leaf, spines[g], 1)
 		}
 	}

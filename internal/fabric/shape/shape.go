@@ -4,10 +4,8 @@
 package shape
 
 import (
-	"errors"
 	"fmt"
 	"math/rand/v2"
-	"strconv"
 	"strings"
 
 	"github.com/heddle-fabric/heddle/internal/fabric"
@@ -25,17 +23,21 @@ type kind struct {
 	name, sizes string // sizes in brackets are optional
 	least, most int    // how many sizes it takes
 	draw        func(b *blueprint, size [4]int) error
+	flat        bool // it has no leaves and spines
 }
 
 var kinds = [...]kind{
-	{"fattree", "HOSTS", 1, 1, fatTree},
-	{"fattree2", "RADIX[,LEAVES]", 1, 2, fatTree2},
-	{"fattree3", "RADIX[,PODS]", 1, 2, fatTree3},
-	{"rail", "SERVERS[,RAILS[,RADIX]]", 1, 3, rail},
-	{"torus", "X,Y,Z,HOSTS", 4, 4, torus},
-	{"mesh", "X,Y,Z,HOSTS", 4, 4, mesh},
-	{"dragonfly+", "GROUPS,RADIX", 2, 2, dragonflyPlus},
-	{"random", "SWITCHES,DEGREE,HOSTS", 3, 3, randomGraph},
+	{"fattree", "HOSTS", 1, 1, fatTree, false},
+	{"fattree2", "RADIX[,LEAVES]", 1, 2, fatTree2, false},
+	{"fattree3", "RADIX[,PODS]", 1, 2, fatTree3, false},
+	{"rail", "SERVERS[,RAILS[,RADIX]]", 1, 3, rail, false},
+	{"director", "CHASSIS,EDGES", 2, 2, director, false},
+	{"twotrees", "LEAVES,LINKS", 2, 2, twoTrees, false},
+	{"islands", "ISLANDS,LEAVES,CORES", 3, 3, islands, false},
+	{"torus", "X,Y,Z,HOSTS", 4, 4, torus, true},
+	{"mesh", "X,Y,Z,HOSTS", 4, 4, mesh, true},
+	{"dragonfly+", "GROUPS,RADIX", 2, 2, dragonflyPlus, false},
+	{"random", "SWITCHES,DEGREE,HOSTS", 3, 3, randomGraph, true},
 }
 
 // Usage lists the shapes with the sizes that each takes.
@@ -81,51 +83,17 @@ func (k kind) generate(args string) (*fabric.Fabric, error) {
 	if err != nil {
 		return nil, err
 	}
-	b := &blueprint{rng: rand.New(rand.NewPCG(req.seed, 0))}
+	b := &blueprint{request: req, rng: rand.New(rand.NewPCG(req.seed, 0))}
 	var size [4]int
 	copy(size[:], req.sizes)
 	if err := k.draw(b, size); err != nil {
 		return nil, err
 	}
-	b.cut(req.cut)
+	if err := b.extend(); err != nil {
+		return nil, err
+	}
+	b.cutTrunks(req.cut)
 	return b.build(req.shuffle), nil
-}
-
-type request struct {
-	sizes   []int
-	cut     float64
-	shuffle bool
-	seed    uint64
-}
-
-func (k kind) parse(args string) (request, error) {
-	req := request{seed: 1}
-	for arg := range strings.SplitSeq(args, ",") {
-		arg = strings.TrimSpace(arg)
-		var err error
-		switch name, value, _ := strings.Cut(arg, "="); {
-		case arg == "shuffle":
-			req.shuffle = true
-		case name == "seed":
-			if req.seed, err = strconv.ParseUint(value, 10, 64); err != nil {
-				return req, errors.New("seed takes a whole number")
-			}
-		case name == "cut":
-			if req.cut, err = strconv.ParseFloat(value, 64); err != nil || !(req.cut >= 0 && req.cut <= 1) {
-				return req, errors.New("cut takes a fraction from 0 to 1")
-			}
-		default:
-			size, err := strconv.Atoi(arg)
-			if err != nil || size < 1 || size > maxLIDs {
-				return req, fmt.Errorf("%q is not a size from 1 to %d, cut=FRACTION, shuffle or seed=N", arg, maxLIDs)
-			}
-			req.sizes = append(req.sizes, size)
-		}
-	}
-	if n := len(req.sizes); n < k.least || n > k.most {
-		return req, fmt.Errorf("the form is %s:%s", k.name, k.sizes)
-	}
-	return req, nil
 }
 
 // fits refuses a design that no subnet could hold, before memory is spent on it.

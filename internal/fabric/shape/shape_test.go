@@ -59,6 +59,13 @@ func TestSizes(t *testing.T) {
 		"rail:128":                       {1024, 48, 1024},
 		"rail:16,4,8":                    {64, 40, 128},
 		"random:16,4,2,cut=1,seed=9":     {32, 16, 15},
+		"director:2,72":                  {1296, 180, 2592},
+		"director:1,4,radix=4":           {8, 10, 16},
+		"twotrees:30,4":                  {1080, 96, 1084},
+		"islands:3,4,2,radix=8":          {48, 26, 60},
+		"fattree2:36,oversub=2:1":        {864, 48, 432},
+		"fattree:96,radix=8,oversub=3":   {96, 16 + 8 + 4, 32 + 32},
+		"fattree2:8,storage=2,annex=3":   {32 + 8 + 12, 15, 32 + 12},
 		"FatTree2:4, shuffle, seed=1234": {8, 6, 8},
 	} {
 		if _, got := generate(t, spec); got != want {
@@ -72,6 +79,19 @@ func TestFatTreeOfAnySize(t *testing.T) {
 		if _, got := generate(t, fmt.Sprint("fattree:", hosts)); got.hosts != hosts {
 			t.Errorf("fattree:%d has %d hosts", hosts, got.hosts)
 		}
+	}
+}
+
+func TestSpeeds(t *testing.T) {
+	f, _ := generate(t, "fattree2:4,speed=HDR,hostspeed=edr,slow=FDR")
+	rates := map[string]int{}
+	for _, n := range f.Switches() {
+		for _, p := range n.Ports[1:] {
+			rates[fmt.Sprint(f.Name(p.Peer.Node)[:1], p.Mbps()/1000)]++
+		}
+	}
+	if want := map[string]int{"H100": 8, "l200": 4, "s200": 4, "l56": 4, "s56": 4}; !reflect.DeepEqual(rates, want) {
+		t.Errorf("links by far end and Gb/s: got %v, want %v", rates, want)
 	}
 }
 
@@ -94,6 +114,11 @@ func TestRefusals(t *testing.T) {
 		"fattree3:600":                  "limit",
 		"dragonfly+:99,16":              "2 to 9 groups",
 		"rail:64,4,8":                   "too large",
+		"fattree:200,radix=4":           "hold 16 hosts",
+		"fattree2:8,radix=8":            "the form is",
+		"torus:3,3,3,1,oversub=2":       "leaves and spines",
+		"fattree:8,speed=fast":          "SDR DDR",
+		"director:2,73":                 "648 ports",
 		"ring:5":                        "none of",
 	} {
 		if _, err := Generate(spec); err == nil || !strings.Contains(err.Error(), want) {
@@ -103,7 +128,8 @@ func TestRefusals(t *testing.T) {
 }
 
 func FuzzGenerate(f *testing.F) {
-	for _, spec := range []string{"fattree:9", "fattree2:5,3", "fattree3:5,2,cut=.5", "rail:5,3,5", "mesh:1,2,3,1", "dragonfly+:2,3", "random:3,3,1,shuffle"} {
+	for _, spec := range []string{"fattree:9", "fattree2:5,3", "fattree3:5,2,cut=.5", "rail:5,3,5", "mesh:1,2,3,1", "dragonfly+:2,3", "random:3,3,1,shuffle",
+		"director:2,3,radix=5,slow=SDR", "twotrees:2,5,radix=7,oversub=2", "islands:2,2,1,radix=4,annex=3,storage=1"} {
 		f.Add(spec)
 	}
 	f.Fuzz(func(t *testing.T, spec string) {

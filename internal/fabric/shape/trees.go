@@ -11,16 +11,20 @@ const commonRadix = 36
 
 func ceilDiv(a, b int) int { return (a + b - 1) / b }
 
-// fatTree is a non-blocking tree for any number of hosts. Its last leaf and pod may be part full.
+// fatTree is a tree for any number of hosts. Its last leaf and pod may be part full.
 func fatTree(b *blueprint, size [4]int) error {
-	hosts, half := size[0], 2
-	for half < commonRadix/2 && 2*half*half < hosts {
-		half++
+	hosts, radix := size[0], cmp.Or(b.radix, 4)
+	onTwoLevels := func() int {
+		down, _ := b.leafPorts(radix)
+		return radix * down
 	}
-	for 2*half*half*half < hosts {
-		half++
+	for b.radix == 0 && (radix < commonRadix && onTwoLevels() < hosts || onTwoLevels()*(radix/2) < hosts) {
+		radix += 2
 	}
-	return b.evenTree(2*half, hosts, hosts > 2*half*half)
+	if most := onTwoLevels() * (radix / 2); most < hosts {
+		return fmt.Errorf("three levels of radix %d hold %d hosts", radix, most)
+	}
+	return b.evenTree(radix, hosts, hosts > onTwoLevels())
 }
 
 func fatTree2(b *blueprint, size [4]int) error {
@@ -29,15 +33,11 @@ func fatTree2(b *blueprint, size [4]int) error {
 	if radix < 2 || leaves > radix {
 		return errors.New("needs a radix of 2 or more, and no more leaves than that")
 	}
-	half := radix / 2
-	if err := fits(leaves*half, leaves+half, radix); err != nil {
+	down, up := b.leafPorts(radix)
+	if err := fits(leaves*down, leaves+up, radix); err != nil {
 		return err
 	}
-	spines := b.addSwitches("spine", half, radix)
-	for _, leaf := range b.addSwitches("leaf", leaves, radix) {
-		b.addHosts(leaf, half)
-		b.join(leaf, spines, 1)
-	}
+	b.tops = b.cluster("spine", "leaf", leaves, radix)
 	return nil
 }
 
@@ -47,15 +47,16 @@ func fatTree3(b *blueprint, size [4]int) error {
 	if radix < 2 || pods > radix {
 		return errors.New("needs a radix of 2 or more, and no more pods than that")
 	}
-	return b.evenTree(radix, pods*(radix/2)*(radix/2), true)
+	down, _ := b.leafPorts(radix)
+	return b.evenTree(radix, pods*(radix/2)*down, true)
 }
 
 // evenTree fills one leaf after the other.
 func (b *blueprint) evenTree(radix, hosts int, threeLevels bool) error {
-	half := radix / 2
-	leaves, err := b.tree(radix, hosts, ceilDiv(hosts, half), threeLevels)
+	down, _ := b.leafPorts(radix)
+	leaves, err := b.tree(radix, hosts, ceilDiv(hosts, down), threeLevels)
 	for i, leaf := range leaves {
-		b.addHosts(leaf, min(half, hosts-i*half))
+		b.addHosts(leaf, min(down, hosts-i*down))
 	}
 	return err
 }
@@ -64,51 +65,53 @@ func (b *blueprint) evenTree(radix, hosts int, threeLevels bool) error {
 // a leaf. On three levels the leaves of one rail also share pods.
 func rail(b *blueprint, size [4]int) error {
 	servers, rails, radix := size[0], cmp.Or(size[1], 8), cmp.Or(size[2], 64)
-	half := radix / 2
-	if half < 1 || ceilDiv(servers, half)*rails > radix*half {
+	down, _ := b.leafPorts(radix)
+	if radix < 2 || ceilDiv(servers, down)*rails > radix*(radix/2) {
 		return fmt.Errorf("too large for three levels of radix %d", radix)
 	}
-	groups := ceilDiv(servers, half)
+	groups := ceilDiv(servers, down)
 	leaves, err := b.tree(radix, servers*rails, groups*rails, groups*rails > radix)
 	if err != nil {
 		return err
 	}
 	for server := range servers {
 		for r := range rails {
-			b.hosts = append(b.hosts, host{leaves[r*groups+server/half], fmt.Sprintf("gpu%d mlx5_%d", server, r)})
+			b.hosts = append(b.hosts, host{leaves[r*groups+server/down], fmt.Sprintf("gpu%d mlx5_%d", server, r)})
 		}
 	}
 	return nil
 }
 
-// tree draws the switches of a non-blocking tree with room for hosts, and returns its leaves.
+// tree draws the switches of a tree with room for hosts, non-blocking above the leaves, and returns its leaves.
 func (b *blueprint) tree(radix, hosts, leafCount int, threeLevels bool) ([]int, error) {
 	half := radix / 2
+	_, up := b.leafPorts(radix)
 	if !threeLevels {
-		cables := parallelCables(radix, leafCount)
-		if err := fits(hosts, leafCount+half/cables, radix); err != nil {
+		cables := parallelCables(radix, up, leafCount)
+		if err := fits(hosts, leafCount+up/cables, radix); err != nil {
 			return nil, err
 		}
-		spines := b.addSwitches("spine", half/cables, radix)
+		b.tops = b.addSwitches("spine", up/cables, radix)
 		leaves := b.addSwitches("leaf", leafCount, radix)
 		for _, leaf := range leaves {
-			b.join(leaf, spines, cables)
+			b.join(leaf, b.tops, cables)
 		}
 		return leaves, nil
 	}
 
 	pods := ceilDiv(leafCount, half)
-	cables := parallelCables(radix, pods)
-	if err := fits(hosts, leafCount+pods*half+half*half/cables, radix); err != nil {
+	cables := parallelCables(radix, half, pods)
+	if err := fits(hosts, leafCount+pods*up+up*half/cables, radix); err != nil {
 		return nil, err
 	}
-	cores := make([][]int, half)
+	cores := make([][]int, up)
 	for plane := range cores {
 		cores[plane] = b.addSwitches(fmt.Sprintf("core%d-", plane), half/cables, radix)
+		b.tops = append(b.tops, cores[plane]...)
 	}
 	var leaves []int
 	for pod := range pods {
-		spines := b.addSwitches(fmt.Sprintf("spine%d-", pod), half, radix)
+		spines := b.addSwitches(fmt.Sprintf("spine%d-", pod), up, radix)
 		for _, leaf := range b.addSwitches(fmt.Sprintf("leaf%d-", pod), min(half, leafCount-len(leaves)), radix) {
 			b.join(leaf, spines, 1)
 			leaves = append(leaves, leaf)
@@ -120,11 +123,11 @@ func (b *blueprint) tree(radix, hosts, leafCount int, threeLevels bool) ([]int, 
 	return leaves, nil
 }
 
-// parallelCables is how many cables each of the switches below can run to one
+// parallelCables is how many of its cables up each of the switches below can run to one
 // top switch, so that the top level needs the fewest switches.
-func parallelCables(radix, below int) int {
-	cables := radix / 2
-	for cables > 1 && (radix/2%cables != 0 || cables*below > radix) {
+func parallelCables(radix, up, below int) int {
+	cables := up
+	for cables > 1 && (up%cables != 0 || cables*below > radix) {
 		cables--
 	}
 	return cables
