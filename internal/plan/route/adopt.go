@@ -24,12 +24,7 @@ func Adopt(f *fabric.Fabric, opts Options, live *fabric.Routes) (*Plan, error) {
 	if turns.hostRoutes == 0 && turns.brokenHostRoutes > 0 {
 		return p.afresh().publish(), nil
 	}
-	v, order := p.survey()
-	var peeled bool
-	p.hierarchy, peeled = p.recognise(turns, order)
-	if peeled {
-		v = flatSurvey(p.size())
-	}
+	v := p.recognise(turns)
 	l := p.newLayout(v, p.policy.priority)
 	p.anchors, p.load = l.summits, make([]int64, len(p.channels))
 	d := p.edit()
@@ -37,8 +32,8 @@ func Adopt(f *fabric.Fabric, opts Options, live *fabric.Routes) (*Plan, error) {
 		d.fillBlanks(l)
 	}
 	d.overhaul(p, d.allFaults())
-	if !peeled && !d.stretched(v) {
-		d.levels = order
+	if v.order != nil && !d.stretched(v) {
+		d.levels = v.order
 	}
 	d.uneven = turns.brokenHostRoutes > 0
 	d.ideal.peak = d.score().peak * float64(count(!d.uneven))
@@ -46,20 +41,28 @@ func Adopt(f *fabric.Fabric, opts Options, live *fabric.Routes) (*Plan, error) {
 	return d.publish(), nil
 }
 
-// recognise returns a hierarchy for the turns in use. Where one of the orders
-// that Compute tries fits, it takes that, so multicast trees stay as they were.
-func (p *Plan) recognise(t *turns, central []int32) (h *hierarchy, peeled bool) {
-	h = newHierarchy(p.graph, central)
-	nearest := t.fit(h.topDown)
-	if slices.Equal(nearest, h.topDown) {
-		return h, false
+// recognise sets a hierarchy for the turns in use, and returns its survey. Where one of
+// the orders that Compute tries fits, it takes that, so multicast trees stay as they were.
+func (p *Plan) recognise(t *turns) survey {
+	fits := func(order []int32) bool {
+		p.hierarchy = newHierarchy(p.graph, order)
+		return slices.Equal(t.fit(p.topDown), p.topDown)
 	}
-	for variant := range p.variants() {
-		if h = newHierarchy(p.graph, p.peel(variant)); slices.Equal(t.fit(h.topDown), h.topDown) {
-			return h, true
+	surveys := p.surveys()
+	for i, v := range surveys {
+		p.ranking = i
+		if fits(v.order) {
+			return v
 		}
 	}
-	return newHierarchy(p.graph, nearest), false
+	for variant := range p.variants() {
+		if fits(p.peel(variant)) {
+			return flatSurvey(p.size())
+		}
+	}
+	v := surveys[p.ranking]
+	p.hierarchy = newHierarchy(p.graph, t.fit(newHierarchy(p.graph, v.order).topDown))
+	return v
 }
 
 // readTables takes the live tables, sharing those that need no cleaning.

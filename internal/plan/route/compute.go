@@ -18,13 +18,15 @@ const (
 
 // An effort bounds the polishing of new routes.
 type effort struct {
-	refining int // links for the refiner to price
-	relief   int // entries for relieving to look at, for each that there is
+	refining   int  // links for the refiner to price
+	relief     int  // entries for relieving to look at, for each that there is
+	mostRelief int  // and in all
+	keepShort  bool // take longer routes only if the busiest link gains by it
 }
 
 // On a tree the first routes are close to the best but for a few busy links.
 // Elsewhere the refiner gains much more.
-var treeEffort, meshEffort = effort{4 << 20, 16}, effort{64 << 20, 4}
+var treeEffort, meshEffort = effort{4 << 20, 16, math.MaxInt, true}, effort{64 << 20, 4, 64 << 20, false}
 
 // Compute routes a fabric whose LIDs are assigned.
 func Compute(f *fabric.Fabric, opts Options) (*Plan, error) {
@@ -43,28 +45,35 @@ func (p *Plan) afresh() *Plan {
 }
 
 func (p *Plan) search() *Plan {
-	v, order := p.survey()
-	central := p.along(order, v)
-	central.levels = order
-	if central.isPerfect() {
-		return central
+	var central, trees []*Plan
+	for i, v := range p.surveys() {
+		plan := p.along(v.order, v)
+		plan.ranking = i
+		if plan.isPerfect() {
+			return plan
+		}
+		central = append(central, plan)
+		if p.policy.options.Ranking != Best || plan.isTree(v) {
+			trees = append(trees, plan)
+		}
 	}
-	if p.policy.options.Ranking != Best || central.isTree(v) {
-		return central.polish(treeEffort)
+	if trees != nil {
+		return bestPolished(trees, treeEffort)
 	}
-	plans := make([]*Plan, 1+p.variants())
-	plans[0] = central
-	eachInParallel(plans[1:], func(variant int, plan **Plan) {
-		*plan = central.along(p.peel(variant), flatSurvey(p.size()))
-		(*plan).levels = nil
-	})
+	peeled := make([]*Plan, p.variants())
+	eachInParallel(peeled, func(variant int, plan **Plan) { *plan = p.along(p.peel(variant), flatSurvey(p.size())) })
+	plans := append(central, peeled...)
 	slices.SortStableFunc(plans, func(a, b *Plan) int { return cmp.Compare(a.score().crowding, b.score().crowding) })
 	finalists := plans[:2]
 	if plans[1].score().crowding > 1.1*plans[0].score().crowding {
 		finalists = plans[:1]
 	}
-	eachInParallel(finalists, func(_ int, plan **Plan) { (*plan).polish(meshEffort) })
-	return slices.MinFunc(finalists, func(a, b *Plan) int { return cmp.Compare(a.score().overall(), b.score().overall()) })
+	return bestPolished(finalists, meshEffort)
+}
+
+func bestPolished(plans []*Plan, e effort) *Plan {
+	eachInParallel(plans, func(_ int, plan **Plan) { (*plan).polish(e) })
+	return slices.MinFunc(plans, func(a, b *Plan) int { return cmp.Compare(a.score().overall(), b.score().overall()) })
 }
 
 // variants is the number of peeled orders worth trying.
@@ -73,7 +82,7 @@ func (p *Plan) variants() int { return min(max(variantEntries/(p.size()*p.width(
 // along returns a copy of p with shortest routes that obey an order.
 func (p *Plan) along(order []int32, v survey) *Plan {
 	p = new(*p)
-	p.hierarchy = newHierarchy(p.graph, order)
+	p.hierarchy, p.levels = newHierarchy(p.graph, order), v.order
 	l := p.newLayout(v, p.policy.priority)
 	p.anchors = l.summits
 	p.spread(l)
@@ -113,6 +122,7 @@ func (p *Plan) isTree(v survey) bool {
 // port, so with an LMC those are balanced by themselves, and the rest around them.
 func (p *Plan) polish(e effort) *Plan {
 	d := p.editInPlace()
+	d.keepShort = e.keepShort
 	if slices.ContainsFunc(p.targets, func(t target) bool { return t.offset > 0 }) {
 		first := *p
 		first.targets = slices.Clone(p.targets)
@@ -126,11 +136,21 @@ func (p *Plan) polish(e effort) *Plan {
 		p.countLoad()
 		d.firstLIDsStay = true
 	}
-	r, lids := newRefiner(d), d.interleavedHosts()
+	lids := d.interleavedHosts()
 	for left := min(e.refining/max(len(p.links), 1), maxPasses*len(lids)); left > 0; left -= len(lids) {
-		r.pass(lids[:min(left, len(lids))])
+		d.refine(lids[:min(left, len(lids))])
 	}
-	d.relieve(0, max(e.relief*p.size()*p.width(), minRelief), math.MaxInt)
+	work := min(max(e.relief*p.size()*p.width(), minRelief), e.mostRelief)
+	finished := d.relieve(0, work, math.MaxInt)
+	if finished && e.keepShort {
+		longer := p.edit()
+		longer.firstLIDsStay = d.firstLIDsStay
+		longer.relieve(0, work-d.work, math.MaxInt)
+		if longer.score().peak < worthMoving*p.score().peak {
+			copy(p.tables, longer.tables)
+			p.load = longer.load
+		}
+	}
 	return p
 }
 

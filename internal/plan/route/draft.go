@@ -19,6 +19,7 @@ type draft struct {
 
 	original      [][]uint8
 	firstLIDsStay bool
+	keepShort     bool // no route may become longer
 }
 
 // edit starts a draft from a copy of p.
@@ -92,14 +93,17 @@ func strain(u float64) float64 {
 }
 
 // detour is the strain that flows would add by leaving through l for lid, or
-// limit if that is no less, or if some link would be as busy as ceiling.
-func (d *draft) detour(l link, lid int, flows int64, limit, ceiling float64) float64 {
+// limit if that is no less, if some link would be as busy as ceiling, or if the
+// path has more than hops links.
+func (d *draft) detour(l link, lid int, flows int64, limit, ceiling float64, hops int32) float64 {
 	added := 0.0
 	for c, next := l.channel, l.to; next != none; c, next = d.hop(next, lid) {
 		d.work++
+		hops--
 		unit := float64(d.channels[c].slow) * d.scale
 		before, after := float64(d.load[c])*unit, float64(d.load[c]+flows)*unit
-		if added += strain(after) - strain(before); added >= limit || after >= ceiling {
+		added += strain(after) - strain(before)
+		if added >= limit || after >= ceiling || hops < 0 {
 			return limit
 		}
 	}
@@ -119,8 +123,8 @@ func (d *draft) improve(s int32, lid int, flows int64, hot int32) bool {
 		ceiling = d.use(hot) * d.scale * (1 - 1e-9)
 	}
 	d.carry(d.load, s, lid, -flows)
-	best := link{next, c}
-	least := d.detour(best, lid, flows, unbounded, unbounded) * 0.99 // a move has to be worth its write
+	best, hops := link{next, c}, d.allowedHops(s, lid)
+	least := d.detour(best, lid, flows, unbounded, unbounded, hops) * 0.99 // a move has to be worth its write
 	links := d.neighbours(s)
 	if !d.climbs(s, next) && d.fedFromAbove(s, lid) {
 		links = d.below(s)
@@ -137,7 +141,7 @@ func (d *draft) improve(s int32, lid int, flows int64, hot int32) bool {
 		if l.channel == c || !d.climbs(s, l.to) && d.climbsFrom(l.to, lid) || !shared && d.sharesExit(s, lid, l.channel) {
 			continue
 		}
-		if added := d.detour(l, lid, flows, least, ceiling); added < least {
+		if added := d.detour(l, lid, flows, least, ceiling, hops); added < least {
 			best, least = l, added
 		}
 	}
@@ -147,6 +151,14 @@ func (d *draft) improve(s int32, lid int, flows int64, hot int32) bool {
 }
 
 const unbounded = 1e300
+
+// allowedHops is the most links that a new route from s to lid may have.
+func (d *draft) allowedHops(s int32, lid int) int32 {
+	if d.keepShort {
+		return d.length(s, lid)
+	}
+	return int32(d.size())
+}
 
 // A port with many LIDs keeps them apart in groups of this size, as no switch has an exit for each.
 const exitGroup = 8

@@ -20,31 +20,42 @@ type link struct{ to, channel int32 }
 // newHierarchy follows the wanted order, except that a switch waits until one
 // of its neighbours is placed. On a fat tree that lifts one leaf above most of
 // the spines, which then reach each other through it at no cost to the hosts.
+// All that wait for a lifted switch follow it at once. If some came below their
+// own spines, as a director's line chips would, it could not send through them.
 func newHierarchy(g *graph, wanted []int32) *hierarchy {
 	n := g.size()
 	h := &hierarchy{topDown: make([]int32, 0, n), depth: make([]int32, n)}
 	attached, started := make([]bool, n), make([]bool, n)
 	waitingAt := filled[int32](n, none)
-	var ready []int32 // places in wanted, ascending
+	var ready, lifted []int32 // places in wanted; those in ready ascend
 	for i, s := range wanted {
 		if started[g.island[s]] && !attached[s] {
 			waitingAt[s] = int32(i)
 			continue
 		}
 		started[g.island[s]] = true
-		for ready = append(ready, int32(i)); len(ready) > 0; {
-			s, ready = wanted[ready[0]], ready[1:]
+		for ready = append(ready, int32(i)); len(ready)+len(lifted) > 0; {
+			queue := &lifted
+			if len(lifted) == 0 {
+				queue = &ready
+			}
+			here := (*queue)[0]
+			s, *queue = wanted[here], (*queue)[1:]
 			h.depth[s], h.topDown = int32(len(h.topDown)), append(h.topDown, s)
+			earlier := len(lifted)
 			for _, c := range g.ports(s) {
 				if c.to == none || attached[c.to] {
 					continue
 				}
 				attached[c.to] = true
-				if place := waitingAt[c.to]; place != none {
+				if place := waitingAt[c.to]; place > here {
 					at, _ := slices.BinarySearch(ready, place)
 					ready = slices.Insert(ready, at, place)
+				} else if place != none {
+					lifted = append(lifted, place)
 				}
 			}
+			slices.Sort(lifted[earlier:])
 		}
 	}
 	h.listLinks(g)

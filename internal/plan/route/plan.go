@@ -26,6 +26,7 @@ type Plan struct {
 	tables  [][]uint8 // by switch; one that has gone keeps its table for its return
 	load    []int64   // host pairs, by channel
 	levels  []int32   // of a tree: its switches, the most central first
+	ranking int       // which of the surveys gave the levels
 	anchors []int32   // the switches that multicast trees gather at
 	routes  *fabric.Routes
 

@@ -73,8 +73,8 @@ func (p *Plan) computeNodes() []int32 {
 	return nodes
 }
 
-// survey ranks the switches as the policy asks.
-func (p *Plan) survey() (survey, []int32) {
+// surveys ranks the switches as the policy asks, in one way or two.
+func (p *Plan) surveys() []survey {
 	nodes := p.computeNodes()
 	v := newSurvey(p.graph, nodes)
 	// Of equally central switches the best connected goes first, to be the one that is lifted.
@@ -103,7 +103,13 @@ func (p *Plan) survey() (survey, []int32) {
 		}
 		return cmp.Compare(id(a), id(b))
 	})
-	return v, order
+	v.order = order
+	if len(p.policy.roots) == 0 && p.policy.options.Ranking != FromLeaves {
+		if raised, differs := v.byHeight(p.graph, nodes); differs {
+			return []survey{v, raised}
+		}
+	}
+	return []survey{v}
 }
 
 // hopsFrom returns each switch's distance from the nearest origin.

@@ -1,6 +1,7 @@
 package route
 
 import (
+	"cmp"
 	"math"
 	"slices"
 )
@@ -16,21 +17,39 @@ type refiner struct {
 	exit       []link
 	fromAbove  []bool
 	flows      []int32
+	toll       float32 // for every link, whatever its use
 }
 
 func newRefiner(d *draft) *refiner {
 	n := d.size()
-	return &refiner{d, make([]float32, len(d.channels)), make([]float32, n), make([]float32, n), make([]link, n), make([]bool, n), make([]int32, n)}
+	return &refiner{d, make([]float32, len(d.channels)), make([]float32, n), make([]float32, n), make([]link, n), make([]bool, n), make([]int32, n), 0}
 }
 
-// pass reroutes some host LIDs.
-func (r *refiner) pass(lids []int32) {
-	r.rescale()
+// refine reroutes some host LIDs. Shards blur the prices, as each has to guess
+// what the others do, so there are only as many as leave each a thousand LIDs.
+func (d *draft) refine(lids []int32) {
+	const lidsPerShard = 1024
+	d.rescale()
+	shards := max(len(lids)/lidsPerShard, 1)
+	d.inShards(shards, func(shard *draft, i int) {
+		r := newRefiner(shard)
+		r.priceAll()
+		for _, lid := range lids {
+			if shardOf(int(lid), shards) == i {
+				r.reroute(int(lid))
+			}
+		}
+	})
+}
+
+func (r *refiner) priceAll() {
+	if r.keepShort {
+		const outweighs = 32 // the price of a whole path at the peak
+		slowest := slices.MaxFunc(r.channels, func(a, b channel) int { return cmp.Compare(a.slow, b.slow) }).slow
+		r.toll = outweighs * slowest * float32(r.scale)
+	}
 	for _, l := range r.links {
 		r.reprice(l.channel)
-	}
-	for _, lid := range lids {
-		r.reroute(int(lid))
 	}
 }
 
@@ -38,7 +57,7 @@ func (r *refiner) reprice(c int32) {
 	unit := r.channels[c].slow * float32(r.scale)
 	u := float32(r.load[c]) * unit
 	u2 := u * u
-	r.price[c] = unit * (0.3 + u + 2*u2*u2*u2)
+	r.price[c] = r.toll + unit*(0.3+u+2*u2*u2*u2)
 }
 
 func (r *refiner) reroute(lid int) {
@@ -74,7 +93,7 @@ func (r *refiner) cheapest(s int32, lid int, links []link, beyond []float32, bes
 	for _, l := range links {
 		cost := price[l.channel] + beyond[l.to]
 		if cost < least && several && r.sharesExit(s, lid, l.channel) {
-			cost += 4 * price[l.channel] // worth a detour
+			cost += 4 * (price[l.channel] - r.toll) // worth a detour, where those are allowed
 		}
 		if cost < least {
 			best, least = l, cost
@@ -89,7 +108,7 @@ func (r *refiner) flow(sign int64) {
 	pass := func(s int32, up bool) {
 		if exit := r.exit[s]; exit.to != none && r.flows[s] > 0 && r.climbs(s, exit.to) == up {
 			r.flows[exit.to] += r.flows[s]
-			r.load[exit.channel] += sign * int64(r.flows[s])
+			r.load[exit.channel] += sign * r.weight * int64(r.flows[s])
 			r.reprice(exit.channel)
 		}
 	}

@@ -2,6 +2,7 @@ package route
 
 import (
 	"cmp"
+	"math"
 	"slices"
 )
 
@@ -122,7 +123,7 @@ func (d *draft) release(s int32, lid int, few int64) bool {
 		flows := d.inflow(feeder, lid)
 		d.carry(d.load, feeder, lid, -flows)
 		best := slices.MinFunc(links, func(a, b link) int {
-			return cmp.Compare(d.detour(a, lid, flows+1, unbounded, unbounded), d.detour(b, lid, flows+1, unbounded, unbounded))
+			return cmp.Compare(d.detour(a, lid, flows+1, unbounded, unbounded, math.MaxInt32), d.detour(b, lid, flows+1, unbounded, unbounded, math.MaxInt32))
 		})
 		d.set(feeder, lid, uint8(best.channel-d.first[feeder]))
 		d.carry(d.load, feeder, lid, flows)

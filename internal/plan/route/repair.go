@@ -60,10 +60,10 @@ func (r *repair) all(c difference) *Plan {
 	if c.newSwitches > 0 || c.newHosts > 0 {
 		v := flatSurvey(r.size())
 		if r.levels != nil {
-			var order []int32
-			v, order = r.survey()
+			surveys := r.surveys()
+			v = surveys[min(r.ranking, len(surveys)-1)]
 			if c.newSwitches > 0 {
-				r.levels, r.hierarchy = order, newHierarchy(r.graph, order)
+				r.levels, r.hierarchy = v.order, newHierarchy(r.graph, v.order)
 			}
 		}
 		r.fillBlanks(r.newLayout(v, r.policy.priority))

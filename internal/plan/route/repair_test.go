@@ -295,7 +295,8 @@ func (s *storm) strike() {
 }
 
 func TestSequencesOfFailuresAndReturns(t *testing.T) {
-	shapes := []string{"fattree2:6", "fattree3:4", "fattree3:6,2", "torus:3,3,2,1", "dragonfly+:3,4", "random:14,4,1", "random:12,3,2"}
+	shapes := []string{"fattree2:6", "fattree3:4", "fattree3:6,2", "torus:3,3,2,1", "dragonfly+:3,4", "random:14,4,1", "random:12,3,2",
+		"director:2,4,radix=4", "twotrees:3,1,radix=6", "islands:3,2,2,radix=6,annex=1"}
 	for seed := range *sequences {
 		spec := fmt.Sprintf("%s,shuffle,seed=%d", shapes[seed%len(shapes)], seed)
 		t.Run(spec, func(t *testing.T) {

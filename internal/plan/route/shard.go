@@ -28,7 +28,7 @@ func (d *draft) inShards(n int, do func(shard *draft, i int)) {
 	}
 	var changes [][]int64
 	parallel.Jobs(n, func() func(int) {
-		shard := &draft{Plan: new(*d.Plan), owned: d.owned, scale: d.scale, weight: int64(n), firstLIDsStay: d.firstLIDsStay}
+		shard := &draft{Plan: new(*d.Plan), owned: d.owned, scale: d.scale, weight: int64(n), firstLIDsStay: d.firstLIDsStay, keepShort: d.keepShort}
 		change := make([]int64, len(d.load))
 		shard.load, changes = slices.Clone(d.load), append(changes, change)
 		return func(i int) {

@@ -13,6 +13,7 @@ type stop struct {
 	lid    uint16
 	offset uint8
 	summit int32 // the switch at the top of the LID's trunk
+	foot   int32 // where the trunk starts in layout.steps
 }
 
 // A trunkHop is one entry on the way from a summit down to a host.
@@ -29,6 +30,8 @@ type layout struct {
 	own, hosted [][]stop     // by switch
 	trunks      [][]trunkHop // by switch
 	summits     []int32      // in order of first use
+	steps       []int32      // the switches of each trunk, from the leaf to the summit
+	ancestry    ancestry
 }
 
 // newLayout gives trunks to the LIDs with a priority first, lowest number first.
@@ -62,17 +65,20 @@ func (p *Plan) newLayout(v survey, priority map[int]int) *layout {
 				via = c.nextAbove(s, p.links[firstStep[i]].to)
 			}
 			firstStep[i] = c.step(s, via)
-			top := s
+			top, foot := s, int32(len(l.steps))
+			l.steps = append(l.steps, s)
 			for up := firstStep[i]; up != none; up = c.step(top, none) {
 				top = p.links[up].to
+				l.steps = append(l.steps, top)
 				l.trunks[top] = append(l.trunks[top], trunkHop{uint16(lid), c.opposite(up)})
 			}
-			l.hosted[s] = append(l.hosted[s], stop{uint16(lid), uint8(offset), top})
+			l.hosted[s] = append(l.hosted[s], stop{uint16(lid), uint8(offset), top, foot})
 			if !isSummit[top] {
 				isSummit[top], l.summits = true, append(l.summits, top)
 			}
 		}
 	}
+	l.ancestry = newAncestry(p.graph, v, l.summits)
 	return l
 }
 
@@ -132,7 +138,7 @@ func (p *Plan) spread(l *layout) {
 	r, blank := newReach(p.hierarchy), filled[uint8](p.width(), fabric.NoRoute)
 	p.tables = make([][]uint8, p.size())
 	parallel.Jobs(p.size(), func() func(int) {
-		w := &rowWriter{Plan: p, layout: l, choices: choices{reach: r, links: make([]int32, 0, 256)}, heading: make([]int32, p.size())}
+		w := &rowWriter{Plan: p, layout: l, choices: choices{reach: r, links: make([]int32, 0, 256)}, heading: make([]int32, p.size()), fork: make([]int32, p.size())}
 		return func(s int) { p.tables[s] = w.write(int32(s), slices.Clone(blank)) }
 	})
 }
@@ -144,6 +150,7 @@ type rowWriter struct {
 	*layout
 	choices  choices
 	heading  []int32    // by switch: if only one neighbour leads there, the link to it whose turn it is
+	fork     []int32    // by summit: if several neighbours climb to it, the link from which to look for the next
 	port     [256]uint8 // of each link
 	parallel [256]uint8 // the next link to the same neighbour, in a ring
 	turn     [128]uint32
@@ -184,12 +191,14 @@ func (w *rowWriter) writeSwitches(s int32, row []uint8) {
 	start := w.start[s]
 	for depth, goal := range w.topDown {
 		links := w.choices.toward(int32(depth))
-		w.heading[goal] = none
+		w.heading[goal], w.fork[goal] = none, none
 		if len(links) == 0 {
 			continue
 		}
 		if w.links[links[0]].to == w.links[links[len(links)-1]].to {
 			w.heading[goal] = links[int(goal)%len(links)] - start
+		} else if w.ancestry.reaches(s, goal) {
+			w.fork[goal] = links[int(w.ancestry.number[goal])%len(links)] - start
 		}
 		for _, stop := range w.own[goal] {
 			turn := uint32(goal) + uint32(stop.offset)
@@ -225,6 +234,8 @@ func (w *rowWriter) writeHosts(s int32, row []uint8) {
 			if due := heading[stop.summit]; due != none && leads[due]&bit != 0 {
 				i = uint8(due)
 				heading[stop.summit] = int32(w.parallel[i])
+			} else if due := w.nextBranch(s, stop, leads, bit); due != none {
+				i = uint8(due)
 			} else {
 				turn := &w.turn[stop.offset&127]
 				i = uint8(links[(*turn+scramble)%uint32(len(links))] - start)
@@ -233,4 +244,30 @@ func (w *rowWriter) writeHosts(s int32, row []uint8) {
 			row[stop.lid] = w.port[i]
 		}
 	}
+}
+
+// nextBranch chooses where several links climb to a summit, as from an edge
+// switch to a director's line chips. It joins the trunk below the summit if it
+// can, and otherwise takes in turn those that lead toward the host.
+func (w *rowWriter) nextBranch(s int32, stop stop, leads []uint64, bit uint64) int32 {
+	summit := stop.summit
+	i, links := w.fork[summit], w.neighbours(s)
+	if i == none {
+		return none
+	}
+	for at := stop.foot + 1; w.steps[at-1] != summit; at++ {
+		if due := w.heading[w.steps[at]]; due != none && leads[due]&bit != 0 {
+			w.heading[w.steps[at]] = int32(w.parallel[due])
+			return due
+		}
+	}
+	for range links {
+		next := (i + 1) % int32(len(links))
+		if leads[i]&bit != 0 && w.ancestry.reaches(links[i].to, summit) {
+			w.fork[summit] = next
+			return i
+		}
+		i = next
+	}
+	return none
 }

@@ -12,6 +12,7 @@ import (
 // that, whatever is missing and wherever storage or aggregation nodes hang.
 type survey struct {
 	remoteness []float64 // the root mean square of the distances to all hosts
+	order      []int32   // the switches, the most central first; nil if there are no levels
 	pairHops   float64   // the links crossed by all host pairs on shortest paths
 }
 
@@ -41,7 +42,7 @@ func newSurvey(g *graph, hosts []int32) survey {
 			}
 		}
 	})
-	result := survey{make([]float64, n), float64(pairHops)}
+	result := survey{remoteness: make([]float64, n), pairHops: float64(pairHops)}
 	for s := range n {
 		result.remoteness[s] = math.Sqrt(float64(squares[s]) / max(total, 1))
 	}
