@@ -28,13 +28,15 @@ type routeReport struct {
 	CreditLoop             bool       `json:"credit_loop"`
 	Loop                   []loopLink `json:"loop,omitempty"`
 
-	MaxLinkLoad    int     `json:"max_link_load"`
-	BusiestLink    string  `json:"busiest_link,omitempty"`
-	MaxLoadPerGbps float64 `json:"max_load_per_gbps"`
-	Bisection      float64 `json:"bisection"`
-	MeanHops       float64 `json:"mean_hops"`
-	MaxHops        int     `json:"max_hops"`
-	EntriesMoved   *int    `json:"entries_moved,omitempty"`
+	MaxLinkLoad    int      `json:"max_link_load"`
+	BusiestLink    string   `json:"busiest_link,omitempty"`
+	MaxLoadPerGbps float64  `json:"max_load_per_gbps"`
+	Bisection      float64  `json:"bisection"`
+	BisectionGbps  float64  `json:"bisection_gbps"`
+	MeanHops       float64  `json:"mean_hops"`
+	MaxHops        int      `json:"max_hops"`
+	IdleLinks      []string `json:"idle_links"`
+	EntriesMoved   *int     `json:"entries_moved,omitempty"`
 }
 
 type loopLink struct {
@@ -70,11 +72,19 @@ func judge(f *fabric.Fabric, routing *plan.Routing, faults verify.Report, strand
 
 	quality := verify.Quality(f, routing.Routes)
 	r.MaxLinkLoad, r.MaxLoadPerGbps, r.Bisection = quality.MaxLoad, quality.MaxLoadPerGbps, quality.Bisection
-	r.MeanHops, r.MaxHops = quality.MeanHops, quality.MaxHops
+	r.BisectionGbps, r.MeanHops, r.MaxHops = quality.BisectionGbps, quality.MeanHops, quality.MaxHops
+	r.IdleLinks = []string{}
+	for _, end := range quality.Idle {
+		r.IdleLinks = append(r.IdleLinks, cableName(f, end))
+	}
 	if quality.Busiest.Valid() {
 		r.BusiestLink = f.PortName(quality.Busiest)
 	}
 	return r
+}
+
+func cableName(f *fabric.Fabric, end fabric.PortRef) string {
+	return f.PortName(end) + " to " + f.PortName(f.Port(end).Peer)
 }
 
 // entriesMoved counts the entries that differ, for the switches and LIDs that f has.
@@ -121,7 +131,16 @@ func (r *routeReport) print(w io.Writer) error {
 	if r.BusiestLink != "" {
 		fmt.Fprintf(&out, "busiest link: %d host pairs, from %s\nhighest load per Gb/s: %.2f\n", r.MaxLinkLoad, r.BusiestLink, r.MaxLoadPerGbps)
 	}
-	fmt.Fprintf(&out, "bisection: %.3f\nswitches on a route: mean %.2f, most %d\n", r.Bisection, r.MeanHops, r.MaxHops)
+	fmt.Fprintf(&out, "bisection: %.3f\nbisection in Gb/s for a flow: %.1f\n", r.Bisection, r.BisectionGbps)
+	fmt.Fprintf(&out, "switches on a route: mean %.2f, most %d\n", r.MeanHops, r.MaxHops)
+	fmt.Fprintf(&out, "links between switches that carry nothing: %d\n", len(r.IdleLinks))
+	const examples = 8
+	for _, link := range r.IdleLinks[:min(len(r.IdleLinks), examples)] {
+		fmt.Fprintf(&out, "  %s\n", link)
+	}
+	if more := len(r.IdleLinks) - examples; more > 0 {
+		fmt.Fprintf(&out, "  and %d more\n", more)
+	}
 	if r.EntriesMoved != nil {
 		fmt.Fprintf(&out, "table entries moved: %d\n", *r.EntriesMoved)
 	}

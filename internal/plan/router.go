@@ -126,6 +126,7 @@ func (r *Router) choose(f *fabric.Fabric, engines []string, live *fabric.Routes)
 	for _, name := range engines {
 		engine, _ := named.Find(name)
 		job := named.Job{Fabric: f, Options: r.opts, Live: live, Lanes: r.lanes()}
+		job.OneLane = job.Lanes == nil && r.current != nil && r.current.Engine == engine.Name
 		about := Routing{Asked: strings.Join(r.opts.Engines, ","), Engine: engine.Name, Reason: strings.Join(reasons, "; ")}
 		routing, err := r.run(engine, job, about)
 		if err != nil && live != nil {

@@ -292,3 +292,56 @@ func TestInputsSteerShortestPaths(t *testing.T) {
 		}
 	}
 }
+
+func TestBothDirectionsOfAPathHaveOneSL(t *testing.T) {
+	for _, engine := range []string{"dfsssp", "nue", "lash", named.Torus2QoS} {
+		const spec = "torus:5,5,1,1"
+		f := addressed(spec)
+		routing := must(NewRouter(options(spec, f, engine)).Route(f))
+		if routing.Engine != engine || routing.Routes.Lanes == nil {
+			t.Fatalf("%s uses no lanes: %s", engine, routing.Reason)
+		}
+		levels := serviceLevels(f, routing.Routes.Lanes)
+		for pair, there := range levels {
+			if back, fromHost := levels[[2]iba.LID{pair[1], pair[0]}]; fromHost && back != there {
+				t.Fatalf("%s: the SLs between LIDs %v are %d and %d", engine, pair, there, back)
+			}
+		}
+	}
+}
+
+func TestMoreLanesNeverRouteWorse(t *testing.T) {
+	for _, spec := range []string{"random:64,4,2,seed=5", "random:128,6,4", "torus:5,5,2,1", "dragonfly+:5,8,cut=0.05", "fattree:50,cut=0.1"} {
+		f := addressed(spec)
+		one := verify.Quality(f, must(NewRouter(route.Options{}).Route(f)).Routes)
+		fewer := one
+		for _, lanes := range []int{1, 2, 4, 8} {
+			opts := route.Options{Engines: []string{"dfsssp"}, QoS: true, Lanes: lanes, NoFallback: true}
+			got := verify.Quality(f, must(NewRouter(opts).Route(f)).Routes)
+			if got.MaxLoad > fewer.MaxLoad || got.Bisection < one.Bisection {
+				t.Errorf("%s on %d lanes: load %d and bisection %.3f, after %d and %.3f", spec, lanes, got.MaxLoad, got.Bisection, fewer.MaxLoad, one.Bisection)
+			}
+			fewer = got
+		}
+		if spec == "random:128,6,4" && fewer.Bisection < 0.439 { // OpenSM's nue on eight lanes
+			t.Errorf("%s: eight lanes give a bisection of %.3f", spec, fewer.Bisection)
+		}
+	}
+}
+
+// Hosts keep the SL that they were given, also where that was 0 for all.
+func TestLanesAreNotTakenUpUnderRunningHosts(t *testing.T) {
+	whole := addressed("torus:5,5,1,1")
+	var lost []fabric.PortRef
+	for sw := range whole.Switches() {
+		if !strings.HasPrefix(whole.Name(sw), "t0-") || whole.Name(sw) == "t0-4-0" {
+			lost = append(lost, fabric.PortRef{Node: sw})
+		}
+	}
+	router := NewRouter(route.Options{Engines: []string{"dfsssp"}, QoS: true})
+	for _, f := range []*fabric.Fabric{without(whole, lost...), whole} {
+		if routing := must(router.Route(f)); routing.Engine != "dfsssp" || routing.Routes.Lanes != nil {
+			t.Errorf("%s runs with lanes %v", routing.Engine, routing.Routes.Lanes != nil)
+		}
+	}
+}

@@ -11,39 +11,56 @@ import (
 const bisectionRounds = 100
 
 // bisection pairs the hosts up at random, again and again, and returns the mean
-// share that a flow gets of its busiest link. The seed is fixed, so that figures compare.
-func (v *view) bisection(hosts []iba.LID) float64 {
+// share that a flow gets of its busiest link, and its mean rate. The seed is fixed, so that figures compare.
+func (v *view) bisection(hosts []iba.LID) (share, gbps float64) {
 	if len(hosts) < 2 {
-		return 0
+		return 0, 0
 	}
-	var shares [bisectionRounds]float64
+	var results [bisectionRounds]struct{ share, gbps float64 }
+	rates := v.rates()
 	var dealing sync.Mutex // rounds take their pairs from one random sequence, in order
 	rng, dealt := rand.New(rand.NewPCG(1, 1)), 0
 	parallel.Jobs(bisectionRounds, func() func(int) {
-		r := &round{view: v, load: make([]uint16, len(v.leadsTo)), worst: make([]uint16, len(hosts)/2)}
+		r := &round{view: v, rates: rates, gbps: make([]float32, len(hosts)/2), load: make([]uint16, len(v.leadsTo)), worst: make([]uint16, len(hosts)/2)}
 		order := make([]iba.LID, len(hosts))
 		return func(int) {
 			copy(order, hosts)
 			dealing.Lock()
 			rng.Shuffle(len(order), func(i, j int) { order[i], order[j] = order[j], order[i] })
-			share := &shares[dealt]
+			result := &results[dealt]
 			dealt++
 			dealing.Unlock()
-			*share = r.play(order)
+			result.share, result.gbps = r.play(order)
 		}
 	})
-	sum := 0.0
-	for _, share := range shares {
-		sum += share
+	for _, result := range results {
+		share, gbps = share+result.share, gbps+result.gbps
 	}
-	return sum / bisectionRounds
+	return share / bisectionRounds, gbps / bisectionRounds
+}
+
+// rates returns the nominal Gb/s of each channel.
+func (v *view) rates() []float32 {
+	rates := make([]float32, len(v.leadsTo))
+	for channel := range rates {
+		rates[channel] = float32(v.fabric.Port(v.portOf(int32(channel))).Mbps()) / 1000
+	}
+	return rates
+}
+
+// hostChannel returns the channel that delivers a LID.
+func (v *view) hostChannel(lid iba.LID) int32 {
+	t := v.targets[lid]
+	return v.switches[t.sw].base + int32(t.port)
 }
 
 // A round routes one set of pairs.
 type round struct {
 	*view
-	load    []uint16 // by channel
-	worst   []uint16 // by pair: the load of its busiest link, or 0 if it does not arrive
+	load    []uint16  // by channel
+	worst   []uint16  // by pair: the load of its busiest link, or 0 if it does not arrive
+	rates   []float32 // by channel
+	gbps    []float32 // by pair
 	packets []packet
 	uses    []use
 }
@@ -56,13 +73,14 @@ type packet struct {
 
 type use struct{ pair, channel int32 }
 
-// play returns the mean share where each even host sends to the next.
-func (r *round) play(hosts []iba.LID) float64 {
+// play returns the mean share and rate where each even host sends to the next.
+func (r *round) play(hosts []iba.LID) (share, gbps float64) {
 	clear(r.load)
 	clear(r.worst)
 	packets, uses := r.packets[:0], r.uses[:0]
 	for pair := range r.worst {
 		packets = append(packets, packet{pair: int32(pair), sw: r.targets[hosts[2*pair]].sw, lid: hosts[2*pair+1]})
+		r.gbps[pair] = min(r.rates[r.hostChannel(hosts[2*pair])], r.rates[r.hostChannel(hosts[2*pair+1])])
 	}
 	r.packets = packets
 	for hop := 0; len(packets) > 0 && hop < len(r.switches); hop++ {
@@ -90,13 +108,13 @@ func (r *round) play(hosts []iba.LID) float64 {
 	for _, u := range uses {
 		if r.worst[u.pair] != 0 {
 			r.worst[u.pair] = max(r.worst[u.pair], r.load[u.channel])
+			r.gbps[u.pair] = min(r.gbps[u.pair], r.rates[u.channel]/float32(r.load[u.channel]))
 		}
 	}
-	sum := 0.0
-	for _, worst := range r.worst {
+	for pair, worst := range r.worst {
 		if worst != 0 {
-			sum += 1 / float64(worst)
+			share, gbps = share+1/float64(worst), gbps+float64(r.gbps[pair])
 		}
 	}
-	return sum / float64(len(r.worst))
+	return share / float64(len(r.worst)), gbps / float64(len(r.worst))
 }

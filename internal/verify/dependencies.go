@@ -153,23 +153,32 @@ func (r *recorder) begin(lid iba.LID) {
 	clear(r.followed)
 }
 
-// follow records the routes that start at a switch.
+// follow records the routes that start at a switch. A connection answers on the
+// SL of its request, so each route counts on the SLs of both directions.
 func (r *recorder) follow(s int32) {
 	if r.lanes == nil {
 		r.followSL(s, 0, 0)
 		return
 	}
 	first, next := r.step(s, r.lid)
-	if next == 0 {
+	owner := r.fabric.ByLID(r.lid)
+	if next == 0 || !owner.Valid() {
 		return
 	}
 	for _, from := range r.senders[s] {
 		if from.in == 0 && !r.targets[r.lid].wide && from.port != r.fabric.Origin {
 			continue
 		}
-		for _, wanted := range qosLevels {
-			if sl := r.lanes.PathSL(from.port, r.lid, wanted) % laneCount; r.followed[s][r.lane(from.in, first, sl)]>>sl&1 == 0 {
+		on := func(sl iba.SL) {
+			sl %= laneCount
+			if r.followed[s][r.lane(from.in, first, sl)]>>sl&1 == 0 {
 				r.followSL(s, from.in, sl)
+			}
+		}
+		for _, wanted := range qosLevels {
+			on(r.lanes.PathSL(from.port, r.lid, wanted))
+			for lid := range r.fabric.Port(from.port).LIDs() {
+				on(r.lanes.PathSL(owner, lid, wanted))
 			}
 		}
 	}

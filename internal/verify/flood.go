@@ -24,7 +24,7 @@ func (t *traffic) add(other traffic) {
 // flood sends one flow from every host to each of the LIDs.
 func (v *view) flood(lids []iba.LID) traffic {
 	var workers []*flooder
-	batches := slices.Collect(slices.Chunk(lids, batchSize))
+	batches := slices.Collect(slices.Chunk(slices.Sorted(slices.Values(lids)), batchSize))
 	parallel.Jobs(len(batches), func() func(int) {
 		w := &flooder{view: v, total: traffic{load: make([]int, len(v.leadsTo))}}
 		w.here, w.next = newFront(v), newFront(v)

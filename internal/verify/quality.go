@@ -18,29 +18,22 @@ type Figures struct {
 	MaxLoadPerGbps float64
 	// Bisection is the mean share of a link that a flow gets when random halves of the hosts pair up.
 	Bisection float64
+	// BisectionGbps is the mean rate of those flows, where links differ in speed.
+	BisectionGbps float64
 	// MeanHops and MaxHops count the switches on a route.
 	MeanHops float64
 	MaxHops  int
+	// Idle is the result of IdleLinks.
+	Idle []fabric.PortRef
 }
 
 // Quality measures the routes, on every core.
 func Quality(f *fabric.Fabric, routes *fabric.Routes) Figures {
 	v := newView(f, routes)
-	var hosts []*fabric.Port
-	for _, p := range f.Hosts() {
-		if p.LID != 0 && v.number[p.Peer.Node] != 0 {
-			hosts = append(hosts, p)
-		}
-	}
-	slices.SortFunc(hosts, func(a, b *fabric.Port) int { return cmp.Compare(a.GUID, b.GUID) })
-	lids := make([]iba.LID, len(hosts))
-	for i, p := range hosts {
-		lids[i] = p.LID
-	}
-
-	figures := Figures{Bisection: v.bisection(lids)}
-	slices.Sort(lids)
+	lids := v.hostLIDs()
 	total := v.flood(lids)
+	figures := Figures{Idle: v.idle(total)}
+	figures.Bisection, figures.BisectionGbps = v.bisection(lids)
 	figures.MaxHops, figures.MeanHops = total.maxHops, float64(total.hops)/float64(max(total.pairs, 1))
 	for channel, load := range total.load {
 		if load == 0 {
@@ -55,4 +48,45 @@ func Quality(f *fabric.Fabric, routes *fabric.Routes) Figures {
 		}
 	}
 	return figures
+}
+
+// IdleLinks lists the cables between switches that no route between hosts
+// crosses in either direction, other than those to be avoided. It names each by
+// its end with the lower GUID, in the order of those.
+func IdleLinks(f *fabric.Fabric, routes *fabric.Routes) []fabric.PortRef {
+	v := newView(f, routes)
+	return v.idle(v.flood(v.hostLIDs()))
+}
+
+func (v *view) idle(total traffic) (links []fabric.PortRef) {
+	order := func(a, b fabric.PortRef) int {
+		return cmp.Or(cmp.Compare(v.fabric.Nodes[a.Node].Info.NodeGUID, v.fabric.Nodes[b.Node].Info.NodeGUID), cmp.Compare(a.Num, b.Num))
+	}
+	for channel, next := range v.leadsTo {
+		if next == 0 || total.load[channel] > 0 {
+			continue
+		}
+		end := v.portOf(int32(channel))
+		if p := v.fabric.Port(end); !p.Avoid && total.load[v.switches[next].base+int32(p.Peer.Num)] == 0 && order(end, p.Peer) < 0 {
+			links = append(links, end)
+		}
+	}
+	slices.SortFunc(links, order)
+	return links
+}
+
+// hostLIDs returns the first LID of each host on a switch, in the order of their GUIDs.
+func (v *view) hostLIDs() []iba.LID {
+	var hosts []*fabric.Port
+	for _, p := range v.fabric.Hosts() {
+		if p.LID != 0 && v.number[p.Peer.Node] != 0 {
+			hosts = append(hosts, p)
+		}
+	}
+	slices.SortFunc(hosts, func(a, b *fabric.Port) int { return cmp.Compare(a.GUID, b.GUID) })
+	lids := make([]iba.LID, len(hosts))
+	for i, p := range hosts {
+		lids[i] = p.LID
+	}
+	return lids
 }

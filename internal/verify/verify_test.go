@@ -321,3 +321,60 @@ func BenchmarkCheck(b *testing.B) {
 		}
 	}
 }
+
+func TestIdleLinks(t *testing.T) {
+	whole := addressed("fattree2:4", 0)
+	f, end := whole.Clone(), must(topo.Find(whole, "spine1:3"))
+	if idle := IdleLinks(f, must(route.Compute(whole, route.Options{})).Routes()); idle != nil {
+		t.Errorf("a whole tree has idle links: %v", idle)
+	}
+	f.Unlink(end)
+	routes := must(route.Compute(f, route.Options{})).Routes()
+	if idle := IdleLinks(whole, routes); !slices.Equal(idle, []fabric.PortRef{end}) {
+		t.Errorf("got %v, want the link that came after the routes, %v", idle, end)
+	}
+	drained := whole.Clone()
+	drained.EditPort(end).Avoid, drained.EditPort(whole.Port(end).Peer).Avoid = true, true
+	if idle := IdleLinks(drained, routes); idle != nil {
+		t.Errorf("a drained link is reported: %v", idle)
+	}
+}
+
+// byDestination puts the routes to one switch on lane 1, and the rest on lane 0.
+type byDestination struct {
+	f  *fabric.Fabric
+	sw fabric.NodeIndex
+}
+
+func (l byDestination) PathSL(_ fabric.PortRef, dlid iba.LID, _ iba.SL) iba.SL {
+	if to := l.f.ByLID(dlid); to.Node == l.sw || to.Num != 0 && l.f.Port(to).Peer.Node == l.sw {
+		return 1
+	}
+	return 0
+}
+
+func (byDestination) SLtoVL(fabric.NodeIndex, uint8, uint8) (table iba.SLtoVL) {
+	table.VL[1] = 1
+	return table
+}
+
+func TestRepliesCountOnTheLaneOfTheirRequests(t *testing.T) {
+	f := addressed("torus:5,1,1,1", 0)
+	routes, first := fabric.NewRoutes(f), must(topo.Find(f, "t0-0-0")).Node
+	for sw, n := range f.Switches() { // the shorter way round
+		for to, p := range f.EndPorts() {
+			if to.Num != 0 {
+				to = p.Peer
+			}
+			next := first + (sw-first+[]fabric.NodeIndex{0, 1, 1, 4, 4}[(to.Node-sw+5)%5])%5
+			routes.LFT[sw][p.LID] = to.Num
+			if next != sw {
+				routes.LFT[sw][p.LID] = uint8(slices.IndexFunc(n.Ports, func(p fabric.Port) bool { return p.Peer.Node == next }))
+			}
+		}
+	}
+	routes.Lanes = byDestination{f, first}
+	if report := Routes(f, routes); report.CreditLoop == nil || report.UnreachablePairs > 0 {
+		t.Errorf("requests alone close no loop, but replies do; got %v", report.Err())
+	}
+}

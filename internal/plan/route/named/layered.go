@@ -3,61 +3,120 @@ package named
 import (
 	"cmp"
 	"errors"
+	"fmt"
 
 	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/fabric"
 	"github.com/heddle-fabric/heddle/internal/plan/route"
+	"github.com/heddle-fabric/heddle/internal/verify"
 )
 
-// runNue works on any number of lanes. On one, the ranked routes are the better.
+// mostForLanes is a number of switches past which shortest paths fit into eight
+// lanes only on fabrics, such as trees, where one lane does as well.
+const mostForLanes = 512
+
+// mostForPairs keeps the time for finding each pair its lane below a minute.
+const mostForPairs = 2048
+
+// runNue works on any number of lanes.
 func runNue(job Job) (Plan, error) {
-	if !job.Options.QoS || trunkLanes(job.Fabric, job.Options) == 1 {
+	if !job.Options.QoS {
 		return runDefault(job)
 	}
-	return runByDestination(job)
+	return runBestOfLanes(job)
 }
 
-// runByDestination gives each region of destinations a lane, and then routes
-// as short and even as that lane allows. It never runs out of lanes.
-func runByDestination(job Job) (Plan, error) {
+// runBestOfLanes takes shortest paths on several lanes where they fit and beat
+// the default's routes, and else those. It never runs out of lanes.
+func runBestOfLanes(job Job) (Plan, error) {
 	if !job.Options.QoS {
 		return nil, errNeedsQoS
 	}
+	job.Options.FirstLane = 0
+	if job.Lanes != nil {
+		if p, err := runByPair(job); err == nil {
+			return p, nil
+		}
+		// These are safe on any SLs. As they do not rebalance, the lanes get another try when links return.
+		p, err := route.Compute(job.Fabric, job.Options)
+		return borrowed{p}, err
+	}
 	g := newGraph(job.Fabric, job.Options)
-	lanes, given := job.Lanes.(*layers)
-	if !given {
-		lanes = regionLayers(g)
+	if job.OneLane || len(g.switches) > mostForLanes || trunkLanes(job.Fabric, job.Options) == 1 {
+		return runDefault(job)
 	}
-	lanes = lanes.on(job.Fabric)
+	if o := job.Options; len(o.HopWeights)+len(o.Ignored)+len(o.PortOrder) > 0 || o.AvoidThrottled { // only shortest paths heed these
+		if p, err := runByPair(job); err == nil {
+			return p, nil
+		}
+		return runDefault(job)
+	}
+	plain, err := runDefault(Job{Fabric: job.Fabric, Options: job.Options})
+	if err != nil {
+		return nil, err
+	}
+	if tables, lanes := g.lanesThatBeat(plain.Routes()); lanes != nil {
+		return mendOnLanes(g, cmp.Or(job.Live, tables), lanes.on(job.Fabric))
+	}
 	if job.Live != nil {
-		return mendOnLanes(g, job.Live, lanes)
+		return runDefault(job)
 	}
-	w := newLoom(g)
-	w.restrictTo(lanes)
-	w.weave(w.passes())
-	return w.plan(lanes)
+	return plain, nil
 }
 
-// runByPair routes by shortest paths, and then finds each pair of switches one
-// lane for both directions. Paths in port order need fewer lanes than balanced ones.
+// lanesThatBeat returns the least loaded shortest paths that fit into the lanes,
+// if they are better than plain in load or bisection and worse in neither.
+func (g *graph) lanesThatBeat(plain *fabric.Routes) (best *fabric.Routes, lanes *layers) {
+	least := verify.Quality(g.f, plain)
+	bisection := least.Bisection
+	for tables := range g.shortestForLanes {
+		q := verify.Quality(g.f, tables)
+		gain := cmp.Or(cmp.Compare(least.MaxLoadPerGbps, q.MaxLoadPerGbps), cmp.Compare(q.Bisection, 1.01*least.Bisection))
+		if gain <= 0 || q.Bisection < bisection {
+			continue
+		}
+		if fitted, err := pairLayers(g, tables); err == nil {
+			best, lanes, least = tables, fitted, q
+		}
+	}
+	return best, lanes
+}
+
+// shortestForLanes yields three sets of shortest paths, each less free than the one before and so in need of fewer lanes.
+func (g *graph) shortestForLanes(yield func(*fabric.Routes) bool) {
+	byLID, bySwitch, inOrder := (*loom).weave, (*loom).weaveBySwitch, func(w *loom, passes int) {
+		w.inOrder = true
+		w.weave(passes)
+	}
+	for _, weave := range []func(*loom, int){byLID, bySwitch, inOrder} {
+		w := newLoom(g)
+		weave(w, g.passes())
+		if !yield(w.tables) {
+			return
+		}
+	}
+}
+
+// runByPair routes by shortest paths, and then finds each pair of switches one lane for both directions.
 func runByPair(job Job) (Plan, error) {
 	if !job.Options.QoS {
 		return nil, errNeedsQoS
 	}
 	g := newGraph(job.Fabric, job.Options)
+	if len(g.switches) > mostForPairs {
+		return nil, fmt.Errorf("it takes at most %d switches", mostForPairs)
+	}
 	var err error
-	for _, inOrder := range []bool{false, true} {
-		w := newLoom(g)
-		w.inOrder = inOrder
-		w.weave(w.passes())
+	for tables := range g.shortestForLanes {
 		var lanes *layers
-		if lanes, err = pairLayers(g, w.tables); err != nil {
+		lanes, err = pairLayers(g, tables)
+		if err != nil {
 			continue
 		}
 		if given, ok := job.Lanes.(*layers); ok {
 			lanes = given
 		}
-		return mendOnLanes(g, cmp.Or(job.Live, w.tables), lanes.on(job.Fabric))
+		return mendOnLanes(g, cmp.Or(job.Live, tables), lanes.on(job.Fabric))
 	}
 	return nil, err
 }

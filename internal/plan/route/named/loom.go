@@ -271,3 +271,27 @@ func (w *loom) carry(sign float32) {
 		w.paths[l.to].hosts += p.hosts
 	}
 }
+
+// weaveBySwitch is weave, except that all LIDs of a switch take the same
+// neighbours. Such routes make fewer turns, and so fit into fewer lanes.
+func (w *loom) weaveBySwitch(passes int) {
+	bySwitch := make([][]destination, len(w.switches))
+	for _, d := range w.destinations() {
+		bySwitch[d.sw] = append(bySwitch[d.sw], d)
+	}
+	for pass := range passes {
+		for _, destinations := range bySwitch {
+			for i := 0; pass > 0 && i < len(destinations); i++ {
+				w.carryOld(destinations[i], w.tables, -1)
+			}
+			w.view.dest = none
+			for _, d := range destinations {
+				w.route(d, nil)
+				for _, s := range w.routed {
+					taken := w.links[w.paths[s].link].to
+					w.view.nearer[s] = slices.DeleteFunc(w.view.nearer[s], func(i int32) bool { return w.links[i].to != taken })
+				}
+			}
+		}
+	}
+}

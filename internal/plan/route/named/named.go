@@ -47,6 +47,7 @@ type Job struct {
 	Options route.Options
 	Live    *fabric.Routes // what the switches hold, to keep where the engine allows; or nil
 	Lanes   Lanes          // the SLs in use, or nil
+	OneLane bool           // this engine is running already, and has given every path SL 0
 }
 
 // An Engine is a way to route, under OpenSM's name for it.
@@ -65,7 +66,7 @@ var engines = [...]Engine{
 	{"dor", runDimensionOrder},
 	{fileEngine, runFile},
 	{"nue", runNue},
-	{"dfsssp", runByDestination},
+	{"dfsssp", runBestOfLanes},
 	{"lash", runByPair},
 	{Torus2QoS, runTorus},
 }
