@@ -44,7 +44,7 @@ func routeCommand() *cobra.Command {
 		Long: "Route a fabric offline and judge the result. The exit status is 1 if a pair\n" +
 			"of hosts is unreachable or there is a credit loop.\n\n" +
 			"FABRIC is a file of ibnetdiscover's or ibsim's, or one of the shapes\n  " +
-			strings.Join(shape.Usage(), "\n  ") + "\nfollowed by any of ,cut=FRACTION ,shuffle ,seed=N",
+			strings.Join(shape.Usage(), "\n  ") + "\nfollowed by any of these, with commas between:\n  " + shape.Options,
 		Example: "  heddle route fattree:648\n" +
 			"  heddle route site.topo --without leaf-1:17\n" +
 			"  heddle route site.topo --tables opensm-lfts.dump",
@@ -98,6 +98,9 @@ func (req *routeRequest) run(spec string) (*routeReport, error) {
 	whole, err := topo.Load(spec)
 	if err != nil {
 		return nil, err
+	}
+	if err := checkRoutable(whole); err != nil {
+		return nil, fmt.Errorf("%s: %w", spec, err)
 	}
 	if _, err := lid.Assign(whole, nil, lid.Options{LMC: req.lmc}); err != nil {
 		return nil, err
@@ -172,11 +175,11 @@ func pull(whole *fabric.Fabric, names []string) (f *fabric.Fabric, stranded []fa
 // route returns the routing of the whole fabric, and what a manager would make of it for f.
 func (req *routeRequest) route(whole, f *fabric.Fabric) (before, after *plan.Routing, err error) {
 	if req.tables != "" {
-		file, err := textfile.Read(req.tables, dump.MaxFileSize)
-		if err != nil {
-			return nil, nil, err
-		}
-		saved, err := dump.ParseLFTs(file)
+		var saved *fabric.SavedRoutes
+		err := textfile.Stream(req.tables, dump.MaxFileSize, func(file textfile.File) (err error) {
+			saved, err = dump.ParseLFTs(file)
+			return err
+		})
 		if err != nil {
 			return nil, nil, err
 		}

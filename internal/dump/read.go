@@ -16,9 +16,25 @@ const (
 	// MaxFileSize admits the tables of some 12,000 hosts, at 70 bytes an entry.
 	MaxFileSize = 2 << 30
 	maxSwitches = 8192
+	maxLines    = 1 << 16 // of one switch: one for each LID, and room to spare
 	noHops      = 0xff
 	fdbsHeading = "dump_ucast_routes:"
 )
+
+// A lineCount refuses early what no subnet's tables could be, such as an endless pipe.
+type lineCount struct{ switches, lastHeading int }
+
+func (c *lineCount) heading(number int) { c.switches, c.lastHeading = c.switches+1, number }
+
+func (c *lineCount) check(file textfile.File, number int) error {
+	switch {
+	case c.switches > maxSwitches:
+		return file.Errorf(c.lastHeading, "past the limit of %d switches", maxSwitches)
+	case number-c.lastHeading > maxLines:
+		return file.Errorf(number, "past the limit of %d lines without a switch's heading", maxLines)
+	}
+	return nil
+}
 
 // ParseLFTs reads opensm-lfts.dump, opensm.fdbs, or the output of ibroute and dump_fts.
 func ParseLFTs(file textfile.File) (*fabric.SavedRoutes, error) {
@@ -30,7 +46,11 @@ func ParseLFTs(file textfile.File) (*fabric.SavedRoutes, error) {
 		unfinished int  // the line of a heading that no "lids dumped" has followed
 		trailers   bool // tables written by hand have none
 	)
+	var count lineCount
 	for number, line := range file.Lines() {
+		if err := count.check(file, number); err != nil {
+			return nil, err
+		}
 		if lid, rest, ok := entry(line); ok {
 			port, err := strconv.ParseUint(firstWord(rest), 10, 8)
 			if strings.EqualFold(rest, "UNREACHABLE") {
@@ -56,9 +76,8 @@ func ParseLFTs(file textfile.File) (*fabric.SavedRoutes, error) {
 			saved.Tables[sw] = table
 			if sw, table, unfinished = cmp.Or(guidAfter(line, "guid"), guidAfter(line, "switch")), nil, number; sw == 0 {
 				return nil, file.Errorf(number, "the heading names no switch GUID")
-			} else if len(saved.Tables) > maxSwitches {
-				return nil, file.Errorf(number, "past the limit of %d switches", maxSwitches)
 			}
+			count.heading(number)
 		} else if strings.HasSuffix(lower, "lids dumped") {
 			unfinished, trailers = 0, true
 		}
@@ -77,12 +96,17 @@ func ParseLFTs(file textfile.File) (*fabric.SavedRoutes, error) {
 func ParseLIDMatrix(file textfile.File) (fabric.SavedExits, error) {
 	saved := fabric.SavedExits{}
 	var exits map[iba.GUID][]uint8
+	var count lineCount
 	for number, line := range file.Lines() {
+		if err := count.check(file, number); err != nil {
+			return nil, err
+		}
 		_, rest, ok := entry(line)
 		if !ok {
 			if sw := guidAfter(line, "guid"); sw != 0 && strings.HasPrefix(strings.ToLower(line), "switch") {
 				exits = map[iba.GUID][]uint8{}
 				saved[sw] = exits
+				count.heading(number)
 			}
 			continue
 		}

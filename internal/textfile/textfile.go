@@ -3,6 +3,7 @@
 package textfile
 
 import (
+	"bufio"
 	"fmt"
 	"io"
 	"iter"
@@ -23,25 +24,33 @@ const DefaultLimit = 64 << 20
 type File struct {
 	Name string
 	Text string
+
+	stream *bufio.Scanner // in place of Text; see Stream
 }
 
 // Read loads the file at path, refusing one of more than limit bytes.
 func Read(path string, limit int64) (File, error) {
-	in, err := os.Open(path)
+	in, size, err := open(path, limit)
 	if err != nil {
 		return File{}, err
 	}
 	defer in.Close()
-	info, err := in.Stat()
+	return decode(path, in, limit, int(size))
+}
+
+func open(path string, limit int64) (in *os.File, size int64, err error) {
+	info, err := os.Stat(path)
 	switch {
-	case err != nil:
-		return File{}, err
+	case err != nil: // opening it fails too, and says so in the usual words
 	case info.IsDir():
-		return File{}, fmt.Errorf("%s: is a folder, not a file", path)
+		return nil, 0, fmt.Errorf("%s: is a folder, not a file", path)
 	case info.Size() > limit:
-		return File{}, tooLarge(path, limit)
+		return nil, 0, tooLarge(path, limit)
+	default:
+		size = info.Size()
 	}
-	return decode(path, in, limit, int(info.Size()))
+	in, err = os.Open(path)
+	return in, size, err
 }
 
 // CheckPrivate is for a file that holds a secret. It fails if every user may read it.
@@ -74,7 +83,7 @@ func decode(name string, in io.Reader, limit int64, expected int) (File, error) 
 	if bounded.N == 0 {
 		return File{}, tooLarge(name, limit)
 	}
-	return File{name, plain(text.String())}, nil
+	return File{Name: name, Text: plain(text.String())}, nil
 }
 
 var colourCode = regexp.MustCompile("\x1b\\[[0-9;]*[mK]")
@@ -95,7 +104,7 @@ func plain(text string) string {
 func (f File) Lines() iter.Seq2[int, string] {
 	return func(yield func(int, string) bool) {
 		number := 0
-		for line := range strings.Lines(f.Text) {
+		for line := range f.rawLines {
 			if number++; !yield(number, strings.TrimSpace(line)) {
 				return
 			}

@@ -29,10 +29,7 @@ func ReadInputs(opts *route.Options, files Files) error {
 		if path == "" {
 			return
 		}
-		file, err := textfile.Read(path, limit)
-		if err == nil {
-			err = parse(file)
-		}
+		err := textfile.Stream(path, limit, parse)
 		if path != files.Torus || !errors.Is(err, fs.ErrNotExist) {
 			errs = append(errs, err)
 		}

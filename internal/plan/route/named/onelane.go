@@ -77,6 +77,9 @@ func (g *graph) onOneLane(tables *fabric.Routes) (Plan, error) {
 	if p, err := route.Adopt(g.f, g.opts, tables); err == nil && g.sameBetweenHosts(tables, p.Routes()) {
 		return borrowed{p}, nil
 	}
+	if g.loopsBetweenHosts(tables) {
+		return nil, cmp.Or(verify.Routes(g.f, tables).Err(), errors.New("its routes close a credit loop"))
+	}
 	// The tables fit no ranking of the switches, as dimension order on a mesh does not.
 	for _, g.root = range append([]iba.GUID{0}, g.crossroads(tables)...) {
 		if p, err := mendOnLanes(g, tables, nil); err == nil && g.sameBetweenHosts(tables, p.Routes()) {
@@ -85,6 +88,26 @@ func (g *graph) onOneLane(tables *fabric.Routes) (Plan, error) {
 	}
 	return nil, cmp.Or(verify.Routes(g.f, tables).Err(),
 		errors.New("its routes use a drained link, or leave no multicast tree free of credit loops"))
+}
+
+// loopsBetweenHosts stops at the first credit loop, where trying to mend the tables around it would take minutes.
+func (g *graph) loopsBetweenHosts(tables *fabric.Routes) bool {
+	lane, followed := newTurnSet(g, nil), make([]bool, len(g.switches))
+	for _, d := range g.destinations() {
+		clear(followed)
+		for from, v := range g.switches {
+			in := g.linkFor(tables, int32(from), d.lid)
+			for d.port != 0 && v.hosts > 0 && in != none && !followed[g.links[in].from] {
+				followed[g.links[in].from] = true
+				out := g.linkFor(tables, g.links[in].to, d.lid)
+				if out != none && !lane.admit(in, out) {
+					return true
+				}
+				in = out
+			}
+		}
+	}
+	return false
 }
 
 // sameBetweenHosts reports whether a has all the routes between hosts that b has.
