@@ -33,7 +33,7 @@ var layers = [][]string{
 	{"internal/fabric", "internal/logging", "internal/event", "internal/web"},
 	{"mad"},
 	{"internal/ibsimwire", "internal/lnettool"},
-	{"iba", "lnet", "internal/textfile", "internal/parallel", "internal/promtext", "internal/testkit"},
+	{"iba", "lnet", "internal/textfile", "internal/hostlist", "internal/parallel", "internal/promtext", "internal/testkit"},
 }
 
 // bans are stricter than the layers: the packages in a folder, and what they must not import.
