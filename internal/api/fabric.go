@@ -3,6 +3,7 @@ package api
 import (
 	"cmp"
 	"context"
+	"errors"
 	"io"
 	"net/http"
 	"regexp"
@@ -189,17 +190,33 @@ func (s *server) listBalance(_ context.Context, in *struct {
 }
 
 func (s *server) exportTopology(_ context.Context, in *struct {
-	Format string `query:"format" enum:"ibnetdiscover,graphviz,slurm" default:"ibnetdiscover"`
+	Format string `query:"format" enum:"ibnetdiscover,graphviz,slurm,slurm-block" default:"ibnetdiscover"`
+	Nodes  string `query:"nodes" doc:"For Slurm: only these hosts, as a list in its syntax"`
 }) (*huma.StreamResponse, error) {
 	v, err := s.view()
 	if err != nil {
 		return nil, err
 	}
-	write := map[string]func(io.Writer, *fabric.Fabric) error{
-		"ibnetdiscover": topo.Write, "graphviz": inspect.WriteGraphviz, "slurm": inspect.WriteSlurm,
-	}[in.Format]
+	write, err := exporter(v.Fabric, in.Format, in.Nodes)
+	if err != nil {
+		return nil, huma.Error422UnprocessableEntity(err.Error())
+	}
 	return &huma.StreamResponse{Body: func(ctx huma.Context) {
 		ctx.SetHeader("Content-Type", "text/plain; charset=utf-8")
-		_ = write(ctx.BodyWriter(), v.Fabric) // only a client that has gone makes it fail
+		_ = write(ctx.BodyWriter()) // only a client that has gone makes it fail
 	}}, nil
+}
+
+func exporter(f *fabric.Fabric, format, nodes string) (func(io.Writer) error, error) {
+	if write := map[string]func(io.Writer, *fabric.Fabric) error{"ibnetdiscover": topo.Write, "graphviz": inspect.WriteGraphviz}[format]; write != nil {
+		if nodes != "" {
+			return nil, errors.New("only the formats for Slurm take a list of nodes")
+		}
+		return func(w io.Writer) error { return write(w, f) }, nil
+	}
+	export, err := inspect.NewSlurmExport(f, nodes)
+	if format == "slurm" {
+		return export.WriteTree, err
+	}
+	return export.WriteBlocks, err
 }

@@ -169,11 +169,12 @@ func balanceCommand() *cobra.Command {
 func topologyCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "topology", Short: "Export the topology for other programs", Args: cobra.NoArgs,
-		Example: "  heddle topology > plan.topo\n  heddle topology --format graphviz | dot -Tsvg > fabric.svg\n  heddle topology --format slurm > topology.conf",
+		Example: "  heddle topology > plan.topo\n  heddle topology --format graphviz | dot -Tsvg > fabric.svg\n  heddle topology --format slurm --nodes 'cn[001-512]' > topology.conf",
 	}
-	format := choiceFlag(cmd, "format", "ibnetdiscover", "what to write", "ibnetdiscover", "graphviz", "slurm")
+	format := choiceFlag(cmd, "format", "ibnetdiscover", "what to write", "ibnetdiscover", "graphviz", "slurm", "slurm-block")
+	nodes := cmd.Flags().String("nodes", "", "for Slurm: only these `hosts`, such as cn[001-512]")
 	return asking(cmd, func(s *session, _ []string) error {
-		path, values := "topology", query("format", *format)
+		path, values := "topology", query("format", *format, "nodes", *nodes)
 		if s.json {
 			path, values = "graph", nil
 		}
