@@ -173,7 +173,9 @@ function paintRowTitles(pen, { layout: { rows }, boxes }) {
 
 /** @type {(pen: CanvasRenderingContext2D, scene: Scene, marks: Marks) => void} */
 export function paintMarks(pen, scene, { pointed, selected, port, path }) {
-  const { home } = scene.layout;
+  const { home, isGrid } = scene.layout;
+  /** @type {number[]} */
+  const neighbours = [];
   for (const node of new Set([pointed, selected])) {
     for (const link of scene.graph.links) {
       const [a, aPort, b, bPort] = link;
@@ -181,16 +183,19 @@ export function paintMarks(pen, scene, { pointed, selected, port, path }) {
       const chosen = node === selected && port === (a === node ? aPort : bPort);
       // A host's block already shows where it is cabled.
       if (!chosen && (home[a] === node || home[b] === node)) continue;
-      pen.globalAlpha = chosen ? 1 : 0.55;
-      paintCable(pen, scene, link, chosen ? 2.5 : 1);
+      // A grid's cables cross too many others to be followed by eye.
+      if (isGrid) neighbours.push(a, b);
+      pen.globalAlpha = chosen || isGrid ? 1 : 0.55;
+      paintCable(pen, scene, link, chosen ? 2.5 : isGrid ? 1.8 : 1);
     }
   }
   Object.assign(pen, { globalAlpha: 1, shadowColor: threadColour, shadowBlur: 10 });
   for (const link of path) paintCable(pen, scene, link, 2.2, "#ffffff");
   Object.assign(pen, { strokeStyle: "#ffffff", lineWidth: 1.5, shadowBlur: 0 });
-  for (const node of new Set([pointed, selected, ...path.flatMap(([a, , b]) => [a, b])])) {
+  for (const node of new Set([pointed, selected, ...neighbours, ...path.flatMap(([a, , b]) => [a, b])])) {
     const box = scene.boxes[node];
     if (!box) continue;
+    pen.clearRect(box.x - box.width / 2, box.y - box.height / 2, box.width, box.height);
     pen.beginPath();
     pen.roundRect(box.x - box.width / 2 - 2, box.y - box.height / 2 - 2, box.width + 4, box.height + 4, 4);
     pen.stroke();
