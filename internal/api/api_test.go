@@ -155,6 +155,8 @@ func TestMistakesAreRefusedWithTheirCause(t *testing.T) {
 			"GET /api/v1/ports?place=leaf1:9":                                   "404 ports 1 to 4",
 			"GET /api/v1/ports?place=lid=999":                                   "404 no port has LID 999",
 			"GET /api/v1/nodes?match=(":                                         "422 missing closing )",
+			"GET /api/v1/nodes?match=cn[1-4]":                                   "404 put it in parentheses",
+			"GET /api/v1/ports?place=H-[7-8]":                                   "404 H-8",
 			"GET /api/v1/nodes?limit=0":                                         "422 limit",
 			"GET /api/v1/nodes?typo=1":                                          "422 unknown query parameter",
 			"GET /api/v1/path?from=H-1&to=":                                     "422 required",

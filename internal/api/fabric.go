@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"regexp"
@@ -35,21 +36,39 @@ func (s *server) fabricRoutes() {
 	}, s.exportTopology)
 }
 
+const longestPattern = 256
+
 // A NodeFilter selects nodes.
 type NodeFilter struct {
 	Type  string `query:"type" enum:"switch,adapter,router"`
-	Match string `query:"match" maxLength:"256" doc:"A regular expression that the name or description must contain"`
+	Match string `query:"match" maxLength:"8192" doc:"A host list such as cn[01-40], a GUID or lid=N; or else a regular expression that the name or description must contain"`
 }
 
 func (filter NodeFilter) compile(f *fabric.Fabric) (func(fabric.NodeIndex) bool, error) {
+	matches, err := filter.matcher(f)
+	return func(i fabric.NodeIndex) bool {
+		return (filter.Type == "" || filter.Type == inspect.NodeType(f.Nodes[i])) && (filter.Match == "" || matches(i))
+	}, err
+}
+
+func (filter NodeFilter) matcher(f *fabric.Fabric) (func(fabric.NodeIndex) bool, error) {
+	if resolve.IsList(filter.Match) {
+		// A range may have gaps. One that holds nobody is a mistake, and perhaps meant as a regular expression.
+		places, err := resolve.New(f).Known(filter.Match)
+		if len(places) == 0 {
+			return nil, huma.Error404NotFound(err.Error() + "; for a regular expression, put it in parentheses")
+		}
+		return among(places), nil
+	}
+	if len(filter.Match) > longestPattern {
+		return nil, huma.Error422UnprocessableEntity(fmt.Sprintf("a regular expression has at most %d characters", longestPattern))
+	}
 	pattern, err := regexp.Compile(filter.Match)
 	if err != nil {
 		return nil, huma.Error422UnprocessableEntity(err.Error())
 	}
 	return func(i fabric.NodeIndex) bool {
-		n := f.Nodes[i]
-		return (filter.Type == "" || filter.Type == inspect.NodeType(n)) &&
-			(filter.Match == "" || pattern.MatchString(f.Name(i)) || pattern.MatchString(n.Description))
+		return pattern.MatchString(f.Name(i)) || pattern.MatchString(f.Nodes[i].Description)
 	}, nil
 }
 

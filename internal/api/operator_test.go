@@ -25,6 +25,51 @@ func TestAHostThatIsStuckInInitIsNotShownAsDown(t *testing.T) {
 	})
 }
 
+func TestHostListsPickExactlyTheirHosts(t *testing.T) {
+	run(t, "fattree2:8", func(t *testing.T, r *rig) {
+		r.inject(`Describe H-20 "gpu1 mlx5_0"`, `Describe H-21 "gpu1 mlx5_1"`)
+		for call, want := range map[string]string{
+			"nodes?match=H-[10-12]":              "H-10,H-11,H-12",
+			"ports?match=H-[30-41]":              "H-30,H-31",
+			"nodes?match=(H-3[0-9]*)":            "H-3,H-30,H-31",
+			"nodes?match=spine[0-9]&type=router": "",
+			"nodes?match=lid=1":                  "spine0",
+			"nodes?place=gpu1,spine3":            "gpu1 mlx5_0,gpu1 mlx5_1,spine3",
+			"ports?place=leaf1:[1-2],leaf1:2":    "leaf1,leaf1",
+			"counters?fresh=true&place=gpu1":     "gpu1 mlx5_0,gpu1 mlx5_1",
+			"balance?place=leaf[2-3]":            "leaf2,leaf3",
+		} {
+			if got := r.listed(call); got != want {
+				t.Errorf("%s lists %s, want %s", call, got, want)
+			}
+		}
+		if path := call[inspect.Path](r, "GET /api/v1/path?from=gpu1&to=H-1"); path.From.Node != "gpu1 mlx5_0" {
+			t.Errorf("a host's path starts at %v", path.From)
+		}
+	})
+}
+
+func (r *rig) listed(path string) string {
+	var names []string
+	for _, item := range call[api.Page[struct{ Name, Node string }]](r, "GET /api/v1/"+path).Items {
+		names = append(names, item.Name+item.Node)
+	}
+	slices.Sort(names)
+	return strings.Join(names, ",")
+}
+
+func TestAHostCannotCaptureOrBlockADrain(t *testing.T) {
+	run(t, "fattree2:8", func(t *testing.T, r *rig) {
+		guid := r.Plan.Nodes[r.Port("spine0").Node].Info.NodeGUID.String()
+		r.inject(`Describe H-3 "`+guid+`"`, `Describe H-4 "spine1"`, `Describe H-5 "leaf1:7"`)
+		for place, want := range map[string]string{guid: "spine0", "spine1": "spine1", "leaf1:7": "leaf1 port 7"} {
+			if drain := call[inspect.Drain](r, fmt.Sprintf(`POST /api/v1/drain {"place":%q}`, place)); drain.Place.String() != want {
+				t.Errorf("%s drains %v", place, drain.Place)
+			}
+		}
+	})
+}
+
 func TestAPathRemarksOnErrorsAtEitherEnd(t *testing.T) {
 	run(t, "fattree2:4", func(t *testing.T, r *rig) {
 		r.findings()

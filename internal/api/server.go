@@ -188,7 +188,8 @@ func orNotFound[T any](found T, err error) (T, error) {
 
 // viewIn is viewAt for a list of places. The empty list is the whole fabric.
 func viewIn(view func() (inspect.View, error), list string) (v inspect.View, places []fabric.PortRef, err error) {
-	if v, err = view(); err == nil && list != "" {
+	v, err = view()
+	if err == nil && list != "" {
 		places, err = orNotFound(resolve.New(v.Fabric).All(list))
 	}
 	return v, places, err

@@ -33,7 +33,7 @@ func operatorCommands() []*cobra.Command {
 func Commands() *cobra.Command { return rootCommand() }
 
 // placeHelp ends the description of each command that takes a place.
-const placeHelp = "\n\nA place is NODE or NODE:PORT, where NODE is a name, a host name, a GUID or lid=N."
+const placeHelp = "\n\nA place is NODE or NODE:PORT, where NODE is a name, a host name, a GUID or lid=N.\nWhere there may be several, list them as Slurm does: cn[01-40],leaf3:7."
 
 // A session is one command's dealings with a running manager.
 type session struct {

@@ -38,7 +38,7 @@ func (c *choice) Set(word string) error {
 
 func nodeFilterFlags(cmd *cobra.Command) (kind, match *string) {
 	return choiceFlag(cmd, "type", "", "only nodes of this type", "switch", "adapter", "router"),
-		cmd.Flags().String("match", "", "only nodes whose name or description contains this regular expression")
+		cmd.Flags().String("match", "", "only the nodes of a host list such as cn[01-40], or whose name contains a regular expression")
 }
 
 // remarks joins the words whose condition holds.

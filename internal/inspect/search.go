@@ -26,7 +26,7 @@ type Match struct {
 // nodes whose name, description, position or GUID contains it.
 func (v View) Search(text string, limit int) Matches {
 	f := v.Fabric
-	exact, _ := resolve.New(f).All(text) // most of what is typed is a part of a name
+	exact, _ := resolve.New(f).Known(text) // most of what is typed is a part of a name
 	listed := map[fabric.NodeIndex]bool{0: true}
 	for _, place := range exact {
 		listed[place.Node] = true

@@ -142,6 +142,7 @@ func TestThePageSearches(t *testing.T) {
 	search("nobody", "No match")
 	search("h-", "10 of 29", "H-0", "H-1", "H-2", "H-3", "H-4", "H-6", "H-7", "H-8", "H-10", "H-11")
 	search("localhost", "2 of 2", "on leaf1 port 2 · 0x0002c903", "on leaf2 port 2 · 0x0002c903")
+	search("H-[28-41]", "3 of 3", "H-28", "H-29", "H-30")
 	search("lid=1", "1 of 1", "spine0")
 	search("aggregation", "1 of 1", "aggregation node")
 

@@ -18,9 +18,6 @@ var (
 	bareGUIDForm = regexp.MustCompile(`^(?i)(?:[SHR]-)?([0-9a-f]{6,16}|[0-9a-f]{4}(?::[0-9a-f]{4}){3})$`)
 )
 
-// IsAddress reports whether text is written as a GUID or a LID, and so cannot be a name.
-func IsAddress(text string) bool { return lidForm.MatchString(text) || guidForm.MatchString(text) }
-
 // byAddress returns the owner of a GUID or a LID, or no port. It fails for an address that nobody has.
 func byAddress(f *fabric.Fabric, text string) (fabric.PortRef, error) {
 	if parts := lidForm.FindStringSubmatch(text); parts != nil {

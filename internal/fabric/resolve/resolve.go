@@ -94,7 +94,7 @@ type reading struct {
 func readingsOf(text string) []reading {
 	readings := []reading{{text, -1}}
 	at := strings.LastIndexByte(text, ':')
-	if port, err := strconv.ParseUint(text[at+1:], 10, 31); at >= 0 && err == nil {
+	if port, err := strconv.ParseUint(text[at+1:], 10, 10); at >= 0 && err == nil {
 		readings = append(readings, reading{text[:at], int(port)})
 	}
 	return readings
@@ -139,6 +139,3 @@ func (r *Resolver) atPort(matches []match, port int) ([]match, error) {
 	}
 	return matches, nil
 }
-
-// All returns the places of a list.
-func (r *Resolver) All(text string) ([]fabric.PortRef, error) { return r.Each(text) }

@@ -92,6 +92,22 @@ func TestHostsAndSharedNames(t *testing.T) {
 	}
 }
 
+func TestLists(t *testing.T) {
+	f := site()
+	f.Edit(13).Description = "cn[1-2]"
+	f.Edit(3).Description = "Switch, top"
+	f.Edit(8).Description = "store [b]"
+	for text, want := range map[string]string{
+		"cn[1-2]": "6 5 10", "cn3,cn[2,2],lid=1": "11 12 10 1", "spine1:[2-3],0x100051": "1:2 1:3 5:1", "cn2\ncore\n": "10 4",
+		"Switch, top": "3", "store [b]": "8", "cn1 mlx5_2": "6",
+		"cn[3-5]": `no node is called "cn4"`, "cn[1-": `host list, column 3: "[" is not closed`, ",": "the list is empty",
+	} {
+		if got := said(resolve.New(f).All(text)); got != want {
+			t.Errorf("%q is %s, want %s", text, got, want)
+		}
+	}
+}
+
 func TestNamesSortAsPeopleCount(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		stem := rapid.StringMatching(`[a-z-]{0,4}`).Draw(t, "stem")
