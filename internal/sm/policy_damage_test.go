@@ -166,7 +166,7 @@ func TestDamagedPolicies(t *testing.T) {
 				partitions, policy = sound, damage(r, soundQoS)
 			}
 			set(partitions, policy)
-			_, err := s.load(nil, "-Q")
+			_, err := s.load(m.Settings(), "-Q") // a start would do without a bad QoS policy
 			place, placed := errors.AsType[*textfile.Error](err)
 			switch atStart := seed%3 == 0; {
 			case err != nil:

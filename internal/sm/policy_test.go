@@ -260,7 +260,7 @@ func TestATableThatIsTooSmallIsReportedByHost(t *testing.T) {
 		}
 		s.write("partitions.conf", text.String())
 		m := s.Up("", s.files())
-		if s.expectKeys(2, s.table(s.hosts[2])...); !strings.Contains(m.Log(), "H-2 port 1: its P_Key table has room for") {
+		if s.expectKeys(2, s.table(s.hosts[2])...); !strings.Contains(m.Log(), "H-2 port 1: the P_Key table of its switch port, leaf1 port 1, has room for 32") {
 			t.Error("no report")
 		}
 	})
