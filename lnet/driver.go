@@ -34,7 +34,8 @@ type Bell interface {
 type Receiver interface {
 	// Receive takes one message from the neighbour from. If the payload is
 	// wanted, it calls p.Read once. An error means that the neighbour broke the
-	// protocol or that Read failed.
+	// protocol or that Read failed. A GET's REPLY, if it has one, reaches Send
+	// before Receive returns.
 	Receive(from ProcessID, h *Header, p Payload) error
 	// Lost says that responses owed by a neighbour will not come. It calls
 	// nothing in the driver, which may therefore hold its locks.

@@ -148,7 +148,7 @@ func (c *caller) open(local, neighbour lnet.NID) (node *localNode, err error) {
 func (c *caller) openTCP(local, neighbour lnet.NID) (*socklnd.Driver, error) {
 	cfg := c.tcpConfig(local)
 	if c.asLustre && local != neighbour {
-		cfg.OnlyPeer = neighbour
+		cfg.OnlyPeers = []lnet.NID{neighbour}
 		if driver, err := socklnd.New(cfg); !errors.Is(err, socklnd.ErrTaken) {
 			return driver, err
 		}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/heddle-fabric/heddle/lnet"
 	"github.com/heddle-fabric/heddle/lnet/drivertest"
+	"github.com/heddle-fabric/heddle/lnet/internal/lnd"
 	"github.com/heddle-fabric/heddle/lnet/wire"
 )
 
@@ -148,7 +149,7 @@ func FuzzPacket(f *testing.F) {
 	header := lnet.Header{To: lnet.MustParseNID("2@gm").Lustre(), Type: lnet.Put, MatchBits: lnet.PingMatchBits, Payload: 9}
 	for _, kind := range []packetKind{small, offer, delivered} {
 		c := wire.Encoder(nil)
-		(&packet{kind: kind, serial: 1, header: header, fragments: []fragment{{1, 0}, {2, 9}}}).layout(&c)
+		(&packet{kind: kind, serial: 1, header: header, fragments: []lnd.Fragment{{Where: 1}, {Where: 2, Length: 9}}}).layout(&c)
 		f.Add(append(c.Bytes(), "some data"...))
 	}
 	f.Fuzz(func(t *testing.T, msg []byte) {

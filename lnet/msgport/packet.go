@@ -2,6 +2,7 @@ package msgport
 
 import (
 	"github.com/heddle-fabric/heddle/lnet"
+	"github.com/heddle-fabric/heddle/lnet/internal/lnd"
 	"github.com/heddle-fabric/heddle/lnet/wire"
 )
 
@@ -22,12 +23,6 @@ const (
 	failed
 )
 
-// fragment is one piece of an offered payload.
-type fragment struct {
-	region Region
-	length uint32
-}
-
 // packet is one of a port's messages. The token and serial name a send, and come
 // back in its verdict.
 type packet struct {
@@ -35,8 +30,8 @@ type packet struct {
 	token     uint16
 	serial    uint64
 	header    lnet.Header
-	payload   []byte // of a decoded small message; the sender appends its own
-	fragments []fragment
+	payload   []byte         // of a decoded small message; the sender appends its own
+	fragments []lnd.Fragment // each is a Region
 }
 
 func (p *packet) layout(c *wire.Codec) {
@@ -75,11 +70,11 @@ func (p *packet) layoutFragments(c *wire.Codec) {
 	total := uint64(0)
 	for i := 0; i < int(count) && c.Err() == nil; i++ {
 		if !c.Encoding() {
-			p.fragments = append(p.fragments, fragment{})
+			p.fragments = append(p.fragments, lnd.Fragment{})
 		}
-		wire.U64(c, "region", &p.fragments[i].region)
-		wire.U32(c, "length", &p.fragments[i].length)
-		total += uint64(p.fragments[i].length)
+		wire.U64(c, "region", &p.fragments[i].Where)
+		wire.U32(c, "length", &p.fragments[i].Length)
+		total += uint64(p.fragments[i].Length)
 	}
 	if total != uint64(p.header.Payload) {
 		c.Failf("fragments hold %d bytes of a payload of %d", total, p.header.Payload)

@@ -1,12 +1,12 @@
 package msgport
 
 import (
-	"errors"
 	"maps"
 	"sync"
 	"time"
 
 	"github.com/heddle-fabric/heddle/lnet"
+	"github.com/heddle-fabric/heddle/lnet/internal/lnd"
 	"github.com/heddle-fabric/heddle/lnet/wire"
 )
 
@@ -121,23 +121,9 @@ func (w *worker) Read(dst *lnet.Loan) (err error) {
 	return err
 }
 
-// pull walks the offered fragments and the sink together. Each get covers the
-// shorter of the two remainders, and the first failure fails the message.
+// pull fetches the offered fragments.
 func (w *worker) pull(sink lnet.Scatter) error {
-	fragments, offset := w.packet.fragments, 0
-	for _, piece := range sink {
-		for len(piece) > 0 {
-			if len(fragments) == 0 {
-				return errors.New("the offer ends before the payload")
-			}
-			n := min(len(piece), int(fragments[0].length)-offset)
-			if err := w.port.Get(w.from, fragments[0].region, offset, piece[:n]); err != nil {
-				return err
-			}
-			if piece, offset = piece[n:], offset+n; offset == int(fragments[0].length) {
-				fragments, offset = fragments[1:], 0
-			}
-		}
-	}
-	return nil
+	return lnd.Walk(sink, w.packet.fragments, func(piece []byte, region uint64, offset int) error {
+		return w.port.Get(w.from, Region(region), offset, piece)
+	})
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/heddle-fabric/heddle/lnet"
+	"github.com/heddle-fabric/heddle/lnet/internal/lnd"
 	"github.com/heddle-fabric/heddle/lnet/wire"
 )
 
@@ -22,7 +23,7 @@ type token struct {
 	msg     *lnet.Message // nil while free
 	serial  uint64
 	encoded []byte
-	regions []fragment
+	regions []lnd.Fragment
 	sends   int
 	due     time.Time
 }
@@ -41,18 +42,6 @@ type sender struct {
 	ticking, closed                 bool
 }
 
-// outcome is a Done that is owed.
-type outcome struct {
-	msg *lnet.Message
-	err error
-}
-
-func report(outcomes []outcome) {
-	for _, o := range outcomes {
-		o.msg.Done(o.err)
-	}
-}
-
 func (d *Driver) initSender() {
 	d.tokens = make([]token, d.cfg.Tokens)
 	for i := range d.tokens {
@@ -66,19 +55,20 @@ func (d *Driver) initSender() {
 
 // Send implements lnet.Driver.
 func (d *Driver) Send(m *lnet.Message) {
+	var outcomes lnd.Outcomes
+	defer outcomes.Report()
 	d.mu.Lock()
+	defer d.mu.Unlock()
 	if m.Header.Type.IsResponse() {
 		d.queuedResponses = append(d.queuedResponses, m)
 	} else {
 		d.queuedRequests = append(d.queuedRequests, m)
 	}
-	outcomes := d.launchQueued(nil)
-	d.mu.Unlock()
-	report(outcomes)
+	d.launchQueued(&outcomes)
 }
 
 // launchQueued gives free tokens to waiting messages, responses first.
-func (d *Driver) launchQueued(outcomes []outcome) []outcome {
+func (d *Driver) launchQueued(outcomes *lnd.Outcomes) {
 	for len(d.free) > 0 {
 		queue := &d.queuedResponses
 		if len(*queue) == 0 {
@@ -91,10 +81,9 @@ func (d *Driver) launchQueued(outcomes []outcome) []outcome {
 		d.free = d.free[:len(d.free)-1]
 		t.msg, (*queue)[0], *queue = (*queue)[0], nil, (*queue)[1:]
 		if err := d.launch(t); err != nil {
-			outcomes = append(outcomes, d.release(t, lnet.NotSent(err)))
+			outcomes.Add(d.release(t), lnet.NotSent(err))
 		}
 	}
-	return outcomes
 }
 
 func (d *Driver) launch(t *token) error {
@@ -130,8 +119,8 @@ func (d *Driver) launch(t *token) error {
 }
 
 // register returns what it registered, even if it then failed.
-func (d *Driver) register(data lnet.Scatter) ([]fragment, error) {
-	regions := make([]fragment, 0, len(data))
+func (d *Driver) register(data lnet.Scatter) ([]lnd.Fragment, error) {
+	regions := make([]lnd.Fragment, 0, len(data))
 	for _, piece := range data {
 		if len(piece) == 0 {
 			continue
@@ -140,14 +129,14 @@ func (d *Driver) register(data lnet.Scatter) ([]fragment, error) {
 		if err != nil {
 			return regions, err
 		}
-		regions = append(regions, fragment{region, uint32(len(piece))})
+		regions = append(regions, lnd.Fragment{Where: uint64(region), Length: uint32(len(piece))})
 	}
 	return regions, nil
 }
 
-func (d *Driver) deregister(regions []fragment) {
+func (d *Driver) deregister(regions []lnd.Fragment) {
 	for _, f := range regions {
-		d.port.Deregister(f.region)
+		d.port.Deregister(Region(f.Where))
 	}
 }
 
@@ -160,8 +149,8 @@ func (d *Driver) transmit(t *token, now time.Time) error {
 	return nil
 }
 
-// release frees t and all that it holds.
-func (d *Driver) release(t *token, err error) outcome {
+// release frees t and all that it holds, and returns its message's Done.
+func (d *Driver) release(t *token) func(error) {
 	m := t.msg
 	d.deregister(t.regions)
 	if !m.Header.Type.IsResponse() {
@@ -169,7 +158,7 @@ func (d *Driver) release(t *token, err error) outcome {
 	}
 	t.msg, t.regions = nil, nil
 	d.free = append(d.free, t)
-	return outcome{m, err}
+	return m.Done
 }
 
 // settle takes a verdict, if it is about a send in flight to that peer.
@@ -178,15 +167,16 @@ func (d *Driver) settle(from lnet.NID, verdict *packet) {
 	if verdict.kind == failed {
 		err = errPullFailed
 	}
-	var outcomes []outcome
+	var outcomes lnd.Outcomes
+	defer outcomes.Report()
 	d.mu.Lock()
+	defer d.mu.Unlock()
 	if int(verdict.token) < len(d.tokens) {
 		if t := &d.tokens[verdict.token]; t.msg != nil && t.serial == verdict.serial && t.msg.To.NID == from {
-			outcomes = d.launchQueued([]outcome{d.release(t, err)})
+			outcomes.Add(d.release(t), err)
+			d.launchQueued(&outcomes)
 		}
 	}
-	d.mu.Unlock()
-	report(outcomes)
 }
 
 // resendAll looks for overdue sends, for as long as there are any in flight.
@@ -204,8 +194,10 @@ func (d *Driver) resendAll() {
 }
 
 func (d *Driver) resend(now time.Time) (ticking bool) {
-	var outcomes []outcome
+	var outcomes lnd.Outcomes
+	defer outcomes.Report()
 	d.mu.Lock()
+	defer d.mu.Unlock()
 	for i := range d.tokens {
 		t := &d.tokens[i]
 		if t.msg == nil || now.Before(t.due) {
@@ -219,47 +211,43 @@ func (d *Driver) resend(now time.Time) (ticking bool) {
 		}
 		if err != nil {
 			d.receiver.Lost(t.msg.To, err)
-			outcomes = d.failQueued(outcomes, t.msg.To, err)
-			outcomes = append(outcomes, d.release(t, err))
+			d.failQueued(&outcomes, t.msg.To, err)
+			outcomes.Add(d.release(t), err)
 		}
 	}
-	outcomes = d.launchQueued(outcomes)
+	d.launchQueued(&outcomes)
 	d.ticking = len(d.free) < len(d.tokens)
-	ticking = d.ticking
-	d.mu.Unlock()
-	report(outcomes)
-	return ticking
+	return d.ticking
 }
 
 // failQueued spares each message queued for a lost peer its own full timeout,
 // during which it would hold a token that others need.
-func (d *Driver) failQueued(outcomes []outcome, to lnet.ProcessID, cause error) []outcome {
+func (d *Driver) failQueued(outcomes *lnd.Outcomes, to lnet.ProcessID, cause error) {
 	for _, queue := range [...]*[]*lnet.Message{&d.queuedRequests, &d.queuedResponses} {
 		*queue = slices.DeleteFunc(*queue, func(m *lnet.Message) bool {
 			if m.To == to {
-				outcomes = append(outcomes, outcome{m, lnet.NotSent(cause)})
+				outcomes.Add(m.Done, lnet.NotSent(cause))
 			}
 			return m.To == to
 		})
 	}
-	return outcomes
 }
 
 // closeSender fails every send, and reports whether it was the first to.
 func (d *Driver) closeSender() bool {
-	var outcomes []outcome
+	var outcomes lnd.Outcomes
+	defer outcomes.Report()
 	d.mu.Lock()
+	defer d.mu.Unlock()
 	first := !d.closed
 	if d.closed = true; first {
 		close(d.busy)
 	}
 	for i := range d.tokens {
 		if t := &d.tokens[i]; t.msg != nil {
-			outcomes = append(outcomes, d.release(t, lnet.ErrClosed))
+			outcomes.Add(d.release(t), lnet.ErrClosed)
 		}
 	}
-	outcomes = d.launchQueued(outcomes)
-	d.mu.Unlock()
-	report(outcomes)
+	d.launchQueued(&outcomes)
 	return first
 }

@@ -8,7 +8,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
 	"net"
 	"net/netip"
@@ -16,6 +15,7 @@ import (
 	"time"
 
 	"github.com/heddle-fabric/heddle/lnet"
+	"github.com/heddle-fabric/heddle/lnet/internal/lnd"
 )
 
 const (
@@ -29,6 +29,13 @@ const (
 	handshakeTimeout = 5 * time.Second
 )
 
+var (
+	// ErrKernelNID says that a kernel LNet on this host has the NID, or may have.
+	ErrKernelNID = lnd.ErrKernelNID
+	// ErrTaken says that another process on this host has the NID and PID.
+	ErrTaken = lnd.ErrTaken
+)
+
 // Config describes one interface. Only NID is required.
 type Config struct {
 	// NID is the interface. Its address is the source of the connections made.
@@ -36,9 +43,9 @@ type Config struct {
 	// PID defaults to lnet.LustrePID. A process that only calls others should
 	// take one of its own, with lnet.UserPID set.
 	PID lnet.PID
-	// OnlyPeer, if set, is the one neighbour that the driver may call. Processes
+	// OnlyPeers, if set, are the neighbours that the driver may call. Processes
 	// that call different ones can then share a NID and PID.
-	OnlyPeer lnet.NID
+	OnlyPeers []lnet.NID
 	// Listen is where others may connect. Without it the driver only calls out,
 	// and is answered on the connections that it made.
 	Listen netip.AddrPort
@@ -66,7 +73,7 @@ type Driver struct {
 	cfg         Config
 	id          lnet.ProcessID
 	incarnation uint64
-	claim       io.Closer
+	unclaim     func()
 	listener    *net.TCPListener
 	receiver    lnet.Receiver
 	ctx         context.Context
@@ -92,8 +99,8 @@ func New(cfg Config) (*Driver, error) {
 	switch addr := cfg.NID.Addr(); {
 	case cfg.NID.Net.Type != lnet.TCP || !addr.IsValid() || addr.IsUnspecified():
 		return nil, fmt.Errorf("%v is not the NID of one interface on a tcp network", cfg.NID)
-	case cfg.Listen.IsValid() && !cfg.OnlyPeer.IsZero():
-		return nil, errors.New("a driver that listens cannot keep to one peer")
+	case cfg.Listen.IsValid() && len(cfg.OnlyPeers) > 0:
+		return nil, errors.New("a driver that listens cannot keep to some peers")
 	case cfg.BulkConns < 0 || cfg.BulkConns > MaxBulkConns:
 		return nil, fmt.Errorf("%d bulk connections: want 1 to %d", cfg.BulkConns, MaxBulkConns)
 	}
@@ -104,14 +111,15 @@ func New(cfg Config) (*Driver, error) {
 		peers:       map[lnet.ProcessID]*peer{},
 	}
 	var err error
-	if d.claim, err = claim(d.id, cfg.OnlyPeer); err != nil {
+	if d.unclaim, err = lnd.Claim(d.id, cfg.OnlyPeers...); err != nil {
 		return nil, err
 	}
 	if err = d.bell.open(); err == nil && cfg.Listen.IsValid() {
 		d.listener, err = net.ListenTCP("tcp", net.TCPAddrFromAddrPort(cfg.Listen))
 	}
 	if err != nil {
-		return nil, errors.Join(err, d.release())
+		d.release()
+		return nil, err
 	}
 	d.ctx, d.stop = context.WithCancel(context.Background())
 	return d, nil
@@ -155,12 +163,13 @@ func (d *Driver) Close() error {
 		err = d.listener.Close()
 	}
 	d.tasks.Wait()
-	return errors.Join(err, d.release())
+	d.release()
+	return err
 }
 
-func (d *Driver) release() error {
+func (d *Driver) release() {
 	d.bell.close()
-	return d.claim.Close()
+	d.unclaim()
 }
 
 // Disconnect closes the connections to a peer, and gives up on any being made.

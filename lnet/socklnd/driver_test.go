@@ -2,14 +2,12 @@ package socklnd
 
 import (
 	"errors"
-	"io/fs"
 	"math/rand/v2"
 	"net"
 	"net/netip"
 	"runtime"
 	"sync"
 	"testing"
-	"testing/fstest"
 	"time"
 
 	"github.com/heddle-fabric/heddle/lnet"
@@ -150,11 +148,12 @@ func TestAnIdentityHasOneProcess(t *testing.T) {
 		want error
 	}{
 		{Config{NID: n.nid(1)}, ErrTaken},
-		{Config{NID: n.nid(1), OnlyPeer: n.nid(8)}, ErrTaken},
+		{Config{NID: n.nid(1), OnlyPeers: []lnet.NID{n.nid(8)}}, ErrTaken},
 		{Config{NID: n.nid(1), PID: lnet.UserPID | 7}, nil},
-		{Config{NID: n.nid(2), OnlyPeer: n.nid(8)}, nil},
-		{Config{NID: n.nid(2), OnlyPeer: n.nid(9)}, nil},
-		{Config{NID: n.nid(2), OnlyPeer: n.nid(9)}, ErrTaken},
+		{Config{NID: n.nid(2), OnlyPeers: []lnet.NID{n.nid(8)}}, nil},
+		{Config{NID: n.nid(2), OnlyPeers: []lnet.NID{n.nid(9)}}, nil},
+		{Config{NID: n.nid(2), OnlyPeers: []lnet.NID{n.nid(7), n.nid(9)}}, ErrTaken},
+		{Config{NID: n.nid(2), OnlyPeers: []lnet.NID{n.nid(7)}}, nil},
 	} {
 		d, err := New(c.cfg)
 		if !errors.Is(err, c.want) {
@@ -162,27 +161,6 @@ func TestAnIdentityHasOneProcess(t *testing.T) {
 		}
 		if err == nil {
 			defer d.Close()
-		}
-	}
-}
-
-func TestAKernelsNIDIsNeverTaken(t *testing.T) {
-	module := &fstest.MapFile{Mode: fs.ModeDir}
-	table := &fstest.MapFile{Data: []byte("nid    status alive\n0@lo       up     0\n10.0.0.2@tcp   up    -1\n")}
-	loaded := fstest.MapFS{"module/ksocklnd": module, "kernel/debug/lnet/nis": table}
-	for _, c := range []struct {
-		sys  fstest.MapFS
-		nid  string
-		want error
-	}{
-		{fstest.MapFS{}, "10.0.0.2@tcp", nil},
-		{loaded, "10.0.0.2@tcp", ErrKernelNID},
-		{loaded, "10.0.0.2@tcp1", nil},
-		{loaded, "10.0.0.3@tcp", nil},
-		{fstest.MapFS{"module/ksocklnd": module}, "10.0.0.3@tcp", ErrKernelNID},
-	} {
-		if err := checkKernel(c.sys, lnet.MustParseNID(c.nid)); !errors.Is(err, c.want) {
-			t.Errorf("%s with %d files in /sys: %v, want %v", c.nid, len(c.sys), err, c.want)
 		}
 	}
 }

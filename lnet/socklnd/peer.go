@@ -61,7 +61,7 @@ func (d *Driver) route(m *lnet.Message) (*conn, error) {
 	if m.To.PID&lnet.UserPID != 0 || m.Header.Type.IsResponse() {
 		return nil, fmt.Errorf("%v has hung up", m.To)
 	}
-	if only := d.cfg.OnlyPeer; !only.IsZero() && only != m.To.NID {
+	if only := d.cfg.OnlyPeers; len(only) > 0 && !slices.Contains(only, m.To.NID) {
 		return nil, fmt.Errorf("%v calls only %v", d.id, only)
 	}
 	p := d.peer(m.To)

@@ -3,7 +3,6 @@ package shm
 import (
 	"errors"
 	"fmt"
-	"math/bits"
 	"math/rand/v2"
 	"sync"
 	"sync/atomic"
@@ -12,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/heddle-fabric/heddle/lnet"
+	"github.com/heddle-fabric/heddle/lnet/internal/lnd"
 	"github.com/heddle-fabric/heddle/lnet/msgport"
 )
 
@@ -118,7 +118,7 @@ func (a *arena) Register(memory []byte) (msgport.Region, error) {
 // stage copies memory to the arena. It reuses the latest copy of that size,
 // which is the likeliest to be in the cache.
 func (a *arena) stage(memory []byte) (staged []byte, err error) {
-	size := 1 << bits.Len(uint(max(len(memory), lineSize)-1))
+	size := 1 << lnd.SizeClass(max(len(memory), lineSize))
 	if idle := a.staging[size]; len(idle) > 0 {
 		staged, a.staging[size] = idle[len(idle)-1], idle[:len(idle)-1]
 	} else if staged, err = a.alloc(size); err != nil {
