@@ -134,7 +134,7 @@ func (p *lossyPort) Receive() (lnet.NID, []byte, error) {
 	}
 }
 
-func (p *lossyPort) Register(memory []byte) (Region, error) {
+func (p *lossyPort) Register(_ lnet.NID, memory []byte) (Region, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.regions++

@@ -35,9 +35,9 @@ type Port interface {
 	// Receive waits for a message, and returns it in a posted buffer. After Close
 	// it returns an error.
 	Receive() (from lnet.NID, msg []byte, err error)
-	// Register lets other ports read the memory until Deregister, which ignores a
+	// Register lets another port read the memory until Deregister, which ignores a
 	// region that is already gone.
-	Register(memory []byte) (Region, error)
+	Register(reader lnet.NID, memory []byte) (Region, error)
 	Deregister(Region)
 	// Get fills dst from a region of another port. It fails unless the region is
 	// registered throughout, and holds the bytes asked for.

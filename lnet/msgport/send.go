@@ -100,7 +100,7 @@ func (d *Driver) launch(t *token) error {
 		payload.Use(func(data lnet.Scatter) { t.encoded, err = data.AppendBytes(out.Bytes()), nil })
 	} else {
 		payload.Pin(func(data lnet.Scatter) func() {
-			regions, failure := d.register(data)
+			regions, failure := d.register(t.msg.To.NID, data)
 			t.regions, err = regions, failure
 			return func() { d.deregister(regions) }
 		})
@@ -119,13 +119,13 @@ func (d *Driver) launch(t *token) error {
 }
 
 // register returns what it registered, even if it then failed.
-func (d *Driver) register(data lnet.Scatter) ([]lnd.Fragment, error) {
+func (d *Driver) register(reader lnet.NID, data lnet.Scatter) ([]lnd.Fragment, error) {
 	regions := make([]lnd.Fragment, 0, len(data))
 	for _, piece := range data {
 		if len(piece) == 0 {
 			continue
 		}
-		region, err := d.port.Register(piece)
+		region, err := d.port.Register(reader, piece)
 		if err != nil {
 			return regions, err
 		}

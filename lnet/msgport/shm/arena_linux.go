@@ -28,6 +28,7 @@ var errBadRegion = errors.New("no such registered region")
 type regionTable [maxRegions]struct {
 	region         atomic.Uint64 // zero while free
 	offset, length atomic.Uint32
+	address        atomic.Uint64 // in the owner's process, or zero for memory in the arena
 }
 
 // arena is the memory that a port's peers may read.
@@ -46,6 +47,7 @@ type arena struct {
 type entry struct {
 	region msgport.Region
 	staged []byte
+	lent   []byte // kept from the collector while a peer reads it where it lies
 }
 
 func newArena() (*arena, error) {
@@ -84,8 +86,8 @@ func (a *arena) alloc(size int) ([]byte, error) {
 	return memory, nil
 }
 
-// Register implements msgport.Port.
-func (a *arena) Register(memory []byte) (msgport.Region, error) {
+// register copies memory that is not the arena's, unless the reader can reach it.
+func (a *arena) register(memory []byte, reachable bool) (msgport.Region, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.memory == nil {
@@ -100,7 +102,9 @@ func (a *arena) Register(memory []byte) (msgport.Region, error) {
 	index := a.free[len(a.free)-1]
 	e := entry{region: msgport.Region((rand.Uint64()>>17+1)*maxRegions + uint64(index))}
 	offset, inPlace := offsetIn(a.memory, memory)
-	if !inPlace {
+	if !inPlace && reachable {
+		e.lent = memory
+	} else if !inPlace {
 		var err error
 		if e.staged, err = a.stage(memory); err != nil {
 			return 0, err
@@ -111,6 +115,7 @@ func (a *arena) Register(memory []byte) (msgport.Region, error) {
 	shared := &view[regionTable](a.memory)[index]
 	shared.offset.Store(uint32(offset))
 	shared.length.Store(uint32(len(memory)))
+	shared.address.Store(addressOf(e.lent))
 	shared.region.Store(uint64(e.region))
 	return e.region, nil
 }
@@ -147,18 +152,22 @@ func (a *arena) deregister(region msgport.Region) {
 	a.free, a.entries[index] = append(a.free, index), entry{}
 }
 
-// readRegion copies from a peer's arena. It checks the handle again afterwards,
-// because the owner may take the memory back at any moment.
-func readRegion(arena []byte, region msgport.Region, offset int, dst []byte) error {
+// readRegion copies from a peer's arena or process. It checks the handle again
+// afterwards, because the owner may take the memory back at any moment.
+func readRegion(arena []byte, owner process, region msgport.Region, offset int, dst []byte) error {
 	shared := &view[regionTable](arena)[region%maxRegions]
 	if region == 0 || shared.region.Load() != uint64(region) {
 		return errBadRegion
 	}
-	start, length := int(shared.offset.Load()), int(shared.length.Load())
-	if offset < 0 || offset > length-len(dst) || start+length > len(arena) {
+	start, length, address := int(shared.offset.Load()), int(shared.length.Load()), shared.address.Load()
+	if offset < 0 || offset > length-len(dst) || address == 0 && start+length > len(arena) {
 		return errors.New("read past the end of a region")
 	}
-	copy(dst, arena[start+offset:])
+	if address == 0 {
+		copy(dst, arena[start+offset:])
+	} else if err := owner.read(address+uint64(offset), dst); err != nil {
+		return err
+	}
 	var fence atomic.Uint32
 	fence.Add(1) // keeps the copy's loads ahead of the next one
 	if shared.region.Load() != uint64(region) {

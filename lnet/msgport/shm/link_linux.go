@@ -18,7 +18,7 @@ import (
 
 const (
 	greetingMagic   = 0x68646c73
-	greetingVersion = 1
+	greetingVersion = 2
 	greetingTimeout = 5 * time.Second
 )
 
@@ -37,7 +37,9 @@ func (g *greeting) layout(c *wire.Codec) {
 // link is one direction between two ports.
 type link struct {
 	sock *net.UnixConn
-	from lnet.NID // at the receiving end
+	// These are known at the receiving end.
+	from   lnet.NID
+	sender process
 
 	mu    sync.RWMutex // keeps the memory mapped; a sender holds it alone
 	ring  []byte       // nil once closed
@@ -53,7 +55,7 @@ func (p *Port) dial(to lnet.NID) (*link, error) {
 		return nil, fmt.Errorf("no process of this user has the port %v: %w", to, err)
 	}
 	l := &link{sock: sock}
-	if err = sameUser(sock); err == nil {
+	if _, err = sameUser(sock); err == nil {
 		err = l.greet(p.nid, p.arena.fd)
 	}
 	if err != nil {
@@ -70,6 +72,7 @@ func (l *link) greet(from lnet.NID, arena int) error {
 	}
 	defer unix.Close(fd)
 	l.ring = ring
+	offerProbe(ring)
 	out := wire.Encoder(nil)
 	(&greeting{from}).layout(&out)
 	_, _, err = l.sock.WriteMsgUnix(out.Bytes(), unix.UnixRights(fd, arena), nil)
@@ -77,8 +80,9 @@ func (l *link) greet(from lnet.NID, arena int) error {
 }
 
 // hear reads the greeting, and maps the memory that came with it.
-func (l *link) hear() error {
-	if err := errors.Join(sameUser(l.sock), l.sock.SetReadDeadline(time.Now().Add(greetingTimeout))); err != nil {
+func (l *link) hear() (err error) {
+	l.sender, err = sameUser(l.sock)
+	if err := errors.Join(err, l.sock.SetReadDeadline(time.Now().Add(greetingTimeout))); err != nil {
 		return err
 	}
 	text, control := make([]byte, 64), make([]byte, unix.CmsgSpace(2*4))
@@ -99,24 +103,35 @@ func (l *link) hear() error {
 		return errors.New("bad greeting")
 	}
 	if l.ring, err = mapSegment(fds[0], ringSize, unix.PROT_READ|unix.PROT_WRITE); err == nil {
+		l.sender.probe(l.ring)
 		l.arena, err = mapSegment(fds[1], arenaSize, unix.PROT_READ)
 	}
 	l.from = g.from
 	return errors.Join(err, l.sock.SetReadDeadline(time.Time{}))
 }
 
-// sameUser stands in for the permissions that an abstract socket lacks.
-func sameUser(sock *net.UnixConn) error {
+// sameUser stands in for the permissions that an abstract socket lacks, and
+// returns the process at the other end.
+func sameUser(sock *net.UnixConn) (process, error) {
 	raw, err := sock.SyscallConn()
 	if err != nil {
-		return err
+		return 0, err
 	}
 	var peer *unix.Ucred
 	closed := raw.Control(func(fd uintptr) { peer, err = unix.GetsockoptUcred(int(fd), unix.SOL_SOCKET, unix.SO_PEERCRED) })
-	if err = errors.Join(closed, err); err == nil && int(peer.Uid) != os.Geteuid() {
-		err = fmt.Errorf("the port belongs to user %d", peer.Uid)
+	if err := errors.Join(closed, err); err != nil {
+		return 0, err
+	} else if int(peer.Uid) != os.Geteuid() {
+		return 0, fmt.Errorf("the port belongs to user %d", peer.Uid)
 	}
-	return err
+	return process(peer.Pid), nil
+}
+
+// reachable reports whether the link's receiver can read this process.
+func (l *link) reachable() bool {
+	l.mu.RLock()
+	defer l.mu.RUnlock()
+	return l.ring != nil && view[ring](l.ring).reachable.Load()
 }
 
 func (l *link) send(msg []byte) error {
@@ -139,7 +154,7 @@ func (l *link) get(region msgport.Region, offset int, dst []byte) error {
 	if l.arena == nil {
 		return errPeerGone
 	}
-	return readRegion(l.arena, region, offset, dst)
+	return readRegion(l.arena, l.sender, region, offset, dst)
 }
 
 func (l *link) close() {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/heddle-fabric/heddle/lnet"
+	"github.com/heddle-fabric/heddle/lnet/msgport"
 )
 
 // Port is a msgport.Port.
@@ -75,6 +76,14 @@ func (p *Port) Send(to lnet.NID, msg []byte) error {
 		return err
 	}
 	return l.send(msg)
+}
+
+// Register implements msgport.Port.
+func (p *Port) Register(reader lnet.NID, memory []byte) (msgport.Region, error) {
+	p.mu.Lock()
+	l := p.outbound[reader]
+	p.mu.Unlock()
+	return p.register(memory, len(memory) >= minDirect && l != nil && l.reachable())
 }
 
 func (p *Port) linkTo(to lnet.NID) (*link, error) {

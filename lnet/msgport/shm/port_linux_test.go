@@ -9,8 +9,11 @@ import (
 	"math/rand/v2"
 	"os"
 	"os/exec"
+	"runtime"
 	"testing"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/heddle-fabric/heddle/lnet"
 	"github.com/heddle-fabric/heddle/lnet/drivertest"
@@ -37,7 +40,7 @@ func driver(fabric string, nid lnet.NID) *msgport.Driver {
 
 func content() []byte { return drivertest.Random(rand.New(rand.NewPCG(1, 1)), lnet.MaxPayload) }
 
-// TestMain doubles as another process, which offers content from its arena.
+// TestMain doubles as another process, which offers content from its arena and its heap.
 func TestMain(m *testing.M) {
 	fabric := os.Getenv(childFabric)
 	if fabric == "" {
@@ -47,7 +50,7 @@ func TestMain(m *testing.M) {
 	node := must(lnet.Open(lnet.Config{Drivers: []lnet.Driver{must(msgport.New(port, msgport.Config{}))}}))
 	memory := must(port.Alloc(lnet.MaxPayload))
 	copy(memory, content())
-	must(node.Attach(lnet.Match{Portal: 1}, lnet.Descriptor{Data: lnet.Scatter{memory[:1000], memory[1000:]}, Get: true}))
+	must(node.Attach(lnet.Match{Portal: 1}, lnet.Descriptor{Data: lnet.Scatter{memory[:1000], content()[1000:500_000], memory[500_000:]}, Get: true}))
 	fmt.Println("ready")
 	must(io.ReadAll(os.Stdin))
 }
@@ -98,24 +101,47 @@ func TestAProcessKilledMidTransferAndRestarted(t *testing.T) {
 }
 
 func TestRegionsAreChecked(t *testing.T) {
-	a := must(newArena())
-	defer a.close()
-	stale := must(a.Register([]byte("old")))
-	a.Deregister(stale)
-	region := must(a.Register([]byte("abcdef"))) // in the same entry
-	a.Deregister(stale)
-	got := make([]byte, 4)
-	if err := readRegion(a.memory, region, 2, got); err != nil || string(got) != "cdef" {
-		t.Errorf("read %q, %v", got, err)
+	self := process(os.Getpid())
+	for _, reachable := range []bool{false, true} {
+		a, got := must(newArena()), make([]byte, 4)
+		defer a.close()
+		if reachable && self.read(addressOf(got), got) != nil {
+			t.Skip("process_vm_readv is not allowed here")
+		}
+		stale := must(a.register([]byte("old"), reachable))
+		a.Deregister(stale)
+		region := must(a.register([]byte("abcdef"), reachable)) // in the same entry
+		a.Deregister(stale)
+		if err := readRegion(a.memory, self, region, 2, got); err != nil || string(got) != "cdef" {
+			t.Errorf("read %q, %v", got, err)
+		}
+		for name, err := range map[string]error{
+			"a stale region":    readRegion(a.memory, self, stale, 0, got[:1]),
+			"region zero":       readRegion(a.memory, self, 0, 0, nil),
+			"past the end":      readRegion(a.memory, self, region, 3, got),
+			"a negative offset": readRegion(a.memory, self, region, -1, got),
+		} {
+			if err == nil {
+				t.Errorf("%s was read", name)
+			}
+		}
 	}
-	for name, err := range map[string]error{
-		"a stale region":    readRegion(a.memory, stale, 0, got[:1]),
-		"region zero":       readRegion(a.memory, 0, 0, nil),
-		"past the end":      readRegion(a.memory, region, 3, got),
-		"a negative offset": readRegion(a.memory, region, -1, got),
-	} {
-		if err == nil {
-			t.Errorf("%s was read", name)
+}
+
+func TestTheHeapIsCopiedOnlyForAReaderThatCannotReachIt(t *testing.T) {
+	segment, fd, _ := newSegment(ringSize)
+	defer unix.Close(fd)
+	offerProbe(segment)
+	p := must(Open(newFabric(), one))
+	defer p.Close()
+	p.outbound[two] = &link{ring: segment}
+	for _, reader := range []process{process(os.Getpid()), 0} {
+		reader.probe(segment)
+		before, allowed := p.top, reader.read(addressOf(segment), make([]byte, 1)) == nil
+		region, got := must(p.Register(two, content())), make([]byte, lnet.MaxPayload)
+		runtime.GC()
+		if err := readRegion(p.memory, reader, region, 0, got); err != nil || !bytes.Equal(got, content()) || allowed != (p.top == before) {
+			t.Errorf("process %d: %v, with %d bytes copied", reader, err, p.top-before)
 		}
 	}
 }
@@ -125,7 +151,7 @@ func TestStagingMemoryIsReused(t *testing.T) {
 	defer a.close()
 	before := a.top
 	for range 100 {
-		a.Deregister(must(a.Register(make([]byte, 5000))))
+		a.Deregister(must(a.register(make([]byte, 5000), false)))
 	}
 	if grown := a.top - before; grown != 8192 || len(a.entries) != 1 {
 		t.Errorf("the arena grew by %d bytes and %d entries", grown, len(a.entries))

@@ -20,8 +20,12 @@ type ring struct {
 	_       [lineSize - 4]byte
 	read    atomic.Uint32
 	asleep  atomic.Bool // the reader wants a byte on the socket
-	_       [lineSize - 8]byte
-	slots   [ringSlots]struct {
+	// reachable says that the reader can read the writer's process: it found the
+	// nonce at nonceAt, which is where the writer has this ring mapped.
+	reachable      atomic.Bool
+	nonce, nonceAt atomic.Uint64
+	_              [lineSize - 32]byte
+	slots          [ringSlots]struct {
 		length atomic.Uint32
 		data   [msgport.BufferSize]byte
 	}
