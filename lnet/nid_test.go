@@ -2,7 +2,9 @@ package lnet
 
 import (
 	"encoding/hex"
+	"errors"
 	"fmt"
+	"net/netip"
 	"strings"
 	"testing"
 
@@ -35,21 +37,29 @@ func TestNIDTextAndBytes(t *testing.T) {
 
 func TestParseNIDs(t *testing.T) {
 	for list, want := range map[string]string{
-		"10.0.[1-2].[2-6/2, 9]@o2ib":    "[10.0.1.2@o2ib 10.0.1.4@o2ib 10.0.1.6@o2ib 10.0.1.9@o2ib 10.0.2.2@o2ib 10.0.2.4@o2ib 10.0.2.6@o2ib 10.0.2.9@o2ib]",
-		"[7-8]@gni,::1@tcp\r\n\t7@gni ": "[7@gni 8@gni ::1@tcp]",
-		"10.0.0.5/31@tcp1":              "[10.0.0.4@tcp1 10.0.0.5@tcp1]",
-		"10.0.0.[1-256]@tcp":            `"1-256" is not`,
-		"10.0.0.[5-1]@tcp":              `"5-1" is not`,
-		"10.0.0.[1-5/0]@tcp":            `"1-5/0" is not`,
-		"10.0.0.[1-5@tcp":               `"[1-5" is not`,
-		"10.0.[1]@tcp":                  "four parts",
-		"10.0.0.1@ib":                   `unknown network "ib"`,
-		"10.0.0.1@tcp65536":             "unknown network",
-		"oss1@tcp":                      "is an IP address",
-		"10.*.*.*@tcp":                  "more than 65536",
-		"*@gni":                         "more than 65536",
-		"::/0@tcp":                      "more than 65536",
-		"10.0.*.*@tcp 10.1.0.1@tcp":     "more than 65536",
+		"10.0.[1-2].[2-6/2, 9]@o2ib":                        "[10.0.1.2@o2ib 10.0.1.4@o2ib 10.0.1.6@o2ib 10.0.1.9@o2ib 10.0.2.2@o2ib 10.0.2.4@o2ib 10.0.2.6@o2ib 10.0.2.9@o2ib]",
+		"[7-8]@gni,::1@tcp\r\n\t7@gni ":                     "[7@gni 8@gni ::1@tcp]",
+		"10.0.0.5/31@tcp1":                                  "[10.0.0.4@tcp1 10.0.0.5@tcp1]",
+		"10.0.0.1@tcp:10.0.0.2@tcp":                         "[10.0.0.1@tcp 10.0.0.2@tcp]",
+		"10.0.0.1@o2ib0,10.1.0.1@tcp:10.0.0.2@o2ib:/fs/a:b": "[10.0.0.1@o2ib 10.1.0.1@tcp 10.0.0.2@o2ib] <nil>",
+		"10.0.0.1:10.0.0.2:/fs":                             "[10.0.0.1@tcp 10.0.0.2@tcp] <nil>",
+		"fd00::1@tcp1:fd00::2@tcp1:/fs fd00::3:/fs fd00::":  "[fd00::1@tcp1 fd00::2@tcp1 fd00::3@tcp fd00::@tcp] <nil>",
+		"12345-10.0.0.1@o2ib":                               "[10.0.0.1@o2ib]",
+		"fd00::zz@tcp":                                      `"fd00::zz@tcp"`,
+		"/fs":                                               `"/fs"`,
+		":/fs":                                              "is an IP address",
+		"10.0.0.[1-256]@tcp":                                `"1-256" is not`,
+		"10.0.0.[5-1]@tcp":                                  `"5-1" is not`,
+		"10.0.0.[1-5/0]@tcp":                                `"1-5/0" is not`,
+		"10.0.0.[1-5@tcp":                                   `"[1-5" is not`,
+		"10.0.[1]@tcp":                                      "four parts",
+		"10.0.0.1@ib":                                       `unknown network "ib"`,
+		"10.0.0.1@tcp65536":                                 "unknown network",
+		"oss1@tcp":                                          "is an IP address",
+		"10.*.*.*@tcp":                                      "more than 65536",
+		"*@gni":                                             "more than 65536",
+		"::/0@tcp":                                          "more than 65536",
+		"10.0.*.*@tcp 10.1.0.1@tcp":                         "more than 65536",
 	} {
 		nids, err := ParseNIDs(list)
 		if got := fmt.Sprint(nids, err); !strings.Contains(got, want) {
@@ -58,10 +68,32 @@ func TestParseNIDs(t *testing.T) {
 	}
 }
 
+func TestResolveNIDs(t *testing.T) {
+	hosts := map[string]string{"mds1": "10.0.0.1", "mds2-ib0.example.org": "10.0.0.2", "3par": "10.0.0.3"}
+	lookUp := func(host string) (netip.Addr, error) {
+		if hosts[host] == "" {
+			return netip.Addr{}, errors.New("no such host")
+		}
+		return netip.ParseAddr(hosts[host])
+	}
+	for list, want := range map[string]string{
+		"mds1@o2ib,mds1@tcp1:mds2-ib0.example.org@o2ib:/fs": "[10.0.0.1@o2ib 10.0.0.1@tcp1 10.0.0.2@o2ib] <nil>",
+		"mds1:3par:/fs 10.0.0.1":                            "[10.0.0.1@tcp 10.0.0.3@tcp] <nil>",
+		"mds9@tcp":                                          `NID "mds9@tcp": no such host`,
+		"10.0.0.256@tcp":                                    "is an IP address",
+		"mds1@gni":                                          "is a 32-bit number",
+	} {
+		if got := fmt.Sprint(ResolveNIDs(list, lookUp)); !strings.Contains(got, want) {
+			t.Errorf("%q: got %s, want %s", list, got, want)
+		}
+	}
+}
+
 func FuzzParseNIDs(f *testing.F) {
 	f.Add("10.0.[1-2].[2-6/2,9]@o2ib3 fd00::/126@tcp,0x10@gni")
+	f.Add("mds1@o2ib,fd00::1@tcp:10.0.0.2:/fs")
 	f.Fuzz(func(t *testing.T, list string) {
-		nids, _ := ParseNIDs(list)
+		nids, _ := ResolveNIDs(list, func(string) (netip.Addr, error) { return netip.IPv6Loopback(), nil })
 		if len(nids) > MaxNIDs {
 			t.Fatalf("%d NIDs", len(nids))
 		}

@@ -15,14 +15,19 @@ const MaxNIDs = 1 << 16
 var errTooManyNIDs = fmt.Errorf("more than %d NIDs", MaxNIDs)
 
 // ParseNIDs expands a list of NIDs and ranges as Lustre writes them, such as
-// "10.0.[1-4].[2-20/2,31]@o2ib 10.1.0.*@tcp,10.2.0.0/28@tcp1 [1-8]@gni".
+// "10.0.[1-4].[2-20/2,31]@o2ib 10.1.0.*@tcp,10.2.0.0/28@tcp1 [1-8]@gni", or of mount
+// sources, such as "10.0.0.1@o2ib,10.1.0.1@tcp:10.0.0.2@o2ib:/scratch".
 // The result keeps the list's order and names each NID once.
-func ParseNIDs(list string) ([]NID, error) {
+func ParseNIDs(list string) ([]NID, error) { return ResolveNIDs(list, nil) }
+
+// ResolveNIDs is ParseNIDs for a list that may have host names in place of
+// addresses, such as "mds1@o2ib:mds2@o2ib:/scratch".
+func ResolveNIDs(list string, lookUp func(host string) (netip.Addr, error)) ([]NID, error) {
 	var nids []NID
 	seen := map[NID]bool{}
 	room := MaxNIDs
 	for _, item := range splitList(list) {
-		expanded, err := expand(item, room)
+		expanded, err := expand(item, room, lookUp)
 		if err != nil {
 			return nil, err
 		}
@@ -37,8 +42,8 @@ func ParseNIDs(list string) ([]NID, error) {
 	return nids, nil
 }
 
-// splitList cuts at spaces and commas outside brackets.
-func splitList(list string) []string {
+// splitList cuts at spaces and commas outside brackets, and between failover partners.
+func splitList(list string) (items []string) {
 	var spaced strings.Builder
 	inside := false
 	for _, r := range list {
@@ -51,10 +56,39 @@ func splitList(list string) []string {
 		}
 		spaced.WriteRune(r)
 	}
-	return strings.Fields(spaced.String())
+	for word := range strings.FieldsSeq(spaced.String()) {
+		items = appendPartners(items, word)
+	}
+	return items
 }
 
-func expand(item string, room int) ([]NID, error) {
+// appendPartners cuts at the colons that are no part of an IPv6 address, and drops
+// the file system's name.
+func appendPartners(items []string, word string) []string {
+	for first := true; word != "" && (first || word[0] != '/'); first = false {
+		address, _, _ := strings.Cut(word, "@")
+		address, _, _ = strings.Cut(address, "/")
+		if !strings.HasSuffix(address, "::") {
+			address = strings.TrimSuffix(address, ":")
+		}
+		skip := 0
+		if _, err := netip.ParseAddr(address); err == nil || strings.Contains(address, "::") {
+			skip = len(address)
+		}
+		rest, after, _ := strings.Cut(word[skip:], ":")
+		// lctl ping puts the PID before each NID.
+		items, word = append(items, strings.TrimPrefix(word[:skip]+rest, "12345-")), after
+	}
+	return items
+}
+
+// isHostName leaves out a mistyped address, which ends in a number.
+func isHostName(s string) bool {
+	last := s[strings.LastIndexByte(strings.TrimSuffix(s, "."), '.')+1:]
+	return strings.ContainsFunc(last, unicode.IsLetter) && !strings.ContainsAny(s, ":[*/%")
+}
+
+func expand(item string, room int, lookUp func(string) (netip.Addr, error)) ([]NID, error) {
 	address, net, err := splitNID(item)
 	if err != nil {
 		return nil, err
@@ -63,6 +97,12 @@ func expand(item string, room int) ([]NID, error) {
 	switch {
 	case room == 0:
 		err = errTooManyNIDs
+	case lookUp != nil && net.Type.usesIP() && isHostName(address):
+		addr, err := lookUp(address)
+		if err != nil {
+			return nil, fmt.Errorf("NID %q: %w", item, err)
+		}
+		return []NID{IPNID(addr, net)}, nil
 	case strings.ContainsAny(address, "[*"):
 		nids, err = expandPattern(address, net, room)
 	case strings.Contains(address, "/") && net.Type.usesIP():
