@@ -25,6 +25,8 @@ type Request struct {
 	// Source, if set, fixes the local interface and forbids the use of the
 	// peer's other NIDs.
 	Source NID
+	// Via, if set, is the one router that may be used.
+	Via NID
 }
 
 // OpError is the failure of a PUT or GET.

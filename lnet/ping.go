@@ -31,9 +31,14 @@ func (n *Node) servePings() error {
 
 // Ping asks a node for its interfaces.
 func (n *Node) Ping(ctx context.Context, nid NID) (*PingBuffer, error) {
-	reply, err := n.getPingBuffer(ctx, nid, usualPingBuffer)
+	return n.PingVia(ctx, nid, NID{})
+}
+
+// PingVia is Ping through one of the node's routers, or with a zero NID through any.
+func (n *Node) PingVia(ctx context.Context, nid, router NID) (*PingBuffer, error) {
+	reply, err := n.getPingBuffer(ctx, nid, router, usualPingBuffer)
 	if len(reply) == usualPingBuffer {
-		reply, err = n.getPingBuffer(ctx, nid, maxPingBuffer)
+		reply, err = n.getPingBuffer(ctx, nid, router, maxPingBuffer)
 	}
 	if err != nil {
 		return nil, err
@@ -49,9 +54,9 @@ func (n *Node) Ping(ctx context.Context, nid NID) (*PingBuffer, error) {
 	return &p, nil
 }
 
-func (n *Node) getPingBuffer(ctx context.Context, nid NID, size int) ([]byte, error) {
+func (n *Node) getPingBuffer(ctx context.Context, nid, router NID, size int) ([]byte, error) {
 	buf := make([]byte, size)
-	length, err := n.Get(ctx, Request{To: nid.Lustre(), Portal: PingPortal, MatchBits: PingMatchBits, Data: Scatter{buf}})
+	length, err := n.Get(ctx, Request{To: nid.Lustre(), Via: router, Portal: PingPortal, MatchBits: PingMatchBits, Data: Scatter{buf}})
 	return buf[:length], err
 }
 

@@ -18,8 +18,12 @@ const (
 	probeTimeout  = 5 * time.Second
 )
 
-// ErrNoRoute says that no interface or router leads to a NID's network.
-var ErrNoRoute = errors.New("no interface or router leads to its network")
+var (
+	// ErrNoRoute says that no interface or router leads to a NID's network.
+	ErrNoRoute = errors.New("no interface or router leads to its network")
+	// ErrSelf says that a message was addressed to its sender.
+	ErrSelf = errors.New("is this node")
+)
 
 type railKey struct {
 	local     *netInterface
@@ -98,7 +102,7 @@ func (n *Node) choosePath(req *Request, tried []*rail, now time.Time) (path, err
 		return cmp.Or(b.health-a.health, a.users-b.users, cmp.Compare(a.turn, b.turn))
 	})
 	if best.neighbour == best.local.id {
-		return path{}, fmt.Errorf("%v is this node", best.neighbour)
+		return path{}, fmt.Errorf("%v %w", best.neighbour, ErrSelf)
 	}
 	n.turn++
 	best.turn = n.turn
@@ -130,7 +134,7 @@ func (n *Node) appendPaths(paths []path, req *Request) []path {
 	for _, route := range n.cfg.Routes {
 		// A router hangs up on a message for the network that it came from.
 		behind := req.To.NID.Net
-		if (route.Net == behind || route.Net == Net{}) && route.Via.Net != behind {
+		if (route.Net == behind || route.Net == Net{}) && route.Via.Net != behind && (req.Via.IsZero() || req.Via == route.Via) {
 			add(route.Via.Lustre(), req.To.NID)
 		}
 	}

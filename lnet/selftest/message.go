@@ -1,6 +1,7 @@
 // Package selftest measures an LNet path with the protocol of Lustre's
 // lnet_selftest module. Run drives a server, which may be a Lustre node with
-// that module loaded; a Server answers Run or Lustre's lst.
+// that module loaded, and RunRound has such nodes test each other. A Server
+// answers those, or Lustre's lst.
 package selftest
 
 import (
@@ -86,6 +87,7 @@ const (
 	OK          Status = 0
 	NotFound    Status = 2
 	NoSession   Status = 3
+	NoMemory    Status = 12
 	Busy        Status = 16
 	Invalid     Status = 22
 	BadFeatures Status = 71
@@ -101,6 +103,8 @@ func (s Status) Error() string {
 		return "no such session, batch or test (ENOENT)"
 	case NoSession:
 		return "no such session (ESRCH)"
+	case NoMemory:
+		return "out of memory, or over a limit (ENOMEM)"
 	case Busy:
 		return "busy with another session (EBUSY)"
 	case Invalid:
@@ -138,6 +142,7 @@ type Message struct {
 
 	Batch              uint64
 	BatchOp, TestIndex uint32
+	Active             uint32 // tests of a batch, or streams of a test
 	Test               Test
 	Counters           Counters
 
@@ -154,12 +159,13 @@ type Message struct {
 type Test struct {
 	Service                     Service
 	Loops, Concurrency, Targets uint32
-	IsClient                    uint8
+	IsClient, StopOnError       uint8
 }
 
 // Counters are the part of a Statistics reply that a Server fills.
 type Counters struct {
-	RunningMillis, BulkErrors          uint32
+	RunningMillis, ActiveBatches       uint32
+	BulkErrors, PingErrors             uint32
 	Errors, Sent, Received, Dropped    uint32
 	BulkGot, BulkPut                   uint64
 	LNetSent, LNetReceived, LNetDrops  uint32
@@ -252,7 +258,7 @@ func (m *Message) layoutRequest(c *wire.Codec) {
 		wire.U64(c, "batch", &m.Batch)
 		wire.U32(c, "operation (1 run, 2 stop, 3 query)", &m.BatchOp)
 		wire.U32(c, "test index", &m.TestIndex)
-		ignored32(c, "argument")
+		wire.U32(c, "force", &m.Force)
 	case AddTest:
 		m.layoutTest(c)
 	case Statistics:
@@ -280,7 +286,8 @@ func (m *Message) layoutReply(c *wire.Codec) {
 		}
 		c.Text("session name", nameSize, &m.Name)
 	case Batch:
-		ignored32(c, "active tests", "time left")
+		wire.U32(c, "active tests", &m.Active)
+		ignored32(c, "time left")
 	case Statistics:
 		m.Counters.layout(c)
 	case Ping:
@@ -307,7 +314,7 @@ func (m *Message) layoutTest(c *wire.Codec) {
 	wire.U32(c, "loops", &m.Test.Loops)
 	wire.U32(c, "concurrency", &m.Test.Concurrency)
 	wire.U8(c, "is client", &m.Test.IsClient)
-	wire.U8(c, "stop on error", new(uint8))
+	wire.U8(c, "stop on error", &m.Test.StopOnError)
 	wire.U32(c, "targets", &m.Test.Targets)
 	if m.Test.Service != Bulk || m.Features&featureBulkBytes == 0 {
 		return
@@ -322,9 +329,10 @@ func (m *Message) layoutTest(c *wire.Codec) {
 
 func (n *Counters) layout(c *wire.Codec) {
 	wire.U32(c, "session age in ms", &n.RunningMillis)
-	ignored32(c, "active batches", "zombie sessions")
+	wire.U32(c, "active batches", &n.ActiveBatches)
+	ignored32(c, "zombie sessions")
 	wire.U32(c, "bulk errors", &n.BulkErrors)
-	ignored32(c, "ping errors")
+	wire.U32(c, "ping errors", &n.PingErrors)
 	wire.U32(c, "RPC errors", &n.Errors)
 	wire.U32(c, "RPCs sent", &n.Sent)
 	wire.U32(c, "RPCs received", &n.Received)

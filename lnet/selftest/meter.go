@@ -64,11 +64,13 @@ func (m *meter) percentile(fraction float64) time.Duration {
 func (m *meter) result(size int) Result {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	elapsed := max(time.Since(m.start), 1)
-	rate := float64(m.count) / elapsed.Seconds()
-	return Result{
-		Requests: m.count, Bytes: m.count * int64(size), Elapsed: elapsed,
-		RequestsPerSecond: rate, BytesPerSecond: rate * float64(size),
-		Latency: Latency{m.min, m.percentile(.5), m.percentile(.9), m.percentile(.99), m.percentile(.999), m.max},
-	}
+	r := newResult(m.count, size, time.Since(m.start))
+	r.Latency = Latency{m.min, m.percentile(.5), m.percentile(.9), m.percentile(.99), m.percentile(.999), m.max}
+	return r
+}
+
+func newResult(requests int64, size int, elapsed time.Duration) Result {
+	elapsed = max(elapsed, 1)
+	rate := float64(requests) / elapsed.Seconds()
+	return Result{Requests: requests, Bytes: requests * int64(size), Elapsed: elapsed, RequestsPerSecond: rate, BytesPerSecond: rate * float64(size)}
 }

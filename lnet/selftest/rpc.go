@@ -18,6 +18,8 @@ type client struct {
 	node    *lnet.Node
 	server  lnet.ProcessID
 	timeout time.Duration
+	// source and via, if set, fix the local interface and the router.
+	source, via lnet.NID
 }
 
 // call sends a request and waits for its reply. If bulk is not nil, the server
@@ -35,14 +37,15 @@ func (c *client) call(ctx context.Context, request Message, bulk []byte) (*Messa
 	var moved <-chan lnet.Event
 	if bulk != nil {
 		request.BulkID = lnet.MatchBits(rand.Uint64())
-		md := lnet.Descriptor{Data: lnet.Scatter{bulk}, Put: request.Direction == Read, Get: request.Direction == Write}
+		incoming := request.Service == Bulk && request.Direction == Read
+		md := lnet.Descriptor{Data: lnet.Scatter{bulk}, Put: incoming, Get: !incoming}
 		if moved, entry, err = c.expect(request.BulkID, md); err != nil {
 			return nil, err
 		}
 		defer entry.Unlink()
 	}
 	service := request.Service
-	put := lnet.Request{To: c.server, Portal: service.portal(), MatchBits: lnet.MatchBits(service), Data: request.encode()}
+	put := lnet.Request{To: c.server, Source: c.source, Via: c.via, Portal: service.portal(), MatchBits: lnet.MatchBits(service), Data: request.encode()}
 	if _, err := c.node.Put(ctx, put); err != nil {
 		return nil, err
 	}

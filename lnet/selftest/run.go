@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"sync/atomic"
 	"time"
 
@@ -14,7 +13,10 @@ import (
 	"github.com/heddle-fabric/heddle/lnet"
 )
 
-const progressInterval = 250 * time.Millisecond
+const (
+	progressInterval = 250 * time.Millisecond
+	onlyBatch        = 1
+)
 
 // Options describe a run. The zero Options pings for ten seconds.
 type Options struct {
@@ -31,6 +33,9 @@ type Options struct {
 	Duration time.Duration
 	// Timeout is the wait for one reply (default 10 s).
 	Timeout time.Duration
+	// Via, if set, is the one router that requests go through. The way back is the
+	// server's choice.
+	Via lnet.NID
 	// Progress, if set, gets the figures so far a few times a second.
 	Progress func(Result)
 }
@@ -68,6 +73,16 @@ func checkBulk(direction Direction, check Check, size int) error {
 	return nil
 }
 
+// targetTest is the test for a server that the given number of sources will load.
+func (o Options) targetTest(session SessionID, sources int) Message {
+	// For a target, the loop count only says how many request buffers to post.
+	test := Test{Service: Bulk, Loops: uint32(sources * o.Concurrency), Concurrency: uint32(o.Concurrency)}
+	if o.Direction == 0 {
+		test.Service = Ping
+	}
+	return Message{Service: AddTest, Session: session, Batch: onlyBatch, Test: test, Direction: o.Direction, Check: o.Check, Length: uint32(o.Size)}
+}
+
 // run is one test in progress.
 type run struct {
 	client
@@ -77,68 +92,25 @@ type run struct {
 	meter   meter
 }
 
-// Run tests the path to a server, in a session of its own: a server that is in
-// another's session is left alone. It stops at the first failure or when ctx
+// Run tests the path to a server, in a session of its own: a Lustre node that is
+// in another's session is left alone. It stops at the first failure or when ctx
 // ends, and either way returns what was measured until then.
 func Run(ctx context.Context, node *lnet.Node, server lnet.NID, opts Options) (_ Result, err error) {
 	if opts, err = opts.WithDefaults(); err != nil {
 		return Result{}, err
 	}
-	console := node.NIDs()[0]
-	if console.IsLarge() || server.IsLarge() {
-		return Result{}, errors.New("the selftest protocol has no room for an IPv6 NID")
-	}
-	r := &run{
-		client:  client{node, server.Lustre(), opts.Timeout},
-		opts:    opts,
-		session: SessionID{console, newStamp()},
-	}
-	defer func() { err = r.removeSession(ctx, err) }()
-	if err := r.makeSession(ctx); err != nil {
+	r := &run{client: client{node: node, server: server.Lustre(), timeout: opts.Timeout, via: opts.Via}, opts: opts}
+	if r.session, err = newSession(node, server); err != nil {
 		return Result{}, err
 	}
-	if _, err := r.call(ctx, r.testRequest(), nil); err != nil {
-		return Result{}, fmt.Errorf("add test: %w", err)
+	defer func() { err = r.removeSession(ctx, r.session, err) }()
+	if err := r.makeSession(ctx, r.session); err != nil {
+		return Result{}, err
+	}
+	if err := r.addTest(ctx, opts.targetTest(r.session, 1), nil); err != nil {
+		return Result{}, err
 	}
 	return r.load(ctx)
-}
-
-// newStamp is the time in milliseconds, as Lustre has it, with chance in the top
-// bits: two runs that begin together on one host must not share a session.
-func newStamp() uint64 { return uint64(time.Now().UnixMilli()) | rand.Uint64N(1<<20)<<43 }
-
-func (r *run) makeSession(ctx context.Context) error {
-	reply, err := r.call(ctx, Message{Service: MakeSession, Session: r.session, Name: "heddle"}, nil)
-	if errors.Is(err, Busy) {
-		return fmt.Errorf("%v is %w: %q, from the console %v", r.server, err, reply.Name, reply.Session.Console)
-	} else if err != nil {
-		return fmt.Errorf("make session: %w", err)
-	}
-	return nil
-}
-
-// removeSession follows every outcome, since even an unanswered request may have
-// made a session, which would keep the server busy. It names only our own.
-func (r *run) removeSession(ctx context.Context, outcome error) error {
-	if outcome != nil {
-		r.timeout = min(r.timeout, time.Second)
-	}
-	_, err := r.call(context.WithoutCancel(ctx), Message{Service: RemoveSession, Session: r.session}, nil)
-	if outcome == nil && err != nil {
-		return fmt.Errorf("remove session: %w", err)
-	}
-	return outcome
-}
-
-func (r *run) testRequest() Message {
-	concurrency := uint32(r.opts.Concurrency)
-	// For a server, the loop count only says how many request buffers to post.
-	test := Test{Service: Bulk, Loops: concurrency, Concurrency: concurrency}
-	if r.opts.Direction == 0 {
-		test.Service = Ping
-	}
-	return Message{Service: AddTest, Session: r.session, Batch: 1, Test: test,
-		Direction: r.opts.Direction, Check: r.opts.Check, Length: uint32(r.opts.Size)}
 }
 
 func (r *run) load(ctx context.Context) (Result, error) {
@@ -166,12 +138,7 @@ func (r *run) load(ctx context.Context) (Result, error) {
 }
 
 func (r *run) work(ctx context.Context) error {
-	request := r.ping
-	if r.opts.Direction != 0 {
-		data := make([]byte, r.opts.Size)
-		r.opts.Check.fill(data, patternWord)
-		request = func(ctx context.Context, _ uint32) (time.Duration, error) { return r.transfer(ctx, data) }
-	}
+	request := r.requester(r.opts)
 	for {
 		n := r.issued.Add(1)
 		if r.opts.Count > 0 && n > r.opts.Count || r.opts.Duration > 0 && time.Since(r.meter.start) >= r.opts.Duration {
@@ -183,28 +150,4 @@ func (r *run) work(ctx context.Context) error {
 		}
 		r.meter.record(took)
 	}
-}
-
-func (r *run) ping(ctx context.Context, sequence uint32) (time.Duration, error) {
-	start := time.Now()
-	reply, err := r.call(ctx, Message{Service: Ping, PingMagic: pingMagic, Sequence: sequence,
-		Seconds: uint64(start.Unix()), Nanoseconds: uint64(start.Nanosecond())}, nil)
-	if err == nil && (reply.PingMagic != pingMagic || reply.Sequence != sequence) {
-		err = fmt.Errorf("the reply has magic %#x and sequence %d", reply.PingMagic, reply.Sequence)
-	}
-	return time.Since(start), err
-}
-
-func (r *run) transfer(ctx context.Context, data []byte) (time.Duration, error) {
-	direction, check := r.opts.Direction, r.opts.Check
-	if direction == Read {
-		check.fill(data, poisonWord) // or the last transfer's data would pass
-	}
-	start := time.Now()
-	reply, err := r.call(ctx, Message{Service: Bulk, Direction: direction, Check: check, Length: uint32(len(data))}, data)
-	took := time.Since(start)
-	if err == nil && direction == Read && !check.Passes(data, reply.BigEndian) {
-		err = BadData
-	}
-	return took, err
 }

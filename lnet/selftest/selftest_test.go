@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -15,14 +16,15 @@ import (
 	"github.com/heddle-fabric/heddle/lnet/wire"
 )
 
-// cable is one end of a link in memory that takes a fixed time, and can flip a
-// bit of the bulk data.
+// cable is a node's link to a switch in memory. It takes a fixed time, and can flip a
+// bit of the bulk data, or lose it.
 type cable struct {
 	id       lnet.ProcessID
-	other    *cable
+	bed      *bed
 	receiver lnet.Receiver
 	delay    time.Duration
 	flip     atomic.Int64 // one more than the offset to spoil
+	lose     func(*lnet.Message) bool
 }
 
 func (c *cable) ID() lnet.ProcessID          { return c.id }
@@ -35,35 +37,62 @@ func (c *cable) Send(m *lnet.Message) {
 	if at := c.flip.Load(); at > 0 && len(data) > MessageSize {
 		data[at-1] ^= 1
 	}
-	time.AfterFunc(c.delay, func() { c.other.receiver.Receive(c.id, &m.Header, data) })
+	i := slices.IndexFunc(c.bed.ends, func(end *cable) bool { return end.id == m.To })
+	if i >= 0 && (c.lose == nil || !c.lose(m)) {
+		other := c.bed.ends[i]
+		time.AfterFunc(max(c.delay, other.delay), func() { other.receiver.Receive(c.id, &m.Header, data) })
+	}
 	m.Done(nil)
 }
 
+// bed is a client, on the first cable, and some servers.
 type bed struct {
 	*testing.T
-	ends   [2]*cable
-	client *lnet.Node
-	server lnet.NID
+	ends    []*cable
+	client  *lnet.Node
+	server  lnet.NID // the first
+	nids    []lnet.NID
+	servers []*Server
 }
 
-func onBed(t *testing.T, delay time.Duration, test func(*bed)) {
+func onBed(t *testing.T, delay time.Duration, test func(*bed)) { onWideBed(t, 1, delay, test) }
+
+func onWideBed(t *testing.T, servers int, delay time.Duration, test func(*bed)) {
 	synctest.Test(t, func(t *testing.T) {
 		b := &bed{T: t, server: lnet.MustParseNID("2@gm")}
-		b.ends[0] = &cable{id: lnet.MustParseNID("1@gm").Lustre(), delay: delay}
-		b.ends[1] = &cable{id: b.server.Lustre(), delay: delay, other: b.ends[0]}
-		b.ends[0].other = b.ends[1]
-		b.client, _ = lnet.Open(lnet.Config{Drivers: []lnet.Driver{b.ends[0]}})
-		defer b.client.Close()
-		node, _ := lnet.Open(lnet.Config{Drivers: []lnet.Driver{b.ends[1]}})
-		defer node.Close()
 		var serving sync.WaitGroup
 		defer serving.Wait()
 		ctx, stop := context.WithCancel(t.Context())
 		defer stop()
-		server := NewServer(node, slog.New(slog.DiscardHandler))
-		serving.Go(func() { server.Run(ctx) })
+		for i := range 1 + servers {
+			end := &cable{id: lnet.NumberNID(uint32(1+i), b.server.Net).Lustre(), bed: b, delay: delay}
+			b.ends = append(b.ends, end)
+			node, _ := lnet.Open(lnet.Config{Drivers: []lnet.Driver{end}})
+			defer node.Close()
+			if i == 0 {
+				b.client = node
+				continue
+			}
+			server := NewServer(node, slog.New(slog.DiscardHandler))
+			server.Source = true
+			b.nids, b.servers = append(b.nids, end.id.NID), append(b.servers, server)
+			serving.Go(func() { server.Run(ctx) })
+		}
 		test(b)
 	})
+}
+
+func (b *bed) sessions() (n int) {
+	for _, s := range b.servers {
+		s.mu.Lock()
+		n += len(s.sessions)
+		s.mu.Unlock()
+	}
+	return n
+}
+
+func (b *bed) caller() *client {
+	return &client{node: b.client, server: b.server.Lustre(), timeout: time.Second}
 }
 
 func (b *bed) run(opts Options) (Result, error) { return Run(b.Context(), b.client, b.server, opts) }
@@ -105,21 +134,43 @@ func TestChecksFindWhatTheyCover(t *testing.T) {
 	})
 }
 
-func TestAnothersSessionIsLeftAloneUntilItExpires(t *testing.T) {
-	onBed(t, 0, func(b *bed) {
-		other := client{b.client, b.server.Lustre(), time.Second}
-		theirs := Message{Service: MakeSession, Session: SessionID{lnet.MustParseNID("9@gm"), 1}, Name: "theirs"}
-		if _, err := other.call(b.Context(), theirs, nil); err != nil {
+func TestClientsShareAServerAndAKilledOnesSessionExpires(t *testing.T) {
+	onBed(t, time.Millisecond, func(b *bed) {
+		if err := b.caller().makeSession(b.Context(), SessionID{lnet.MustParseNID("9@gm"), 1}); err != nil {
 			b.Fatal(err)
 		}
-		for range 2 {
-			if _, err := b.run(Options{Count: 1}); !errors.Is(err, Busy) || !strings.Contains(err.Error(), `"theirs", from the console 9@gm`) {
-				b.Errorf("got %v", err)
-			}
+		var clients sync.WaitGroup
+		for i := range 20 {
+			clients.Go(func() {
+				if got, err := b.run(Options{Direction: Direction(i % 3), Size: 4096, Count: int64(5 + i)}); err != nil || got.Requests != int64(5+i) {
+					b.Errorf("client %d: %d requests, then %v", i, got.Requests, err)
+				}
+			})
 		}
-		time.Sleep(SessionTimeout + time.Second)
-		if _, err := b.run(Options{Count: 1}); err != nil {
-			b.Errorf("after the session expired: %v", err)
+		clients.Wait()
+		before := b.sessions()
+		if time.Sleep(SessionTimeout + time.Second); before != 1 || b.sessions() != 0 {
+			b.Errorf("%d sessions were left, and %d after their timeout", before, b.sessions())
+		}
+	})
+}
+
+// A Lustre node holds one session, and says whose.
+func TestABusyNodeIsReportedAndNeverForced(t *testing.T) {
+	onWideBed(t, 0, 0, func(b *bed) {
+		b.ends = append(b.ends, &cable{id: b.server.Lustre(), bed: b})
+		lustre, _ := lnet.Open(lnet.Config{Drivers: []lnet.Driver{b.ends[1]}})
+		defer lustre.Close()
+		lustre.Attach(lnet.Match{Portal: FrameworkPortal, Ignore: 7}, lnet.Descriptor{Allocate: MessageSize, Put: true, Handler: func(e lnet.Event) {
+			var request Message
+			if request.decode(e.Data[0]) != nil || request.Force != 0 {
+				b.Errorf("got %+v", request)
+			}
+			reply := Message{Service: request.Service, IsReply: true, Status: Busy, Session: SessionID{lnet.MustParseNID("9@gm"), 1}, Name: "theirs"}
+			go lustre.Put(b.Context(), lnet.Request{To: e.From, Portal: DataPortal, MatchBits: request.ReplyID, Data: reply.encode()})
+		}})
+		if _, err := b.run(Options{Count: 1}); !errors.Is(err, Busy) || !strings.Contains(err.Error(), `"theirs", from the console 9@gm`) {
+			b.Errorf("got %v", err)
 		}
 	})
 }
@@ -131,8 +182,8 @@ func TestALongRunKeepsItsSessionAndAnInterruptedOneEndsIt(t *testing.T) {
 		if got, err := Run(ctx, b.client, b.server, Options{Duration: time.Hour}); !errors.Is(err, context.DeadlineExceeded) || got.Requests < 370 {
 			b.Errorf("%d requests, then %v", got.Requests, err)
 		}
-		if _, err := b.run(Options{Count: 1}); err != nil {
-			b.Errorf("the next run: %v", err)
+		if b.sessions() != 0 {
+			b.Error("the session is still there")
 		}
 	})
 }
@@ -174,9 +225,10 @@ func FuzzServer(f *testing.F) {
 			t.Errorf("%+v has the wrong size", m)
 		}
 		onBed(t, 0, func(b *bed) {
-			r := run{client: client{b.client, b.server.Lustre(), time.Second}, opts: Options{Direction: Read, Concurrency: 1}, session: session}
-			r.makeSession(b.Context())
-			r.call(b.Context(), r.testRequest(), nil)
+			r := b.caller()
+			r.makeSession(b.Context(), session)
+			r.addTest(b.Context(), Options{Direction: Read, Concurrency: 1}.targetTest(session, 1), nil)
+			b.client.Attach(lnet.Match{Portal: DataPortal, Bits: m.BulkID}, lnet.Descriptor{Data: lnet.Scatter{data}, Get: true, Truncate: true})
 			b.client.Put(b.Context(), lnet.Request{To: r.server, Portal: m.Service.portal(), MatchBits: lnet.MatchBits(m.Service), Data: lnet.Scatter{data}})
 			synctest.Wait()
 			if reply, err := r.call(b.Context(), Message{Service: Debug}, nil); reply == nil {

@@ -23,17 +23,22 @@ const (
 	workers     = 64
 )
 
-// Server answers selftest requests. It holds one session at a time, and is only
-// ever the target of a test: a console cannot make it send load to other nodes.
+// Server answers selftest requests, in any number of sessions at once.
 type Server struct {
+	// Source lets a console make the server send load to other nodes, as every
+	// Lustre node does. Set it before Run, and only if all callers are trusted.
+	Source bool
+
 	node *lnet.Node
 	log  *slog.Logger
 	// The framework has its own queue, so that load cannot keep a console waiting.
 	framework, tests chan lnet.Event
 	dropped          atomic.Uint32
+	tasks            sync.WaitGroup
 
 	mu       sync.Mutex
-	session  *session
+	sessions map[SessionID]*session
+	streams  int // in all the sessions
 	counters Counters
 }
 
@@ -41,29 +46,30 @@ type Server struct {
 func NewServer(node *lnet.Node, log *slog.Logger) *Server {
 	node.SetLazy(FrameworkPortal)
 	node.SetLazy(TestPortal)
-	return &Server{node: node, log: log,
-		framework: make(chan lnet.Event, workers), tests: make(chan lnet.Event, maxRequests)}
+	return &Server{node: node, log: log, sessions: map[SessionID]*session{},
+		framework: make(chan lnet.Event, maxRequests), tests: make(chan lnet.Event, maxRequests)}
 }
 
 // Run serves until ctx ends.
 func (s *Server) Run(ctx context.Context) error {
-	// Services 0 to 7 are the framework's; the handler checks which is asked for.
-	entry, err := s.listen(lnet.Match{Portal: FrameworkPortal, Ignore: 7}, s.framework)
-	if err != nil {
-		return err
-	}
-	defer entry.Unlink()
-	var tasks sync.WaitGroup
-	for range 4 {
-		tasks.Go(func() { s.work(ctx, s.framework) })
+	for portal, queue := range map[lnet.Portal]chan lnet.Event{FrameworkPortal: s.framework, TestPortal: s.tests} {
+		// Services are below 16; the handler checks which is asked for.
+		entry, err := s.listen(lnet.Match{Portal: portal, Ignore: 15}, queue)
+		if err != nil {
+			return err
+		}
+		defer entry.Unlink()
 	}
 	for range workers {
-		tasks.Go(func() { s.work(ctx, s.tests) })
+		s.tasks.Go(func() { s.work(ctx, s.framework) })
+		s.tasks.Go(func() { s.work(ctx, s.tests) })
 	}
-	tasks.Wait()
+	s.tasks.Wait()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.endSession("server stopped")
+	for _, old := range s.sessions {
+		s.endSession(old, "server stopped")
+	}
 	return nil
 }
 
@@ -88,14 +94,14 @@ func (s *Server) work(ctx context.Context, queue <-chan lnet.Event) {
 	}
 }
 
-func (s *Server) serve(ctx context.Context, e lnet.Event) {
+func (s *Server) serve(serving context.Context, e lnet.Event) {
 	var request Message
 	if e.Err != nil || request.decode(e.Data[0]) != nil || request.IsReply || lnet.MatchBits(request.Service) != e.MatchBits {
 		s.dropped.Add(1)
 		return
 	}
 	s.count(func(n *Counters) { n.Received++ })
-	ctx, cancel := context.WithTimeout(ctx, rpcTimeout)
+	ctx, cancel := context.WithTimeout(serving, rpcTimeout)
 	defer cancel()
 	back := lnet.Request{To: e.From, Source: e.Local, Portal: DataPortal}
 	reply := Message{Service: request.Service, IsReply: true, Features: request.Features & featureBulkBytes}
@@ -110,7 +116,10 @@ func (s *Server) serve(ctx context.Context, e lnet.Event) {
 	case request.Service == Bulk:
 		reply.Status, err = s.moveBulk(ctx, back, &request)
 	default:
-		s.control(&request, &reply)
+		var targets []lnet.ProcessID
+		if targets, err = s.fetchTargets(ctx, back, &request); err == nil {
+			s.control(serving, &request, &reply, e.Local, targets)
+		}
 	}
 	if err == nil {
 		back.MatchBits, back.Data = request.ReplyID, reply.encode()
