@@ -21,7 +21,7 @@ func lnetDecodeCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "decode FILE",
 		Short:   "Explain the LNet traffic in a pcap or pcapng file",
-		Example: "  tcpdump -i any -w lnet.pcap tcp port 988\n  heddle lnet decode lnet.pcap --fields",
+		Example: "  tcpdump -i any -w lnet.pcap tcp port 988 or udp port 4791\n  heddle lnet decode lnet.pcap --fields",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			in := cmd.InOrStdin()
@@ -37,7 +37,7 @@ func lnetDecodeCommand() *cobra.Command {
 			totals, err := lnetDecode(out, in, opts, asJSON)
 			if err != nil {
 				err = fmt.Errorf("%s: %w", args[0], err)
-			} else if totals.Unexplained > 0 {
+			} else if totals.Unexplained > 0 || totals.Missing > 0 {
 				err = exitFault
 			}
 			return cmp.Or(out.Flush(), err)

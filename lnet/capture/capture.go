@@ -1,5 +1,5 @@
 // Package capture explains the LNet traffic in a pcap or pcapng file. It
-// reassembles TCP, and accounts for every byte: what it cannot explain, it says.
+// reassembles TCP and RoCE v2, and accounts for every byte: what it cannot explain, it says.
 package capture
 
 import (
@@ -22,7 +22,8 @@ const (
 	Request     Kind = "request"
 	Hello       Kind = "hello"
 	Frame       Kind = "frame"
-	Refusal     Kind = "refusal"     // a callee that closed without a hello
+	Write       Kind = "write"       // bulk data, by RDMA
+	Refusal     Kind = "refusal"     // a callee that closed without a hello, or rejected a call
 	Unexplained Kind = "unexplained" // bytes that are missing, or made no sense
 )
 
@@ -46,6 +47,8 @@ type Totals struct {
 	Connections int `json:"connections"`
 	Explained   int `json:"explained_bytes"`
 	Unexplained int `json:"unexplained_bytes"`
+	// Missing counts the packets that a RoCE connection lacks. Their sizes are unknown.
+	Missing int `json:"missing_packets,omitempty"`
 }
 
 // Options choose what Decode does.
@@ -76,6 +79,7 @@ func Decode(file io.Reader, opts Options, found func(*Record)) (Totals, error) {
 		}
 	}
 	d.endAll()
+	d.roce.endAll()
 	if err == io.EOF {
 		return d.totals, nil
 	} else if errors.Is(err, io.ErrUnexpectedEOF) {

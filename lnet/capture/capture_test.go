@@ -152,17 +152,7 @@ func FuzzStream(f *testing.F) {
 		f.Add(c.Bytes(), uint8(100))
 	}
 	f.Fuzz(func(t *testing.T, data []byte, chunk uint8) {
-		d := newDecoder(Options{Fields: true}, func(r *Record) {
-			covered := 0
-			for _, field := range r.Fields {
-				if field.Offset == covered {
-					covered += field.Size
-				}
-			}
-			if r.Kind != Unexplained && covered != r.Size || strings.ContainsFunc(r.Summary, func(r rune) bool { return r < ' ' }) {
-				t.Errorf("fields cover %d of the %d bytes of %q", covered, r.Size, r.Summary)
-			}
-		})
+		d := checkingDecoder(t)
 		s := new(stream)
 		for piece := range slices.Chunk(data, int(chunk)+1) {
 			d.add(s, s.next, piece)

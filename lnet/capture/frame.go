@@ -30,14 +30,8 @@ func (d *decoder) frame(s *stream, data []byte) (*Record, error) {
 		return nil, c.Err()
 	}
 	r := newRecord(Frame, &c, "%s", describeHeader(h))
-	if portal, known := d.portalOf(h); len(payload) > 0 {
-		summary, fields := d.explainPayload(payload, portal, known)
-		r.Summary += ": " + summary
-		for _, field := range fields {
-			field.Offset += start
-			r.Fields = append(r.Fields, field)
-		}
-	}
+	portal, known := d.portalOf(h)
+	d.addPayload(r, start, payload, portal, known)
 	if f.Ask != 0 {
 		r.Summary += fmt.Sprintf("; wants zero-copy ack %d", f.Ask)
 	}
@@ -45,6 +39,19 @@ func (d *decoder) frame(s *stream, data []byte) (*Record, error) {
 		r.Summary += fmt.Sprintf("; zero-copy ack %d", f.Ack)
 	}
 	return r, nil
+}
+
+// addPayload explains the payload that a record has from start on.
+func (d *decoder) addPayload(r *Record, start int, payload []byte, portal lnet.Portal, known bool) {
+	if len(payload) == 0 {
+		return
+	}
+	summary, fields := d.explainPayload(payload, portal, known)
+	r.Summary += ": " + summary
+	for _, field := range fields {
+		field.Offset += start
+		r.Fields = append(r.Fields, field)
+	}
 }
 
 func describeNoOp(f *socklnd.Frame) string {

@@ -44,7 +44,7 @@ func (d *decoder) parse(s *stream, data []byte) {
 		case r != nil:
 			d.reportSkipped(s)
 			r.Size = len(r.Data)
-			d.emit(s, r)
+			d.emit(s.flow, r)
 			s.need, rest = 0, rest[r.Size:]
 		}
 	}
@@ -117,7 +117,7 @@ func newRecord(kind Kind, c *wire.Codec, format string, args ...any) *Record {
 
 func (d *decoder) reportSkipped(s *stream) {
 	if s.skipped > 0 {
-		d.emit(s, &Record{Kind: Unexplained, Size: s.skipped, Summary: fmt.Sprintf("%d bytes that begin no request, hello or frame", s.skipped)})
+		d.emit(s.flow, &Record{Kind: Unexplained, Size: s.skipped, Summary: fmt.Sprintf("%d bytes that begin no request, hello or frame", s.skipped)})
 		s.skipped = 0
 	}
 }
@@ -126,7 +126,7 @@ func (d *decoder) reportSkipped(s *stream) {
 func (d *decoder) giveUp(s *stream) {
 	d.reportSkipped(s)
 	if n := len(s.pending); n > 0 {
-		d.emit(s, &Record{Kind: Unexplained, Size: n, Summary: fmt.Sprintf("%d bytes of an unfinished message", n)})
+		d.emit(s.flow, &Record{Kind: Unexplained, Size: n, Summary: fmt.Sprintf("%d bytes of an unfinished message", n)})
 	}
 	s.pending, s.need, s.framed = nil, 0, false
 }

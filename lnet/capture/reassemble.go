@@ -24,6 +24,8 @@ const (
 	maxHeld    = 1 << 30
 )
 
+var errOverLimit = fmt.Errorf("over the limit of %d connections, or %d bytes of unfinished messages", maxStreams/2, maxHeld)
+
 type flow struct{ from, to netip.AddrPort }
 
 func (f flow) reverse() flow { return flow{f.to, f.from} }
@@ -53,15 +55,22 @@ type decoder struct {
 	streams map[flow]*stream
 	held    int                         // bytes in all the streams
 	gets    map[lnet.Handle]lnet.Portal // says what a REPLY holds
+	roce    roceDecoder
 }
 
 func newDecoder(opts Options, found func(*Record)) *decoder {
-	return &decoder{opts: opts, found: found, streams: map[flow]*stream{}, gets: map[lnet.Handle]lnet.Portal{}}
+	d := &decoder{opts: opts, found: found, streams: map[flow]*stream{}, gets: map[lnet.Handle]lnet.Portal{}}
+	d.roce = roceDecoder{out: d, queues: map[queueKey]*queue{}, portals: map[promise]lnet.Portal{}}
+	return d
 }
 
 func (d *decoder) packet(p pcap.Packet) error {
 	seg, ok, err := p.TCP()
 	if !ok {
+		if udp, ok := p.UDP(); ok && udp.To.Port() == rocePort {
+			d.now = p.Time
+			return d.roce.packet(udp)
+		}
 		return err
 	}
 	d.now = p.Time
@@ -79,7 +88,7 @@ func (d *decoder) packet(p pcap.Packet) error {
 		d.noteClose(s)
 	}
 	if d.held > maxHeld || len(d.streams) > maxStreams {
-		return fmt.Errorf("over the limit of %d connections, or %d bytes of unfinished messages", maxStreams/2, maxHeld)
+		return errOverLimit
 	}
 	return nil
 }
@@ -136,7 +145,7 @@ func (d *decoder) takeEarly(s *stream) {
 	s.early, s.earlyBytes = slices.Delete(s.early, 0, 1), s.earlyBytes-len(e.data)
 	if missing := int32(e.seq - s.next); missing > 0 {
 		d.giveUp(s)
-		d.emit(s, &Record{Kind: Unexplained, Size: int(missing), Summary: fmt.Sprintf("%d bytes are missing from the capture", missing)})
+		d.emit(s.flow, &Record{Kind: Unexplained, Size: int(missing), Summary: fmt.Sprintf("%d bytes are missing from the capture", missing)})
 		s.next = e.seq
 	}
 	d.advance(s, e.seq, e.data)
@@ -154,7 +163,7 @@ func (d *decoder) noteClose(s *stream) {
 	caller := d.streams[s.reverse()]
 	if !s.ended && s.next == s.opening && caller != nil && !caller.callee.IsZero() && !caller.ended {
 		hangUp := socklnd.HangUpError{Callee: caller.callee, From: caller.from}
-		d.emit(s, &Record{Kind: Refusal, Summary: "closed without a hello; most likely " + hangUp.Causes()[0]})
+		d.emit(s.flow, &Record{Kind: Refusal, Summary: "closed without a hello; most likely " + hangUp.Causes()[0]})
 	}
 	s.ended = true
 }
@@ -176,7 +185,7 @@ func (d *decoder) endAll() {
 	}
 }
 
-func (d *decoder) emit(s *stream, r *Record) {
+func (d *decoder) emit(s flow, r *Record) {
 	r.Time, r.From, r.To = d.now, s.from, s.to
 	if r.Kind == Unexplained {
 		d.totals.Unexplained += r.Size

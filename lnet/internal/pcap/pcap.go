@@ -1,4 +1,4 @@
-// Package pcap reads the TCP segments in a pcap or pcapng file. gopacket does
+// Package pcap reads the TCP and UDP in a pcap or pcapng file. gopacket does
 // that too, but its tables would cost every heddle command time at its start and
 // the subnet manager megabytes of memory. The tests compare the two.
 package pcap

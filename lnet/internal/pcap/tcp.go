@@ -21,7 +21,7 @@ const (
 	linuxCooked2 LinkType = 276
 )
 
-const protocolTCP = 6
+const protocolTCP, protocolUDP = 6, 17
 
 var be = binary.BigEndian
 
@@ -35,15 +35,7 @@ type Segment struct {
 
 // TCP finds the segment in a packet, if it has one. A fragment has none.
 func (p Packet) TCP() (s Segment, found bool, err error) {
-	ip, err := p.ip()
-	var from, to netip.Addr
-	var tcp []byte
-	switch {
-	case len(ip) >= 20 && ip[0]>>4 == 4:
-		from, to, tcp = netip.AddrFrom4([4]byte(ip[12:])), netip.AddrFrom4([4]byte(ip[16:])), insideIPv4(ip)
-	case len(ip) >= 40 && ip[0]>>4 == 6:
-		from, to, tcp = netip.AddrFrom16([16]byte(ip[8:])), netip.AddrFrom16([16]byte(ip[24:])), insideIPv6(ip)
-	}
+	from, to, tcp, err := p.transport(protocolTCP)
 	if len(tcp) < 20 || tcp[12]>>4 < 5 || int(tcp[12]>>4)*4 > len(tcp) {
 		return s, false, err
 	}
@@ -52,6 +44,37 @@ func (p Packet) TCP() (s Segment, found bool, err error) {
 		From: netip.AddrPortFrom(from, be.Uint16(tcp)), To: netip.AddrPortFrom(to, be.Uint16(tcp[2:])), Seq: be.Uint32(tcp[4:]),
 		FIN: flags&0x01 != 0, SYN: flags&0x02 != 0, RST: flags&0x04 != 0, ACK: flags&0x10 != 0, Payload: tcp[tcp[12]>>4*4:],
 	}, true, nil
+}
+
+// A Datagram is the UDP in a packet.
+type Datagram struct {
+	From, To netip.AddrPort
+	Payload  []byte
+	Cut      bool // the capture has only the start of the payload
+}
+
+// UDP finds the datagram in a packet, if it has one.
+func (p Packet) UDP() (d Datagram, found bool) {
+	from, to, udp, _ := p.transport(protocolUDP) // TCP reports a link type that is not known
+	if len(udp) < 8 {
+		return d, false
+	}
+	return Datagram{
+		From: netip.AddrPortFrom(from, be.Uint16(udp)), To: netip.AddrPortFrom(to, be.Uint16(udp[2:])),
+		Payload: udp[8:], Cut: int(be.Uint16(udp[4:])) > len(udp),
+	}, true
+}
+
+// transport returns what IP carries, if that is of the given protocol.
+func (p Packet) transport(protocol byte) (from, to netip.Addr, payload []byte, err error) {
+	switch ip, err := p.ip(); {
+	case len(ip) >= 20 && ip[0]>>4 == 4:
+		return netip.AddrFrom4([4]byte(ip[12:])), netip.AddrFrom4([4]byte(ip[16:])), insideIPv4(ip, protocol), nil
+	case len(ip) >= 40 && ip[0]>>4 == 6:
+		return netip.AddrFrom16([16]byte(ip[8:])), netip.AddrFrom16([16]byte(ip[24:])), insideIPv6(ip, protocol), nil
+	default:
+		return from, to, nil, err
+	}
 }
 
 // ip returns the IP packet in a frame, or nothing.
@@ -96,21 +119,21 @@ func trim(b []byte, length uint16) []byte {
 	return b[:min(int(length), len(b))]
 }
 
-func insideIPv4(ip []byte) []byte {
+func insideIPv4(ip []byte, protocol byte) []byte {
 	const fragmentBits = 0x3fff
-	if ip[9] != protocolTCP || be.Uint16(ip[6:])&fragmentBits != 0 || ip[0]&0xf < 5 {
+	if ip[9] != protocol || be.Uint16(ip[6:])&fragmentBits != 0 || ip[0]&0xf < 5 {
 		return nil
 	}
 	return after(trim(ip, be.Uint16(ip[2:])), int(ip[0]&0xf)*4)
 }
 
-func insideIPv6(ip []byte) []byte {
+func insideIPv6(ip []byte, protocol byte) []byte {
 	const hopByHop, routing, destinationOptions = 0, 43, 60
 	next, payload := ip[6], trim(ip[40:], be.Uint16(ip[4:]))
 	for (next == hopByHop || next == routing || next == destinationOptions) && len(payload) >= 2 {
 		next, payload = payload[0], after(payload, (int(payload[1])+1)*8)
 	}
-	if next != protocolTCP {
+	if next != protocol {
 		return nil
 	}
 	return payload
