@@ -19,7 +19,7 @@ export VERSION GOARCH CGO_ENABLED=0
 on_this_machine() { GOOS= GOARCH= "$@"; }
 
 cp -R packaging/. docs LICENSE "$stage"
-GOOS=linux go build -ldflags "-s -w -X github.com/heddle-fabric/heddle/internal/cli.release=$VERSION" -o "$stage/heddle" ./cmd/heddle
+GOOS=linux go build -ldflags "-s -w -X github.com/heddle-fabric/heddle/internal/cli.release=$VERSION" -o "$stage/" ./cmd/...
 on_this_machine go run ./packaging/manual "$stage"
 gzip -9n "$stage"/man/*
 on_this_machine go tool -modfile packaging/tools/go.mod -n nfpm >"$stage/nfpm-path"

@@ -13,8 +13,12 @@ description: |-
   A subnet manager that takes OpenSM's flags and files, with port counters,
   diagnosis, an HTTP API, Prometheus metrics and a web page.
 umask: 0o022
+overrides: # for heddle lnet on o2ib
+  deb: { recommends: [librdmacm1, ibverbs-providers] }
+  rpm: { recommends: [librdmacm, libibverbs] }
 contents:
   - { src: heddle, dst: /usr/bin/heddle }
+  - { src: heddle-lnet, dst: /usr/bin/heddle-lnet }
   - { src: systemd/*.service, dst: /usr/lib/systemd/system/ }
   - { src: default, dst: /etc/default/heddle, type: config|noreplace }
   - { src: logrotate, dst: /etc/logrotate.d/heddle, type: config|noreplace }

@@ -23,6 +23,7 @@ type lnetPingFlags struct {
 	count   int
 	timeout time.Duration
 	json    bool
+	tracer  *lnetPaths
 }
 
 // command completes cmd so that it calls run with a pinger and the targets.
@@ -30,19 +31,16 @@ func (f *lnetPingFlags) command(cmd *cobra.Command, run func(context.Context, *l
 	f.declareCaller(cmd)
 	cmd.Flags().DurationVar(&f.timeout, "timeout", 3*time.Second, "wait for each answer")
 	cmd.Flags().BoolVar(&f.json, "json", false, "print JSON")
-	cmd.Args = cobra.MinimumNArgs(1)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		network, err := f.parse()
-		if err != nil {
-			return err
-		}
-		targets, err := lnetNIDs(args)
+		network, targets, err := f.parse(cmd, args)
 		if err != nil {
 			return err
 		}
 		if f.count < 1 || f.count > lnetMaxPings || f.timeout <= 0 {
 			return usagef("want a count from 1 to %d, and a timeout above zero", lnetMaxPings)
 		}
+		network.RDMA = f.rdma(cmd, network.Neighbours(targets))
+		f.tracer = f.paths(&network)
 		ctx, stop := untilInterrupted(cmd)
 		defer stop()
 		pinger := lnettool.NewPinger(network, f.count, f.timeout)
@@ -53,16 +51,34 @@ func (f *lnetPingFlags) command(cmd *cobra.Command, run func(context.Context, *l
 }
 
 // report prints the outcome one way or the other, and fails if a NID was silent.
-func (f *lnetPingFlags) report(w io.Writer, answers []lnettool.Answer, outcome any, printText func()) error {
-	if !f.json {
+func (f *lnetPingFlags) report(w io.Writer, answers []lnetAnswer, outcome any, printText func()) error {
+	err := (&session{out: w, json: f.json}).show(outcome, func(t *table) {
 		printText()
-	} else if err := printJSON(w, outcome); err != nil {
-		return err
-	}
-	if slices.ContainsFunc(answers, func(a lnettool.Answer) bool { return !a.Up }) {
+		for _, a := range answers {
+			a.Path.print(t)
+		}
+	})
+	if err == nil && slices.ContainsFunc(answers, func(a lnetAnswer) bool { return !a.Up }) {
 		return exitFault
 	}
-	return nil
+	return err
+}
+
+// lnetAnswer adds the path to a peer that was silent.
+type lnetAnswer struct {
+	lnettool.Answer
+	Path *lnetPath `json:"fabric,omitempty"`
+}
+
+func (f *lnetPingFlags) trace(ctx context.Context, answers []lnettool.Answer) []lnetAnswer {
+	traced := make([]lnetAnswer, len(answers))
+	for i, a := range answers {
+		traced[i].Answer = a
+		if !a.Up {
+			traced[i].Path = f.tracer.trace(ctx, lnet.NID{}, a.Target)
+		}
+	}
+	return traced
 }
 
 func lnetPingCommand() *cobra.Command {
@@ -72,14 +88,17 @@ func lnetPingCommand() *cobra.Command {
 		Use:   "ping NID...",
 		Short: "Ask whether nodes answer, and how quickly",
 		Example: `  heddle lnet ping '10.0.[1-4].[2-20/2]@tcp'
-  heddle lnet ping 10.1.0.7@o2ib --via 10.0.0.1@tcp
+  heddle lnet ping mds1@o2ib:mds2@o2ib:/scratch
+  heddle lnet ping 10.1.0.7@o2ib --via '10.0.0.[1-2]@tcp'
+  ssh mds1 lnetctl export | heddle lnet ping --import -
   heddle lnet ping '10.0.0.[2-9]@tcp' --metrics 127.0.0.1:9815`,
 	}
 	flags.command(cmd, func(ctx context.Context, pinger *lnettool.Pinger, targets []lnet.NID) error {
 		w := cmd.OutOrStdout()
 		if metrics == "" {
 			answers := pinger.Ping(ctx, targets)
-			return flags.report(w, answers, answers, func() { lnetPrintAnswers(w, answers) })
+			traced := flags.trace(ctx, answers)
+			return flags.report(w, traced, traced, func() { lnetPrintAnswers(w, answers) })
 		}
 		listener, err := net.Listen("tcp", metrics)
 		if err != nil {
@@ -103,9 +122,10 @@ func lnetDiscoverCommand() *cobra.Command {
 		Example: "  heddle lnet discover 10.0.0.0/24@tcp",
 	}
 	return flags.command(cmd, func(ctx context.Context, pinger *lnettool.Pinger, targets []lnet.NID) error {
-		w, answers := cmd.OutOrStdout(), pinger.Ping(ctx, targets)
-		found := lnettool.Discover(answers)
-		return flags.report(w, answers, found, func() { lnetPrintDiscovery(w, found) })
+		w, found := cmd.OutOrStdout(), lnettool.Discover(pinger.Ping(ctx, targets))
+		silent := flags.trace(ctx, found.Unreachable)
+		outcome := map[string]any{"nodes": found.Nodes, "unreachable": silent}
+		return flags.report(w, silent, outcome, func() { lnetPrintDiscovery(w, found) })
 	})
 }
 
@@ -113,7 +133,7 @@ func lnetPrintAnswers(w io.Writer, answers []lnettool.Answer) {
 	up := 0
 	for _, a := range answers {
 		if !a.Up {
-			fmt.Fprintf(w, "%-22v failed: %v\n", a.NID, a.Failure)
+			fmt.Fprintf(w, "%-22v failed: %v\n", a.Target, a.Failure)
 			continue
 		}
 		up++
@@ -126,7 +146,7 @@ func lnetPrintAnswers(w io.Writer, answers []lnettool.Answer) {
 		for _, ni := range a.Interfaces {
 			nids = append(nids, strings.TrimSuffix(fmt.Sprintf("%v (%v)", ni.NID, ni.Status), " (up)"))
 		}
-		fmt.Fprintf(w, "%-22v up  %s  %s\n", a.NID, took, strings.Join(nids, " "))
+		fmt.Fprintf(w, "%-22v up  %s  %s\n", a.Target, took, strings.Join(nids, " "))
 	}
 	if len(answers) > 1 {
 		fmt.Fprintf(w, "%d of %d answered\n", up, len(answers))
@@ -145,7 +165,7 @@ func lnetPrintDiscovery(w io.Writer, found lnettool.Discovery) {
 		}
 	}
 	for _, a := range found.Unreachable {
-		fmt.Fprintf(w, "%v  failed: %v\n", a.NID, a.Failure)
+		fmt.Fprintf(w, "%v  failed: %v\n", a.Target, a.Failure)
 	}
 }
 

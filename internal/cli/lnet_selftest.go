@@ -1,10 +1,13 @@
 package cli
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"math"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -14,6 +17,7 @@ import (
 
 	"github.com/heddle-fabric/heddle/internal/lnettool"
 	"github.com/heddle-fabric/heddle/lnet"
+	"github.com/heddle-fabric/heddle/lnet/o2iblnd"
 	"github.com/heddle-fabric/heddle/lnet/selftest"
 	"github.com/heddle-fabric/heddle/lnet/socklnd"
 )
@@ -22,20 +26,28 @@ type lnetSelftestFlags struct {
 	lnetFlags
 	opts        selftest.Options
 	size, check string
-	json        bool
+	from        []string
+	tolerance   float64
+	mesh, json  bool
 }
 
 func lnetSelftestCommand() *cobra.Command {
 	var f lnetSelftestFlags
 	cmd := &cobra.Command{
-		Use:   "selftest {ping|read|write} NID",
-		Short: "Measure latency and throughput to a node, and check the data",
-		Long: `Measure latency and throughput to a node, and check the data.
+		Use:   "selftest {ping|read|write} NID...",
+		Short: "Measure latency and throughput to nodes, and check the data",
+		Long: `Measure latency and throughput to nodes, and check the data.
 
-The node runs 'heddle lnet serve', or Lustre with lnet_selftest loaded.
-If it is in another's selftest session, it is left alone.`,
-		Example:   "  heddle lnet selftest ping 10.0.0.2@tcp\n  heddle lnet selftest write 10.0.0.2@tcp --conns 4 --concurrency 16",
-		Args:      cobra.ExactArgs(2),
+This host loads all the nodes at once. With --from or --mesh other nodes send the
+load, and the result is a matrix. Outliers are marked.
+
+Each node runs 'heddle lnet serve', or Lustre with lnet_selftest loaded.
+If Lustre is in another's selftest session, it is left alone.`,
+		Example: `  heddle lnet selftest write 10.0.0.2@tcp --conns 4 --concurrency 16
+  heddle lnet selftest read '10.1.0.[2-9]@o2ib'
+  heddle lnet selftest write '10.1.1.[1-32]@o2ib' --mesh
+  heddle lnet selftest write 10.1.0.2@o2ib --from '10.1.1.[1-32]@o2ib'`,
+		Args:      cobra.MinimumNArgs(1),
 		ValidArgs: []string{"ping", "read", "write"},
 		RunE:      f.run,
 	}
@@ -46,9 +58,13 @@ If it is in another's selftest session, it is left alone.`,
 	flags.IntVar(&f.opts.Concurrency, "concurrency", 0, "requests in flight (default 8; 1 for ping)")
 	flags.IntVar(&f.network.BulkConns, "conns", 1, "TCP connections for bulk data in each direction")
 	flags.Int64VarP(&f.opts.Count, "count", "c", 0, "stop after this many requests")
-	flags.DurationVar(&f.opts.Duration, "duration", 0, "stop after this long (default 10s, without --count)")
+	flags.DurationVar(&f.opts.Duration, "duration", 0, "stop after this long (default 10s without --count; in a matrix, 2s for each round)")
 	flags.DurationVar(&f.opts.Timeout, "timeout", 10*time.Second, "wait for each reply")
 	flags.BoolVar(&f.json, "json", false, "print JSON")
+	flags.StringArrayVar(&f.from, "from", nil, "`NIDs` that send the load in place of this host; to one target they send at once")
+	flags.BoolVar(&f.mesh, "mesh", false, "have each node load each other one, in rounds")
+	flags.Float64Var(&f.tolerance, "tolerance", 25, "mark a rate that is this many `percent` below the median")
+	cmd.MarkFlagsMutuallyExclusive("from", "mesh", "count")
 	return cmd
 }
 
@@ -67,6 +83,12 @@ func (f *lnetSelftestFlags) options(test string) (opts selftest.Options, err err
 	if opts.Size, err = lnetParseSize(f.size); err != nil {
 		return opts, err
 	}
+	if !(f.tolerance > 0 && f.tolerance < 100) {
+		return opts, fmt.Errorf("--tolerance %v: want a percentage above 0 and below 100", f.tolerance)
+	}
+	if f.mesh || len(f.from) > 0 {
+		opts.Duration = cmp.Or(opts.Duration, 2*time.Second)
+	}
 	return opts.WithDefaults()
 }
 
@@ -82,38 +104,84 @@ func lnetParseSize(text string) (int, error) {
 }
 
 func (f *lnetSelftestFlags) run(cmd *cobra.Command, args []string) error {
-	network, err := f.parse()
-	if err != nil {
-		return err
-	}
 	opts, err := f.options(args[0])
 	if err != nil {
 		return usageError{err}
 	}
-	server, err := lnet.ParseNID(args[1])
+	network, targets, err := f.parse(cmd, args[1:])
+	if err != nil {
+		return err
+	}
+	sources, err := f.sources(targets)
 	if err != nil {
 		return usageError{err}
 	}
+	network.QueueDepth = min(max(opts.Concurrency, o2iblnd.MinQueueDepth), o2iblnd.MaxQueueDepth)
+	network.RDMA = f.rdma(cmd, network.Neighbours(slices.Concat(sources, targets)))
 	ctx, stop := untilInterrupted(cmd)
 	defer stop()
 	progress := lnetProgress{w: cmd.ErrOrStderr(), terminal: term.IsTerminal(int(os.Stderr.Fd()))}
-	opts.Progress = progress.show
-	result, failure := lnettool.Selftest(ctx, network, server, opts)
-	progress.clear()
+	var c lnetComparison
+	if sources == nil {
+		opts.Progress = progress.show
+		c.Results = lnettool.Selftest(ctx, network, targets, opts)
+	} else {
+		c.Results, err = lnettool.Matrix(ctx, network, sources, targets, opts, func(round, of int) { progress.print("round %d of %d", round, of) })
+	}
+	if progress.clear(); len(c.Results) == 0 {
+		return err
+	}
+	c.Verdict = lnettool.Judge(c.Results, f.tolerance/100)
+	c.trace(ctx, f.paths(&network))
+	s := &session{out: cmd.OutOrStdout(), json: f.json}
+	var unwritten error
+	if sources == nil && len(c.Results) == 1 {
+		unwritten = lnetShowOne(s, &c, opts)
+		if c.Failed > 0 {
+			err = c.Results[0].Failure
+		}
+	} else {
+		unwritten = s.show(c, func(t *table) { c.print(t, sources, targets, lnetUnit{opts.Size}) })
+	}
+	if err != nil { // not returned, or --json would print a second document
+		fmt.Fprintf(cmd.ErrOrStderr(), "%s: %v\n", cmd.CommandPath(), err)
+	}
+	if unwritten == nil && (err != nil || c.Failed > 0) {
+		return exitFault
+	}
+	return unwritten
+}
 
-	w := cmd.OutOrStdout()
-	if f.json {
-		err = printJSON(w, struct {
-			selftest.Result
-			Failure *lnettool.Failure `json:"failure,omitempty"`
-		}{result, failure})
-	} else if result.Requests > 0 {
-		lnetPrintResult(w, result, opts)
+// sources is nil if this host sends the load.
+func (f *lnetSelftestFlags) sources(targets []lnet.NID) ([]lnet.NID, error) {
+	sources, err := lnetNIDs(f.from)
+	if f.mesh {
+		sources = targets
 	}
-	if failure != nil {
-		return failure
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("--from: %w", err)
+	case max(len(sources), len(targets)) > lnettool.MaxTestNodes:
+		return nil, fmt.Errorf("%d nodes, over the limit of %d for one test", max(len(sources), len(targets)), lnettool.MaxTestNodes)
+	case (f.mesh || len(f.from) > 0) && len(selftest.Rounds(sources, targets)) == 0:
+		return nil, errors.New("a matrix needs a source, and a target that is another node")
 	}
-	return err
+	return sources, nil
+}
+
+func lnetShowOne(s *session, c *lnetComparison, opts selftest.Options) error {
+	only := c.Results[0]
+	return s.show(struct {
+		lnettool.Measurement
+		Paths []*lnetPath `json:"paths,omitempty"`
+	}{only, c.Paths}, func(t *table) {
+		if only.Requests > 0 {
+			lnetPrintResult(s.out, only.Result, opts)
+		}
+		for _, way := range c.Paths {
+			way.print(t)
+		}
+	})
 }
 
 // lnetProgress shows the rate since it last showed one: in place on a terminal,
@@ -125,14 +193,22 @@ type lnetProgress struct {
 }
 
 func (p *lnetProgress) show(now selftest.Result) {
+	if now.Elapsed <= p.last.Elapsed { // the next router, or group of servers
+		p.last = selftest.Result{}
+	}
 	seconds := (now.Elapsed - p.last.Elapsed).Seconds()
 	if !p.terminal && seconds < 0.9 {
 		return
 	}
-	p.clear()
 	rate := lnetRate(float64(now.Requests-p.last.Requests)/seconds, float64(now.Bytes-p.last.Bytes)/seconds)
-	fmt.Fprintf(p.w, "%5.1fs  %s, p99 %v", now.Elapsed.Seconds(), rate, lnetRound(now.Latency.P99))
-	if p.last = now; !p.terminal {
+	p.last = now
+	p.print("%5.1fs  %s, p99 %v", now.Elapsed.Seconds(), rate, lnetRound(now.Latency.P99))
+}
+
+func (p *lnetProgress) print(format string, args ...any) {
+	p.clear()
+	fmt.Fprintf(p.w, format, args...)
+	if !p.terminal {
 		fmt.Fprintln(p.w)
 	}
 }

@@ -41,7 +41,10 @@ func Main(argv []string) int {
 	if filepath.Base(argv[0]) == "opensm" {
 		args = append([]string{"sm"}, args...)
 	}
-	root := rootCommand(args...)
+	return execute(rootCommand(args...), args)
+}
+
+func execute(root *cobra.Command, args []string) int {
 	root.SetArgs(args)
 	started := false
 	markStart(root, &started)

@@ -35,7 +35,13 @@ func (p *Pinger) ServeMetrics(ctx context.Context, listener net.Listener, target
 }
 
 func writeMetrics(out *promtext.Writer, answers []Answer) {
-	target := func(a Answer) string { return promtext.Label("nid", a.NID.String()) }
+	target := func(a Answer) string {
+		labels := promtext.Label("nid", a.NID.String())
+		if !a.Via.IsZero() {
+			labels += "," + promtext.Label("via", a.Via.String())
+		}
+		return labels
+	}
 	out.Family("lnet_up", "gauge", "Whether the NID answered an LNet ping.")
 	for _, a := range answers {
 		out.Sample(target(a), promtext.OneIf(a.Up))

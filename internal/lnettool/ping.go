@@ -14,7 +14,7 @@ const maxPingsAtOnce = 256
 
 // Answer is the outcome of pinging one NID.
 type Answer struct {
-	NID     lnet.NID `json:"nid"`
+	Target
 	Up      bool     `json:"up"`
 	Failure *Failure `json:"failure,omitempty"`
 	// RoundTrips has the time of each ping. The first includes connecting.
@@ -37,29 +37,29 @@ type Pinger struct {
 	caller
 	count   int
 	timeout time.Duration
+	stay    bool // connected, for a test that follows
 }
 
 // NewPinger returns a pinger that asks each node count times, and waits up to
 // timeout for each answer.
 func NewPinger(network Network, count int, timeout time.Duration) *Pinger {
-	return &Pinger{caller{Network: network}, count, timeout}
+	return &Pinger{caller: caller{Network: network}, count: count, timeout: timeout}
 }
 
 // Close ends the pinger's connections.
 func (p *Pinger) Close() { p.close() }
 
-// Ping returns an answer for each target, in order.
-func (p *Pinger) Ping(ctx context.Context, targets []lnet.NID) []Answer {
+// Ping returns an answer for each way to each node, in order.
+func (p *Pinger) Ping(ctx context.Context, nids []lnet.NID) []Answer {
+	targets := p.targets(nids)
 	answers := make([]Answer, len(targets))
 	var group errgroup.Group
 	group.SetLimit(maxPingsAtOnce)
 	for i, target := range targets {
 		group.Go(func() error {
 			a := &answers[i]
-			a.NID = target
-			if err := p.ping(ctx, a); err != nil {
-				a.Failure = p.explain(target, err)
-			}
+			a.Target = target
+			a.Failure = p.explain(target, p.ping(ctx, a))
 			a.Up = a.Failure == nil
 			return nil
 		})
@@ -69,17 +69,17 @@ func (p *Pinger) Ping(ctx context.Context, targets []lnet.NID) []Answer {
 }
 
 func (p *Pinger) ping(ctx context.Context, a *Answer) error {
-	node, err := p.nodeFor(a.NID)
+	node, err := p.nodeFor(a.Target)
 	if err != nil {
 		return err
 	}
-	if node.tcp != nil && a.NID != p.Via {
-		defer node.tcp.Disconnect(a.NID.Lustre()) // or a large range would use up our descriptors
+	if !p.stay && !slices.Contains(p.Routers, a.NID) {
+		defer node.hangUp(a.NID) // or a large range would use up our descriptors
 	}
 	for range p.count {
 		ctx, cancel := context.WithTimeout(ctx, p.timeout)
 		start := time.Now()
-		buffer, err := node.Ping(ctx, a.NID)
+		buffer, err := node.PingVia(ctx, a.NID, a.Via)
 		cancel()
 		if err != nil {
 			return err
@@ -120,7 +120,9 @@ func Discover(answers []Answer) Discovery {
 			node = &Discovered{Peer: a.Peer}
 			byPrimary[a.Primary], found.Nodes = node, append(found.Nodes, node)
 		}
-		node.ReachedAt = append(node.ReachedAt, a.NID)
+		if !slices.Contains(node.ReachedAt, a.NID) {
+			node.ReachedAt = append(node.ReachedAt, a.NID)
+		}
 	}
 	return found
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/heddle-fabric/heddle/lnet"
+	"github.com/heddle-fabric/heddle/lnet/o2iblnd"
 	"github.com/heddle-fabric/heddle/lnet/selftest"
 	"github.com/heddle-fabric/heddle/lnet/socklnd"
 )
@@ -32,6 +33,7 @@ func Serve(ctx context.Context, network Network, nids []lnet.NID, acceptAll bool
 		return err
 	}
 	server := selftest.NewServer(node, network.Log)
+	server.Source = !acceptAll // or anyone could aim our load
 	ready()
 	return errors.Join(server.Run(ctx), node.Close())
 }
@@ -40,30 +42,12 @@ func (n *Network) listen(nid lnet.NID, acceptAll bool) (lnet.Driver, error) {
 	switch nid.Net.Type {
 	case lnet.GM:
 		return n.openShared(nid)
+	case lnet.O2IB:
+		return n.openRDMA(o2iblnd.Config{NID: nid, Listen: true, AcceptAll: acceptAll})
 	case lnet.TCP:
 		cfg := n.tcpConfig(nid)
 		cfg.AcceptAll, cfg.Listen = acceptAll, n.locate(nid)
 		return socklnd.New(cfg)
 	}
-	return nil, fmt.Errorf("cannot serve %v: heddle has drivers for tcp, and for gm over shared memory", nid)
-}
-
-// Selftest runs one test against a server.
-func Selftest(ctx context.Context, network Network, server lnet.NID, opts selftest.Options) (selftest.Result, *Failure) {
-	c := caller{Network: network, asLustre: true}
-	defer c.close()
-	var result selftest.Result
-	node, err := c.nodeFor(server)
-	if err == nil { // a ping first tells an absent node from an absent module
-		pingCtx, cancel := context.WithTimeout(ctx, opts.Timeout)
-		defer cancel()
-		_, err = node.Ping(pingCtx, server)
-	}
-	if err == nil {
-		result, err = selftest.Run(ctx, node.Node, server, opts)
-	}
-	if err != nil {
-		return result, network.explain(server, err)
-	}
-	return result, nil
+	return nil, fmt.Errorf("cannot serve %v: heddle has drivers for tcp and o2ib, and for gm over shared memory", nid)
 }

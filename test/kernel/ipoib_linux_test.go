@@ -116,6 +116,9 @@ func TestIPoIB(t *testing.T) {
 		}
 	}
 	check()
+	// The addresses have no names, so only IPoIB's link addresses can lead to the ports.
+	silent := r.command("env OSM_CACHE_DIR=%s ip netns exec a heddle lnet ping %s@o2ib", master.Cmd.Dir, b.addresses(0)[0])
+	r.refused(silent, "H-7 port 1 (LID")
 
 	fmt.Println("killing the master while a pings b")
 	ping := testkit.Start(t, r.command("ip netns exec a ping -i 0.2 %s", b.addresses(1)[0]))

@@ -35,10 +35,14 @@ type rig struct {
 	adapters []*adapter
 }
 
-func newRig(t *testing.T, hosts ...string) *rig {
+func needGuest(t *testing.T) {
 	if !*inGuest {
 		t.Skip("test/kernel/run calls this test in a virtual machine")
 	}
+}
+
+func newRig(t *testing.T, hosts ...string) *rig {
+	needGuest(t)
 	f, err := topo.Load(shape)
 	if err != nil {
 		t.Fatal(err)

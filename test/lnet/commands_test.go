@@ -44,16 +44,20 @@ func run(t *testing.T, args []string, status int, patterns ...string) {
 	}
 }
 
-// startServer serves on two loopback addresses and shared memory. It returns the
-// flags that reach it, and its network, which no other test run shares.
-func startServer(t *testing.T) (flags []string, tcp string) {
+// privateNetwork returns flags and a network that no other test run shares.
+func privateNetwork(t *testing.T) (flags []string, tcp string) {
 	if runtime.GOOS != "linux" {
 		t.Skip("needs shared-memory ports, and more than one loopback address")
 	}
 	free := must(net.Listen("tcp", "127.0.0.1:0"))
 	port := fmt.Sprint(free.Addr().(*net.TCPAddr).Port)
 	free.Close()
-	flags, tcp = []string{"--port", port, "--fabric", "test-" + port}, fmt.Sprint("tcp", 1+rand.IntN(60000))
+	return []string{"--port", port, "--fabric", "test-" + port}, fmt.Sprint("tcp", 1+rand.IntN(60000))
+}
+
+// startServer serves on two loopback addresses and shared memory.
+func startServer(t *testing.T) (flags []string, tcp string) {
+	flags, tcp = privateNetwork(t)
 	if line := start(t, append([]string{"serve", "127.0.0.[1-2]@" + tcp, "1@gm"}, flags...)...); line != "ready\n" {
 		t.Fatalf("serve printed %q", line)
 	}
@@ -70,16 +74,25 @@ func TestCommandsAgainstServe(t *testing.T) {
 	heddle("ping 127.0.0.[2-3]@NET", 1, `127.0.0.3@tcp\d+ +failed: .*refused\n +- LNet is not running`, "1 of 2 answered")
 	heddle("ping 127.0.0.1@tcp65535 --json", 1, `"up": false`, `"likely_causes": \[[^\]]*not one of its NIDs`)
 	heddle("ping 7@gm", 1, "no process of this user has the port 7@gm")
-	heddle("ping 127.0.0.9@o2ib", 1, "through an LNet router, with --via")
+	heddle("ping 127.0.0.9@o2ib", 1, "through an LNet router, with --via", "heddle-lnet: no such file.* go install")
 	heddle("ping 127.0.0.9@o2ib --via 127.0.0.1@NET", 1, "failed: connection closed")
 	heddle("discover 127.0.0.[1-2]@NET", 0, `^127.0.0.1@tcp\d+  multi-rail: false  router: false\n(.*up, answered\n){2} +1@gm +up\n$`)
 	heddle("selftest ping 127.0.0.1@NET -c 50", 0, "50 pings in", `p99\.9`)
 	heddle("selftest write 127.0.0.2@NET -c 20 --conns 3", 0, "20 writes of 1048576 bytes, check full", "MiB/s")
 	heddle("selftest read 1@gm -c 20 --size 64K --check simple --json", 0, `"bytes": 1310720,`, `"p50": [1-9]`)
+	heddle("selftest read 127.0.0.3@NET --json", 1, `^\{[^@]*"nid": "127.0.0.3@(?s:.*)"likely_causes"(?s:.*)\n\}\nheddle lnet selftest: [^{]*$`)
 	heddle("selftest read 127.0.0.1@NET --size 1001", 2, "a multiple of 8")
 	heddle("selftest sing 127.0.0.1@NET", 2, "want ping, read or write")
 	heddle("ping 127.0.0.[9-1]@NET", 2, `"9-1" is not`)
-	heddle("ping 127.0.0.1@NET --via 127.0.0.1@o2ib", 2, "on a tcp network")
+	heddle("ping 127.0.0.1@NET --via 1@gni", 2, "on a tcp or o2ib network")
+	heddle("ping localhost@NET:127.0.0.2@NET:/scratch", 0, `^127.0.0.1@tcp\d+ +up`, "2 of 2 answered")
+	export := testkit.WriteFile(t, "lnet.yaml", "peer:\n- primary nid: 127.0.0.2@"+tcp+"\n  peer ni:\n  - nid: 1@gm\n")
+	heddle("ping 127.0.0.1@NET --import "+export, 0, "3 of 3 answered")
+	heddle("ping", 2, "no NID given")
+	heddle("ping 127.0.0.9@o2ib --via 127.0.0.[2-3]@NET", 1, `via 127.0.0.2@tcp\d+ +failed: connection closed`, `via 127.0.0.3@tcp\d+ +failed: .*refused`)
+	heddle("selftest read 127.0.0.[1-3]@NET 1@gm -c 9", 1, `(?m)^127.0.0.2@tcp\d+ +[\d.]+ +9 `, `127.0.0.3@tcp\d+ .*FAILED`, `4 tested, \d slow, 1 failed`)
+	heddle("selftest read 127.0.0.[1-2]@NET --mesh", 1, "are one node")
+	heddle("selftest read 127.0.0.1@NET --mesh", 2, "another node")
 	run(t, append([]string{"serve", "127.0.0.1@" + tcp}, flags...), 1, "in use by another process")
 	run(t, []string{"serve", "0.0.0.0@tcp"}, 1, "not the NID of one interface")
 	run(t, append([]string{"serve", "127.0.0.*"}, flags...), 1, "over the limit of 199")

@@ -43,7 +43,7 @@ func TestPackages(t *testing.T) {
 	output(t, exec.Command(testkit.Need(t, "dpkg-deb"), "--extract", built("*.deb"), root))
 	inRPM := output(t, exec.Command(testkit.Need(t, "rpm"), "--query", "--list", "--package", built("*.rpm")))
 	for _, file := range []string{
-		"/usr/bin/heddle", "/usr/lib/systemd/system/heddle@.service", "/usr/share/man/man1/heddle-doctor.1.gz",
+		"/usr/bin/heddle", "/usr/bin/heddle-lnet", "/usr/lib/systemd/system/heddle@.service", "/usr/share/man/man1/heddle-doctor.1.gz",
 		"/usr/share/bash-completion/completions/heddle", "/usr/share/heddle/alerts.yml",
 	} {
 		if _, err := os.Stat(root + file); err != nil || !strings.Contains(inRPM, file) {
