@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"slices"
+	"strings"
 	"text/tabwriter"
 	"time"
 )
@@ -34,20 +35,21 @@ func main() {
 	log.SetFlags(0)
 	each := flag.Duration("time", 500*time.Millisecond, "length of one measurement (bulk TCP runs for a second, which is iperf3's least)")
 	rounds := flag.Int("rounds", 5, "measurements of each contender")
+	only := flag.String("only", "", "measure just the lines that have this `text`")
 	serving := flag.String("serve", "", "be the other process, on this shared-memory `fabric`")
 	flag.Parse()
 	var err error
 	if *serving != "" {
 		err = serve(*serving)
 	} else {
-		err = compare(*each, max(*rounds, 1))
+		err = compare(*each, max(*rounds, 1), *only)
 	}
 	if err != nil {
 		log.Fatal(err)
 	}
 }
 
-func compare(each time.Duration, rounds int) error {
+func compare(each time.Duration, rounds int, only string) error {
 	s, err := startServer()
 	if err != nil {
 		return err
@@ -78,6 +80,10 @@ func compare(each time.Duration, rounds int) error {
 			comparison{fmt.Sprintf("1 MiB over shared memory, %d at once", streams), "heddle's TCP", enter(s.bulk(inPlace, streams)), tcp[i], false, 2},
 			comparison{"  the same from Go's heap", "heddle's TCP", enter(s.bulk(staged, streams)), tcp[i], false, 2})
 	}
+	table = slices.DeleteFunc(table, func(c comparison) bool { return !strings.Contains(c.what, only) })
+	all = slices.DeleteFunc(all, func(c *contender) bool {
+		return !slices.ContainsFunc(table, func(line comparison) bool { return line.heddle == c || line.peer == c })
+	})
 	for range rounds {
 		for _, c := range all {
 			rate, err := c.measure(each)
