@@ -32,7 +32,7 @@ func newLedger(v *view) *ledger {
 		}
 	}
 	parallel.Jobs(len(v.switches), func() func(int) {
-		return func(s int) { l.countEntries(v, int32(s), used, +1, new(portSet)) }
+		return func(s int) { l.countEntries(v, int32(s), used, +1, nil) }
 	})
 	return l
 }
@@ -40,7 +40,7 @@ func newLedger(v *view) *ledger {
 type portSet [256]bool
 
 // countEntries adds or takes back one switch's entries for some LIDs, and marks
-// the ports after which a turn is new. It touches only that switch's counts.
+// the ports after which a turn is new, if asked. It touches only that switch's counts.
 func (l *ledger) countEntries(v *view, s int32, lids []iba.LID, sign int, gained *portSet) {
 	if !v.present(s) {
 		return
@@ -53,7 +53,7 @@ func (l *ledger) countEntries(v *view, s int32, lids []iba.LID, sign int, gained
 		if port := sw.exit(lid); int(port) < len(leadsTo) && leadsTo[port] != 0 {
 			onward := int(switches[leadsTo[port]].exit(lid))
 			count := &turns[int(port)*width+min(onward, width-1)]
-			if *count == 0 {
+			if gained != nil && *count == 0 {
 				gained[port] = true
 			}
 			*count += uint16(sign)

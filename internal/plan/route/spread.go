@@ -13,7 +13,6 @@ type stop struct {
 	lid    uint16
 	offset uint8
 	summit int32 // the switch at the top of the LID's trunk
-	foot   int32 // where the trunk starts in layout.steps
 }
 
 // A trunkHop is one entry on the way from a summit down to a host.
@@ -31,13 +30,14 @@ type layout struct {
 	trunks      [][]trunkHop // by switch
 	summits     []int32      // in order of first use
 	steps       []int32      // the switches of each trunk, from the leaf to the summit
+	foot        []int32      // by LID: where its trunk starts in steps
 	ancestry    ancestry
 }
 
 // newLayout gives trunks to the LIDs with a priority first, lowest number first.
 func (p *Plan) newLayout(v survey, priority map[int]int) *layout {
 	n := p.size()
-	l := &layout{own: make([][]stop, n), hosted: make([][]stop, n), trunks: make([][]trunkHop, n)}
+	l := &layout{own: make([][]stop, n), hosted: make([][]stop, n), trunks: make([][]trunkHop, n), foot: make([]int32, len(p.targets))}
 	byPort, layers := make([]int32, len(p.channels)), 0
 	for lid, t := range p.targets {
 		if t.isHost() && t.offset == 0 {
@@ -65,14 +65,14 @@ func (p *Plan) newLayout(v survey, priority map[int]int) *layout {
 				via = c.nextAbove(s, p.links[firstStep[i]].to)
 			}
 			firstStep[i] = c.step(s, via)
-			top, foot := s, int32(len(l.steps))
-			l.steps = append(l.steps, s)
+			top := s
+			l.foot[lid], l.steps = int32(len(l.steps)), append(l.steps, s)
 			for up := firstStep[i]; up != none; up = c.step(top, none) {
 				top = p.links[up].to
 				l.steps = append(l.steps, top)
 				l.trunks[top] = append(l.trunks[top], trunkHop{uint16(lid), c.opposite(up)})
 			}
-			l.hosted[s] = append(l.hosted[s], stop{uint16(lid), uint8(offset), top, foot})
+			l.hosted[s] = append(l.hosted[s], stop{uint16(lid), uint8(offset), top})
 			if !isSummit[top] {
 				isSummit[top], l.summits = true, append(l.summits, top)
 			}
@@ -149,8 +149,10 @@ type rowWriter struct {
 	*Plan
 	*layout
 	choices  choices
-	heading  []int32    // by switch: if only one neighbour leads there, the link to it whose turn it is
-	fork     []int32    // by summit: if several neighbours climb to it, the link from which to look for the next
+	heading  []int32 // by switch: if only one neighbour leads there, the link to it whose turn it is
+	fork     []int32 // by summit: if several neighbours climb to it, the link from which to look for the next
+	forks    bool    // any summit has a fork
+	rest     []stop
 	port     [256]uint8 // of each link
 	parallel [256]uint8 // the next link to the same neighbour, in a ring
 	turn     [128]uint32
@@ -189,6 +191,7 @@ func (w *rowWriter) prepare(s int32) {
 func (w *rowWriter) writeSwitches(s int32, row []uint8) {
 	w.choices.reset(w.hierarchy, s)
 	start := w.start[s]
+	w.forks = false
 	for depth, goal := range w.topDown {
 		links := w.choices.toward(int32(depth))
 		w.heading[goal], w.fork[goal] = none, none
@@ -198,7 +201,7 @@ func (w *rowWriter) writeSwitches(s int32, row []uint8) {
 		if w.links[links[0]].to == w.links[links[len(links)-1]].to {
 			w.heading[goal] = links[int(goal)%len(links)] - start
 		} else if w.ancestry.reaches(s, goal) {
-			w.fork[goal] = links[int(w.ancestry.number[goal])%len(links)] - start
+			w.fork[goal], w.forks = links[int(w.ancestry.number[goal])%len(links)]-start, true
 		}
 		for _, stop := range w.own[goal] {
 			turn := uint32(goal) + uint32(stop.offset)
@@ -223,6 +226,9 @@ func (w *rowWriter) writeHosts(s int32, row []uint8) {
 			continue
 		}
 		leads, bit := w.choices.reach[depth>>6][start:], uint64(1)<<(depth&63)
+		if w.forks {
+			stops = w.writeBranches(s, row, stops, leads, bit)
+		}
 		// Where the hosts go round evenly wherever they start, scrambling the start keeps
 		// those with one summit on different links, ready for the day that it fails.
 		var scramble uint32
@@ -234,8 +240,6 @@ func (w *rowWriter) writeHosts(s int32, row []uint8) {
 			if due := heading[stop.summit]; due != none && leads[due]&bit != 0 {
 				i = uint8(due)
 				heading[stop.summit] = int32(w.parallel[i])
-			} else if due := w.nextBranch(s, stop, leads, bit); due != none {
-				i = uint8(due)
 			} else {
 				turn := &w.turn[stop.offset&127]
 				i = uint8(links[(*turn+scramble)%uint32(len(links))] - start)
@@ -244,6 +248,19 @@ func (w *rowWriter) writeHosts(s int32, row []uint8) {
 			row[stop.lid] = w.port[i]
 		}
 	}
+}
+
+// writeBranches routes the stops whose summit lies beyond a fork, and returns the others.
+func (w *rowWriter) writeBranches(s int32, row []uint8, stops []stop, leads []uint64, bit uint64) []stop {
+	w.rest = w.rest[:0]
+	for _, stop := range stops {
+		if i := w.nextBranch(s, stop, leads, bit); i != none {
+			row[stop.lid] = w.port[i]
+		} else {
+			w.rest = append(w.rest, stop)
+		}
+	}
+	return w.rest
 }
 
 // nextBranch chooses where several links climb to a summit, as from an edge
@@ -255,7 +272,7 @@ func (w *rowWriter) nextBranch(s int32, stop stop, leads []uint64, bit uint64) i
 	if i == none {
 		return none
 	}
-	for at := stop.foot + 1; w.steps[at-1] != summit; at++ {
+	for at := w.foot[stop.lid] + 1; w.steps[at-1] != summit; at++ {
 		if due := w.heading[w.steps[at]]; due != none && leads[due]&bit != 0 {
 			w.heading[w.steps[at]] = int32(w.parallel[due])
 			return due
