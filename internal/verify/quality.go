@@ -59,20 +59,21 @@ func IdleLinks(f *fabric.Fabric, routes *fabric.Routes) []fabric.PortRef {
 }
 
 func (v *view) idle(total traffic) (links []fabric.PortRef) {
-	order := func(a, b fabric.PortRef) int {
-		return cmp.Or(cmp.Compare(v.fabric.Nodes[a.Node].Info.NodeGUID, v.fabric.Nodes[b.Node].Info.NodeGUID), cmp.Compare(a.Num, b.Num))
-	}
 	for channel, next := range v.leadsTo {
 		if next == 0 || total.load[channel] > 0 {
 			continue
 		}
 		end := v.portOf(int32(channel))
-		if p := v.fabric.Port(end); !p.Avoid && total.load[v.switches[next].base+int32(p.Peer.Num)] == 0 && order(end, p.Peer) < 0 {
+		if p := v.fabric.Port(end); !p.Avoid && total.load[v.opposite(int32(channel))] == 0 && v.compareEnds(end, p.Peer) < 0 {
 			links = append(links, end)
 		}
 	}
-	slices.SortFunc(links, order)
+	slices.SortFunc(links, v.compareEnds)
 	return links
+}
+
+func (v *view) compareEnds(a, b fabric.PortRef) int {
+	return cmp.Or(cmp.Compare(v.fabric.Nodes[a.Node].Info.NodeGUID, v.fabric.Nodes[b.Node].Info.NodeGUID), cmp.Compare(a.Num, b.Num))
 }
 
 // hostLIDs returns the first LID of each host on a switch, in the order of their GUIDs.
