@@ -31,6 +31,9 @@ type routeRequest struct {
 	lmc     uint8
 	without []string
 	tables  string
+	jobs    []string
+	strides []int
+	worst   int
 
 	dumpDir, topologyFile string
 	json                  bool
@@ -47,6 +50,7 @@ func routeCommand() *cobra.Command {
 			strings.Join(shape.Usage(), "\n  ") + "\nfollowed by any of these, with commas between:\n  " + shape.Options,
 		Example: "  heddle route fattree:648\n" +
 			"  heddle route site.topo --without leaf-1:17\n" +
+			"  heddle route site.topo --job 'cn[001-128]' --worst 5\n" +
 			"  heddle route site.topo --tables opensm-lfts.dump",
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -69,6 +73,9 @@ func routeCommand() *cobra.Command {
 	flags.SortFlags = false
 	flags.StringSliceVarP(&req.options.Engines, "routing_engine", "R", nil, "`engines` to try in order, and perhaps no_fallback: "+strings.Join(named.Names(), ", "))
 	flags.StringArrayVar(&req.without, "without", nil, "pull a `NODE[:PORT]` after routing, and judge the repair (repeatable)")
+	flags.StringArrayVar(&req.jobs, "job", nil, "judge and route a job on these `hosts`, in rank order, such as cn[01-40] (repeatable)")
+	flags.IntSliceVar(&req.strides, "strides", nil, "in place of a ring, each rank of a job sends to those this many `ranks` on, in turn")
+	flags.IntVar(&req.worst, "worst", 0, "list the `N` single failures that would hurt most")
 	flags.StringVar(&req.tables, "tables", "", "judge the tables in a `file` such as opensm-lfts.dump, as they are")
 	flags.StringVarP(&req.dumpDir, "output", "o", "", "write OpenSM's dump files to a `directory`")
 	flags.StringVar(&req.topologyFile, "save-topology", "", "write the fabric to a `file` that ibsim loads")
@@ -88,6 +95,7 @@ func routeCommand() *cobra.Command {
 	flags.StringVarP(&req.files.LIDMatrix, "lid_matrix_file", "M", "", "a `file` of hop counts for the file engine")
 	flags.StringVar(&req.files.Torus, "torus_config", "", "the `file` that describes the torus")
 	cmd.MarkFlagsMutuallyExclusive("tables", "routing_engine")
+	cmd.MarkFlagsMutuallyExclusive("tables", "worst")
 	return cmd
 }
 
@@ -109,18 +117,30 @@ func (req *routeRequest) run(spec string) (*routeReport, error) {
 	if err != nil {
 		return nil, usageError{err}
 	}
-	before, after, err := req.route(whole, f)
+	jobs, err := readJobs(whole, req.jobs, req.strides)
+	if err != nil {
+		return nil, usagef("--job: %w", err)
+	}
+	result, err := req.route(whole, f, jobs)
 	if err != nil {
 		return nil, err
 	}
+	after := result.after
 	var faults verify.Report // a router's tables have been verified already
 	if req.tables != "" {
 		faults = verify.Routes(f, after.Routes)
 	}
 	report := judge(f, after, faults, stranded)
-	if before != after {
-		report.EntriesMoved = new(entriesMoved(f, before.Routes, after.Routes))
+	if result.before != after {
+		report.EntriesMoved = new(entriesMoved(f, result.before.Routes, after.Routes))
 	}
+	if jobs != nil {
+		report.Jobs = &jobsReport{Unannounced: judgeJobs(f, result.withoutJobs.Routes, jobs)}
+		if after.FitsJobs() {
+			report.Jobs.Announced = new(judgeJobs(f, after.Routes, jobs))
+		}
+	}
+	report.Worst = reportFailures(f, result.failures)
 	return report, req.save(f, after)
 }
 
@@ -136,6 +156,9 @@ func (req *routeRequest) readOptions() error {
 	if req.lmc > lid.MaxLMC || opts.Lanes < 1 {
 		return usagef("--lmc is from 0 to %d, and --lanes is 1 or more", lid.MaxLMC)
 	}
+	if req.worst < 0 || req.worst > maxWorst || req.strides != nil && req.jobs == nil {
+		return usagef("--worst is from 0 to %d, and --strides needs a --job", maxWorst)
+	}
 	if path := req.files.Torus; path != "" {
 		if _, err := os.Stat(path); err != nil {
 			return err
@@ -149,31 +172,28 @@ func pull(whole *fabric.Fabric, names []string) (f *fabric.Fabric, stranded []fa
 	if len(names) == 0 {
 		return whole, nil, nil
 	}
-	f = whole.Clone()
+	var lost []fabric.PortRef
 	for _, name := range names {
 		port, err := topo.Find(whole, name)
-		switch {
-		case err != nil:
+		if err != nil {
 			return nil, nil, fmt.Errorf("--without: %w", err)
-		case port.Num == 0:
-			f.Remove(port.Node)
-		case !whole.Port(port).Peer.Valid():
+		} else if port.Num != 0 && !whole.Port(port).Peer.Valid() {
 			return nil, nil, fmt.Errorf("--without: %s has no cable", whole.PortName(port))
-		default:
-			f.Unlink(port)
 		}
+		lost = append(lost, port)
 	}
-	for host := range whole.Hosts() {
-		if !f.Nodes[host.Node].Absent && !f.Port(host).Peer.Valid() {
-			f.SetLID(host, 0, 0)
-			stranded = append(stranded, host)
-		}
-	}
+	f, stranded = plan.Without(whole, lost...)
 	return f, stranded, nil
 }
 
-// route returns the routing of the whole fabric, and what a manager would make of it for f.
-func (req *routeRequest) route(whole, f *fabric.Fabric) (before, after *plan.Routing, err error) {
+// routed holds the routing of the whole fabric, and what a manager would make of it without some parts.
+type routed struct {
+	before, after *plan.Routing
+	withoutJobs   *plan.Routing // as after, had no job been announced
+	failures      []plan.Failure
+}
+
+func (req *routeRequest) route(whole, f *fabric.Fabric, jobs []plan.Job) (r routed, err error) {
 	if req.tables != "" {
 		var saved *fabric.SavedRoutes
 		err := textfile.Stream(req.tables, dump.MaxFileSize, func(file textfile.File) (err error) {
@@ -181,20 +201,34 @@ func (req *routeRequest) route(whole, f *fabric.Fabric) (before, after *plan.Rou
 			return err
 		})
 		if err != nil {
-			return nil, nil, err
+			return r, err
 		}
 		asSaved := &plan.Routing{Routes: saved.For(whole), Asked: "file", Engine: "file"}
-		return asSaved, asSaved, nil
+		return routed{before: asSaved, after: asSaved, withoutJobs: asSaved}, nil
+	}
+	heal := func(router *plan.Router, routing *plan.Routing) (*plan.Routing, error) {
+		if f == whole {
+			return routing, nil
+		}
+		_, err := router.Repair(f)
+		routing, _ = router.Rebalance()
+		return routing, err
 	}
 	router := plan.NewRouter(req.options)
-	if before, err = router.Route(whole); err != nil || f == whole {
-		return before, before, err
+	r.before, err = router.Route(whole)
+	if err == nil && jobs != nil {
+		r.withoutJobs, err = heal(router.Fork(), r.before)
 	}
-	if _, err = router.Repair(f); err != nil {
-		return nil, nil, err
+	for i := 0; err == nil && i < len(jobs); i++ {
+		r.before, err = router.StartJob(jobs[i])
 	}
-	after, _ = router.Rebalance()
-	return before, after, nil
+	if err == nil {
+		r.after, err = heal(router, r.before)
+	}
+	if err == nil && req.worst > 0 {
+		r.failures, err = router.WorstFailures(req.worst)
+	}
+	return r, err
 }
 
 func (req *routeRequest) save(f *fabric.Fabric, routing *plan.Routing) error {

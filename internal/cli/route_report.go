@@ -37,6 +37,9 @@ type routeReport struct {
 	MaxHops        int      `json:"max_hops"`
 	IdleLinks      []string `json:"idle_links"`
 	EntriesMoved   *int     `json:"entries_moved,omitempty"`
+
+	Jobs  *jobsReport     `json:"jobs,omitempty"`
+	Worst []failureReport `json:"worst_failures,omitempty"`
 }
 
 type loopLink struct {
@@ -143,6 +146,12 @@ func (r *routeReport) print(w io.Writer) error {
 	}
 	if r.EntriesMoved != nil {
 		fmt.Fprintf(&out, "table entries moved: %d\n", *r.EntriesMoved)
+	}
+	if r.Jobs != nil {
+		r.Jobs.print(&out)
+	}
+	if r.Worst != nil {
+		printFailures(&out, r.Worst)
 	}
 	_, err := io.WriteString(w, out.String())
 	return err

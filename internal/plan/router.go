@@ -41,6 +41,7 @@ type Router struct {
 	current *Routing
 	// regained says that links have come up since the engines last started afresh.
 	regained bool
+	jobs     schedule
 }
 
 // NewRouter returns a router that has no routes yet.
@@ -67,7 +68,12 @@ func (r *Router) Adopt(f *fabric.Fabric, live *fabric.Routes) (*Routing, error) 
 		return nil, fmt.Errorf("no sound routes: %w", err)
 	}
 	r.fabric, r.current, r.regained = f, routing, false
-	return routing, nil
+	if live != nil {
+		r.carryJobs((*schedule).resume)
+	} else {
+		r.carryJobs(routeAll)
+	}
+	return r.current, nil
 }
 
 // Repair carries the routes over to a later copy of the fabric, moving as few as it can.
@@ -105,11 +111,15 @@ func (r *Router) Rebalance() (*Routing, bool) {
 		}
 		if routing, err := r.choose(r.fabric, r.opts.Engines[:running], nil); err == nil {
 			r.current = routing
-			return routing, true
+			r.carryJobs(routeAll)
+			return r.current, true
 		}
 	}
 	if !balances {
 		return r.current, false
+	}
+	if r.current.FitsJobs() && len(r.jobs.running) > 0 {
+		return r.rebalanceJobs()
 	}
 	balanced, changed := balancer.Rebalance()
 	routing, err := r.verified(r.fabric, *r.current, balanced)
@@ -118,6 +128,13 @@ func (r *Router) Rebalance() (*Routing, bool) {
 	}
 	r.current = routing
 	return routing, changed
+}
+
+// Fork returns a router in the same state, for trying out a change. It may be used on another goroutine.
+func (r *Router) Fork() *Router {
+	fork := *r
+	fork.checker = verify.Checker{}
+	return &fork
 }
 
 // choose returns the routing of the first engine that makes sound tables.

@@ -75,14 +75,7 @@ func serviceLevels(f *fabric.Fabric, lanes fabric.Lanes) map[[2]iba.LID]iba.SL {
 
 // without removes a switch or a cable, and then what the origin cannot reach, as discovery would.
 func without(whole *fabric.Fabric, lost ...fabric.PortRef) *fabric.Fabric {
-	f := whole.Clone()
-	for _, port := range lost {
-		if port.Num == 0 {
-			f.Remove(port.Node)
-		} else {
-			f.Unlink(port)
-		}
-	}
+	f, _ := Without(whole, lost...)
 	reached := []fabric.NodeIndex{f.Origin.Node}
 	for i := 0; i < len(reached); i++ {
 		for _, p := range f.Nodes[reached[i]].Ports {

@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"fmt"
+	"slices"
 	"testing"
 
 	"github.com/heddle-fabric/heddle/internal/fabric/topo"
@@ -14,12 +16,7 @@ func BenchmarkRepair(b *testing.B) {
 			whole := addressed(spec)
 			for _, lost := range []string{"spine3-7", "core3-2", "leaf3-4:30"} {
 				b.Run(lost, func(b *testing.B) {
-					f := whole.Clone()
-					if port := must(topo.Find(whole, lost)); port.Num == 0 {
-						f.Remove(port.Node)
-					} else {
-						f.Unlink(port)
-					}
+					f, _ := Without(whole, must(topo.Find(whole, lost)))
 					for b.Loop() {
 						b.StopTimer()
 						router := NewRouter(route.Options{})
@@ -28,6 +25,27 @@ func BenchmarkRepair(b *testing.B) {
 						must(router.Repair(f))
 					}
 				})
+			}
+		})
+	}
+}
+
+// BenchmarkStartJob times the routes of a job and their check, on a block of hosts or on a fragmented machine.
+func BenchmarkStartJob(b *testing.B) {
+	f := addressed("fattree3:36,12")
+	hosts := hostsOf(f)
+	full := firstFit(hosts, 1)
+	slices.SortStableFunc(full, func(a, b Job) int { return len(a.Ranks) - len(b.Ranks) })
+	for _, jobs := range [][]Job{{jobOn("j", hosts[14:22])}, {jobOn("j", hosts[7:1007])}, full} {
+		router, timed := NewRouter(route.Options{}), jobs[len(jobs)-1]
+		must(router.Route(f))
+		startAll(router, jobs[:len(jobs)-1])
+		b.Run(fmt.Sprintf("%d hosts beside %d jobs", len(timed.Ranks), len(jobs)-1), func(b *testing.B) {
+			for b.Loop() {
+				must(router.StartJob(timed))
+				b.StopTimer()
+				must(router.EndJob(timed.ID))
+				b.StartTimer()
 			}
 		})
 	}

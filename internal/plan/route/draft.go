@@ -59,7 +59,7 @@ func (d *draft) set(s int32, lid int, port uint8) {
 
 // movable reports whether lid carries load that balancing may move.
 func (d *draft) movable(lid int) bool {
-	return d.targets[lid].isHost() && (d.targets[lid].offset > 0 || !d.firstLIDsStay)
+	return d.targets[lid].isHost() && (d.targets[lid].offset > 0 || !d.firstLIDsStay) && !d.fixed.Has(iba.LID(lid))
 }
 
 // inflow is the number of hosts whose route to lid passes s.

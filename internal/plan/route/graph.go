@@ -38,6 +38,8 @@ type channel struct {
 	barred bool    // a cable to a switch is there, but no entry may use it
 }
 
+func slowness(mbps int) float32 { return 1e5 / float32(max(mbps, 1)) }
+
 // readGraph reads f. The switches of old keep their numbers.
 func readGraph(f *fabric.Fabric, old *graph) *graph {
 	g := &graph{switches: slices.Clip(old.switches), first: slices.Clip(old.first), number: filled[int32](len(f.Nodes), none)}
@@ -90,7 +92,7 @@ func (g *graph) readLinks(f *fabric.Fabric) {
 			if to == none || g.switches[to].guid < id.guid { // a host, or a link read from its other end
 				continue
 			}
-			link := channel{to: to, back: g.first[to] + int32(port.Peer.Num), slow: 1e5 / float32(max(port.Mbps(), 1))}
+			link := channel{to: to, back: g.first[to] + int32(port.Peer.Num), slow: slowness(port.Mbps())}
 			if port.Avoid || to == s {
 				g.channels[g.first[s]+int32(num)].barred, g.channels[link.back].barred = true, true
 				avoided = append(avoided, spare{s, g.first[s] + int32(num), link})

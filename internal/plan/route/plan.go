@@ -18,6 +18,7 @@ import (
 // plans made from it. It keeps the fabric that it was given, which must not be edited.
 type Plan struct {
 	fabric *fabric.Fabric
+	origin *origin
 	*graph
 	*hierarchy
 	policy  policy
@@ -28,6 +29,7 @@ type Plan struct {
 	levels  []int32   // of a tree: its switches, the most central first
 	ranking int       // which of the surveys gave the levels
 	anchors []int32   // the switches that multicast trees gather at
+	fixed   LIDSet    // that balancing must not move
 	routes  *fabric.Routes
 
 	// What has happened since the load was last balanced.
@@ -50,7 +52,7 @@ func (p *Plan) Routes() *fabric.Routes { return p.routes }
 
 // newPlan reads a fabric into a plan that has no routes yet.
 func newPlan(f *fabric.Fabric, opts Options) (*Plan, error) {
-	p := &Plan{fabric: f, graph: readGraph(f, &graph{})}
+	p := &Plan{fabric: f, origin: new(origin), graph: readGraph(f, &graph{})}
 	p.targets = p.readTargets(f, nil)
 	p.hosts = p.countHosts(p.targets)
 	p.policy = p.readPolicy(opts)

@@ -56,7 +56,7 @@ func (p *Plan) affordable() int { return max(len(p.links)/8, 64) }
 // renumbered returns a plan without routes, as Compute would start from today,
 // except that the hosts that p is waiting for are in it.
 func (p *Plan) renumbered() *Plan {
-	blank := &Plan{fabric: p.fabric, graph: readGraph(p.fabric, &graph{}), targets: slices.Clone(p.targets)}
+	blank := &Plan{fabric: p.fabric, origin: new(origin), graph: readGraph(p.fabric, &graph{}), targets: slices.Clone(p.targets)}
 	for lid, t := range p.targets {
 		if t.sw != none {
 			blank.targets[lid].sw = blank.number[p.switches[t.sw].node]

@@ -58,13 +58,9 @@ func (p *Plan) changeFrom(old *Plan) difference {
 // all reads every entry, which beats following a change that is large.
 func (r *repair) all(c difference) *Plan {
 	if c.newSwitches > 0 || c.newHosts > 0 {
-		v := flatSurvey(r.size())
-		if r.levels != nil {
-			surveys := r.surveys()
-			v = surveys[min(r.ranking, len(surveys)-1)]
-			if c.newSwitches > 0 {
-				r.levels, r.hierarchy = v.order, newHierarchy(r.graph, v.order)
-			}
+		v := resurvey(r.Plan)
+		if r.levels != nil && c.newSwitches > 0 {
+			r.levels, r.hierarchy = v.order, newHierarchy(r.graph, v.order)
 		}
 		r.fillBlanks(r.newLayout(v, r.policy.priority))
 	}
@@ -78,6 +74,15 @@ func (r *repair) all(c difference) *Plan {
 	}
 	r.overhaul(r.old, faults)
 	return r.Plan
+}
+
+// resurvey returns the kind of survey that p was routed by, for its fabric as that is now.
+func resurvey(p *Plan) survey {
+	if p.levels == nil {
+		return flatSurvey(p.size())
+	}
+	surveys := p.surveys()
+	return surveys[min(p.ranking, len(surveys)-1)]
 }
 
 // reorder fits the hierarchy to a changed graph, with new switches at the bottom.

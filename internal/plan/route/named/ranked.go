@@ -26,21 +26,21 @@ func rank(job Job, ranking route.Ranking) (Plan, error) {
 	return asRanked(route.Compute(job.Fabric, job.Options))
 }
 
-// ranked is a plan of package route.
-type ranked struct{ *route.Plan }
+// Ranked is a plan of package route, whose routes may be moved.
+type Ranked struct{ *route.Plan }
 
 func asRanked(p *route.Plan, err error) (Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	return ranked{p}, nil
+	return Ranked{p}, nil
 }
 
-func (r ranked) Repair(f *fabric.Fabric) (Plan, error) { return asRanked(r.Plan.Repair(f)) }
+func (r Ranked) Repair(f *fabric.Fabric) (Plan, error) { return asRanked(r.Plan.Repair(f)) }
 
-func (r ranked) Rebalance() (Plan, bool) {
+func (r Ranked) Rebalance() (Plan, bool) {
 	p, changed := r.Plan.Rebalance()
-	return ranked{p}, changed
+	return Ranked{p}, changed
 }
 
 // borrowed is another engine's tables in the care of package route, which
