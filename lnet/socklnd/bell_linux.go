@@ -3,9 +3,14 @@ package socklnd
 import (
 	"encoding/binary"
 	"os"
+	"sync/atomic"
 	"syscall"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/heddle-fabric/heddle/lnet"
+	"github.com/heddle-fabric/heddle/lnet/internal/lnd"
 )
 
 // bell makes a Driver an lnet.Bell. It is an eventfd that is never read: the
@@ -14,6 +19,9 @@ import (
 type bell struct {
 	file *os.File
 	raw  syscall.RawConn
+	// asked is where the answer to the last message will come, if that was a small question.
+	asked  atomic.Pointer[conn]
+	poller lnd.Poller
 }
 
 func (b *bell) open() error {
@@ -28,21 +36,45 @@ func (b *bell) open() error {
 
 func (b *bell) close() { b.file.Close() }
 
-// Await implements lnet.Bell.
+func (b *bell) expect(c *conn, h *lnet.Header) {
+	if !isSmallQuestion(h) {
+		c = nil
+	}
+	b.asked.Store(c)
+}
+
+// Await implements lnet.Bell. It watches the socket for a moment first, so that the
+// connection's reader finds the answer without the processor having slept.
 func (b *bell) Await(ready <-chan struct{}) {
-	_ = b.raw.Read(func(uintptr) bool { // fails only once closed
+	isReady := func(uintptr) bool {
 		select {
 		case <-ready:
 			return true
 		default:
 			return false
 		}
-	})
+	}
+	if c := b.asked.Swap(nil); c != nil {
+		_ = c.raw.Control(func(fd uintptr) { // fails only once closed
+			b.poller.Poll(func() bool { return isReady(0) || readable(fd) })
+		})
+	}
+	_ = b.raw.Read(isReady) // fails only once closed
+}
+
+func readable(fd uintptr) bool {
+	watched, none := unix.PollFd{Fd: int32(fd), Events: unix.POLLIN}, unix.Timespec{}
+	n, _, _ := unix.RawSyscall6(unix.SYS_PPOLL, uintptr(unsafe.Pointer(&watched)), 1, uintptr(unsafe.Pointer(&none)), 0, 0, 0)
+	return n != 0
 }
 
 // Ring implements lnet.Bell.
 func (b *bell) Ring() {
+	_ = b.raw.Control(addOne) // fails only once closed, which wakes the waiter too
+}
+
+func addOne(fd uintptr) {
 	var one [8]byte
 	binary.NativeEndian.PutUint64(one[:], 1)
-	_, _ = b.file.Write(one[:]) // fails only once closed, which wakes the waiter too
+	_, _ = quickWrite(int(fd), one[:])
 }

@@ -38,6 +38,7 @@ func (d *Driver) Send(m *lnet.Message) {
 	if err != nil {
 		m.Done(lnet.NotSent(err))
 	} else if c != nil {
+		d.bell.expect(c, &m.Header)
 		c.send(outgoing{msg: m})
 	}
 }

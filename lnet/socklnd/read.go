@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/heddle-fabric/heddle/lnet"
+	"github.com/heddle-fabric/heddle/lnet/internal/lnd"
 	"github.com/heddle-fabric/heddle/lnet/wire"
 )
 
@@ -34,10 +35,28 @@ type reader struct {
 	recalled bool
 	onReady  func(fd uintptr) bool
 	onLoan   func(lnet.Scatter)
+	// One read into the buffer.
+	room     []byte
+	onBuffer func(fd uintptr) bool
+	// answered says that the last frame was a small request, which a caller that is
+	// waiting for the answer may soon follow with another.
+	answered bool
+	poller   lnd.Poller
 }
 
 func (r *reader) init(c *conn) {
 	r.buf = make([]byte, readAhead)
+	read := func() bool {
+		for r.err = unix.EINTR; r.err == unix.EINTR; {
+			r.n, r.err = quickRead(r.fd, r.room)
+		}
+		return r.err != unix.EAGAIN
+	}
+	r.onBuffer = func(fd uintptr) bool {
+		poll := r.answered
+		r.fd, r.answered = int(fd), false
+		return read() || poll && r.poller.Poll(read)
+	}
 	r.onLoan = func(data lnet.Scatter) {
 		r.vectors = data.AppendRange(r.vectors[:0], r.landed, r.sink.Len()-r.landed)
 		r.vectors = append(r.vectors, c.ahead(r.left-(r.sink.Len()-r.landed)))
@@ -93,13 +112,21 @@ func (c *conn) fill(skip int) error {
 	r.unread = r.buf[:copy(r.buf, r.unread)]
 	midway := len(r.unread) > 0 || skip > 0
 	c.reading.midway.Store(midway)
-	n, err := c.sock.Read(c.ahead(skip))
+	r.room = c.ahead(skip)
+	err := c.raw.Read(r.onBuffer)
 	c.reading.steps.Add(1)
-	r.unread = r.buf[:len(r.unread)+n]
-	if err == io.EOF && midway {
+	switch {
+	case err != nil:
+		return err
+	case r.err != nil:
+		return os.NewSyscallError("read", r.err)
+	case r.n == 0 && midway:
 		return io.ErrUnexpectedEOF
+	case r.n == 0:
+		return io.EOF
 	}
-	return err
+	r.unread = r.buf[:len(r.unread)+r.n]
+	return nil
 }
 
 // readLayout reads one structure of a handshake.
@@ -168,10 +195,16 @@ func (c *conn) readFrame() error {
 			return err
 		}
 	}
+	r.answered = isSmallQuestion(&f.Header)
 	if f.Ask != 0 {
 		c.send(outgoing{ack: f.Ask})
 	}
 	return nil
+}
+
+// isSmallQuestion reports whether a message draws a response, and neither is bulk.
+func isSmallQuestion(h *lnet.Header) bool {
+	return !h.Type.IsResponse() && h.Handle != lnet.NoHandle() && max(h.Payload, h.Length) < minBulk
 }
 
 // take consumes up to n buffered bytes.

@@ -55,7 +55,7 @@ func (w *writer) init(c *conn) {
 	w.onReady = func(fd uintptr) bool {
 		for w.fd, w.err = int(fd), nil; w.left() > 0; {
 			if w.bulk == nil {
-				w.n, w.err = unix.Write(w.fd, w.head[w.written:])
+				w.n, w.err = quickWrite(w.fd, w.head[w.written:])
 			} else {
 				w.bulk.Use(w.onLoan) // cannot fail, since load has used it
 			}

@@ -6,22 +6,14 @@ import (
 	"runtime"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/heddle-fabric/heddle/lnet"
+	"github.com/heddle-fabric/heddle/lnet/internal/lnd"
 	"github.com/heddle-fabric/heddle/lnet/msgport"
 )
 
-const (
-	// maxPosted is the most receive buffers that a port keeps.
-	maxPosted = 4096
-	// pollFor is how long a receiver watches the rings before it sleeps: about the
-	// time that a peer takes over the largest message. Waking costs as much.
-	pollFor = 100 * time.Microsecond
-	// maxPollRest bounds the waits that go without polling after it has failed, as
-	// it does when messages are rare or the CPUs are all busy.
-	maxPollRest = 256
-)
+// maxPosted is the most receive buffers that a port keeps.
+const maxPosted = 4096
 
 var errPeerGone = errors.New("the peer's port has closed")
 
@@ -30,11 +22,11 @@ type inbox struct {
 	posted chan []byte
 	rung   chan struct{} // wakes one sleeping receiver
 
-	inboxMu       sync.Mutex // while held, the rings of links stay mapped
-	links         []*link    // oldest first
-	turn          int
-	polling       bool
-	rest, backoff int
+	inboxMu sync.Mutex // while held, the rings of links stay mapped
+	links   []*link    // oldest first
+	turn    int
+	polling bool
+	poller  lnd.Poller
 }
 
 // attend turns a link's wake-up bytes into wake-ups, until the link ends.
@@ -127,24 +119,18 @@ func (in *inbox) setAsleep(asleep bool) {
 	}
 }
 
-// poll waits a moment for a message, unless that has lately been in vain.
 func (in *inbox) poll() {
-	if in.rest > 0 {
-		in.rest--
-		return
-	}
-	in.polling = true
-	in.setAsleep(false)
-	for start := time.Now(); in.waiting() == nil && time.Since(start) < pollFor; {
+	in.poller.Poll(func() bool {
+		if !in.polling {
+			in.polling = true
+			in.setAsleep(false)
+		}
 		in.inboxMu.Unlock()
 		runtime.Gosched()
 		in.inboxMu.Lock()
-	}
-	if in.polling = false; in.waiting() != nil {
-		in.backoff /= 2
-	} else {
-		in.rest, in.backoff = in.backoff, min(2*in.backoff+1, maxPollRest)
-	}
+		return in.waiting() != nil
+	})
+	in.polling = false
 }
 
 // Get implements msgport.Port.

@@ -1,0 +1,31 @@
+package lnd
+
+import "time"
+
+const (
+	// pollFor is about what it costs to put a processor to sleep and wake it.
+	pollFor = 100 * time.Microsecond
+	// maxPollRest bounds the waits that go without polling after it has failed, as
+	// it does when messages are rare or the processors are all busy.
+	maxPollRest = 256
+)
+
+// Poller waits a moment for something without sleeping, unless that has lately been
+// in vain. It has one user at a time.
+type Poller struct{ rest, backoff int }
+
+// Poll calls arrived until it is true, and reports whether it was in time.
+func (p *Poller) Poll(arrived func() bool) bool {
+	if p.rest > 0 {
+		p.rest--
+		return false
+	}
+	for start := time.Now(); time.Since(start) < pollFor; {
+		if arrived() {
+			p.backoff /= 2
+			return true
+		}
+	}
+	p.rest, p.backoff = p.backoff, min(2*p.backoff+1, maxPollRest)
+	return false
+}
