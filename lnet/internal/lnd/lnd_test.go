@@ -6,6 +6,8 @@ import (
 	"io/fs"
 	"testing"
 	"testing/fstest"
+	"testing/synctest"
+	"time"
 
 	"pgregory.net/rapid"
 
@@ -57,4 +59,26 @@ func TestAKernelsNIDIsNeverTaken(t *testing.T) {
 			t.Errorf("%s with %d files in /sys: %v, want %v", c.nid, len(c.sys), err, c.want)
 		}
 	}
+}
+
+func TestPollingBacksOffWhileItIsInVain(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var p Poller
+		polled := func(arrives bool, waits int) (n int) {
+			for range waits {
+				looked := false
+				p.Poll(func() bool { time.Sleep(pollFor); looked = true; return arrives })
+				if looked {
+					n++
+				}
+			}
+			return n
+		}
+		if n := polled(false, 10_000); n > 50 {
+			t.Errorf("%d of 10,000 vain waits were polled", n)
+		}
+		if n := polled(true, 1000); n < 1000-maxPollRest {
+			t.Errorf("then only %d of 1,000 short ones", n)
+		}
+	})
 }

@@ -19,6 +19,7 @@ const (
 	arenaSize  = 2 << 30
 	maxRegions = msgport.MaxTokens * lnet.MaxFragments
 	lineSize   = 64
+	chunkSize  = 64 << 10
 )
 
 var errBadRegion = errors.New("no such registered region")
@@ -28,26 +29,30 @@ var errBadRegion = errors.New("no such registered region")
 type regionTable [maxRegions]struct {
 	region         atomic.Uint64 // zero while free
 	offset, length atomic.Uint32
-	address        atomic.Uint64 // in the owner's process, or zero for memory in the arena
+	// filled is how much is in the arena so far. The whole is at address, in the owner's process.
+	filled  atomic.Uint32
+	address atomic.Uint64
 }
 
 // arena is the memory that a port's peers may read.
 type arena struct {
 	fd int
 
-	mu      sync.Mutex
-	memory  []byte // nil once closed
-	top     int    // of what has been handed out
-	entries []entry
-	free    []int            // entries
-	staging map[int][][]byte // idle copies, by capacity
+	mu          sync.Mutex
+	memory      []byte // nil once closed
+	top         int    // of what has been handed out
+	entries     []entry
+	free        []int            // entries
+	staging     map[int][][]byte // idle copies, by capacity
+	unfilled    []msgport.Region
+	hasUnfilled atomic.Bool
 }
 
 // entry is our own record of a registration, since peers can write the table.
 type entry struct {
 	region msgport.Region
 	staged []byte
-	lent   []byte // kept from the collector while a peer reads it where it lies
+	lent   []byte // what staged is a copy of
 }
 
 func newArena() (*arena, error) {
@@ -86,7 +91,8 @@ func (a *arena) alloc(size int) ([]byte, error) {
 	return memory, nil
 }
 
-// register copies memory that is not the arena's, unless the reader can reach it.
+// register copies memory that is not the arena's. For a reader that can reach our
+// process it leaves that to fill, so that the two copies overlap.
 func (a *arena) register(memory []byte, reachable bool) (msgport.Region, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -102,35 +108,57 @@ func (a *arena) register(memory []byte, reachable bool) (msgport.Region, error) 
 	index := a.free[len(a.free)-1]
 	e := entry{region: msgport.Region((rand.Uint64()>>17+1)*maxRegions + uint64(index))}
 	offset, inPlace := offsetIn(a.memory, memory)
-	if !inPlace && reachable {
-		e.lent = memory
-	} else if !inPlace {
+	if !inPlace {
 		var err error
-		if e.staged, err = a.stage(memory); err != nil {
+		if e.staged, err = a.stage(len(memory)); err != nil {
 			return 0, err
 		}
 		offset, _ = offsetIn(a.memory, e.staged)
+	}
+	filled := len(memory)
+	if !inPlace && reachable {
+		e.lent, filled, a.unfilled = memory, 0, append(a.unfilled, e.region)
+		a.hasUnfilled.Store(true)
+	} else {
+		copy(e.staged, memory)
 	}
 	a.free, a.entries[index] = a.free[:len(a.free)-1], e
 	shared := &view[regionTable](a.memory)[index]
 	shared.offset.Store(uint32(offset))
 	shared.length.Store(uint32(len(memory)))
+	shared.filled.Store(uint32(filled))
 	shared.address.Store(addressOf(e.lent))
 	shared.region.Store(uint64(e.region))
 	return e.region, nil
 }
 
-// stage copies memory to the arena. It reuses the latest copy of that size,
-// which is the likeliest to be in the cache.
-func (a *arena) stage(memory []byte) (staged []byte, err error) {
-	size := 1 << lnd.SizeClass(max(len(memory), lineSize))
-	if idle := a.staging[size]; len(idle) > 0 {
-		staged, a.staging[size] = idle[len(idle)-1], idle[:len(idle)-1]
-	} else if staged, err = a.alloc(size); err != nil {
-		return nil, err
+// stage finds room for a copy. It reuses the latest of that size, which is the
+// likeliest to be in the cache.
+func (a *arena) stage(length int) ([]byte, error) {
+	size := 1 << lnd.SizeClass(max(length, lineSize))
+	idle := a.staging[size]
+	if len(idle) == 0 {
+		return a.alloc(size)
 	}
-	copy(staged, memory)
-	return staged, nil
+	a.staging[size] = idle[:len(idle)-1]
+	return idle[len(idle)-1], nil
+}
+
+// fill makes the copies that register left, and shows the reader each chunk at once.
+func (a *arena) fill() {
+	if !a.hasUnfilled.Swap(false) {
+		return
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for _, region := range a.unfilled {
+		e := a.entries[region%maxRegions]
+		for done := 0; e.region == region && done < len(e.lent); {
+			done += copy(e.staged[done:], e.lent[done:min(done+chunkSize, len(e.lent))])
+			view[regionTable](a.memory)[region%maxRegions].filled.Store(uint32(done))
+		}
+	}
+	a.unfilled = a.unfilled[:0]
 }
 
 // Deregister implements msgport.Port.
@@ -160,13 +188,21 @@ func readRegion(arena []byte, owner process, region msgport.Region, offset int, 
 		return errBadRegion
 	}
 	start, length, address := int(shared.offset.Load()), int(shared.length.Load()), shared.address.Load()
-	if offset < 0 || offset > length-len(dst) || address == 0 && start+length > len(arena) {
+	if offset < 0 || offset > length-len(dst) || start+length > len(arena) {
 		return errors.New("read past the end of a region")
 	}
-	if address == 0 {
-		copy(dst, arena[start+offset:])
-	} else if err := owner.read(address+uint64(offset), dst); err != nil {
-		return err
+	patient := true
+	hasMore := func() bool { return int(shared.filled.Load()) > offset }
+	for len(dst) > 0 {
+		n := min(len(dst), chunkSize)
+		patient = patient && (hasMore() || new(lnd.Poller).Poll(hasMore))
+		if hasMore() {
+			n = min(len(dst), max(int(shared.filled.Load())-offset, 1))
+			copy(dst[:n], arena[start+offset:])
+		} else if err := owner.read(address+uint64(offset), dst[:n]); err != nil { // slower, but waits for nobody
+			return err
+		}
+		dst, offset = dst[n:], offset+n
 	}
 	var fence atomic.Uint32
 	fence.Add(1) // keeps the copy's loads ahead of the next one

@@ -71,6 +71,7 @@ func (p *Port) Close() error {
 
 // Send implements msgport.Port.
 func (p *Port) Send(to lnet.NID, msg []byte) error {
+	defer p.fill()
 	l, err := p.linkTo(to)
 	if err != nil {
 		return err
@@ -83,7 +84,7 @@ func (p *Port) Register(reader lnet.NID, memory []byte) (msgport.Region, error) 
 	p.mu.Lock()
 	l := p.outbound[reader]
 	p.mu.Unlock()
-	return p.register(memory, len(memory) >= minDirect && l != nil && l.reachable())
+	return p.register(memory, len(memory) > chunkSize && l != nil && l.reachable())
 }
 
 func (p *Port) linkTo(to lnet.NID) (*link, error) {

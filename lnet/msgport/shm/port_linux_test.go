@@ -128,20 +128,28 @@ func TestRegionsAreChecked(t *testing.T) {
 	}
 }
 
-func TestTheHeapIsCopiedOnlyForAReaderThatCannotReachIt(t *testing.T) {
+func TestAReaderNeverWaitsForAStalledCopy(t *testing.T) {
 	segment, fd, _ := newSegment(ringSize)
 	defer unix.Close(fd)
 	offerProbe(segment)
-	p := must(Open(newFabric(), one))
-	defer p.Close()
-	p.outbound[two] = &link{ring: segment}
-	for _, reader := range []process{process(os.Getpid()), 0} {
+	const nobody process = 0
+	for _, reader := range []process{process(os.Getpid()), nobody} {
+		p := must(Open(newFabric(), one))
+		defer p.Close()
+		p.outbound[two] = &link{ring: segment}
 		reader.probe(segment)
-		before, allowed := p.top, reader.read(addressOf(segment), make([]byte, 1)) == nil
-		region, got := must(p.Register(two, content())), make([]byte, lnet.MaxPayload)
+		region := must(p.Register(two, content()))
 		runtime.GC()
-		if err := readRegion(p.memory, reader, region, 0, got); err != nil || !bytes.Equal(got, content()) || allowed != (p.top == before) {
-			t.Errorf("process %d: %v, with %d bytes copied", reader, err, p.top-before)
+		copied := view[regionTable](p.memory)[0].filled.Load() > 0
+		if allowed := reader.read(addressOf(segment), make([]byte, 1)) == nil; copied == allowed {
+			t.Errorf("process %d: copied first: %t", reader, copied)
+		}
+		for _, via := range []process{reader, nobody} { // before the copy is made, and after
+			got := make([]byte, lnet.MaxPayload-7)
+			if err := readRegion(p.memory, via, region, 7, got); err != nil || !bytes.Equal(got, content()[7:]) {
+				t.Errorf("process %d, as %d: wrong bytes, or %v", reader, via, err)
+			}
+			p.fill()
 		}
 	}
 }

@@ -10,9 +10,6 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// minDirect is the size from which a system call costs less than a second copy.
-const minDirect = 32 << 10
-
 // process is a peer, by its PID.
 type process int32
 
