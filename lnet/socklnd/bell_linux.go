@@ -5,7 +5,6 @@ import (
 	"os"
 	"sync/atomic"
 	"syscall"
-	"unsafe"
 
 	"golang.org/x/sys/unix"
 
@@ -60,12 +59,6 @@ func (b *bell) Await(ready <-chan struct{}) {
 		})
 	}
 	_ = b.raw.Read(isReady) // fails only once closed
-}
-
-func readable(fd uintptr) bool {
-	watched, none := unix.PollFd{Fd: int32(fd), Events: unix.POLLIN}, unix.Timespec{}
-	n, _, _ := unix.RawSyscall6(unix.SYS_PPOLL, uintptr(unsafe.Pointer(&watched)), 1, uintptr(unsafe.Pointer(&none)), 0, 0, 0)
-	return n != 0
 }
 
 // Ring implements lnet.Bell.

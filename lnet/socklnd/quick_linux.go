@@ -19,3 +19,9 @@ func quick(call uintptr, fd int, b []byte) (int, error) {
 	}
 	return int(n), nil
 }
+
+func readable(fd uintptr) bool {
+	watched, none := unix.PollFd{Fd: int32(fd), Events: unix.POLLIN}, unix.Timespec{}
+	n, _, _ := unix.RawSyscall6(unix.SYS_PPOLL, uintptr(unsafe.Pointer(&watched)), 1, uintptr(unsafe.Pointer(&none)), 0, 0, 0)
+	return n != 0
+}

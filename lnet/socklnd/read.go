@@ -13,8 +13,13 @@ import (
 	"github.com/heddle-fabric/heddle/lnet/wire"
 )
 
-// readAhead lets one system call fetch several small messages.
-const readAhead = 4096
+const (
+	// readAhead lets one system call fetch several small messages.
+	readAhead = 4096
+	// maxStreak is how many reads in a row may bypass the scheduler. A reader that
+	// never waits needs the monitor thread awake, or other connections would starve.
+	maxStreak = 4
+)
 
 // reader fetches headers and small payloads through a buffer, and the rest
 // straight into the receiver's memory.
@@ -37,6 +42,7 @@ type reader struct {
 	onLoan   func(lnet.Scatter)
 	// One read into the buffer.
 	room     []byte
+	streak   int // of reads without a wait
 	onBuffer func(fd uintptr) bool
 	// answered says that the last frame was a small request, which a caller that is
 	// waiting for the answer may soon follow with another.
@@ -46,17 +52,7 @@ type reader struct {
 
 func (r *reader) init(c *conn) {
 	r.buf = make([]byte, readAhead)
-	read := func() bool {
-		for r.err = unix.EINTR; r.err == unix.EINTR; {
-			r.n, r.err = quickRead(r.fd, r.room)
-		}
-		return r.err != unix.EAGAIN
-	}
-	r.onBuffer = func(fd uintptr) bool {
-		poll := r.answered
-		r.fd, r.answered = int(fd), false
-		return read() || poll && r.poller.Poll(read)
-	}
+	r.onBuffer = r.readBuffer
 	r.onLoan = func(data lnet.Scatter) {
 		r.vectors = data.AppendRange(r.vectors[:0], r.landed, r.sink.Len()-r.landed)
 		r.vectors = append(r.vectors, c.ahead(r.left-(r.sink.Len()-r.landed)))
@@ -75,6 +71,27 @@ func (r *reader) init(c *conn) {
 		}
 		return r.err != unix.EAGAIN
 	}
+}
+
+// readBuffer reports whether it read anything, or failed.
+func (r *reader) readBuffer(fd uintptr) bool {
+	read := quickRead
+	if r.streak > maxStreak {
+		read = unix.Read
+	}
+	for r.err = unix.EINTR; r.err == unix.EINTR; {
+		r.n, r.err = read(int(fd), r.room)
+	}
+	if r.err != unix.EAGAIN {
+		r.streak++
+		return true
+	}
+	// What polling finds is read by way of Go's poller, so other connections get their turn.
+	if r.answered {
+		r.poller.Poll(func() bool { return readable(fd) })
+	}
+	r.streak, r.answered = 0, false
+	return false
 }
 
 // wakeAt has the socket stay silent until it holds the n bytes that are due.
