@@ -42,6 +42,7 @@ type sender struct {
 	// answers have buffers kept for them, and requests wait for credits.
 	answers, requests, posted []outgoing
 	noOps                     int // among posted
+	overtaken                 int // requests that have passed the first answer
 	lastPost                  time.Time
 	silent                    bool // a keepalive is due
 	cause                     error
@@ -110,11 +111,20 @@ func (s *sender) next() (outgoing, bool) {
 	if s.version == Version1 {
 		spare = 1 // for the no-op that gives credits back
 	}
+	mayRequest := len(s.requests) > 0 && s.credits > spare
+	// A few requests may pass bulk data, so that the peer prepares the next transfers
+	// during this one, and not while the link is idle.
+	overtake := mayRequest && len(s.answers) > 0 && len(s.answers[0].writes) > 0 && s.overtaken < s.depth
 	switch {
+	case !s.link.HasRoom(0):
+	case overtake:
+		s.overtaken++
+		return pop(&s.requests), true
 	case len(s.answers) > 0 && s.link.HasRoom(len(s.answers[0].writes)):
+		s.overtaken = 0
 		return pop(&s.answers), true
-	case len(s.answers) > 0 || !s.link.HasRoom(0):
-	case len(s.requests) > 0 && s.credits > spare:
+	case len(s.answers) > 0:
+	case mayRequest:
 		return pop(&s.requests), true
 	case (s.silent || s.owed > s.depth/2) && s.noOps < maxNoOps && s.credits >= spare:
 		return outgoing{Message: Message{Type: NoOp}, since: time.Now()}, true

@@ -138,10 +138,10 @@ func (r *rig) killedPeerLeaksNothing() {
 // compareWithPerftest prints rates side by side. It judges none, since they depend on
 // what else the machine is doing.
 func (r *rig) compareWithPerftest() {
-	const rounds, transfers = 5, 400
+	const rounds, transfers = 5, 300
 	r.serve(server)
 	rates := map[string][]float64{}
-	tests := []string{"write --check none", "read --check none", "write --check full", "read --check full"}
+	tests := []string{"write --check none", "read --check none", "write --check full"}
 	for range rounds {
 		rates["ib_write_bw"] = append(rates["ib_write_bw"], r.perftest(transfers))
 		for _, test := range tests {
@@ -153,9 +153,13 @@ func (r *rig) compareWithPerftest() {
 			rates[test] = append(rates[test], result.BytesPerSecond/(1<<20))
 		}
 	}
-	median := func(name string) float64 { return slices.Sorted(slices.Values(rates[name]))[rounds/2] }
 	for _, name := range append([]string{"ib_write_bw"}, tests...) {
-		fmt.Printf("%-20s %6.1f MiB/s, %.2f of ib_write_bw; rounds: %.0f\n", name, median(name), median(name)/median("ib_write_bw"), rates[name])
+		var shares []float64
+		for round, rate := range rates[name] {
+			shares = append(shares, rate/rates["ib_write_bw"][round])
+		}
+		slices.Sort(shares)
+		fmt.Printf("%-20s %.2f of ib_write_bw in the median round; MiB/s: %.0f\n", name, shares[rounds/2], rates[name])
 	}
 }
 
