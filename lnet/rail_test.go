@@ -119,6 +119,11 @@ func TestSendingThroughRouters(t *testing.T) {
 	if seen, _ := net.drain("9@gm"); len(seen) != 2 {
 		t.Errorf("the router saw %d messages, want the GET and its REPLY", len(seen))
 	}
+	for router, works := range map[string]bool{"8@gm": false, "9@gm": true} {
+		if _, err := client.PingVia(t.Context(), far.NIDs()[0], MustParseNID(router)); works != (err == nil) {
+			t.Errorf("through %s alone: %v", router, err)
+		}
+	}
 	if _, err := client.Ping(t.Context(), MustParseNID("10.0.0.1@o2ib1")); !errors.Is(err, ErrNoRoute) {
 		t.Errorf("a network without a route: %v", err)
 	}
