@@ -42,7 +42,8 @@ type reader struct {
 	onLoan   func(lnet.Scatter)
 	// One read into the buffer.
 	room     []byte
-	streak   int // of reads without a wait
+	bulk     bool // the connection is busy with large reads, which use the scheduler anyway
+	streak   int  // of reads without a wait
 	onBuffer func(fd uintptr) bool
 	// answered says that the last frame was a small request, which a caller that is
 	// waiting for the answer may soon follow with another.
@@ -76,7 +77,7 @@ func (r *reader) init(c *conn) {
 // readBuffer reports whether it read anything, or failed.
 func (r *reader) readBuffer(fd uintptr) bool {
 	read := quickRead
-	if r.streak > maxStreak {
+	if r.streak > maxStreak || r.bulk {
 		read = unix.Read
 	}
 	for r.err = unix.EINTR; r.err == unix.EINTR; {
@@ -129,7 +130,7 @@ func (c *conn) fill(skip int) error {
 	r.unread = r.buf[:copy(r.buf, r.unread)]
 	midway := len(r.unread) > 0 || skip > 0
 	c.reading.midway.Store(midway)
-	r.room = c.ahead(skip)
+	r.room, r.bulk = c.ahead(skip), c.kind == BulkIn
 	err := c.raw.Read(r.onBuffer)
 	c.reading.steps.Add(1)
 	switch {
