@@ -248,9 +248,7 @@ func (d *daemon) obey(ctx context.Context, signals <-chan os.Signal, manager *sm
 			case syscall.SIGHUP, syscall.SIGCONT:
 				manager.ReloadAndSweep(ctx)
 			case syscall.SIGUSR1:
-				if err := d.logs.Reopen(); err != nil {
-					d.log.Error(fmt.Sprintf("cannot reopen the log: %v", err))
-				}
+				d.logs.Reopen()
 			}
 		}
 	}

@@ -1,6 +1,6 @@
-// Package logging writes the manager's log: OpenSM's lines or JSON, each at
-// once, with rotation and syslog. Text from a device can neither forge a line
-// nor reach a terminal unescaped, and a log that cannot be written stops nothing.
+// Package logging writes the manager's log: OpenSM's lines or JSON, with
+// rotation and syslog. Text from a device can neither forge a line nor reach a
+// terminal unescaped, and a log that is slow or cannot be written stops nothing.
 package logging
 
 import (
@@ -10,6 +10,7 @@ import (
 	"io"
 	"log/slog"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -48,13 +49,14 @@ type Options struct {
 type Log struct {
 	options Options
 	flags   atomic.Uint32
-	system  *systemLog // nil unless it is used
+	// Each destination belongs to its queue, which is nil unless it is used.
+	out                        *output
+	system                     systemLog
+	toOut, toSystem, toConsole *queue
 
 	mu     sync.Mutex
-	out    *output // nil where everything goes to syslog
 	prefix string
 	attrs  bytes.Buffer // what slog's own handlers write to
-	line   []byte
 }
 
 // Open opens a log that takes errors and events until it is tuned.
@@ -74,7 +76,15 @@ func Open(options Options) (*Log, error) {
 		}
 	}
 	if options.Syslog || l.out == nil {
-		l.system = startSystemLog(options.syslogSocket)
+		l.system.socket, l.toSystem = options.syslogSocket, startQueue(nil)
+	}
+	if l.out != nil {
+		l.toOut = startQueue(func(dropped uint64) {
+			slog.New(l.Handler()).Warn(fmt.Sprintf("%d lines were dropped, because the log did not take them in time", dropped), "event", "log_dropped")
+		})
+	}
+	if l.options.Console != nil {
+		l.toConsole = startQueue(nil)
 	}
 	return l, nil
 }
@@ -93,18 +103,39 @@ func (l *Log) Tune(prefix string, maxMegabytes int) {
 		l.prefix = prefix + ": "
 	}
 	if l.out != nil {
-		l.out.limit = int64(maxMegabytes) * megabyte
+		l.out.limit.Store(int64(maxMegabytes) * megabyte)
 	}
 }
 
 // Reopen continues in the file that now has the log's name, as logrotate asks.
-func (l *Log) Reopen() error {
-	l.mu.Lock()
-	defer l.mu.Unlock()
+func (l *Log) Reopen() {
 	if l.out == nil || l.out.path == "" {
-		return nil
+		return
 	}
-	return l.out.open(false)
+	l.toOut.add(true, func() {
+		if err := l.out.open(false); err != nil {
+			slog.New(l.Handler()).Error(fmt.Sprintf("cannot reopen the log: %v", err))
+		}
+	})
+}
+
+// Dropped counts the lines that a destination was too slow for.
+func (l *Log) Dropped() (lines uint64) {
+	for _, q := range l.queues() {
+		lines += q.dropped.Load()
+	}
+	return lines
+}
+
+func (l *Log) queues() []*queue {
+	return slices.DeleteFunc([]*queue{l.toOut, l.toSystem, l.toConsole}, func(q *queue) bool { return q == nil })
+}
+
+// Flush waits until what has been logged is written, or a destination has been stuck for a second.
+func (l *Log) Flush() {
+	for _, q := range l.queues() {
+		q.flush()
+	}
 }
 
 // Farewell logs the error that ends the program, unless the log is on a
@@ -119,14 +150,17 @@ func (l *Log) Farewell(err error) {
 }
 
 // Close ends the log. Nothing may be logged afterwards.
-func (l *Log) Close() error {
-	if l.system != nil {
-		l.system.stop()
+func (l *Log) Close() {
+	if l.toOut != nil {
+		l.toOut.add(true, l.out.close)
 	}
-	if l.out != nil && l.out.file != nil {
-		return l.out.file.Close()
+	if l.toSystem != nil {
+		l.toSystem.add(true, l.system.close)
 	}
-	return nil
+	l.Flush()
+	for _, q := range l.queues() {
+		close(q.stopped)
+	}
 }
 
 // Handler returns the handler that writes to the log.
@@ -214,22 +248,22 @@ func (h *handler) Handle(ctx context.Context, r slog.Record) error {
 	case r.Level >= slog.LevelWarn:
 		text = "WARN: " + text
 	}
-	l.line = fmt.Appendf(r.Time.AppendFormat(l.line[:0], "Jan 02 15:04:05"), " %06d [%04X] 0x%02x -> %s\n", r.Time.Nanosecond()/1000, os.Getpid(), bit, text)
+	line := fmt.Appendf(r.Time.AppendFormat(nil, "Jan 02 15:04:05"), " %06d [%04X] 0x%02x -> %s\n", r.Time.Nanosecond()/1000, os.Getpid(), bit, text)
 	if h.json != nil {
 		l.attrs.Reset()
 		if err := h.json.Handle(ctx, r); err != nil {
 			return err
 		}
-		l.line = append(l.line[:0], l.attrs.Bytes()...)
+		line = append(line[:0], l.attrs.Bytes()...)
 	}
 	if l.out != nil {
-		l.out.write(l.line)
+		l.toOut.add(bit == always, func() { l.out.write(line) })
 	}
-	if l.system != nil && (l.out == nil || bit == always || r.Level >= slog.LevelError) {
-		l.system.send(r.Level, text)
+	if l.toSystem != nil && (l.out == nil || bit == always || r.Level >= slog.LevelError) {
+		l.toSystem.add(bit == always, func() { l.system.write(r.Level, text) })
 	}
 	if h.console != nil && bit&(always|Errors) != 0 {
-		fmt.Fprintln(h.console, text)
+		l.toConsole.add(bit == always, func() { fmt.Fprintln(h.console, text) })
 	}
 	return nil
 }

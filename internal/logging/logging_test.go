@@ -2,6 +2,8 @@ package logging
 
 import (
 	"encoding/json"
+	"fmt"
+	"io"
 	"log/slog"
 	"net"
 	"os"
@@ -9,6 +11,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/heddle-fabric/heddle/iba"
@@ -20,7 +23,7 @@ func open(t *testing.T, options Options) (*Log, *slog.Logger) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { l.Close() })
+	t.Cleanup(l.Close)
 	return l, slog.New(l.Handler())
 }
 
@@ -44,6 +47,7 @@ func TestLinesAndFlags(t *testing.T) {
 	log.Info("hidden")
 	log.Info("SUBNET UP")
 	log.Error("broken")
+	l.Flush()
 	stamp := regexp.MustCompile(`(?m)^[A-Z][a-z]{2} \d\d \d\d:\d\d:\d\d \d{6} \[[0-9A-F]{4,}\] `)
 	want := "0x02 -> rail0: link \\x1b[2Jdown\\nforged node=\"a\\nb\"\n0x80 -> rail0: SUBNET UP\n0x01 -> ERR 0000: rail0: broken\n"
 	if got := stamp.ReplaceAllString(read(t, path), ""); got != want {
@@ -56,8 +60,9 @@ func TestLinesAndFlags(t *testing.T) {
 
 func TestJSONHidesKeys(t *testing.T) {
 	var out strings.Builder
-	_, log := open(t, Options{Path: "stdout", Stdout: &out, JSON: true})
+	l, log := open(t, Options{Path: "stdout", Stdout: &out, JSON: true})
 	log.Info("hello", "key", iba.Key(12345))
+	l.Flush()
 	var line struct{ Msg, Key string }
 	if err := json.Unmarshal([]byte(out.String()), &line); err != nil || line.Msg != "hello" || line.Key != "(secret)" {
 		t.Errorf("%s: %v", &out, err)
@@ -72,6 +77,7 @@ func TestRotationAndReopeningLoseNothing(t *testing.T) {
 	for range lines {
 		log.Info(strings.Repeat("x", 1000))
 	}
+	l.Flush()
 	older, newer := read(t, path+".1"), read(t, path)
 	if len(older) > megabyte || strings.Count(older+newer, "\n") != lines {
 		t.Errorf("%d and %d bytes hold %d lines", len(older), len(newer), strings.Count(older+newer, "\n"))
@@ -79,12 +85,32 @@ func TestRotationAndReopeningLoseNothing(t *testing.T) {
 	if err := os.Rename(path, path+".old"); err != nil {
 		t.Fatal(err)
 	}
-	if err := l.Reopen(); err != nil {
-		t.Fatal(err)
-	}
-	if log.Info("fresh"); strings.Count(read(t, path), "\n") != 1 {
+	l.Reopen()
+	log.Info("fresh")
+	l.Flush()
+	if strings.Count(read(t, path), "\n") != 1 {
 		t.Errorf("the reopened log has %d bytes", len(read(t, path)))
 	}
+}
+
+func TestAStuckLogDropsAndCountsLinesButNoMilestone(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		reader, writer := io.Pipe()
+		l, log := open(t, Options{Path: "stdout", Stdout: writer})
+		const lines = 3 * queueLength
+		for range lines {
+			log.Info("routine")
+		}
+		log.Info("SUBNET UP")
+		var out strings.Builder
+		go io.Copy(&out, reader)
+		synctest.Wait()
+		writer.Close()
+		kept, notice := strings.Count(out.String(), "routine"), fmt.Sprint(l.Dropped(), " lines were dropped")
+		if kept+int(l.Dropped()) != lines || kept > queueLength || !strings.Contains(out.String(), "SUBNET UP") || !strings.Contains(out.String(), notice) {
+			t.Errorf("%d lines were kept and %d dropped, and the log ends with %q", kept, l.Dropped(), out.String()[out.Len()-200:])
+		}
+	})
 }
 
 func TestSyslogGetsMilestones(t *testing.T) {

@@ -6,18 +6,19 @@ import (
 	"log/slog"
 	"log/syslog"
 	"os"
-	"time"
+	"sync/atomic"
 )
 
 // An output is a standard stream, or a file that is rotated.
 type output struct {
 	stream io.Writer
 
-	path        string
-	file        *os.File
-	size, limit int64
-	complaints  io.Writer
-	failing     bool
+	path       string
+	file       *os.File
+	size       int64
+	limit      atomic.Int64
+	complaints io.Writer
+	failing    bool
 }
 
 func (o *output) open(empty bool) error {
@@ -29,9 +30,7 @@ func (o *output) open(empty bool) error {
 	if err != nil {
 		return err
 	}
-	if o.file != nil {
-		o.file.Close() // every write has been checked
-	}
+	o.close()
 	o.file, o.stream, o.size = file, file, 0
 	if info, err := file.Stat(); err == nil {
 		o.size = info.Size()
@@ -41,7 +40,7 @@ func (o *output) open(empty bool) error {
 
 func (o *output) write(line []byte) {
 	var err error
-	if o.file != nil && o.limit > 0 && o.size > 0 && o.size+int64(len(line)) > o.limit {
+	if limit := o.limit.Load(); o.file != nil && limit > 0 && o.size > 0 && o.size+int64(len(line)) > limit {
 		err = o.rotate()
 	}
 	n, writeErr := o.stream.Write(line)
@@ -52,6 +51,12 @@ func (o *output) write(line []byte) {
 		fmt.Fprintf(o.complaints, "heddle: log: %v\n", err)
 	}
 	o.failing = err != nil
+}
+
+func (o *output) close() {
+	if o.file != nil {
+		o.file.Close() // every write has been checked
+	}
 }
 
 func (o *output) rotate() error {
@@ -66,70 +71,33 @@ func (o *output) rotate() error {
 	return o.open(false)
 }
 
-// A systemLog hands lines to syslog without ever waiting for it. When its queue is full, lines are dropped.
+// A systemLog connects to syslog when it first has a line.
 type systemLog struct {
-	queue         chan systemLine
-	stopped, done chan struct{}
+	socket string // the system's if empty
+	writer *syslog.Writer
 }
 
-type systemLine struct {
-	level slog.Level
-	text  string
-}
-
-func startSystemLog(socket string) *systemLog {
-	s := &systemLog{make(chan systemLine, 1024), make(chan struct{}), make(chan struct{})}
-	go s.run(socket)
-	return s
-}
-
-func (s *systemLog) send(level slog.Level, text string) {
-	select {
-	case s.queue <- systemLine{level, text}:
+func (s *systemLog) write(level slog.Level, text string) {
+	if s.writer == nil {
+		network := ""
+		if s.socket != "" {
+			network = "unixgram"
+		}
+		s.writer, _ = syslog.Dial(network, s.socket, syslog.LOG_DAEMON, "heddle")
+	}
+	switch {
+	case s.writer == nil: // the system may have no syslog, or none yet
+	case level >= slog.LevelError:
+		s.writer.Err(text)
+	case level >= slog.LevelWarn:
+		s.writer.Warning(text)
 	default:
+		s.writer.Info(text)
 	}
 }
 
-func (s *systemLog) run(socket string) {
-	defer close(s.done)
-	network := ""
-	if socket != "" {
-		network = "unixgram"
-	}
-	var w *syslog.Writer
-	for {
-		var line systemLine
-		select {
-		case line = <-s.queue:
-		case <-s.stopped:
-			if len(s.queue) > 0 {
-				continue
-			}
-			if w != nil {
-				w.Close()
-			}
-			return
-		}
-		if w == nil {
-			if w, _ = syslog.Dial(network, socket, syslog.LOG_DAEMON, "heddle"); w == nil {
-				continue // the system may have no syslog, or none yet
-			}
-		}
-		switch {
-		case line.level >= slog.LevelError:
-			w.Err(line.text)
-		case line.level >= slog.LevelWarn:
-			w.Warning(line.text)
-		default:
-			w.Info(line.text)
-		}
-	}
-}
-
-func (s *systemLog) stop() {
-	close(s.stopped)
-	select {
-	case <-s.done:
-	case <-time.After(time.Second):
+func (s *systemLog) close() {
+	if s.writer != nil {
+		s.writer.Close()
 	}
 }
