@@ -62,6 +62,7 @@ FABRIC is a topology file or a shape such as fattree:648. The command prints
 	flags.Float64Var(&opts.Loss, "loss", 0, "lose this `percentage` of MADs")
 	flags.Float64Var(&opts.Duplicate, "duplicate", 0, "deliver this `percentage` of MADs twice")
 	flags.DurationVar(&opts.Delay, "delay", 0, "hold each MAD back by a random time up to this")
+	flags.DurationVar(&opts.ServiceTime, "service-time", 0, "how long each device takes over an SMP")
 	flags.BoolVar(&junkMulticast, "junk-multicast", false, "give cold switches random multicast entries, as they have unicast ones")
 	flags.IntVar(&opts.VL15Buffers, "vl15-buffers", sim.DefaultVL15Buffers, "SMPs that a device holds at once; 0 is no limit, as on ibsim")
 	return cmd

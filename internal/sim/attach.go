@@ -218,6 +218,7 @@ func (a *Attachment) Stall(on bool) {
 func (a *Attachment) stall(on bool) {
 	a.stalled, a.network.unreliable = on, true
 	a.wake()
+	a.network.wantBeat()
 }
 
 func (a *Attachment) wake() {
@@ -229,9 +230,17 @@ func (a *Attachment) deliver(p mad.Packet, at time.Duration) {
 	switch {
 	case a.exchanging:
 		a.exchanged.add(p, at)
-	case p.QP == 0:
-		a.smp.push(p, at)
+	case a.network.opts.Lockstep:
+		a.network.hold(&a.network.lockstep.arrived, a, p, at)
 	default:
+		a.push(p, at)
+	}
+}
+
+func (a *Attachment) push(p mad.Packet, at time.Duration) {
+	if p.QP == 0 {
+		a.smp.push(p, at)
+	} else {
 		a.general.push(p, at)
 	}
 }
@@ -239,6 +248,9 @@ func (a *Attachment) deliver(p mad.Packet, at time.Duration) {
 // send puts one of the attachment's packets on the wire.
 func (a *Attachment) send(p *mad.Packet) {
 	n := a.network
+	if n.onSend != nil {
+		n.onSend(a.port.ref(), p.Data)
+	}
 	if a.driver == Raw && p.QP > 1 && p.QP != RedirectQP {
 		a.sendDatagram(p)
 		return

@@ -70,6 +70,8 @@ func commands() []command {
 		{"PowerOn", `"NODE"`, "switch it on, cold", onNode((*Network).PowerOn)},
 		{"Reboot", `"NODE"`, "both", onNode((*Network).Reboot)},
 		{"Silence", `"NODE" on|off`, "hang its management processor", onSwitchable((*Network).Silence)},
+		{"Slow", `"NODE" TIME`, "make it take that long over each SMP", parseSlow},
+		{"Conduct", `"NODE" ATTRIBUTE obeys|refuses|discards|ignores`, "make it stubborn about one attribute", parseConduct},
 		{"LoseTraps", `"NODE" on|off`, "lose its traps", onSwitchable((*Network).LoseTraps)},
 		{"Stall", `"NODE" on|off`, "freeze the programs attached to it", onSwitchable((*Network).Stall)},
 		{"Trap", `"NODE"[PORT] 128|129|130|131|144`, "raise a trap", parseTrap},
@@ -111,6 +113,20 @@ func parseError(n *Network, args *arguments) action {
 func parseUnreliable(n *Network, args *arguments) action {
 	loss, duplicate, delay := args.percent(), optional(args, (*arguments).percent), optional(args, (*arguments).duration)
 	return silently(func() { n.SetUnreliability(loss, duplicate, delay) })
+}
+
+func parseSlow(n *Network, args *arguments) action {
+	node, each := args.node(), args.duration()
+	return silently(func() { n.SetServiceTime(node, each) })
+}
+
+func parseConduct(n *Network, args *arguments) action {
+	node, attribute := args.node(), number[iba.AttributeID](args)
+	conduct, ok := choose(args, Obeys, Refuses, Discards, Ignores)
+	if !ok {
+		args.fail("say what the node is to do")
+	}
+	return silently(func() { n.SetConduct(node, attribute, conduct) })
 }
 
 func parseTrap(n *Network, args *arguments) action {

@@ -16,6 +16,7 @@ type device struct {
 	ports []port       // by number; 0 is used by switches only
 	sw    *switchState // nil unless it is a switch
 	vl15  vl15Queue
+	sma   sma
 
 	off, silent, losesTraps bool
 	tamper                  Tamper
@@ -66,6 +67,7 @@ func newDevice(index fabric.NodeIndex, node *fabric.Node, opts *Options) *device
 		ports: make([]port, len(node.Ports)), index: index, info: node.Info, off: node.Absent,
 		label: node.Label, description: cmp.Or(node.Description, node.Label),
 	}
+	d.sma.service = opts.ServiceTime
 	d.info.BaseVersion, d.info.ClassVersion = iba.BaseVersion, iba.SMPVersion
 	d.info.SystemImageGUID = cmp.Or(d.info.SystemImageGUID, d.info.NodeGUID)
 	if node.IsSwitch() {
@@ -95,6 +97,7 @@ func newDevice(index fabric.NodeIndex, node *fabric.Node, opts *Options) *device
 // reset puts a device, whose links are down, in the state it has after power-on.
 func (d *device) reset() {
 	d.sample = nil
+	d.sma.boots++
 	if d.sw != nil {
 		d.sw.reset()
 	}

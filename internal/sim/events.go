@@ -40,7 +40,11 @@ type eventQueue struct {
 func (n *Network) after(wait time.Duration, run func()) {
 	q := &n.events
 	q.added++
-	heap.Push(&q.pending, event{n.now.Add(wait), q.added, run})
+	due := n.now.Add(wait)
+	if n.opts.Lockstep {
+		due = nextBeat(due)
+	}
+	heap.Push(&q.pending, event{due, q.added, run})
 	if q.pending[0].order == q.added {
 		signal(q.wake)
 	}
@@ -74,11 +78,16 @@ func (n *Network) runDueEvents() (next time.Time, ok bool) {
 	defer n.wire.Unlock()
 	n.lock()
 	defer n.unlock()
-	for q := &n.events.pending; len(*q) > 0; n.finishJourney() {
-		if next = (*q)[0].due; next.After(n.now) {
-			return next, true
-		}
+	q, ran := &n.events.pending, false
+	for ; len(*q) > 0 && !(*q)[0].due.After(n.now); ran = true {
 		heap.Pop(q).(event).run()
+		n.finishJourney()
 	}
-	return next, false
+	if ran {
+		n.handOver()
+	}
+	if len(*q) == 0 {
+		return next, false
+	}
+	return (*q)[0].due, true
 }

@@ -11,6 +11,7 @@
 package sim
 
 import (
+	"math/bits"
 	"math/rand/v2"
 	"sync"
 	"time"
@@ -24,12 +25,16 @@ const DefaultVL15Buffers = 8
 
 // Options describe a network. The zero value is strict and loses nothing at random.
 type Options struct {
-	// Seed decides every random choice.
+	// Seed decides every random choice, together with the packet and the moment.
 	Seed uint64
 	// Loss and Duplicate are the chances for each MAD, request or response, that leaves its node.
 	Loss, Duplicate float64
 	// Delay is the most that such a MAD is held back, so MADs can overtake each other.
 	Delay time.Duration
+	// ServiceTime is how long each device takes over an SMP. It serves one at a time.
+	ServiceTime time.Duration
+	// Lockstep makes a run repeatable; see Beat.
+	Lockstep bool
 	// VL15Buffers replaces DefaultVL15Buffers. A negative number is no limit.
 	VL15Buffers int
 	// EmptyMulticast gives cold switches multicast tables without random entries.
@@ -61,22 +66,25 @@ type Network struct {
 	wire    sync.Mutex
 	scratch [iba.MADSize]byte
 
-	mu      sync.Mutex // guards everything below, and all devices and attachments
-	opts    Options
-	random  *rand.Rand
-	devices []*device        // by NodeIndex; 0 is unused
-	names   map[string]*port // built when first needed
-	blocks  blockCache
-	events  eventQueue
-	raised  []*trap // to be sent when the change that raised them is complete
-	request request // the one being served, kept here to spare an allocation
-	lastTag uint32
-	lastTID uint64
+	mu       sync.Mutex // guards everything below, and all devices and attachments
+	opts     Options
+	dice     rand.PCG // seeded anew for each packet
+	random   *rand.Rand
+	lockstep lockstep
+	devices  []*device        // by NodeIndex; 0 is unused
+	names    map[string]*port // built when first needed
+	blocks   blockCache
+	events   eventQueue
+	raised   []*trap // to be sent when the change that raised them is complete
+	request  request // the one being served, kept here to spare an allocation
+	lastTag  uint32
+	lastTID  uint64
 
 	now   time.Time     // when mu was last taken
 	clock time.Duration // the time of VL15 queues; see vl15.go
 
 	onSet      func(Set)
+	onSend     func(from fabric.PortRef, data []byte)
 	sets       []Set // awaiting onSet
 	stats      Stats
 	violations []Violation
@@ -93,12 +101,12 @@ func New(f *fabric.Fabric, opts Options) *Network {
 	}
 	n := &Network{
 		opts:    opts,
-		random:  rand.New(rand.NewPCG(opts.Seed, 0)),
 		devices: make([]*device, len(f.Nodes)),
 		blocks:  newBlockCache(len(f.Nodes)),
 		events:  eventQueue{wake: make(chan struct{}, 1)},
 		now:     time.Now(),
 	}
+	n.random = rand.New(&n.dice)
 	for i := 1; i < len(f.Nodes); i++ {
 		n.devices[i] = newDevice(fabric.NodeIndex(i), f.Nodes[i], &opts)
 	}
@@ -139,6 +147,17 @@ func (n *Network) unlock() {
 
 func (n *Network) port(r fabric.PortRef) *port { return &n.devices[r.Node].ports[r.Num] }
 
+// roll makes the choices that follow depend on a packet and on the stage of its
+// journey, and not on what other packets have met.
+func (n *Network) roll(f *flight, stage uint64) {
+	const odd = 0x9e3779b97f4a7c15
+	fate := stage<<40 | uint64(f.from.device.index)<<8 | uint64(f.from.num)
+	for at := 0; at < iba.HeaderSize; at += 8 {
+		fate = bits.RotateLeft64(fate*odd, 29) ^ be.Uint64(f.data[at:])
+	}
+	n.dice.Seed((n.opts.Seed+uint64(n.now.UnixNano())*odd)*odd, fate*odd)
+}
+
 func (n *Network) chance(p float64) bool { return p > 0 && n.random.Float64() < p }
 
 // OnSet has hook called after every Set that a device answers, before any other
@@ -148,6 +167,14 @@ func (n *Network) OnSet(hook func(Set)) {
 	n.lock()
 	defer n.unlock()
 	n.onSet = hook
+}
+
+// OnSend has hook called with every MAD that a program sends. The network is
+// locked meanwhile, so the hook must call none of its methods.
+func (n *Network) OnSend(hook func(from fabric.PortRef, data []byte)) {
+	n.lock()
+	defer n.unlock()
+	n.onSend = hook
 }
 
 // finishJourney does what had to wait until a packet and its reply were through.

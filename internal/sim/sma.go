@@ -56,15 +56,25 @@ func (r *request) addressed(num uint32) *port {
 
 // serveSMP is a device's answer to an SMP that is not for a subnet manager.
 func (n *Network) serveSMP(in *port, f *flight, h *iba.Header) {
+	switch d := in.device; {
+	case d.silent || d.sma.conduct[h.Attribute] == Ignores:
+		n.lose(f)
+	case h.Method == iba.MethodTrapRepress: // it takes no buffer, as it has no reply by which a sender could pace it
+		n.execute(in, f, h)
+	case d.sma.service > 0:
+		n.serveSlowly(in, f, *h)
+	case n.enqueue(in, f, agentTime):
+		n.execute(in, f, h)
+	default:
+		n.lose(f)
+	}
+}
+
+func (n *Network) execute(in *port, f *flight, h *iba.Header) {
 	r := &n.request
 	*r = request{
 		Header: *h, network: n, device: in.device, in: in, end: in.endPort(),
 		mKey: iba.Key(be.Uint64(f.data[mKeyOffset:])), data: (*block)(f.data[iba.SMPDataOffset:]),
-	}
-	// A TrapRepress takes no buffer: it has no reply by which a sender could pace it.
-	if r.device.silent || r.Method != iba.MethodTrapRepress && !n.enqueue(in, f, agentTime) {
-		n.lose(f)
-		return
 	}
 	n.stats.SMPs++
 	if !r.checkMKey(f.addr.LID) {
@@ -79,13 +89,24 @@ func (n *Network) serveSMP(in *port, f *flight, h *iba.Header) {
 	case iba.MethodSet:
 		n.stats.Sets++
 		set := Set{Port: r.end.ref(), Attribute: r.Attribute, Modifier: r.Modifier, Data: *r.data}
-		if set.Status = r.serve(); n.onSet != nil {
+		set.Status = r.serveSet()
+		if n.onSet != nil {
 			n.sets = append(n.sets, set)
 		}
 		n.answer(r.end, f, h, set.Status)
 	default:
 		n.answer(r.end, f, h, iba.StatusUnsupportedMethod)
 	}
+}
+
+func (r *request) serveSet() iba.Status {
+	switch r.device.sma.conduct[r.Attribute] {
+	case Refuses:
+		return iba.StatusInvalidField
+	case Discards:
+		r.Method = iba.MethodGet
+	}
+	return r.serve()
 }
 
 func (r *request) serve() iba.Status {

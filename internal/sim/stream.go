@@ -63,8 +63,12 @@ func (s *stream) Send(batch []mad.Packet) error {
 
 func (a *Attachment) sendAll(batch []mad.Packet) error {
 	for i := 0; i < len(batch) && !a.closed && !a.stalled; i++ {
-		a.send(&batch[i])
-		a.network.finishJourney()
+		if n := a.network; n.opts.Lockstep {
+			n.hold(&n.lockstep.sent, a, batch[i], 0)
+		} else {
+			a.send(&batch[i])
+			n.finishJourney()
+		}
 	}
 	if a.closed {
 		return mad.ErrClosed

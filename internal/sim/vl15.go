@@ -24,6 +24,11 @@ type vl15Queue struct {
 	idle   time.Duration // when the processor has nothing left to do
 }
 
+func (n *Network) overflow(in *port) {
+	n.stats.Overflows++
+	n.count(in, iba.VL15Dropped, 1)
+}
+
 // enqueue gives the processor behind a port some work on f, or reports that no buffer was free.
 func (n *Network) enqueue(in *port, f *flight, work time.Duration) bool {
 	if n.opts.VL15Buffers < 0 {
@@ -34,8 +39,7 @@ func (n *Network) enqueue(in *port, f *flight, work time.Duration) bool {
 		q.free = make([]time.Duration, n.opts.VL15Buffers)
 	}
 	if q.free[q.oldest] > f.at {
-		n.stats.Overflows++
-		n.count(in, iba.VL15Dropped, 1)
+		n.overflow(in)
 		return false
 	}
 	f.at = max(f.at, q.idle) + work

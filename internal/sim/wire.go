@@ -59,6 +59,7 @@ func (n *Network) launch(f *flight) {
 		return
 	}
 	n.unreliable = true
+	n.roll(f, 0)
 	if n.chance(opts.Duplicate) {
 		twin := f.clone()
 		twin.reportTo = nil
@@ -94,6 +95,7 @@ func (n *Network) lose(f *flight) {
 func (n *Network) carry(f *flight) {
 	var h iba.Header
 	h.Decode(f.data)
+	n.roll(f, 1)
 	var in *port
 	switch {
 	case f.from.device.off:
