@@ -1,20 +1,14 @@
 package main
 
 import (
-	"context"
 	"fmt"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/heddle-fabric/heddle/iba"
-	"github.com/heddle-fabric/heddle/internal/discover"
 	"github.com/heddle-fabric/heddle/internal/fabric"
-	"github.com/heddle-fabric/heddle/internal/program"
-	"github.com/heddle-fabric/heddle/internal/smp"
 	"github.com/heddle-fabric/heddle/internal/testkit"
 	"github.com/heddle-fabric/heddle/internal/verify"
-	"github.com/heddle-fabric/heddle/mad"
 )
 
 func measureBringUp(t *trial) {
@@ -90,32 +84,4 @@ func (t *trial) judgeRoutes(f *fabric.Fabric, routes *fabric.Routes) {
 	if report := verify.Routes(f, routes); t.side == heddle || report.UnreachablePairs > 0 {
 		t.check(report.Err())
 	}
-}
-
-func (t *trial) readBack(lab *testkit.Lab) (*fabric.Fabric, *fabric.Routes) {
-	ctx, stop := context.WithCancel(t.ctx)
-	var reader sync.WaitGroup
-	defer reader.Wait()
-	defer stop()
-	mux := mad.NewMux(t.dial(lab, 0))
-	reader.Go(func() { mux.Run(ctx) }) // its failure is that of each request
-	client := mad.NewClient(mux, mad.ClientOptions{Window: 2 * inFlight, PerTarget: inFlight, Timeout: time.Second}, iba.ClassDirectedSMP)
-	f := fabric.New()
-	session := smp.NewSession(ctx, client, f, new(smp.Paths))
-	_, err := (&discover.Explorer{Session: session, ReadOnly: true}).Look(discover.Scope{Everything: true})
-	t.check(err)
-	var ends []fabric.PortRef
-	for end := range f.EndPorts() {
-		ends = append(ends, end)
-	}
-	for _, end := range ends {
-		f.SetLID(end, f.Port(end).Info.LID, f.Port(end).Info.LMC)
-	}
-	var tables program.Unicast
-	_, err = tables.Read(session)
-	t.check(err)
-	if len(session.Failures) > 0 {
-		t.Fatal(session.Failures[0])
-	}
-	return f, tables.Live(f)
 }

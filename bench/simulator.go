@@ -42,7 +42,8 @@ func measureSimulator(t *trial) {
 func (t *trial) portQueries() (requests []mad.Packet) {
 	f, paths := t.fabric.Clone(), new(smp.Paths)
 	f.Origin = t.hosts[0]
-	paths.Rebuild(f, nil)
+	paths.Reconsider()
+	paths.Refresh(f)
 	for _, host := range t.hosts {
 		if path, ok := paths.To(f, host); ok {
 			var request iba.SMP

@@ -40,11 +40,9 @@ func (c *Client) NewBatch(ctx context.Context) *Batch {
 // while the backlog is long, so a long job needs little memory.
 func (b *Batch) Do(req Request, done func(reply []byte, err error)) {
 	c := callPool.Get().(*call)
-	*c = call{
-		batch: b, done: done, to: req.To, targetKey: cmp.Or(req.Target, uint64(req.To.LID)),
-		urgent: req.Urgent, timeout: req.Timeout, tries: req.Tries,
-	}
-	copy(c.buf[:], req.MAD)
+	*c = call{Device: cmp.Or(req.Target, uint64(req.To.LID)), Urgent: req.Urgent, Timeout: req.Timeout, Tries: req.Tries}
+	c.Value.batch, c.Value.done, c.Value.to = b, done, req.To
+	copy(c.Value.buf[:], req.MAD)
 	b.client.buffers.Add(1)
 	b.staged, b.pending = append(b.staged, c), b.pending+1
 	if len(b.staged) < handOver {
@@ -91,22 +89,23 @@ func (b *Batch) ended() error {
 // says that the client has requests that only the window holds back.
 func (b *Batch) exchange(collect bool) (results []*call, busy bool) {
 	c, err := b.client, b.ended()
-	c.mu.Lock()
+	c.lock()
 	for _, call := range b.staged {
 		if err != nil {
 			c.finish(call, err)
 		} else {
-			c.enqueue(call)
+			c.pacer.Add(call)
 		}
 	}
 	b.staged = b.staged[:0]
 	if err != nil {
 		c.abandon(b, err)
 	}
+	c.pacer.Send()
 	if collect {
 		results, b.results = b.results, b.spare[:0]
 	}
-	busy = c.ready.head != nil && !c.hasRoom()
+	_, busy = c.pacer.Backlog()
 	if busy {
 		c.list(b) // to be woken when the queue runs dry, even if that brings it no result
 	}
@@ -119,12 +118,13 @@ func (b *Batch) step() bool {
 	results, busy := b.exchange(true)
 	b.inCallback = true
 	for _, c := range results {
-		if c.err != nil {
-			c.done(nil, c.err)
+		x := &c.Value
+		if x.err != nil {
+			x.done(nil, x.err)
 		} else {
-			c.done(c.buf[:c.size], nil)
+			x.done(x.buf[:x.size], nil)
 		}
-		c.batch, c.done, c.target, c.timer = nil, nil, nil, nil
+		x.batch, x.done = nil, nil
 		callPool.Put(c)
 	}
 	b.client.buffers.Add(-int64(len(results)))
@@ -149,9 +149,10 @@ func (c *Client) list(b *Batch) {
 // announce wakes the batches that have something to do. While the queue is long
 // they are woken for many results at a time, because a wake-up costs more than an SMP.
 func (c *Client) announce() {
+	waiting, ready := c.pacer.Backlog()
 	c.sleepers = slices.DeleteFunc(c.sleepers, func(b *Batch) bool {
 		n := len(b.results)
-		if c.ready.head != nil && (n == 0 || c.waiting >= backlog/4 && n < backlog/4 && !b.results[n-1].urgent) {
+		if ready && (n == 0 || waiting >= backlog/4 && n < backlog/4 && !b.results[n-1].Urgent) {
 			return false
 		}
 		b.listed = false

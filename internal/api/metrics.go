@@ -42,6 +42,10 @@ func (s *server) writeManagerMetrics(e *promtext.Writer, status *Status) {
 	e.Single("repairs_total", "counter", "Changes of topology that were routed.", float64(status.Repairs))
 	e.Single("last_repair_duration_seconds", "gauge", "The time that the latest repair took.", status.LastRepair)
 	e.Single("traps_total", "counter", "Traps received.", float64(status.Traps))
+	e.Single("routing_setbacks_total", "counter", "Repairs and plans that failed, or did not pass verification.", float64(s.Manager.Status().Setbacks))
+	if s.Logs != nil {
+		e.Single("log_lines_dropped_total", "counter", "Log lines that a destination was too slow for.", float64(s.Logs.Dropped()))
+	}
 	smps := s.Manager.Status().SMPs
 	e.Single("smps_total", "counter", "Subnet management packets sent, with repeats.", float64(smps.Sent))
 	e.Single("smp_retries_total", "counter", "Subnet management packets repeated.", float64(smps.Retries))

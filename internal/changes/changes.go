@@ -27,7 +27,8 @@ type Subject struct {
 // IsDrain reports whether the subject is a drain, rather than a membership.
 func (s Subject) IsDrain() bool { return s.PKey == 0 }
 
-func (s Subject) compare(other Subject) int {
+// Compare orders subjects, drains first.
+func (s Subject) Compare(other Subject) int {
 	return cmp.Or(cmp.Compare(s.PKey, other.PKey), cmp.Compare(s.GUID, other.GUID), cmp.Compare(s.Port, other.Port))
 }
 
@@ -116,7 +117,7 @@ func (cs List) Same(other List) bool {
 }
 
 func (cs List) search(s Subject) (int, bool) {
-	return slices.BinarySearchFunc(cs, s, func(c Change, s Subject) int { return c.compare(s) })
+	return slices.BinarySearchFunc(cs, s, func(c Change, s Subject) int { return c.Compare(s) })
 }
 
 // With returns the changes after edits that one manager made.
@@ -141,7 +142,7 @@ func (cs List) With(manager iba.GUID, now time.Time, edits []Change) List {
 // edit, the narrower one does, and it is listed among the conflicts.
 func Merge(a, b List) (merged, conflicts List) {
 	all := slices.Concat(a, b)
-	slices.SortStableFunc(all, func(x, y Change) int { return x.compare(y.Subject) })
+	slices.SortStableFunc(all, func(x, y Change) int { return x.Compare(y.Subject) })
 	merged = all[:0]
 	for _, next := range all {
 		if len(merged) == 0 || merged[len(merged)-1].Subject != next.Subject {

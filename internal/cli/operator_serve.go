@@ -143,7 +143,7 @@ func reportToSystemd(ctx context.Context, manager *sm.Manager) {
 		if !ready && (status.Up || status.State == iba.SMStandby || status.State == iba.SMNotActive || time.Since(started) > readyPatience) {
 			ready, pace = true, cmp.Or(min(watchdog/4, readyPatience), readyPatience)
 			notify(fmt.Sprintf("%s\nSTATUS=%v", systemd.SdNotifyReady, status.State))
-		} else if ready && manager.Sync(ctx) == nil {
+		} else if ready && manager.Ping(ctx) == nil {
 			notify(fmt.Sprintf("%s\nSTATUS=%v", systemd.SdNotifyWatchdog, status.State))
 		}
 	}

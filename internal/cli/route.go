@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -217,7 +218,7 @@ func (req *routeRequest) route(whole, f *fabric.Fabric, jobs []plan.Job) (r rout
 	router := plan.NewRouter(req.options)
 	r.before, err = router.Route(whole)
 	if err == nil && jobs != nil {
-		r.withoutJobs, err = heal(router.Fork(), r.before)
+		r.withoutJobs, err = heal(router.Fork(context.Background()), r.before)
 	}
 	for i := 0; err == nil && i < len(jobs); i++ {
 		r.before, err = router.StartJob(jobs[i])

@@ -246,7 +246,7 @@ func (d *daemon) obey(ctx context.Context, signals <-chan os.Signal, manager *sm
 		case received := <-signals:
 			switch received {
 			case syscall.SIGHUP, syscall.SIGCONT:
-				manager.ReloadAndSweep(ctx)
+				manager.Resweep(true)
 			case syscall.SIGUSR1:
 				d.logs.Reopen()
 			}

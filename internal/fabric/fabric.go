@@ -4,6 +4,7 @@
 package fabric
 
 import (
+	"cmp"
 	"iter"
 	"maps"
 	"slices"
@@ -24,6 +25,11 @@ type PortRef struct {
 
 // Valid reports whether r names a port.
 func (r PortRef) Valid() bool { return r.Node != 0 }
+
+// Compare orders ports by node and number.
+func (r PortRef) Compare(other PortRef) int {
+	return cmp.Or(cmp.Compare(r.Node, other.Node), cmp.Compare(r.Num, other.Num))
+}
 
 // A Link is a cable, by its two ends.
 type Link struct{ A, B PortRef }
@@ -268,4 +274,35 @@ func (p *Port) LIDs() iter.Seq[iba.LID] {
 			}
 		}
 	}
+}
+
+// Of returns the fabric that has those nodes, which it shares, and no Origin.
+// It is false unless they fit together.
+func Of(nodes []*Node) (*Fabric, bool) {
+	f := New()
+	if len(nodes) == 0 || !nodes[0].Absent {
+		return nil, false
+	}
+	f.Nodes = append(f.Nodes, nodes[1:]...)
+	for i := NodeIndex(1); int(i) < len(nodes); i++ {
+		n := nodes[i]
+		if len(n.Ports) != int(n.Info.NumPorts)+1 {
+			return nil, false
+		}
+		f.byNodeGUID[n.Info.NodeGUID] = i
+		for num := range n.Ports {
+			r, p := PortRef{i, uint8(num)}, &n.Ports[num]
+			if p.Peer != (PortRef{}) && (n.Absent || num == 0 || !f.Has(p.Peer) || f.Port(p.Peer).Peer != r) || p.LID != 0 && (n.Absent || !f.IsEndPort(r)) {
+				return nil, false
+			}
+			if p.GUID != 0 && (!n.Absent || !f.byPortGUID[p.GUID].Valid()) {
+				f.byPortGUID[p.GUID] = r
+			}
+			for lid := range p.LIDs() {
+				f.byLID = append(f.byLID, make([]PortRef, max(int(lid)+1-len(f.byLID), 0))...)
+				f.byLID[lid] = r
+			}
+		}
+	}
+	return f, true
 }

@@ -22,6 +22,34 @@ func (f *Fabric) ByPortGUID(guid iba.GUID) PortRef { return f.byPortGUID[guid] }
 // ByNodeGUID returns the node with that GUID, or 0. It may be absent.
 func (f *Fabric) ByNodeGUID(guid iba.GUID) NodeIndex { return f.byNodeGUID[guid] }
 
+// Has reports whether a port exists on a node that is present.
+func (f *Fabric) Has(r PortRef) bool {
+	return int(r.Node) < len(f.Nodes) && !f.Nodes[r.Node].Absent && int(r.Num) < len(f.Nodes[r.Node].Ports)
+}
+
+// IsTrunk reports whether a port is on a link between switches.
+func (f *Fabric) IsTrunk(r PortRef) bool {
+	return f.Nodes[r.Node].IsSwitch() && f.Nodes[f.Port(r).Peer.Node].IsSwitch()
+}
+
+// IsActive reports whether a port has a link that is Active at both ends.
+func (f *Fabric) IsActive(r PortRef) bool {
+	p := f.Port(r)
+	return p.Peer.Valid() && p.Info.PortState == iba.PortActive && f.Port(p.Peer).Info.PortState == iba.PortActive
+}
+
+// PortsOf yields the ports of a node, port 0 only on a switch.
+func (f *Fabric) PortsOf(i NodeIndex) iter.Seq2[PortRef, *Port] {
+	return func(yield func(PortRef, *Port) bool) {
+		for num := range f.Nodes[i].Ports {
+			r := PortRef{i, uint8(num)}
+			if (num > 0 || f.Nodes[i].IsSwitch()) && !yield(r, f.Port(r)) {
+				return
+			}
+		}
+	}
+}
+
 // TopLID is the highest LID in use.
 func (f *Fabric) TopLID() iba.LID {
 	top := len(f.byLID) - 1

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"cmp"
+	"context"
 	"slices"
 
 	"github.com/heddle-fabric/heddle/internal/fabric"
@@ -46,7 +47,7 @@ func (r *Router) WorstFailures(n int) ([]Failure, error) {
 	var failures []Failure
 	for _, risk := range risks[:min(len(risks), triedForEach*n)] {
 		f, _ := Without(r.fabric, risk.Place)
-		trial := r.Fork()
+		trial := r.Fork(context.Background())
 		if _, err := trial.Repair(f); err != nil {
 			return nil, err
 		}

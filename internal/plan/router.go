@@ -3,6 +3,8 @@
 package plan
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -21,6 +23,8 @@ type Routing struct {
 	Asked  string // the engines that were asked for, with commas between them
 	Engine string // the one that runs
 	Reason string // why those before it do not; empty if it is the first
+	// Setback, unless nil, is why the routes before these could not be repaired or evened out.
+	Setback error
 
 	plan named.Plan
 }
@@ -36,6 +40,7 @@ func (r *Routing) Tree(k int) []uint8 { return r.plan.Tree(k) }
 type Router struct {
 	opts    route.Options
 	checker verify.Checker
+	wanted  context.Context // unless nil, its end makes the router fail at its next step
 
 	fabric  *fabric.Fabric
 	current *Routing
@@ -83,14 +88,42 @@ func (r *Router) Repair(f *fabric.Fabric) (*Routing, error) {
 	}
 	repaired, err := r.current.plan.Repair(f)
 	if err != nil {
-		return r.Route(f)
+		was := r.current.Engine
+		routing, err := r.startOver(f, fmt.Errorf("the routes cannot be repaired: %w", err))
+		if err == nil && routing.Engine != was {
+			routing.Setback = nil // the engine refuses a fabric that is no longer of its kind, as Reason says
+		}
+		return routing, err
 	}
 	routing, err := r.verified(f, *r.current, repaired)
 	if err != nil {
-		return r.Route(f)
+		return r.startOver(f, fmt.Errorf("the repaired routes are not sound: %w", err))
 	}
 	r.fabric, r.current, r.regained = f, routing, r.regained || gainedLinks(r.fabric, f)
 	return routing, nil
+}
+
+func (r *Router) startOver(f *fabric.Fabric, setback error) (*Routing, error) {
+	routing, err := r.Route(f)
+	if err != nil {
+		return nil, errors.Join(setback, err)
+	}
+	routing.Setback = setback
+	return routing, nil
+}
+
+// Fork returns a router that starts from r's routes, for long work beside r. It gives up once wanted has ended.
+func (r *Router) Fork(wanted context.Context) *Router {
+	fork := *r
+	fork.checker, fork.wanted = verify.Checker{}, wanted
+	return &fork
+}
+
+// Join makes r go on from where a fork has got to.
+func (r *Router) Join(fork *Router) {
+	checker := cmp.Or(fork.checker, r.checker)
+	*r = *fork
+	r.checker, r.wanted = checker, nil
 }
 
 // Rebalance evens out the load after repairs, and returns to an engine that
@@ -122,19 +155,17 @@ func (r *Router) Rebalance() (*Routing, bool) {
 		return r.rebalanceJobs()
 	}
 	balanced, changed := balancer.Rebalance()
+	if balanced.Routes() == r.current.plan.Routes() {
+		return r.current, false
+	}
 	routing, err := r.verified(r.fabric, *r.current, balanced)
 	if err != nil {
-		return r.current, false
+		kept := *r.current
+		kept.Setback = fmt.Errorf("the evened routes are not sound: %w", err)
+		return &kept, false
 	}
 	r.current = routing
 	return routing, changed
-}
-
-// Fork returns a router in the same state, for trying out a change. It may be used on another goroutine.
-func (r *Router) Fork() *Router {
-	fork := *r
-	fork.checker = verify.Checker{}
-	return &fork
 }
 
 // choose returns the routing of the first engine that makes sound tables.
@@ -177,7 +208,10 @@ func (r *Router) lanes() named.Lanes {
 
 // verified returns routing with the tables of p, if those are sound.
 func (r *Router) verified(f *fabric.Fabric, routing Routing, p named.Plan) (*Routing, error) {
-	routing.plan, routing.Routes = p, p.Routes()
+	if r.wanted != nil && r.wanted.Err() != nil {
+		return nil, r.wanted.Err()
+	}
+	routing.plan, routing.Routes, routing.Setback = p, p.Routes(), nil
 	if routing.Routes.Lanes != nil {
 		return &routing, verify.WithTree(f, routing.Routes, p.Tree(0)).Err()
 	}

@@ -1,5 +1,8 @@
-// Package program makes devices hold what was planned. It sends what is wanted
-// minus what is confirmed, in an order that is safe while old and new coexist,
-// and records each answer. A write that fails leaves its place unknown and is
-// listed in the session's Failures. It decides nothing.
+// Package program makes devices hold what was planned. Each writer sends what is
+// wanted minus what is confirmed, as far as its prerequisites allow, and records
+// each answer. A write that fails leaves its place unknown, and is tried again
+// after a back-off of that place alone. Nothing here waits.
+//
+// Answers only record. What follows from them is decided in each writer's
+// Advance, which its owner calls once it has told the writer what has changed.
 package program

@@ -1,7 +1,6 @@
 package program
 
 import (
-	"errors"
 	"maps"
 	"slices"
 
@@ -11,275 +10,453 @@ import (
 	"github.com/heddle-fabric/heddle/internal/smp"
 )
 
-// scrubSlice is how many blocks one call of Scrub reads, so that it never holds up a repair for long.
-const scrubSlice = 512
+type mftBlock = iba.MulticastForwardingTable
+
+// noExits is what every empty block points to.
+var noExits = new(mftBlock)
 
 // Multicast keeps the multicast forwarding tables in line with a planner.
+//
+// Within a block of MLIDs every removal comes before any addition, so that what
+// forwards is always part of the old tree or of the new one, and no packet can
+// circle. Where a switch does not take a removal, its neighbours stop sending it
+// those groups instead.
 //
 // Old content survives in a switch. Where MulticastFDBTop can hide it, every
 // block is written before the top rises over it. On other switches the blocks
 // that a tree needs are written first, and Scrub sees to the rest.
 type Multicast struct {
-	held    fabric.Multicast          // what is confirmed; a block is replaced, never edited
-	private map[fabric.NodeIndex]bool // the rows that no copy from Held shares
-	// pending are the blocks that may differ from the plan.
-	pending map[mcast.Block]bool
-	// covered is how many blocks of MLIDs, by switch, have been held against the plan.
-	covered []int
-	// topFirst are the switches that would not take a block above their top; see Unicast.
-	topFirst map[fabric.NodeIndex]bool
-	empty    iba.MulticastForwardingTable
+	// Completed is told of a switch that has come to rest.
+	Completed func(sw fabric.NodeIndex)
+	// UseTop is use_mfttop.
+	UseTop bool
+
+	s        *smp.Session
+	f        *fabric.Fabric
+	troubles *Troubles
+	tables   mftTables
+	planned  bool
+
+	switches map[fabric.NodeIndex]*mft
+	stalled  map[fabric.NodeIndex]bool
+	due      []fabric.NodeIndex
+	columns  map[int]*mftColumn
+	cleared  []int // columns whose removals have ended
+	answered []mcast.Block
+}
+
+// An mft is the progress of one switch's table.
+type mft struct {
+	pending        map[int]*mftChange // by element
+	queue          []int
+	covered        int // blocks of MLIDs that have been held against the plan
+	out            int
+	removals       int
+	setsTop        bool
+	topFirst       bool // see Unicast
+	exposed        bool // it is cold, and its top has yet to hide its old content
+	due, scrubbing bool
+	gone           bool
+}
+
+type mftChange struct {
+	sent    *mftBlock // all exits of the writes that were not confirmed, or nil
+	sending bool
+	queued  bool
+	column  int
+	// removes says that the block may forward something that it should not, and holds says that its column waits for that.
+	removes, holds bool
+}
+
+// An mftColumn is one block of MLIDs, while removals in it are outstanding.
+type mftColumn struct {
+	removals int
+	parked   []mcast.Block
 }
 
 // NewMulticast returns one that knows nothing of what the switches hold.
-func NewMulticast() *Multicast {
-	return &Multicast{private: map[fabric.NodeIndex]bool{}, pending: map[mcast.Block]bool{}, topFirst: map[fabric.NodeIndex]bool{}}
-}
-
-func (m *Multicast) grow(f *fabric.Fabric) {
-	m.held = append(m.held, make(fabric.Multicast, len(f.Nodes)-len(m.held))...)
-	m.covered = append(m.covered, make([]int, len(f.Nodes)-len(m.covered))...)
-}
-
-func (m *Multicast) forget(sw fabric.NodeIndex) { m.held[sw], m.covered[sw] = nil, 0 }
-
-// Doubt deals with switches whose tables may not be what was confirmed. One
-// that carries traffic is read again. On another, the top hides the old content
-// before its links go Active.
-func (m *Multicast) Doubt(s *smp.Session, switches []fabric.NodeIndex, useTop bool) error {
-	m.grow(s.Fabric)
-	for _, sw := range switches {
-		n, known := s.Fabric.Nodes[sw], m.held[sw]
-		if !n.IsSwitch() || n.Absent {
-			continue
-		}
-		if !n.CarriesTraffic() {
-			if m.forget(sw); useTop && n.HasMulticastTop() {
-				setMulticastTop(s, sw, iba.MaxUnicastLID)
-			}
-			continue
-		}
-		for i, table := range known {
-			if b := (mcast.Block{Switch: sw, Index: i}); table != nil {
-				m.confirm(b, nil)
-				m.pending[b] = true
-				m.read(s, b, func(*iba.MulticastForwardingTable) {})
-			}
-		}
+func NewMulticast(s *smp.Session, troubles *Troubles) *Multicast {
+	return &Multicast{
+		s: s, f: s.Fabric, troubles: troubles, tables: mftTables{private: map[fabric.NodeIndex]bool{}},
+		switches: map[fabric.NodeIndex]*mft{}, stalled: map[fabric.NodeIndex]bool{}, columns: map[int]*mftColumn{},
 	}
-	return s.Wait()
+}
+
+func mftOf(sw fabric.NodeIndex) Place { return Place{fabric.PortRef{Node: sw}, iba.AttrMFT} }
+
+// Begin takes up a switch whose table is unknown, but for the blocks in held.
+func (m *Multicast) Begin(sw fabric.NodeIndex, held fabric.MFT) {
+	m.End(sw)
+	m.tables.reset(sw, held)
+	n := m.f.Nodes[sw]
+	m.switches[sw] = &mft{pending: map[int]*mftChange{}, exposed: !n.CarriesTraffic() && n.HasMulticastTop()}
+	m.Wake(sw)
+}
+
+// End drops a switch that has gone.
+func (m *Multicast) End(sw fabric.NodeIndex) {
+	t := m.switches[sw]
+	if t == nil {
+		return
+	}
+	for _, index := range t.sorted() {
+		m.count(mcast.Block{Switch: sw, Index: index}, t, t.pending[index], false)
+	}
+	t.gone = true
+	delete(m.switches, sw)
+	delete(m.stalled, sw)
+	m.tables.reset(sw, nil)
 }
 
 // Held returns what the switches are confirmed to hold.
-func (m *Multicast) Held() fabric.Multicast {
-	clear(m.private)
-	return slices.Clone(m.held)
-}
+func (m *Multicast) Held() fabric.Multicast { return m.tables.share() }
 
-// confirm records what a block holds. Nil is unknown.
-func (m *Multicast) confirm(b mcast.Block, table *iba.MulticastForwardingTable) {
-	row := m.held[b.Switch]
-	if !m.private[b.Switch] {
-		row, m.private[b.Switch] = slices.Clone(row), true
+// Version changes whenever Held does.
+func (m *Multicast) Version() int { return m.tables.version }
+
+// Want takes the blocks that a plan has changed.
+func (m *Multicast) Want(changed []mcast.Change) {
+	for _, c := range changed {
+		m.tables.want(c)
 	}
-	row = append(row, make(fabric.MFT, max(b.Index+1-len(row), 0))...)
-	if row[b.Index] = table; table != nil && *table == m.empty {
-		row[b.Index] = &m.empty
-	}
-	m.held[b.Switch] = row
-}
-
-// MulticastOp addresses a block.
-func MulticastOp(f *fabric.Fabric, b mcast.Block) smp.Op {
-	positions := f.Nodes[b.Switch].Positions()
-	return smp.Op{Port: fabric.PortRef{Node: b.Switch}, Attribute: iba.AttrMFT, Modifier: uint32(b.Index%positions<<28 | b.Index/positions)}
-}
-
-// blocksTo is the number of blocks of MLIDs that it takes to reach top.
-func blocksTo(top iba.LID) int {
-	return (int(top-iba.MaxUnicastLID) + iba.MFTBlockSize - 1) / iba.MFTBlockSize
-}
-
-func (m *Multicast) read(s *smp.Session, b mcast.Block, done func(*iba.MulticastForwardingTable)) {
-	smp.Get(s, MulticastOp(s.Fabric, b), func(table iba.MulticastForwardingTable, err error) {
-		if err == nil {
-			m.confirm(b, &table)
-			done(&table)
-		}
-	})
-}
-
-// Read reads the tables that traffic may be using. Managers hand out MLIDs from
-// the lowest up, so it stops at the first block that is empty on every switch.
-func (m *Multicast) Read(s *smp.Session) (map[iba.LID]fabric.Exits, error) {
-	f := s.Fabric
-	m.grow(f)
-	var live []fabric.NodeIndex
-	for sw, n := range f.Switches() {
-		if n.CarriesTraffic() {
-			live = append(live, sw)
+	for _, c := range changed {
+		if t := m.switches[c.Switch]; t != nil {
+			m.review(c.Block, t)
+			m.reviewNeighbours(c.Switch, t.column(m.f, c.Block))
+			m.Wake(c.Switch) // it may hold the block already, above its top
 		}
 	}
-	for block, used := 0, true; used; block++ {
-		used = false
-		for _, sw := range live {
-			n := f.Nodes[sw]
-			// A top that a manager has set says for certain how far to look.
-			used = used || block+1 < blocksTo(n.MulticastTop()) && n.MulticastTop() < n.LastMLID()
-			for position := 0; block < blocksTo(n.MulticastTop()) && position < n.Positions(); position++ {
-				m.read(s, mcast.Block{Switch: sw, Index: block*n.Positions() + position}, func(table *iba.MulticastForwardingTable) {
-					used = used || *table != m.empty
-				})
+	if !m.planned {
+		m.planned = true
+		m.WakeAll()
+	}
+}
+
+// Wake has a switch looked at, since something that it may wait for has happened.
+func (m *Multicast) Wake(sw fabric.NodeIndex) {
+	if t := m.switches[sw]; t != nil && !t.due {
+		t.due, m.due = true, append(m.due, sw)
+	}
+}
+
+// WakeAll is Wake for every switch.
+func (m *Multicast) WakeAll() {
+	for sw := range m.f.Switches() {
+		m.Wake(sw)
+	}
+}
+
+// MayActivate reports whether a switch's table has nothing in effect that a link which goes Active must not get.
+func (m *Multicast) MayActivate(sw fabric.NodeIndex, toHost bool) bool {
+	t := m.switches[sw]
+	return t == nil || m.troubles.Stubborn(mftOf(sw)) || !(t.exposed && m.UseTop) && !(toHost && t.removals > 0)
+}
+
+// Pending reports whether a switch has blocks that may differ from the plan.
+func (m *Multicast) Pending(sw fabric.NodeIndex) bool {
+	t := m.switches[sw]
+	return t != nil && len(t.pending) > 0
+}
+
+// Relays reports whether some group's tree leads through a switch, from one link between switches to another.
+func (m *Multicast) Relays(sw fabric.NodeIndex) bool {
+	positions := m.f.Nodes[sw].Positions()
+	for column := range m.tables.extent(sw, positions) {
+		var trunks [iba.MFTBlockSize]uint8
+		for r := range m.f.PortsOf(sw) {
+			for e, mask := range m.tables.wanted(mcast.Block{Switch: sw, Index: column*positions + int(r.Num)/16}).Masks {
+				if mask>>(r.Num%16)&1 != 0 && m.f.IsTrunk(r) {
+					trunks[e]++
+				}
 			}
 		}
-		if err := s.Wait(); err != nil {
-			return nil, err
+		if slices.Max(trunks[:]) > 1 {
+			return true
 		}
 	}
-	return m.held.Exits(f), nil
+	return false
 }
 
-// Write makes the switches hold the plan, in which the given blocks have
-// changed. Every removal comes before any addition, so that what forwards is
-// always part of the old tree or of the new one, and no packet can circle.
-func (m *Multicast) Write(s *smp.Session, plan *mcast.Planner, changed []mcast.Block, useTop bool) error {
-	m.grow(s.Fabric)
-	for _, b := range changed {
-		m.pending[b] = true
+// wanted is the planned block, without the exits toward a switch that is stuck with part of an older tree.
+func (m *Multicast) wanted(b mcast.Block) *mftBlock {
+	wanted := m.tables.wanted(b)
+	if len(m.stalled) == 0 {
+		return wanted
 	}
-	m.extend(s.Fabric, plan, useTop)
-	for _, removing := range []bool{true, false} {
-		for _, b := range slices.Collect(maps.Keys(m.pending)) {
-			m.advance(s, plan, b, removing)
-		}
-		if err := s.Wait(); err != nil {
-			return err
-		}
-	}
-	return m.setTops(s, plan, useTop)
-}
-
-// extend makes pending the blocks that a switch comes to need, and those that packets could then meet.
-func (m *Multicast) extend(f *fabric.Fabric, plan *mcast.Planner, useTop bool) {
-	for sw, n := range f.Switches() {
-		extent := min(plan.Extent(sw), blocksTo(n.LastMLID()))
-		for i := m.covered[sw] * n.Positions(); i < extent*n.Positions(); i++ {
-			if b := (mcast.Block{Switch: sw, Index: i}); useTop && n.HasMulticastTop() || m.held[sw].At(i) != nil || plan.Wanted(b) != m.empty {
-				m.pending[b] = true
-			}
-		}
-		m.covered[sw] = extent
-	}
-	for _, b := range slices.Collect(maps.Keys(m.pending)) {
-		n := f.Nodes[b.Switch]
-		if n.Absent {
-			m.forget(b.Switch)
-		}
-		if n.Absent || b.Index/n.Positions() >= blocksTo(n.LastMLID()) {
-			delete(m.pending, b)
-			continue
-		}
-		// An MLID's entry is spread over the positions, and none of them may be left unknown.
-		for position := range n.Positions() {
-			if b.Index = b.Index/n.Positions()*n.Positions() + position; m.held[b.Switch].At(b.Index) == nil {
-				m.pending[b] = true
-			}
-		}
-	}
-}
-
-// advance writes a pending block: while removing, only what the old and the new content have in common.
-func (m *Multicast) advance(s *smp.Session, plan *mcast.Planner, b mcast.Block, removing bool) {
-	held, wanted := m.held[b.Switch].At(b.Index), plan.Wanted(b)
-	next := wanted
-	for i := 0; removing && held != nil && i < iba.MFTBlockSize; i++ {
-		next.Masks[i] &= held.Masks[i]
-	}
-	switch {
-	case held != nil && *held == wanted:
-		delete(m.pending, b)
-		return
-	case held != nil && *held == next:
-		return
-	case held == nil && !removing:
-		return // it has just failed
-	}
-	op := MulticastOp(s.Fabric, b)
-	smp.Set(s, op, &next, func(table iba.MulticastForwardingTable, err error) {
-		if err == nil && table != next {
-			err = s.Fail(iba.MethodSet, op, errOtherBlock)
-		}
-		if err != nil {
-			if n := s.Fabric.Nodes[b.Switch]; rejected(err) && b.Index/n.Positions() >= int(n.MulticastTop()-iba.MaxUnicastLID)/iba.MFTBlockSize {
-				m.topFirst[b.Switch] = true
-			}
-			m.confirm(b, nil)
-			return
-		}
-		if m.confirm(b, &table); table == wanted {
-			delete(m.pending, b)
-		}
-	})
-}
-
-func (m *Multicast) setTops(s *smp.Session, plan *mcast.Planner, useTop bool) error {
-	unsure := map[fabric.NodeIndex]bool{}
-	for b := range m.pending {
-		unsure[b.Switch] = !m.topFirst[b.Switch]
-	}
-	for sw, n := range s.Fabric.Switches() {
-		top := iba.LID(min(int(iba.MaxUnicastLID)+plan.Extent(sw)*iba.MFTBlockSize, int(n.LastMLID())))
-		if !useTop {
-			// The top is then left alone, unless it is in the way.
-			if n.MulticastTop() >= top {
-				continue
-			}
-			top = n.LastMLID()
-		}
-		if n.HasMulticastTop() && !unsure[sw] {
-			setMulticastTop(s, sw, top)
-		}
-	}
-	return s.Wait()
-}
-
-func setMulticastTop(s *smp.Session, sw fabric.NodeIndex, top iba.LID) {
-	info, op := s.Fabric.Nodes[sw].Switch, smp.Op{Port: fabric.PortRef{Node: sw}, Attribute: iba.AttrSwitchInfo}
-	if info.MulticastFDBTop == top {
-		return
-	}
-	info.MulticastFDBTop, info.PortStateChange = top, false
-	smp.Set(s, op, &info, func(info iba.SwitchInfo, err error) {
-		if err != nil {
-			return
-		}
-		if s.Fabric.Edit(sw).Switch.MulticastFDBTop = info.MulticastFDBTop; info.MulticastFDBTop != top {
-			s.Fail(iba.MethodSet, op, errors.New("the switch keeps another MulticastFDBTop"))
-		}
-	})
-}
-
-// Scrub reads some of the unknown blocks that hold MLIDs in use and that no top
-// hides, and leaves those with old content pending. It reports whether it got
-// anywhere, and so is worth calling again.
-func (m *Multicast) Scrub(s *smp.Session, plan *mcast.Planner) (progress bool, err error) {
-	f, inUse, budget := s.Fabric, 0, scrubSlice
-	m.grow(f)
-	for sw := range f.Switches() {
-		inUse = max(inUse, plan.Extent(sw))
-	}
-	for sw, n := range f.Switches() {
-		for i := 0; i < min(inUse, blocksTo(n.MulticastTop()))*n.Positions() && budget > 0; i++ {
-			if b := (mcast.Block{Switch: sw, Index: i}); m.held[sw].At(i) == nil {
-				budget--
-				m.read(s, b, func(table *iba.MulticastForwardingTable) {
-					if progress = true; *table != plan.Wanted(b) {
-						m.pending[b] = true
+	n := m.f.Nodes[b.Switch]
+	column, first := b.Index/n.Positions(), b.Index%n.Positions()*16
+	for num := first; num < min(first+16, len(n.Ports)); num++ {
+		if peer := n.Ports[num].Peer.Node; m.stalled[peer] && peer != b.Switch {
+			if stale := m.staleTrunks(peer, column); stale != [iba.MFTBlockSize]bool{} {
+				wanted = new(*wanted)
+				for e := range wanted.Masks {
+					if stale[e] {
+						wanted.Masks[e] &^= 1 << (num - first)
 					}
-				})
+				}
 			}
 		}
 	}
-	err = s.Wait()
-	return progress, err
+	return wanted
+}
+
+// staleTrunks picks the MLIDs of a block that a switch may still copy onto a link that has left their tree.
+func (m *Multicast) staleTrunks(sw fabric.NodeIndex, column int) (stale [iba.MFTBlockSize]bool) {
+	t, positions := m.switches[sw], m.f.Nodes[sw].Positions()
+	for r, p := range m.f.PortsOf(sw) {
+		b := mcast.Block{Switch: sw, Index: column*positions + int(r.Num)/16}
+		leftOut := r.Num != 0 && !p.Peer.Valid() && p.Info.PortState == iba.PortActive // that may be a switch too
+		if c := t.pending[b.Index]; c != nil && (leftOut || m.f.IsTrunk(r) && m.f.IsActive(r)) {
+			for e, mask := range m.surplus(b, c, m.tables.wanted(b)).Masks {
+				stale[e] = stale[e] || mask>>(r.Num%16)&1 != 0
+			}
+		}
+	}
+	return stale
+}
+
+// surplus returns the exits that a block may have in effect, and should not.
+func (m *Multicast) surplus(b mcast.Block, c *mftChange, wanted *mftBlock) (extra mftBlock) {
+	n, held := m.f.Nodes[b.Switch], m.tables.held(b)
+	if b.Index/n.Positions() >= blocksTo(n.MulticastTop()) {
+		return extra
+	}
+	for e := range extra.Masks {
+		may := uint16(0xffff)
+		if held != nil {
+			may = held.Masks[e]
+		}
+		if c.sent != nil {
+			may |= c.sent.Masks[e]
+		}
+		extra.Masks[e] = may &^ wanted.Masks[e]
+	}
+	return extra
+}
+
+func (t *mft) column(f *fabric.Fabric, b mcast.Block) int {
+	return b.Index / f.Nodes[b.Switch].Positions()
+}
+
+func (t *mft) sorted() []int { return slices.Sorted(maps.Keys(t.pending)) }
+
+// review holds a block against the plan, and queues it if it differs.
+func (m *Multicast) review(b mcast.Block, t *mft) {
+	if t.column(m.f, b) >= blocksTo(m.f.Nodes[b.Switch].LastMLID()) {
+		return
+	}
+	c, held, wanted := t.pending[b.Index], m.tables.held(b), m.wanted(b)
+	if held != nil && (held == wanted || *held == *wanted) && (c == nil || c.sent == nil) {
+		if c != nil {
+			m.count(b, t, c, false)
+			delete(t.pending, b.Index)
+			m.Wake(b.Switch)
+		}
+		return
+	}
+	if c == nil {
+		c = new(mftChange)
+		t.pending[b.Index] = c
+	}
+	m.count(b, t, c, m.surplus(b, c, wanted) != *noExits)
+	if !c.queued && !c.sending {
+		c.queued, t.queue = true, append(t.queue, b.Index)
+		m.Wake(b.Switch)
+	}
+}
+
+// reviewNeighbours has the switches around a stalled one look at a block of MLIDs again.
+func (m *Multicast) reviewNeighbours(sw fabric.NodeIndex, column int) {
+	if m.stalled[sw] {
+		m.reviewAround(sw, column)
+	}
+}
+
+func (m *Multicast) reviewAround(sw fabric.NodeIndex, column int) {
+	for _, p := range m.f.PortsOf(sw) {
+		if t := m.switches[p.Peer.Node]; t != nil {
+			b := mcast.Block{Switch: p.Peer.Node, Index: column*m.f.Nodes[p.Peer.Node].Positions() + int(p.Peer.Num)/16}
+			if *m.tables.wanted(b) != *noExits {
+				m.review(b, t)
+			}
+		}
+	}
+}
+
+// count keeps the number of removals that each column's additions wait for.
+func (m *Multicast) count(b mcast.Block, t *mft, c *mftChange, removes bool) {
+	if removes != c.removes {
+		c.removes = removes
+		t.removals += sign(removes)
+	}
+	holds := removes && !m.stalled[b.Switch]
+	if holds == c.holds {
+		return
+	}
+	if holds {
+		c.column = t.column(m.f, b)
+	}
+	col := m.columns[c.column]
+	if col == nil {
+		col = new(mftColumn)
+		m.columns[c.column] = col
+	}
+	c.holds, col.removals = holds, col.removals+sign(holds)
+	if col.removals == 0 {
+		m.cleared = append(m.cleared, c.column)
+	}
+}
+
+func sign(up bool) int {
+	if up {
+		return 1
+	}
+	return -1
+}
+
+// Advance sends what has become possible, and reports whether there was anything to look at.
+func (m *Multicast) Advance() (progress bool) {
+	for _, b := range m.answered {
+		if t := m.switches[b.Switch]; t != nil {
+			m.review(b, t)
+			m.reviewNeighbours(b.Switch, t.column(m.f, b))
+			m.Wake(b.Switch)
+		}
+	}
+	m.answered = m.answered[:0]
+	for ; len(m.due)+len(m.cleared) > 0; progress = true {
+		cleared, due := m.cleared, m.due
+		m.cleared, m.due = nil, nil
+		for _, column := range cleared {
+			if col := m.columns[column]; col != nil && col.removals == 0 {
+				delete(m.columns, column)
+				for _, b := range col.parked {
+					if t := m.switches[b.Switch]; t != nil && t.pending[b.Index] != nil {
+						m.review(b, t)
+					}
+					m.Wake(b.Switch)
+				}
+			}
+		}
+		for _, sw := range due {
+			if t := m.switches[sw]; t != nil {
+				t.due = false
+				m.pump(sw, t)
+			}
+		}
+	}
+	return progress
+}
+
+func (m *Multicast) setStalled(sw fabric.NodeIndex, t *mft, stalled bool) {
+	if stalled == m.stalled[sw] {
+		return
+	}
+	m.stalled[sw] = stalled
+	if !stalled {
+		delete(m.stalled, sw)
+	}
+	for _, index := range t.sorted() {
+		m.review(mcast.Block{Switch: sw, Index: index}, t)
+	}
+	for column := range t.covered {
+		m.reviewAround(sw, column)
+	}
+}
+
+func (m *Multicast) pump(sw fabric.NodeIndex, t *mft) {
+	at := mftOf(sw)
+	m.extend(sw, t)
+	m.setStalled(sw, t, m.troubles.Failing(at) || m.s.Late(at.Port))
+	if m.troubles.backingOff(at) || (t.topFirst || t.exposed) && m.setTop(sw, t) {
+		return
+	}
+	for t.out < perSwitch && len(t.queue) > 0 {
+		b := mcast.Block{Switch: sw, Index: t.queue[0]}
+		t.queue = t.queue[1:]
+		if c := t.pending[b.Index]; c != nil && c.queued {
+			c.queued = false
+			m.write(b, t, c)
+		}
+	}
+	if len(t.pending) == 0 && !m.setTop(sw, t) {
+		m.troubles.clear(at)
+		m.setStalled(sw, t, m.s.Late(at.Port))
+	}
+	if t.out == 0 {
+		m.Completed(sw)
+	}
+}
+
+// extend reviews the blocks that a switch comes to need, and those that packets could then meet.
+func (m *Multicast) extend(sw fabric.NodeIndex, t *mft) {
+	n := m.f.Nodes[sw]
+	extent := min(m.tables.extent(sw, n.Positions()), blocksTo(n.LastMLID()))
+	for ; m.planned && t.covered < extent; t.covered++ {
+		for position := range n.Positions() {
+			b := mcast.Block{Switch: sw, Index: t.covered*n.Positions() + position}
+			if m.UseTop && n.HasMulticastTop() || m.tables.held(b) != nil || *m.tables.wanted(b) != *noExits {
+				m.review(b, t)
+			}
+		}
+	}
+}
+
+// write sends a block: while others have removals to make, only what its old and new content have in common.
+func (m *Multicast) write(b mcast.Block, t *mft, c *mftChange) {
+	held, next := m.tables.held(b), m.wanted(b)
+	if col := m.columns[t.column(m.f, b)]; col != nil && held != nil && col.removals > 0 && !(c.holds && col.removals == 1) {
+		common := *next
+		for e := range common.Masks {
+			common.Masks[e] &= held.Masks[e]
+		}
+		if common == *held && c.sent == nil {
+			col.parked = append(col.parked, b)
+			return
+		}
+		next = &common
+	}
+	// An MLID's entry is spread over the positions, and none of them may be left unknown.
+	for position, positions := 0, m.f.Nodes[b.Switch].Positions(); held == nil && position < positions; position++ {
+		if other := (mcast.Block{Switch: b.Switch, Index: b.Index/positions*positions + position}); t.pending[other.Index] == nil && m.tables.held(other) == nil {
+			m.review(other, t)
+		}
+	}
+	op, hidden := mftOp(m.f, b, m.troubles.urgency(mftOf(b.Switch), smp.Join)), t.column(m.f, b) >= fullBlocksTo(m.f.Nodes[b.Switch].MulticastTop())
+	sent := next
+	if c.sent != nil {
+		sent = new(*c.sent)
+		for e := range sent.Masks {
+			sent.Masks[e] |= next.Masks[e]
+		}
+	}
+	c.sent, c.sending, t.out = sent, true, t.out+1
+	smp.Set(m.s, op, next, func(table mftBlock, err error) {
+		if t.gone {
+			return
+		}
+		c.sending, t.out = false, t.out-1
+		switch {
+		case err == nil && table == *next:
+			c.sent = nil
+			m.tables.confirm(b, next)
+		case err == nil:
+			c.sent = nil
+			m.tables.confirm(b, &table)
+			m.fail(b.Switch, t, m.s.Failure(iba.MethodSet, op, errOtherBlock), hidden)
+		default:
+			m.fail(b.Switch, t, err, hidden && rejected(err))
+		}
+		m.answered = append(m.answered, b)
+	})
+}
+
+func (m *Multicast) fail(sw fabric.NodeIndex, t *mft, err error, aboveTop bool) {
+	switch {
+	case err == smp.ErrStale:
+	case aboveTop && m.f.Nodes[sw].HasMulticastTop() && !m.troubles.Failing(mftOf(sw)):
+		t.topFirst = true
+	default:
+		m.troubles.fail(mftOf(sw), err, func() { m.Wake(sw) })
+	}
 }

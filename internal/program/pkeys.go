@@ -1,7 +1,6 @@
 package program
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/heddle-fabric/heddle/iba"
@@ -10,258 +9,260 @@ import (
 	"github.com/heddle-fabric/heddle/internal/smp"
 )
 
-// PKeys keeps the P_Key tables of a fabric in line with a policy. The zero
-// value is a manager that has just taken over.
+// PKeys keeps the P_Key tables of a fabric in line with a policy. Ports calls on
+// it for each port, before anything else is written there.
 type PKeys struct {
-	// NoWidening, set before the first Apply, says that we follow another master.
-	// No port that is found Active then gains a membership, other than by a grant.
-	NoWidening bool
-	// Doubted, if set before the first Apply, picks the grants that another master
-	// may have revoked. One that an Active port is found without waits while it is picked.
-	Doubted func(partition.Grant) bool
-	// EverGranted, if set, reports whether the API has had members in a partition.
-	// A table may still hold its key, and needs no partition file to explain that.
-	EverGranted func(iba.PKey) bool
+	Ceiling Ceiling
+	// Hearsay are the ports whose tables are known only from another master. Each is read before it is written.
+	Hearsay map[fabric.PortRef]bool
 
-	policy    *partition.Policy // as given; the plan's may be narrower
-	plan      *partition.Plan
-	inherited *inheritance
-	withheld  error
-	unheld    map[partition.Grant]bool
+	f        *fabric.Fabric
+	troubles *Troubles
+	wire     pkeyWire
+	leavers  leavers
+
+	policy   *partition.Policy // as given; the plan's may be narrower
+	grants   []partition.Grant // likewise
+	plan     *partition.Plan
+	outdated bool // the ceiling has changed since the plan was made
+	withheld error
 	// past remembers, for the ports that have lost a key, which slots were in use.
-	past map[iba.GUID][]iba.PKey
-	// unfinished are the nodes that the next Apply tries again.
-	unfinished []fabric.NodeIndex
-	// unsafe are the end ports that may hold keys which the policy does not give them.
-	unsafe map[fabric.PortRef]bool
+	past       map[iba.GUID][]iba.PKey
+	own, guard []iba.PKey // scratch
 }
 
-// Apply brings the tables of the changed nodes, and of every node if the policy
-// or the grants are new, to what is wanted. It sends nothing where they match.
-// It must see a port's Info as it was found, so it comes before LIDs are written.
-// An *UnexplainedError means that nothing was written.
-func (w *PKeys) Apply(s *smp.Session, changed []fabric.NodeIndex, policy *partition.Policy, grants []partition.Grant) (*partition.Plan, error) {
-	ports, err := w.prepare(s, changed, policy, grants)
-	if err != nil {
-		return nil, err
-	}
-	w.unfinished, w.unsafe = nil, map[fabric.PortRef]bool{}
-	out := tableWriter{Session: s, failed: w.fail}
-	var live []PKeyChange
-	w.changes(s.Fabric, ports, func(c PKeyChange) {
-		switch {
-		case s.Fabric.Port(c.Port).Info.PortState != iba.PortActive || !configured(s.Fabric, c.Port):
-			out.write(c.Port, c.Held, c.Wanted)
-		case c.Held == nil && s.Fabric.IsEndPort(c.Port):
-			// Its queue pairs depend on slots that we could not read.
-			w.fail(c.Port)
-		default:
-			c.Wanted = slices.Clone(c.Wanted)
-			live = append(live, c)
+// NewPKeys returns the writer of a manager that has just taken over.
+func NewPKeys(s *smp.Session, troubles *Troubles) *PKeys {
+	w := &PKeys{f: s.Fabric, troubles: troubles, wire: pkeyWire{s: s}, past: map[iba.GUID][]iba.PKey{}}
+	w.leavers = newLeavers(s, troubles)
+	return w
+}
+
+// Plan is the one in force, or nil before Survey has ended.
+func (w *PKeys) Plan() *partition.Plan { return w.plan }
+
+// Withheld says what the ceiling keeps from being applied, or returns nil.
+func (w *PKeys) Withheld() error { return w.withheld }
+
+// Survey reads the tables that cannot simply be overwritten, and makes the first
+// plan. It must see the ports as they were found, so nothing is written before
+// done has been called. An *UnexplainedError means that nothing must be.
+func (w *PKeys) Survey(policy *partition.Policy, grants []partition.Grant, done func(error)) {
+	whole := policy.Isolates() || len(grants) > 0
+	all := &countdown{pending: 1, done: func(error) {
+		err := w.Ceiling.find(w.f, policy, grants)
+		if err == nil {
+			w.Adopt(policy, grants)
 		}
-	})
-	// Every port leaves its old partitions before any joins a new one. Otherwise
-	// the host that leaves and the host that joins would briefly be together.
-	if slices.ContainsFunc(live, PKeyChange.adds) {
-		for _, c := range live {
-			out.write(c.Port, c.Held, c.withoutRemoved())
-		}
-		if err := s.Wait(); err != nil {
-			return nil, err
-		}
+		done(err)
+	}}
+	for i := range w.f.Present() {
+		all.pending++
+		w.wire.s.Later(smp.Activate, func() {
+			for r := range w.f.PortsOf(i) {
+				if w.f.Has(r) && w.keeps(policy, r) {
+					all.pending++
+					w.wire.survey(r, whole, policy.File == "", all.count)
+				}
+			}
+			all.count(nil)
+		})
 	}
-	for _, c := range live {
-		out.write(c.Port, heldKeys(s.Fabric, c.Port), c.Wanted)
-	}
-	return w.plan, s.Wait()
+	all.count(nil)
 }
 
-// Preview reads the fabric as Apply does, and lists what Apply would write.
-func (w *PKeys) Preview(s *smp.Session, policy *partition.Policy, grants []partition.Grant) (*partition.Plan, []PKeyChange, error) {
-	ports, err := w.prepare(s, nil, policy, grants)
-	var all []PKeyChange
-	w.changes(s.Fabric, ports, func(c PKeyChange) {
-		c.Wanted = slices.Clone(c.Wanted)
-		all = append(all, c)
-	})
-	return w.plan, all, err
+// keeps reports whether a port has a table of ours.
+func (w *PKeys) keeps(policy *partition.Policy, r fabric.PortRef) bool {
+	return w.f.IsEndPort(r) || policy.Guards(w.f, r)
 }
 
-// Blocks reports whether the link at a port must not be activated, because the
-// host on it could then reach a partition that is not its own.
-func (w *PKeys) Blocks(f *fabric.Fabric, port fabric.PortRef) bool {
-	return len(w.unsafe) > 0 && (w.unsafe[port] || w.unsafe[f.Port(port).Peer])
-}
+// Outdated reports whether Adopt has to be called again, with the same policy.
+func (w *PKeys) Outdated() bool { return w.outdated }
 
-func (w *PKeys) fail(port fabric.PortRef) {
-	w.unfinished = append(w.unfinished, port.Node)
-	if w.plan.Isolates() {
-		w.unsafe[port] = true
+// Adopt makes a new plan, if anything that it follows from has changed, and returns the ports that then differ from it.
+func (w *PKeys) Adopt(policy *partition.Policy, grants []partition.Grant) (differing []fabric.PortRef) {
+	effective := w.Ceiling.withoutDoubted(grants)
+	renewed := w.Ceiling.reconsider() || w.outdated || w.plan == nil || policy != w.policy || !slices.Equal(effective, w.plan.Grants())
+	first := w.plan == nil
+	w.policy, w.grants, w.outdated = policy, grants, false
+	if renewed {
+		w.plan = partition.Resolve(w.f, w.Ceiling.limit(policy), effective)
 	}
-}
-
-// prepare reads what has to be known, updates the plan, and returns the end ports to look at.
-func (w *PKeys) prepare(s *smp.Session, changed []fabric.NodeIndex, policy *partition.Policy, grants []partition.Grant) ([]fabric.PortRef, error) {
-	f, first := s.Fabric, w.plan == nil
-	renewed := w.reconsider() || first || policy != w.policy || !slices.Equal(grants, w.plan.Grants()) || len(w.unheld) > 0
-	if changed = slices.Concat(changed, w.unfinished); renewed {
-		changed = slices.Collect(f.ChangedSince(nil))
-	}
-	ports := endPortsAt(f, changed)
-	reader := tableReader{tableWriter: tableWriter{Session: s}, whole: policy.Isolates() || len(grants) > 0 || w.inherited != nil && w.plan.Isolates(), inspect: first && policy.File == ""}
-	for _, port := range ports {
-		reader.read(port)
-		if peer := f.Port(port).Peer; policy.Guards(f, peer) {
-			reader.read(peer)
-		}
-	}
-	if err := s.Wait(); err != nil {
-		return nil, err
-	}
+	w.withheld = w.Ceiling.withheld(w.f, w.plan)
 	if !renewed {
-		w.plan = w.plan.Update(f, changed)
-		return ports, nil
+		return nil
 	}
-	var unexplained error
-	if reader.inspect {
-		unexplained = w.explain(f, partition.Resolve(f, policy, grants), ports)
-	}
-	grants = w.withoutDoubted(f, grants, first) // a doubted grant still explains its partition
-	if first && w.NoWidening {
-		w.inherited = inherit(f, policy, unexplained != nil)
-	} else if unexplained != nil {
-		return nil, unexplained
-	}
-	w.policy, w.plan = policy, partition.Resolve(f, w.limit(policy), grants)
-	w.withheld = w.findWithheld(f)
-	return ports, nil
-}
-
-// endPortsAt lists, once each, the end ports of those nodes and the hosts that their switches face.
-func endPortsAt(f *fabric.Fabric, nodes []fabric.NodeIndex) (ports []fabric.PortRef) {
-	seen := make([]bool, len(f.Nodes))
-	add := func(i fabric.NodeIndex) {
-		for num := 0; !seen[i] && num < len(f.Nodes[i].Ports); num++ {
-			if port := (fabric.PortRef{Node: i, Num: uint8(num)}); f.IsEndPort(port) {
-				ports = append(ports, port)
-			}
-		}
-		seen[i] = true
-	}
-	for _, i := range nodes {
-		add(i)
-	}
-	for _, i := range nodes {
-		for num := range f.Nodes[i].Ports {
-			if peer := f.Nodes[i].Ports[num].Peer; peer.Valid() && !f.Nodes[peer.Node].IsSwitch() {
-				add(peer.Node)
+	for i := range w.f.Present() {
+		for r, p := range w.f.PortsOf(i) {
+			if w.keeps(w.plan.Policy(), r) && !(first && p.Info.PortState != iba.PortActive) && w.note(r) {
+				differing = append(differing, r)
 			}
 		}
 	}
-	return ports
+	return differing
 }
 
-// A PKeyChange is a table that differs from what is wanted. Held is nil where it is unknown.
-type PKeyChange struct {
-	Port         fabric.PortRef
-	Held, Wanted []iba.PKey
+// Update takes in nodes that are new or have been cabled anew.
+func (w *PKeys) Update(nodes []fabric.NodeIndex) { w.plan = w.plan.Update(w.f, nodes) }
+
+// Forget drops what was under way at a port whose link has gone.
+func (w *PKeys) Forget(r fabric.PortRef) {
+	w.leavers.set(r, nil, false)
+	delete(w.Hearsay, r)
 }
 
-// changes calls found for each table to write. Wanted is valid only during the call.
-func (w *PKeys) changes(f *fabric.Fabric, ports []fabric.PortRef, found func(PKeyChange)) {
-	var own, guard []iba.PKey
-	sized := func(table []iba.PKey, port fabric.PortRef) []iba.PKey {
-		size := partition.Capacity(f, port)
-		if !w.plan.Isolates() {
-			// Where everyone can reach everyone, no key in a block that we have not read can matter.
-			size = min(size, max(iba.PKeyBlockSize, len(heldKeys(f, port))))
-		}
-		return slices.Grow(table[:0], size)[:size]
+// note tells the leavers where a port stands, and reports whether it needs reading or writing.
+func (w *PKeys) note(r fabric.PortRef) bool {
+	unread := w.unread(r)
+	c, differs := w.change(r)
+	var leaves []iba.PKey
+	if differs && w.isLive(r) {
+		leaves = c.leaves()
 	}
-	for _, port := range ports {
-		guid, held := f.Port(port).GUID, heldKeys(f, port)
-		past, remembered := w.past[guid]
-		if past = partition.Remember(past, held); remembered {
+	w.leavers.set(r, leaves, unread && w.isLive(r))
+	return unread || differs
+}
+
+func (w *PKeys) isLive(r fabric.PortRef) bool {
+	return w.f.Port(r).Info.PortState == iba.PortActive && configured(w.f, r)
+}
+
+func (w *PKeys) unread(r fabric.PortRef) bool {
+	held, size := heldKeys(w.f, r), partition.Capacity(w.f, r)
+	return size > 0 && configured(w.f, r) && (held == nil || w.plan.Isolates() && len(held) < size)
+}
+
+// Holds reports whether a port and the switch port that guards it are confirmed to be as the plan has them.
+func (w *PKeys) Holds(r fabric.PortRef) bool {
+	for _, end := range [...]fabric.PortRef{r, w.f.Port(r).Peer} {
+		if end.Valid() && w.keeps(w.plan.Policy(), end) {
+			if _, differs := w.change(end); differs || w.unread(end) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// Awaits returns a port that has yet to leave a partition which r is to join, or no port.
+func (w *PKeys) Awaits(r fabric.PortRef) fabric.PortRef {
+	c, _ := w.change(r)
+	return w.leavers.inTheWay(c)
+}
+
+func keysOf(r fabric.PortRef) Place { return Place{r, iba.AttrPKeyTable} }
+
+// unsafe reports whether a port must not go Active, because its host could then reach a partition that is not its own.
+func (w *PKeys) unsafe(r fabric.PortRef) bool {
+	return w.troubles.Failing(keysOf(r)) && w.plan.Isolates()
+}
+
+// step reads or writes a port's table, unless it is right or has to wait.
+func (w *PKeys) step(r fabric.PortRef, u smp.Urgency, ended func(error)) progress {
+	if !w.keeps(w.plan.Policy(), r) {
+		w.leavers.set(r, nil, false)
+		return finished
+	}
+	if !w.note(r) {
+		return finished
+	}
+	if w.troubles.backingOff(keysOf(r)) || w.outdated {
+		return parked
+	}
+	if w.unread(r) || w.Hearsay[r] {
+		w.read(r, u, ended)
+		return busy
+	}
+	c, _ := w.change(r)
+	if w.leavers.park(c, w.isLive(r)) {
+		c.Wanted = c.withoutRemoved()
+		if !w.isLive(r) || slices.Equal(c.Held, c.Wanted) {
+			return parked
+		}
+	}
+	w.wire.write(c, u, ended)
+	return busy
+}
+
+func (w *PKeys) read(r fabric.PortRef, u smp.Urgency, ended func(error)) {
+	known, believed := heldKeys(w.f, r), heldKeys(w.f, r)
+	if w.Hearsay[r] {
+		known = nil
+	}
+	w.wire.read(r, known, partition.Capacity(w.f, r), u, func(table []iba.PKey, err error) {
+		if err == nil {
+			w.wire.record(r, table)
+			if w.Hearsay[r] && w.f.IsEndPort(r) && (believed == nil || !slices.Equal(believed, table[:min(len(believed), len(table))])) {
+				w.Ceiling.correct(w.f, r, w.grants)
+				w.outdated = true
+			}
+			delete(w.Hearsay, r)
+		}
+		ended(err)
+	})
+}
+
+// audit reads the first size slots of a table that is known, and says whether they differ.
+func (w *PKeys) audit(r fabric.PortRef, size int, u smp.Urgency, differs func()) {
+	believed := heldKeys(w.f, r)
+	size = min(size, len(believed))
+	if size == 0 {
+		return
+	}
+	w.wire.read(r, nil, size, u, func(table []iba.PKey, err error) {
+		switch {
+		case err != nil || !slices.Equal(believed, heldKeys(w.f, r)):
+		case !slices.Equal(table, believed[:size]):
+			w.wire.record(r, nil)
+			differs()
+		case size == len(believed):
+			delete(w.Hearsay, r)
+		}
+	})
+}
+
+// change compares a port's table with the plan. Wanted is valid until the next call.
+func (w *PKeys) change(r fabric.PortRef) (c PKeyChange, differs bool) {
+	f, host := w.f, r
+	if !f.IsEndPort(r) {
+		host = f.Port(r).Peer
+	}
+	guid, held := f.Port(host).GUID, heldKeys(f, host)
+	past, remembered := w.past[guid]
+	past = partition.Remember(past, held)
+	w.own = w.sized(w.own, host)
+	w.plan.Table(w.own, host, past)
+	if host == r {
+		c = PKeyChange{r, held, w.own}
+		differs = !slices.Equal(held, w.own)
+		if remembered || differs && !slices.Equal(held, c.withoutRemoved()) {
 			w.past[guid] = past
 		}
-		own = sized(own, port)
-		w.plan.Table(own, port, past)
-		if c := (PKeyChange{port, held, own}); !slices.Equal(held, own) {
-			if !slices.Equal(held, c.withoutRemoved()) {
-				if w.past == nil {
-					w.past = map[iba.GUID][]iba.PKey{}
-				}
-				w.past[guid] = past
-			}
-			found(c)
-		}
-		if peer := f.Port(port).Peer; w.plan.Policy().Guards(f, peer) {
-			host := own
-			if len(host) == 0 {
-				host = w.plan.Keys(port) // a host that claims to have no table is guarded all the same
-			}
-			guard, held = sized(guard, peer), heldKeys(f, peer)
-			partition.GuardTable(guard, host, held)
-			if c := (PKeyChange{peer, held, guard}); len(held) < len(guard) || c.adds() || !slices.Equal(held, c.withoutRemoved()) {
-				found(c)
-			}
-		}
+		return c, differs
 	}
-}
-
-func (c PKeyChange) adds() bool {
-	return slices.ContainsFunc(c.Wanted, func(key iba.PKey) bool { return key != 0 && !slices.Contains(c.Held, key) })
-}
-
-// withoutRemoved is the held table, less the memberships that the wanted one lacks.
-func (c PKeyChange) withoutRemoved() []iba.PKey {
-	table := slices.Clone(c.Held)
-	for slot, key := range table {
-		switch {
-		case key == 0 || slices.Contains(c.Wanted, key):
-		case key.IsFull() && slices.Contains(c.Wanted, key.Base()):
-			table[slot] = key.Base()
-		case !slices.Contains(c.Wanted, key|iba.FullMember):
-			table[slot] = 0
-		}
+	keys := w.own
+	if len(keys) == 0 {
+		keys = w.plan.Keys(host) // a host that claims to have no table is guarded all the same
 	}
-	return table
+	w.guard = w.sized(w.guard, r)
+	c = PKeyChange{r, heldKeys(f, r), w.guard}
+	partition.GuardTable(w.guard, keys, c.Held)
+	return c, !slices.Equal(c.Held, c.Wanted) && (len(c.Held) < len(c.Wanted) || c.adds() || !slices.Equal(c.Held, c.withoutRemoved()))
 }
 
-// An UnexplainedError says that the fabric has partitions and we have no policy
-// file, so that taking over would let every host reach every other.
-type UnexplainedError struct {
-	Place string
-	Keys  []iba.PKey
-}
-
-func (e *UnexplainedError) Error() string {
-	return fmt.Sprintf("the fabric is partitioned (%s holds %s), %s", e.Place, partition.List(e.Keys), partition.NoFileAdvice)
-}
-
-// explain looks for a key that only a partition file can have put there.
-func (w *PKeys) explain(f *fabric.Fabric, plan *partition.Plan, ports []fabric.PortRef) error {
-	for _, host := range ports {
-		for _, port := range []fabric.PortRef{host, f.Port(host).Peer} {
-			if !port.Valid() {
-				continue
-			}
-			held := heldKeys(f, port)
-			foreign := slices.ContainsFunc(held, func(key iba.PKey) bool { return key != 0 && plan.Partition(key) == nil && !w.everGranted(key) })
-			// A device may come out of reset as a limited member.
-			limited := port == host && configured(f, port) && plan.Membership(host, iba.DefaultPKey) == partition.Full &&
-				slices.Contains(held, iba.DefaultPKey) && !slices.Contains(held, iba.DefaultPKey|iba.FullMember)
-			if foreign || limited {
-				return &UnexplainedError{f.PortName(port), held}
-			}
-		}
+func (w *PKeys) sized(table []iba.PKey, r fabric.PortRef) []iba.PKey {
+	size := partition.Capacity(w.f, r)
+	if !w.plan.Isolates() {
+		// Where everyone can reach everyone, no key in a block that we have not read can matter.
+		size = min(size, max(iba.PKeyBlockSize, len(heldKeys(w.f, r))))
 	}
-	return nil
+	return slices.Grow(table[:0], size)[:size]
 }
 
-// Enforce sets the enforcement bits in info, which is about to be written to
+// enforce sets the enforcement bits in info, which is about to be written to
 // port. It turns them on only once the port's table is confirmed.
-func (w *PKeys) Enforce(info *iba.PortInfo, f *fabric.Fabric, port fabric.PortRef) {
+func (w *PKeys) enforce(info *iba.PortInfo, port fabric.PortRef) {
+	f := w.f
 	sw := f.Nodes[port.Node]
 	switch {
 	case w.plan == nil || !sw.IsSwitch() || port.Num == 0:

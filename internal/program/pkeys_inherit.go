@@ -10,6 +10,46 @@ import (
 	"github.com/heddle-fabric/heddle/internal/plan/partition"
 )
 
+// A Ceiling keeps a new master from widening the memberships that it finds. The zero value is that of a first master.
+type Ceiling struct {
+	// NoWidening says that we follow another master. No port that is found Active
+	// then gains a membership, other than by a grant.
+	NoWidening bool
+	// Doubted, if set, picks the grants that another master may have revoked. One
+	// that an Active port is found without waits while it is picked.
+	Doubted func(partition.Grant) bool
+	// EverGranted, if set, reports whether the API has had members in a partition.
+	// A table may still hold its key, and needs no partition file to explain that.
+	EverGranted func(iba.PKey) bool
+
+	inherited *inheritance
+	unheld    map[partition.Grant]bool
+}
+
+// find takes in the tables of a fabric that has just been read.
+func (c *Ceiling) find(f *fabric.Fabric, policy *partition.Policy, grants []partition.Grant) error {
+	var unexplained error
+	if policy.File == "" {
+		unexplained = c.explain(f, partition.Resolve(f, policy, grants)) // a doubted grant still explains its partition
+	}
+	c.doubt(f, grants)
+	if !c.NoWidening {
+		return unexplained
+	}
+	c.inherited = inherit(f, policy, unexplained != nil)
+	return nil
+}
+
+// correct takes in a table that another master was wrong about.
+func (c *Ceiling) correct(f *fabric.Fabric, port fabric.PortRef, grants []partition.Grant) {
+	guid := f.Port(port).GUID
+	c.doubt(f, slices.DeleteFunc(slices.Clone(grants), func(g partition.Grant) bool { return g.GUID != guid }))
+	if in := c.inherited; in != nil && in.held[guid] != nil {
+		in.held = maps.Clone(in.held) // plans keep the old one
+		in.held[guid] = heldKeys(f, port)
+	}
+}
+
 // An inheritance is what another master left in the tables. It caps the
 // memberships until the operator shows, by saving the partition file, that ours is the one to follow.
 type inheritance struct {
@@ -35,31 +75,31 @@ func inherit(f *fabric.Fabric, policy *partition.Policy, unexplained bool) *inhe
 	return in
 }
 
-func (w *PKeys) everGranted(key iba.PKey) bool {
-	return w.EverGranted != nil && w.EverGranted(key.Base())
+func (c *Ceiling) everGranted(key iba.PKey) bool {
+	return c.EverGranted != nil && c.EverGranted(key.Base())
 }
 
 // reconsider reports whether the partitions that we found have since been
 // explained, by the API changes of the master that made them.
-func (w *PKeys) reconsider() bool {
-	if w.inherited == nil || !w.inherited.unexplained {
+func (c *Ceiling) reconsider() bool {
+	if c.inherited == nil || !c.inherited.unexplained {
 		return false
 	}
-	for _, held := range w.inherited.held {
-		foreign := slices.ContainsFunc(held, func(key iba.PKey) bool { return key != 0 && key.Base() != iba.DefaultPKey && !w.everGranted(key) })
+	for _, held := range c.inherited.held {
+		foreign := slices.ContainsFunc(held, func(key iba.PKey) bool { return key != 0 && key.Base() != iba.DefaultPKey && !c.everGranted(key) })
 		if foreign || !slices.Contains(held, iba.DefaultPKey|iba.FullMember) {
 			return false
 		}
 	}
-	w.inherited.unexplained = false
+	c.inherited.unexplained = false
 	return true
 }
 
 // limit returns the policy to apply in place of the site's.
-func (w *PKeys) limit(policy *partition.Policy) *partition.Policy {
-	switch in := w.inherited; {
+func (c *Ceiling) limit(policy *partition.Policy) *partition.Policy {
+	switch in := c.inherited; {
 	case in == nil || policy.File != in.found.File || !policy.Saved.Equal(in.found.Saved):
-		w.inherited = nil
+		c.inherited = nil
 		return policy
 	case in.unexplained:
 		return partition.Observed(policy.Options, in.held)
@@ -68,21 +108,19 @@ func (w *PKeys) limit(policy *partition.Policy) *partition.Policy {
 	}
 }
 
-// Withheld says what NoWidening keeps from being applied, or returns nil.
-func (w *PKeys) Withheld() error { return w.withheld }
-
-func (w *PKeys) findWithheld(f *fabric.Fabric) error {
+// withheld says what is kept from being applied, or returns nil.
+func (c *Ceiling) withheld(f *fabric.Fabric, plan *partition.Plan) error {
 	switch {
-	case len(w.unheld) > 0:
-		return fmt.Errorf("%d memberships from the API are withheld, since the previous master may have revoked them: grant them again, or start that manager", len(w.unheld))
-	case w.inherited == nil:
+	case len(c.unheld) > 0:
+		return fmt.Errorf("%d memberships from the API are withheld, since the previous master may have revoked them: grant them again, or start that manager", len(c.unheld))
+	case c.inherited == nil:
 		return nil
-	case w.inherited.unexplained:
+	case c.inherited.unexplained:
 		return fmt.Errorf("the partitions of the previous master are kept as they were found, and new hosts join none, %s", partition.NoFileAdvice)
 	}
 	count, example := 0, ""
 	for port := range f.EndPorts() {
-		if keys := w.plan.Withheld(port); len(keys) > 0 {
+		if keys := plan.Withheld(port); len(keys) > 0 {
 			if count++; count == 1 {
 				example = f.PortName(port) + " is not given " + partition.List(keys)
 			}
@@ -94,21 +132,27 @@ func (w *PKeys) findWithheld(f *fabric.Fabric) error {
 	return fmt.Errorf("our partitions would give %d ports more than the previous master did (%s): if that is meant, save the partition file again and reload", count, example)
 }
 
-func (w *PKeys) withoutDoubted(f *fabric.Fabric, grants []partition.Grant, first bool) []partition.Grant {
-	if first && w.Doubted != nil {
-		w.unheld = map[partition.Grant]bool{}
-		for _, g := range grants {
-			if port := f.ByPortGUID(g.GUID); f.IsEndPort(port) && f.Port(port).Info.PortState == iba.PortActive {
-				held := heldKeys(f, port)
-				w.unheld[g] = held != nil && !slices.Contains(held, g.PKey|iba.FullMember) && (g.Full || !slices.Contains(held, g.PKey.Base()))
-			}
+func (c *Ceiling) doubt(f *fabric.Fabric, grants []partition.Grant) {
+	if c.Doubted == nil {
+		return
+	}
+	if c.unheld == nil {
+		c.unheld = map[partition.Grant]bool{}
+	}
+	for _, g := range grants {
+		if port := f.ByPortGUID(g.GUID); f.IsEndPort(port) && f.Port(port).Info.PortState == iba.PortActive {
+			held := heldKeys(f, port)
+			c.unheld[g] = held != nil && !slices.Contains(held, g.PKey|iba.FullMember) && (g.Full || !slices.Contains(held, g.PKey.Base()))
 		}
 	}
-	maps.DeleteFunc(w.unheld, func(g partition.Grant, unheld bool) bool {
-		return !unheld || !w.Doubted(g) || !slices.Contains(grants, g)
+}
+
+func (c *Ceiling) withoutDoubted(grants []partition.Grant) []partition.Grant {
+	maps.DeleteFunc(c.unheld, func(g partition.Grant, unheld bool) bool {
+		return !unheld || !c.Doubted(g) || !slices.Contains(grants, g)
 	})
-	if len(w.unheld) == 0 {
+	if len(c.unheld) == 0 {
 		return grants
 	}
-	return slices.DeleteFunc(slices.Clone(grants), func(g partition.Grant) bool { return w.unheld[g] })
+	return slices.DeleteFunc(slices.Clone(grants), func(g partition.Grant) bool { return c.unheld[g] })
 }

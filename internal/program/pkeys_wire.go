@@ -23,8 +23,8 @@ func configured(f *fabric.Fabric, port fabric.PortRef) bool {
 	return f.Port(f.EndPort(port)).Info.LID != 0 || f.Port(port).Info.PortState > iba.PortInit && port.Num != 0
 }
 
-func pkeyOp(f *fabric.Fabric, port fabric.PortRef, slot int) smp.Op {
-	op := smp.Op{Port: port, Attribute: iba.AttrPKeyTable, Modifier: uint32(slot / iba.PKeyBlockSize)}
+func pkeyOp(f *fabric.Fabric, port fabric.PortRef, slot int, u smp.Urgency) smp.Op {
+	op := smp.Op{Port: port, Urgency: u, Attribute: iba.AttrPKeyTable, Modifier: uint32(slot / iba.PKeyBlockSize)}
 	if f.Nodes[port.Node].IsSwitch() {
 		op.Modifier |= uint32(port.Num) << 16
 	}
@@ -40,12 +40,14 @@ func copyBlock(into []iba.PKey, block *iba.PKeyTable) {
 	}
 }
 
-// A tableWriter writes P_Key tables and records what is confirmed.
-type tableWriter struct {
-	*smp.Session
-	failed func(fabric.PortRef)
+// pkeyWire reads and writes P_Key tables, and records what is confirmed.
+type pkeyWire struct {
+	s      *smp.Session
 	shared map[recorded]*fabric.PortTables
 }
+
+// mostShared bounds the tables that are remembered for other ports to share.
+const mostShared = 1024
 
 // recorded identifies the tables of ports that had the same before, and were given the same keys.
 type recorded struct {
@@ -53,22 +55,22 @@ type recorded struct {
 	keys   string
 }
 
-func (w *tableWriter) record(port fabric.PortRef, keys []iba.PKey) {
+func (w *pkeyWire) record(port fabric.PortRef, keys []iba.PKey) {
 	packed := make([]byte, 0, 256)
 	for _, key := range keys {
 		packed = binary.BigEndian.AppendUint16(packed, uint16(key))
 	}
-	before := w.Fabric.Port(port).Tables
+	before := w.s.Fabric.Port(port).Tables
 	after := w.shared[recorded{before, string(packed)}]
 	if after == nil {
 		after = new(tablesOf(before))
 		after.PKeys = keys
-		if w.shared == nil {
+		if w.shared == nil || len(w.shared) == mostShared {
 			w.shared = map[recorded]*fabric.PortTables{}
 		}
 		w.shared[recorded{before, string(packed)}] = after
 	}
-	w.Fabric.EditPort(port).Tables = after
+	w.s.Fabric.EditPort(port).Tables = after
 }
 
 // tablesOf returns a copy of what is confirmed, which may be nothing.
@@ -79,82 +81,80 @@ func tablesOf(confirmed *fabric.PortTables) fabric.PortTables {
 	return *confirmed
 }
 
-// write sends the blocks of wanted that are not known to be held. Each slot is
-// therefore at all times as it was or as it is to be.
-func (w *tableWriter) write(port fabric.PortRef, held, wanted []iba.PKey) {
-	var differing []int
-	for slot := 0; slot < len(wanted); slot += iba.PKeyBlockSize {
-		if end := min(slot+iba.PKeyBlockSize, len(wanted)); end > len(held) || !slices.Equal(held[slot:end], wanted[slot:end]) {
-			differing = append(differing, slot)
+// write sends the blocks that are not known to be held. Each slot is therefore
+// at all times as it was or as it is to be.
+func (w *pkeyWire) write(c PKeyChange, u smp.Urgency, ended func(error)) {
+	port, table := c.Port, slices.Clone(c.Wanted)
+	all := &countdown{pending: 1, done: func(err error) {
+		switch {
+		case err == nil:
+			w.record(port, table)
+		case err != smp.ErrStale && w.s.Fabric.Has(port):
+			w.record(port, nil)
 		}
-	}
-	if len(differing) == 0 {
-		return
-	}
-	table, pending, good := slices.Clone(wanted), len(differing), true
-	for _, slot := range differing {
+		ended(err)
+	}}
+	for slot := 0; slot < len(table); slot += iba.PKeyBlockSize {
+		end := min(slot+iba.PKeyBlockSize, len(table))
+		if end <= len(c.Held) && slices.Equal(c.Held[slot:end], table[slot:end]) {
+			continue
+		}
 		var block iba.PKeyTable
-		size := copy(block.Keys[:], table[slot:])
-		op := pkeyOp(w.Fabric, port, slot)
-		smp.Set(w.Session, op, &block, func(reply iba.PKeyTable, err error) {
-			if copyBlock(reply.Keys[:], &reply); err == nil && !slices.Equal(reply.Keys[:size], table[slot:slot+size]) {
-				path, _ := w.Paths.To(w.Fabric, port)
-				err = errNotTaken
-				w.Failures = append(w.Failures, &smp.Error{Method: iba.MethodSet, Op: op, Place: w.Fabric.PortName(port), Path: path, Err: err})
+		copy(block.Keys[:], table[slot:])
+		all.pending++
+		smp.Set(w.s, pkeyOp(w.s.Fabric, port, slot, u), &block, func(reply iba.PKeyTable, err error) {
+			copyBlock(reply.Keys[:], &reply)
+			if err == nil && !slices.Equal(reply.Keys[:end-slot], table[slot:end]) {
+				err = w.s.Failure(iba.MethodSet, pkeyOp(w.s.Fabric, port, slot, u), errNotTaken)
 			}
-			good = good && err == nil
-			if pending--; pending == 0 && good {
-				w.record(port, table)
-			} else if pending == 0 {
-				w.record(port, nil)
-				w.failed(port)
-			}
+			all.count(err)
 		})
 	}
+	all.count(nil)
 }
 
-// A tableReader reads the P_Key tables that are unknown and cannot simply be overwritten.
-type tableReader struct {
-	tableWriter
-	whole   bool // partitions are kept apart, so every block matters
-	inspect bool // we must find out whether anyone has set up partitions
-}
-
-func (r *tableReader) read(port fabric.PortRef) {
-	f := r.Fabric
+// survey reads a table that is unknown and cannot simply be overwritten. whole says
+// that partitions are kept apart, so that every block matters, and inspect that we
+// must find out whether anyone has set up partitions.
+func (w *pkeyWire) survey(port fabric.PortRef, whole, inspect bool, ended func(error)) {
+	f := w.s.Fabric
 	held, size := heldKeys(f, port), partition.Capacity(f, port)
+	keep := func(table []iba.PKey, err error) {
+		if err == nil {
+			w.record(port, table)
+		}
+		ended(err)
+	}
 	switch {
-	case size == 0 || held != nil && (!r.whole || len(held) >= size):
+	case size == 0 || held != nil && (!whole || len(held) >= size):
+		ended(nil)
 	case configured(f, port):
-		r.readBlocks(port, held, size, func(table []iba.PKey) { r.record(port, table) })
-	case r.inspect && f.IsEndPort(port):
+		w.read(port, held, size, smp.Activate, keep)
+	case inspect && f.IsEndPort(port):
 		// Managers fill a table from its start, so a first block that is as it
 		// left the factory vouches for the rest of a port that has never had a LID.
-		r.readBlocks(port, nil, min(size, iba.PKeyBlockSize), func(first []iba.PKey) {
-			untouched := first[0].Base() == iba.DefaultPKey && !slices.ContainsFunc(first[1:], func(key iba.PKey) bool { return key != 0 })
-			if untouched || len(first) == size {
-				r.record(port, first)
+		w.read(port, nil, min(size, iba.PKeyBlockSize), smp.Activate, func(first []iba.PKey, err error) {
+			if err != nil || first[0].Base() == iba.DefaultPKey && !slices.ContainsFunc(first[1:], func(key iba.PKey) bool { return key != 0 }) {
+				keep(first, err)
 			} else {
-				r.readBlocks(port, first, size, func(table []iba.PKey) { r.record(port, table) })
+				w.read(port, first, size, smp.Activate, keep)
 			}
 		})
+	default:
+		ended(nil)
 	}
 }
 
-// readBlocks extends known to size slots, and calls done if every block arrives.
-func (r *tableReader) readBlocks(port fabric.PortRef, known []iba.PKey, size int, done func([]iba.PKey)) {
+// read extends known to size slots.
+func (w *pkeyWire) read(port fabric.PortRef, known []iba.PKey, size int, u smp.Urgency, done func([]iba.PKey, error)) {
 	table := make([]iba.PKey, size)
-	start := copy(table, known)
-	pending := (size - start + iba.PKeyBlockSize - 1) / iba.PKeyBlockSize
-	for slot := start; slot < size; slot += iba.PKeyBlockSize {
-		smp.Get(r.Session, pkeyOp(r.Fabric, port, slot), func(block iba.PKeyTable, err error) {
-			if err != nil {
-				return
-			}
+	all := &countdown{pending: 1, done: func(err error) { done(table, err) }}
+	for slot := copy(table, known); slot < size; slot += iba.PKeyBlockSize {
+		all.pending++
+		smp.Get(w.s, pkeyOp(w.s.Fabric, port, slot, u), func(block iba.PKeyTable, err error) {
 			copyBlock(table[slot:], &block)
-			if pending--; pending == 0 {
-				done(table)
-			}
+			all.count(err)
 		})
 	}
+	all.count(nil)
 }

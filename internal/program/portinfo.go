@@ -3,7 +3,6 @@ package program
 import (
 	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/fabric"
-	"github.com/heddle-fabric/heddle/internal/smp"
 )
 
 // The codes that enable all that a port supports.
@@ -13,19 +12,19 @@ const (
 	allWidths         = 255
 )
 
-// Wanted returns the PortInfo to write to r, with no change of state. It equals
+// wanted returns the PortInfo to write to r, with no change of state. It equals
 // r's Info.ForSet() where nothing has to change.
-func (w *Ports) Wanted(s *smp.Session, r fabric.PortRef) iba.PortInfo {
-	f, o := s.Fabric, &w.Settings.Options
+func (w *portInfo) wanted(r fabric.PortRef) iba.PortInfo {
+	f, o := w.s.Fabric, &w.Settings.Options
 	n, p := f.Nodes[r.Node], f.Port(r)
 	info := p.Info.ForSet()
 	if f.IsEndPort(r) {
-		w.address(&info, s, r)
+		w.address(&info, r)
 	}
 	if r.Num == 0 && !n.Switch.EnhancedPort0 {
 		return info
 	}
-	LimitHighPriority(&info, f, r, w.Settings.QoS)
+	limitHighPriority(&info, f, r, w.Settings.QoS)
 	if r.Num == 0 {
 		if p.Info.PortState == iba.PortInit {
 			// As with OpenSM, the lanes stay as the switch has chosen them.
@@ -33,7 +32,7 @@ func (w *Ports) Wanted(s *smp.Session, r fabric.PortRef) iba.PortInfo {
 		}
 		return info
 	}
-	w.PKeys.Enforce(&info, f, r)
+	w.keys.enforce(&info, r)
 	if !p.Peer.Valid() {
 		return info
 	}
@@ -60,16 +59,17 @@ func (w *Ports) Wanted(s *smp.Session, r fabric.PortRef) iba.PortInfo {
 	return info
 }
 
-func (w *Ports) address(info *iba.PortInfo, s *smp.Session, r fabric.PortRef) {
-	f, o := s.Fabric, &w.Settings.Options
+func (w *portInfo) address(info *iba.PortInfo, r fabric.PortRef) {
+	f, o := w.s.Fabric, &w.Settings.Options
 	p := f.Port(r)
 	info.LID, info.LMC, info.GIDPrefix = p.LID, p.LMC, o.SubnetPrefix
 	info.MasterSMLID, info.MasterSMSL, info.SubnetTimeout = f.Port(f.Origin).LID, o.SMSL, o.SubnetTimeout
 	if w.Lanes != nil {
 		info.MasterSMSL = w.Lanes.PathSL(r, info.MasterSMLID, o.SMSL)
 	}
-	if info.MKey = 0; s.Keys != nil {
-		info.MKey = s.Keys.Wanted(p.GUID)
+	info.MKey = 0
+	if w.s.Keys != nil {
+		info.MKey = w.s.Keys.Wanted(p.GUID)
 	}
 	info.MKeyProtectBits, info.MKeyLeasePeriod = o.MKeyProtectionLevel, uint16(o.MKeyLeasePeriod.Seconds())
 	if w.Unrecorded {
@@ -78,7 +78,7 @@ func (w *Ports) address(info *iba.PortInfo, s *smp.Session, r fabric.PortRef) {
 }
 
 // enableRates sets the widths and speeds that the link may use when it next trains.
-func (w *Ports) enableRates(info *iba.PortInfo, f *fabric.Fabric, r fabric.PortRef) {
+func (w *portInfo) enableRates(info *iba.PortInfo, f *fabric.Fabric, r fabric.PortRef) {
 	o, p := &w.Settings.Options, f.Port(r)
 	near, far := f.Port(f.EndPort(r)).Info, f.Port(f.EndPort(p.Peer)).Info
 	if o.ForceLinkWidth == allWidths || o.ForceLinkWidth&iba.Width2x == 0 || near.CapabilityMask2&iba.Cap2Width2x != 0 {

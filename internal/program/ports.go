@@ -1,9 +1,7 @@
 package program
 
 import (
-	"fmt"
-	"hash/maphash"
-	"iter"
+	"math"
 
 	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/config"
@@ -11,162 +9,238 @@ import (
 	"github.com/heddle-fabric/heddle/internal/smp"
 )
 
-// Ports writes PortInfo and takes links from Init to Active. Each method works
-// on the ports of the given nodes, and returns when all have answered.
-type Ports struct {
+// A PortPolicy is what ports' settings follow from. After a change, every port has to be touched.
+type PortPolicy struct {
 	Settings *config.Settings
-	PKeys    *PKeys
 	Lanes    fabric.Lanes
 	// Unrecorded says that the cabling is not on disk. No port is then raised to a
 	// protection level at which a restart could not find out who it is.
 	Unrecorded bool
-
-	// settled holds, for each port that took a Set without showing all of it, a
-	// hash of what it showed and what we want. Asking again would change nothing.
-	settled map[fabric.PortRef]uint64
 }
 
-var settledSeed = maphash.MakeSeed()
+// Gates are the prerequisites of a port that lie with others.
+type Gates interface {
+	// Routed reports whether there are routes, and so whether Lanes is known.
+	Routed() bool
+	// MayActivate reports whether the link at a port may carry traffic.
+	MayActivate(r fabric.PortRef) bool
+	// Served reports whether the SA would answer an end port.
+	Served(r fabric.PortRef) bool
+	// Confirmed is told of each port that has shown a new PortInfo, with the state that it had.
+	Confirmed(r fabric.PortRef, was iba.PortState)
+}
 
-func settlement(held, wanted iba.PortInfo) uint64 {
-	for _, info := range []*iba.PortInfo{&held, &wanted} {
-		info.LocalPortNum, info.MKeyViolations, info.PKeyViolations, info.QKeyViolations = 0, 0, 0, 0
+// Ports takes each port through its stages, one request or one table at a time.
+type Ports struct {
+	PortPolicy
+
+	s        *smp.Session
+	f        *fabric.Fabric
+	troubles *Troubles
+	stages   stages
+
+	nodes  []nodeState
+	ready  []fabric.PortRef
+	parked []fabric.NodeIndex
+}
+
+type nodeState struct {
+	ports  []portState
+	queued uint8 // a bit for each priority at which a visit waits
+	parked bool
+}
+
+type portState struct {
+	stage      stage
+	busy       bool
+	reregister bool
+	touched    bool // while it was busy
+	background bool
+}
+
+// NewPorts returns one that has touched no port.
+func NewPorts(s *smp.Session, troubles *Troubles, keys *PKeys, gates Gates) *Ports {
+	w := &Ports{s: s, f: s.Fabric, troubles: troubles}
+	w.stages = stages{
+		f: w.f, troubles: troubles, keys: keys, gates: gates, state: w.state,
+		info:  portInfo{PortPolicy: &w.PortPolicy, s: s, keys: keys, settled: map[fabric.PortRef]uint64{}},
+		lanes: laneWriter{&w.PortPolicy, s, map[[4]iba.VLArbitration]*[4]iba.VLArbitration{}, map[iba.SLtoVL][]iba.SLtoVL{}},
 	}
-	return maphash.Comparable(settledSeed, [2]iba.PortInfo{held, wanted})
+	return w
 }
 
-// managed yields the ports that are ours to set. One on a link to a host
-// without a LID is not: it stays in Init.
-func managed(f *fabric.Fabric, nodes []fabric.NodeIndex) iter.Seq2[fabric.PortRef, *fabric.Port] {
-	addressed := func(r fabric.PortRef) bool { return f.Port(f.EndPort(r)).LID != 0 }
-	return func(yield func(fabric.PortRef, *fabric.Port) bool) {
-		for _, i := range nodes {
-			for num := range f.Nodes[i].Ports {
-				r := fabric.PortRef{Node: i, Num: uint8(num)}
-				p := f.Port(r)
-				if (p.Peer.Valid() && addressed(p.Peer) || f.IsEndPort(r) && !p.Peer.Valid()) && addressed(r) && !yield(r, p) {
-					return
-				}
-			}
-		}
+func (w *Ports) node(i fabric.NodeIndex) *nodeState {
+	if int(i) >= len(w.nodes) {
+		w.nodes = append(w.nodes, make([]nodeState, len(w.f.Nodes)-len(w.nodes))...)
+	}
+	n := &w.nodes[i]
+	if len(n.ports) != len(w.f.Nodes[i].Ports) {
+		n.ports = make([]portState, len(w.f.Nodes[i].Ports))
+	}
+	return n
+}
+
+func (w *Ports) state(r fabric.PortRef) *portState { return &w.node(r.Node).ports[r.Num] }
+
+// Touch has a port compared with what is wanted, from its first stage on.
+func (w *Ports) Touch(r fabric.PortRef) {
+	if w.f.Has(r) {
+		st := w.state(r)
+		st.stage, st.touched, st.background = 0, true, false
+		w.ready = append(w.ready, r)
 	}
 }
 
-// hasState reports whether the port's state is ours to drive. A base port 0 has none.
-func hasState(f *fabric.Fabric, r fabric.PortRef) bool {
-	return f.Port(r).Peer.Valid() || r.Num == 0 && f.Nodes[r.Node].Switch.EnhancedPort0
-}
-
-// Differs reports whether Configure would write to r.
-func (w *Ports) Differs(s *smp.Session, r fabric.PortRef, wanted *iba.PortInfo) bool {
-	held := s.Fabric.Port(r).Info.ForSet()
-	if held == *wanted {
-		return false
+// TouchNode is Touch for all of a node's ports, once the scheduler has room for work of that urgency.
+func (w *Ports) TouchNode(i fabric.NodeIndex, u smp.Urgency) {
+	for num, ports := 0, w.node(i).ports; num < len(ports); num++ {
+		st := &ports[num]
+		st.background = u != smp.Activate && (st.background || st.stage == atRest)
+		st.stage, st.touched = 0, true
 	}
-	hash, ok := w.settled[r]
-	return !ok || hash != settlement(held, *wanted)
+	w.visitLater(i, u)
 }
 
-// Configure writes the settings that differ. A port that is about to be armed
-// gets them in that Set, unless its MTU or lanes change: both ends must agree on
-// those first.
-func (w *Ports) Configure(s *smp.Session, nodes []fabric.NodeIndex) error {
-	f := s.Fabric
-	for r, p := range managed(f, nodes) {
-		wanted := w.Wanted(s, r)
-		if p.Info.PortState == iba.PortInit && hasState(f, r) && r != f.Origin &&
-			wanted.NeighborMTU == p.Info.NeighborMTU && wanted.OperationalVLs == p.Info.OperationalVLs {
-			continue
-		}
-		if w.Differs(s, r, &wanted) {
-			w.set(s, r, &wanted)
-		}
+// Forget drops what is known of a port whose link has gone.
+func (w *Ports) Forget(r fabric.PortRef) {
+	delete(w.stages.info.settled, r)
+	if w.f.Has(r) {
+		w.state(r).reregister = false
+	} else if int(r.Node) < len(w.nodes) {
+		w.nodes[r.Node].ports = nil
 	}
-	return s.Wait()
 }
 
-// Arm takes ports from Init to Armed.
-func (w *Ports) Arm(s *smp.Session, nodes []fabric.NodeIndex) error {
-	for r, p := range managed(s.Fabric, nodes) {
-		if p.Info.PortState == iba.PortInit && hasState(s.Fabric, r) {
-			wanted := w.Wanted(s, r)
-			wanted.PortState = iba.PortArmed
-			w.set(s, r, &wanted)
-		}
+// Reregister has an Active end port asked to register its groups and services again, once it is touched.
+func (w *Ports) Reregister(r fabric.PortRef) { w.state(r).reregister = true }
+
+// Unasked reports whether that has yet to happen.
+func (w *Ports) Unasked(r fabric.PortRef) bool { return w.state(r).reregister }
+
+// Done reports whether a port has been through all of its stages, and is failing in none.
+func (w *Ports) Done(r fabric.PortRef) bool {
+	return w.state(r).stage == atRest && !w.troubles.Failing(Place{r, iba.AttrPortInfo})
+}
+
+// Wake has a node's ports that wait at a gate try again.
+func (w *Ports) Wake(i fabric.NodeIndex) {
+	if n := w.node(i); n.parked {
+		n.parked = false
+		w.visitLater(i, smp.Activate)
 	}
-	return s.Wait()
 }
 
-// Activate lets traffic onto the armed links that accept picks. A host is asked
-// to register again, so the SA must be answering.
-func (w *Ports) Activate(s *smp.Session, nodes []fabric.NodeIndex, accept func(fabric.PortRef) bool) error {
-	f := s.Fabric
-	for r, p := range managed(f, nodes) {
-		if p.Info.PortState != iba.PortArmed || !hasState(f, r) || !accept(r) || w.PKeys.Blocks(f, r) ||
-			p.Peer.Valid() && f.Port(p.Peer).Info.PortState < iba.PortArmed {
-			continue
-		}
-		wanted := w.Wanted(s, r)
-		wanted.PortState, wanted.ClientReregister = iba.PortActive, w.canReregister(f, r)
-		w.set(s, r, &wanted)
+// WakeAll is Wake for every node.
+func (w *Ports) WakeAll() {
+	parked := w.parked
+	w.parked = nil
+	for _, i := range parked {
+		w.Wake(i)
 	}
-	return s.Wait()
 }
 
-// Reregister asks Active end ports to register their groups and services again.
-func (w *Ports) Reregister(s *smp.Session, ports []fabric.PortRef) error {
-	for _, r := range ports {
-		if p := s.Fabric.Port(r); p.LID != 0 && p.Info.PortState == iba.PortActive && w.canReregister(s.Fabric, r) {
-			wanted := w.Wanted(s, r)
-			wanted.ClientReregister = true
-			w.set(s, r, &wanted)
-		}
+func (w *Ports) visitLater(i fabric.NodeIndex, u smp.Urgency) {
+	n, bit := w.node(i), uint8(1)<<u.Priority
+	if n.queued&bit != 0 {
+		return
 	}
-	return s.Wait()
-}
-
-func (w *Ports) canReregister(f *fabric.Fabric, r fabric.PortRef) bool {
-	return !w.Settings.NoClientsRereg && f.IsEndPort(r) && f.Port(r).Info.CapabilityMask.Has(iba.CapClientReregister)
-}
-
-func (w *Ports) set(s *smp.Session, r fabric.PortRef, wanted *iba.PortInfo) {
-	op := smp.Op{Port: r, Attribute: iba.AttrPortInfo, Modifier: s.Fabric.PortInfoModifier(r), Optional: true}
-	state, lid := wanted.PortState, wanted.LID
-	var data [iba.PortInfoSize]byte
-	s.Do(iba.MethodSet, op, wanted.Append(data[:0]), func(reply []byte, err error) {
-		var info iba.PortInfo
-		if err == nil && info.Decode(reply) == nil {
-			w.confirm(s, op, &info, state, lid)
-			return
+	n.queued |= bit
+	w.s.Later(u, func() {
+		w.node(i).queued &^= bit
+		for r := range w.f.PortsOf(i) {
+			w.advanceLink(r)
 		}
-		// A resent change of state is refused if the first one worked.
-		smp.Get(s, op, func(info iba.PortInfo, again error) {
-			if again == nil && state != iba.PortStateNoChange && info.PortState >= state {
-				w.confirm(s, op, &info, state, lid)
-			} else {
-				s.Record(err)
-			}
-		})
 	})
 }
 
-func (w *Ports) confirm(s *smp.Session, op smp.Op, info *iba.PortInfo, state iba.PortState, lid iba.LID) {
-	f, r := s.Fabric, op.Port
-	if had := f.Port(r).Info.PortState; info.PortState < max(state, had) && hasState(f, r) || info.LID != lid && f.IsEndPort(r) {
-		// What it shows is for discovery to take in, which knows what a bounce entails.
-		s.Fail(iba.MethodSet, op, fmt.Errorf("the port is %v with LID %d afterwards", info.PortState, info.LID))
+// Audit reads a port's tables again, all of them or only the first block of P_Keys, and has them mended if they are not as confirmed.
+func (w *Ports) Audit(r fabric.PortRef, whole bool, u smp.Urgency) {
+	if w.f.Port(r).Tables == nil || w.state(r).busy {
 		return
 	}
-	if f.SetInfo(r, info); s.Keys != nil && f.IsEndPort(r) {
-		s.Keys.Holds(f.Port(r).GUID, s.Keys.Wanted(f.Port(r).GUID))
+	touch, size := func() { w.Touch(r) }, iba.PKeyBlockSize
+	if whole {
+		size = math.MaxInt
+		w.stages.lanes.audit(r, u, touch)
 	}
-	held, wanted := info.ForSet(), w.Wanted(s, r)
-	if held == wanted {
-		delete(w.settled, r)
+	w.stages.keys.audit(r, size, u, touch)
+}
+
+// Advance takes the ports further that have been answered, and reports whether
+// there were any. late says that some device has become late.
+func (w *Ports) Advance(late bool) (progress bool) {
+	for _, r := range w.stages.keys.leavers.release(late) {
+		w.Touch(r)
+	}
+	for i := 0; i < len(w.ready); i++ {
+		w.advanceLink(w.ready[i])
+	}
+	progress, w.ready = len(w.ready) > 0, w.ready[:0]
+	if cap(w.ready) > 1024 {
+		w.ready = nil
+	}
+	return progress
+}
+
+// advanceLink takes both ends of a link as far as they can go. Each has stages that wait for the other.
+func (w *Ports) advanceLink(r fabric.PortRef) {
+	if !w.f.Has(r) || !w.managed(r) {
 		return
 	}
-	if w.settled == nil {
-		w.settled = map[fabric.PortRef]uint64{}
+	peer := w.f.Port(r).Peer
+	w.advance(r)
+	if peer.Valid() && w.advance(peer) {
+		w.advance(r)
 	}
-	w.settled[r] = settlement(held, wanted)
+}
+
+// managed reports whether a port is ours to set. One on a link to a node without a LID is not: it stays in Init.
+func (w *Ports) managed(r fabric.PortRef) bool {
+	addressed := func(r fabric.PortRef) bool { return w.f.Port(w.f.EndPort(r)).LID != 0 }
+	if peer := w.f.Port(r).Peer; peer.Valid() {
+		return addressed(r) && addressed(peer)
+	}
+	return w.f.IsEndPort(r) && addressed(r)
+}
+
+// advance reports whether the port has got any further.
+func (w *Ports) advance(r fabric.PortRef) (moved bool) {
+	st := w.state(r)
+	for ; !st.busy && st.stage < atRest; st.stage, moved = st.stage+1, true {
+		at, u := Place{r, st.stage.attribute()}, smp.Activate
+		if st.background {
+			u = smp.Rebalance
+		}
+		st.touched = false
+		switch w.stages.step(st.stage, r, w.troubles.urgency(at, u), w.ended) {
+		case busy:
+			st.busy = true
+			return moved
+		case parked:
+			if n := w.node(r.Node); !n.parked {
+				n.parked, w.parked = true, append(w.parked, r.Node)
+			}
+			return moved
+		}
+	}
+	return moved
+}
+
+// ended takes the outcome of a stage's request.
+func (w *Ports) ended(at Place, err error) {
+	r := at.Port
+	if !w.f.Has(r) {
+		return
+	}
+	st := w.state(r)
+	st.busy, w.ready = false, append(w.ready, r)
+	switch {
+	case err == nil && at.Attribute == iba.AttrPortInfo:
+		w.troubles.clear(at)
+		if !st.touched {
+			w.stages.info.settle(r)
+		}
+	case err != nil && err != smp.ErrStale:
+		w.troubles.fail(at, err, func() { w.Touch(r) })
+	}
 }

@@ -113,7 +113,7 @@ func (reg *registry) reconcile(v *query.View) {
 	}
 	old := reg.seen.view
 	reg.seen.view = v
-	portsChanged := old == nil || reg.comparePorts(old, v)
+	portsChanged := old == nil || reg.comparePorts(old, v) || !v.Partitions.SamePolicy(old.Partitions)
 	if portsChanged {
 		reg.aliases.Reconcile(v)
 		if v.Settings.DropEventSubscriptions {

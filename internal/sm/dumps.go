@@ -13,6 +13,7 @@ import (
 	"github.com/heddle-fabric/heddle/internal/dump"
 	"github.com/heddle-fabric/heddle/internal/fabric"
 	"github.com/heddle-fabric/heddle/internal/logging"
+	"github.com/heddle-fabric/heddle/internal/sm/store"
 	"github.com/heddle-fabric/heddle/internal/subnet"
 )
 
@@ -22,19 +23,19 @@ const dumpDelayPerNode = 200 * time.Microsecond
 
 // keepDumps writes OpenSM's dump files beside the loop until ctx ends, and once
 // more then if they are behind.
-func (m *Manager) keepDumps(ctx context.Context) {
+func keepDumps(ctx context.Context, due <-chan struct{}, board *subnet.Board, multicast func() fabric.Multicast) {
 	var written *subnet.Snapshot
 	for ended := false; !ended; {
 		select {
-		case <-m.dumpsDue:
+		case <-due:
 			select {
-			case <-time.After(time.Duration(len(m.Snapshot().Fabric.Nodes)) * dumpDelayPerNode):
+			case <-time.After(time.Duration(len(board.Snapshot().Fabric.Nodes)) * dumpDelayPerNode):
 			case <-ctx.Done():
 			}
 		case <-ctx.Done():
 		}
 		ended = ctx.Err() != nil
-		s := m.Snapshot()
+		s := board.Snapshot()
 		if s == nil || s.Routing == nil || s.Settings.DumpDir == "" {
 			continue
 		}
@@ -46,12 +47,12 @@ func (m *Manager) keepDumps(ctx context.Context) {
 		written = &subnet.Snapshot{Version: s.Version, Routing: s.Routing, Settings: s.Settings}
 		err := dump.Write(s.Settings.DumpDir, dump.Subnet{
 			Fabric: s.Fabric, Routes: s.Routing.Routes, Engine: s.Routing.Engine, Roots: s.Settings.Routing.Roots,
-			Multicast: groupsBySwitch(s.Fabric, m.SA().Multicast()),
+			Multicast: groupsBySwitch(s.Fabric, multicast()),
 		}, tables)
 		if err != nil {
-			err = fmt.Errorf("cannot write dump files in %s: %w", s.Settings.DumpDir, rootCause(err))
+			err = fmt.Errorf("cannot write dump files in %s: %w", s.Settings.DumpDir, store.RootCause(err))
 		}
-		m.alarm("dump_files", err)
+		board.Alarm("dump_files", err)
 	}
 }
 
@@ -66,13 +67,5 @@ func groupsBySwitch(f *fabric.Fabric, tables fabric.Multicast) func(fabric.NodeI
 				}
 			}
 		}
-	}
-}
-
-// dumpSoon is called after a snapshot has been published.
-func (m *Manager) dumpSoon() {
-	select {
-	case m.dumpsDue <- struct{}{}:
-	default:
 	}
 }

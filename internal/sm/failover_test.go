@@ -155,10 +155,10 @@ func TestHostThatTheOldMasterLeftOutRegistersAgain(t *testing.T) {
 		s := smtest.New(t, "fattree2:4", sim.Options{})
 		master := s.Up("H-0", priority(9))
 		standby := warmStandby(s, master, "H-7")
-		s.Silence(s.Port("H-3").Node, true)
+		s.SetTamper(s.Port("H-3").Node, func(_ iba.Header, reply []byte) bool { reply[iba.SMPDataOffset+2] = 9; return true })
 		master.Resweep(true)
 		master.Await("the finding", func() bool { return len(master.Snapshot().Findings) > 0 })
-		s.Silence(s.Port("H-3").Node, false)
+		s.SetTamper(s.Port("H-3").Node, nil)
 		before := s.PortStatus(s.Port("H-3:1")).Reregistrations
 		if err := master.Stop(); err != nil {
 			t.Fatal(err)

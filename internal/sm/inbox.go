@@ -1,95 +1,110 @@
 package sm
 
 import (
+	"cmp"
+	"slices"
 	"sync"
 
 	"github.com/heddle-fabric/heddle/iba"
-	"github.com/heddle-fabric/heddle/internal/fabric"
+	"github.com/heddle-fabric/heddle/internal/sm/core"
+	"github.com/heddle-fabric/heddle/mad"
 )
 
-// work is what the loop has been asked to do. Requests merge, so a storm of them
-// is one pass, and their number is bounded by the size of the subnet.
-type work struct {
-	everything bool // discover the whole fabric
-	audit      bool // read every table again
-	lightSweep bool
-	reload     bool
-	reroute    bool
+// mostWaiting bounds the packets of each lane that wait for a step. More are dropped, as on the wire.
+const mostWaiting = 4096
 
-	trapped  map[iba.LID]trapKind
-	suspects map[fabric.PortRef]suspicion
-	waiters  []chan struct{} // closed when the work is done
-}
-
-// A trapKind is a set of the things that traps have said about a LID.
-type trapKind uint8
-
+// Each lane of packets is filled by one reader. Requests have their own, so that a flood of them drops no answer.
 const (
-	linkChanged trapKind = 1 << iota
-	portChanged
+	answerLane = iota
+	requestLane
+	copyLane
+	lanes
 )
 
-// A suspicion is a set of the things that may be wrong at a port.
-type suspicion uint8
-
-const (
-	suspectSwitch   suspicion = 1 << iota // any of its links
-	suspectPort                           // the port and what is cabled to it
-	suspectTables                         // on port 0, the switch's forwarding table too
-	suspectBabbling                       // it has sent a flood of traps
-)
-
-func (w *work) suspect(r fabric.PortRef, what suspicion) {
-	if w.suspects == nil {
-		w.suspects = map[fabric.PortRef]suspicion{}
-	}
-	w.suspects[r] |= what
-}
-
-func (w *work) trap(lid iba.LID, kind trapKind) {
-	if w.trapped == nil {
-		w.trapped = map[iba.LID]trapKind{}
-	}
-	w.trapped[lid] |= kind
-}
-
-// finish releases those who wait for the work.
-func (w *work) finish() {
-	for _, waiter := range w.waiters {
-		close(waiter)
-	}
-}
-
-// An inbox holds the loop's work. Posting never waits.
+// An inbox holds the events for the next step. It gives them out in an order
+// that does not depend on which goroutine came first.
 type inbox struct {
-	mu     sync.Mutex
-	work   work
-	ready  chan struct{} // capacity 1; full while there is work
-	closed chan struct{}
+	ready chan struct{} // capacity 1; full while the loop has something to take
+
+	mu              sync.Mutex
+	filling, taking *delivery
 }
 
-func newInbox() inbox { return inbox{ready: make(chan struct{}, 1), closed: make(chan struct{})} }
+type delivery struct {
+	packets    [lanes]mad.Outbox
+	finished   []finished
+	registered bool
+	observed   []core.Event
+	requests   []core.Event // each kind at most once
+	calls      []core.Event // as many as there are callers
+	stop       bool
 
-func (in *inbox) post(add func(*work)) {
+	arrived [lanes]core.Arrived
+	events  []core.Event
+}
+
+type finished struct {
+	serial uint64
+	then   func()
+}
+
+func newInbox() *inbox {
+	return &inbox{ready: make(chan struct{}, 1), filling: new(delivery), taking: new(delivery)}
+}
+
+// add fills in something, and wakes the loop unless the caller will take a step itself.
+func (in *inbox) add(wake bool, fill func(*delivery)) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	add(&in.work)
+	fill(in.filling)
+	if wake {
+		notify(in.ready)
+	}
+}
+
+func notify(c chan struct{}) {
 	select {
-	case in.ready <- struct{}{}:
+	case c <- struct{}{}:
 	default:
 	}
 }
 
-func (in *inbox) take() work {
+func (d *delivery) addPackets(lane int, batch []mad.Packet) {
+	for i := range batch[:min(len(batch), mostWaiting-d.packets[lane].Len())] {
+		d.packets[lane].Copy(&batch[i], iba.MADSize)
+	}
+}
+
+// take returns the events, which are valid until the next call.
+func (in *inbox) take() []core.Event {
 	in.mu.Lock()
-	defer in.mu.Unlock()
 	select {
 	case <-in.ready:
 	default:
 	}
-	w := in.work
-	in.work = work{}
-	return w
-}
+	d := in.filling
+	in.filling, in.taking = in.taking, d
+	in.mu.Unlock()
 
-func (in *inbox) close() { close(in.closed) }
+	clear(d.events)
+	d.events = d.events[:0]
+	for lane := range d.packets {
+		if d.packets[lane].Len() > 0 {
+			d.arrived[lane].Packets = d.packets[lane].Take()
+			d.events = append(d.events, &d.arrived[lane])
+		}
+	}
+	slices.SortFunc(d.finished, func(a, b finished) int { return cmp.Compare(a.serial, b.serial) })
+	for _, f := range d.finished {
+		d.events = append(d.events, core.Finished(f.then))
+	}
+	if d.registered {
+		d.events = append(d.events, core.Registered{})
+	}
+	d.events = append(append(append(d.events, d.observed...), d.requests...), d.calls...)
+	if d.stop {
+		d.events = append(d.events, core.Stop{})
+	}
+	d.finished, d.registered, d.observed, d.requests, d.calls, d.stop = nil, false, nil, nil, nil, false
+	return d.events
+}

@@ -1,22 +1,29 @@
-// Package sm is the subnet manager: the one goroutine that owns the subnet, and
-// what feeds it. Traps, timers and calls become work in an inbox; each pass
-// looks, plans, verifies and writes only around that work, and then publishes a
-// snapshot. Nothing is written unless this manager is the master.
+// Package sm runs a subnet manager: it feeds package core with what arrives from
+// the wire, the clock, the SA and its callers, and carries out the core's actions.
+// All that waits or needs a goroutine is here, and all decisions are there.
 package sm
 
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
+	"io"
 	"log/slog"
 	"sync"
-	"sync/atomic"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/heddle-fabric/heddle/iba"
+	"github.com/heddle-fabric/heddle/internal/changes"
 	"github.com/heddle-fabric/heddle/internal/config"
+	"github.com/heddle-fabric/heddle/internal/flap"
+	"github.com/heddle-fabric/heddle/internal/sa"
+	"github.com/heddle-fabric/heddle/internal/sm/core"
 	"github.com/heddle-fabric/heddle/internal/sm/keyring"
+	"github.com/heddle-fabric/heddle/internal/sm/reconcile"
 	"github.com/heddle-fabric/heddle/internal/sm/replica"
+	"github.com/heddle-fabric/heddle/internal/sm/store"
 	"github.com/heddle-fabric/heddle/internal/subnet"
 	"github.com/heddle-fabric/heddle/mad"
 )
@@ -25,14 +32,20 @@ import (
 type Config struct {
 	Port     mad.Port // opened for Agents; Run closes it
 	Settings *config.Settings
-	Log      *slog.Logger
+	Log      *slog.Logger // must not wait
 	// Reload, if set, reads the options and policy files again.
 	Reload func() (*config.Settings, error)
 	// Progress, if set, is told how far a bring-up has come. A total of 0 is unknown.
 	Progress func(stage string, done, total int)
-	// Published, if set, is called by the loop after each pass, and must be quick.
-	// up is true for the pass that logged SUBNET UP.
+	// Published, if set, is told of the snapshot after a reload, and whenever the
+	// subnet has come to rest. up is true the first time in a term. Both this
+	// and Progress are called beside the loop, and may miss a call while they are slow.
 	Published func(snapshot *subnet.Snapshot, up bool)
+
+	// Turn and Random make a run repeatable. Turn, if set, is called before each
+	// step, and returns when all else that has work at that moment has done it.
+	Turn   func()
+	Random io.Reader
 }
 
 // Agents are the management classes that a manager's port must be opened for.
@@ -49,141 +62,109 @@ func Agents() []mad.Agent {
 	}
 }
 
-// A Manager manages one subnet. Its exported methods may be called from any goroutine.
+// A Manager manages one subnet. Its methods may be called from any goroutine.
 type Manager struct {
-	cfg    Config
-	log    *slog.Logger
-	mux    *mad.Mux
-	client *mad.Client // of SMPs
-	inbox  inbox
-	files  *stateFiles
-
-	settings atomic.Pointer[config.Settings] // stored only by the loop
-	current  atomic.Pointer[view]            // likewise
-	busy     atomic.Bool
-	walledIn atomic.Bool   // our link is up, but we cannot get past the device on it
-	dumpsDue chan struct{} // capacity 1
-
-	statusMu sync.Mutex
-	status   subnet.Status
-
-	elector  elector
-	standby  standby
-	keys     keyring.Ring
-	keyFiles keyFiles
-	traps    trapLimiter
-	admin    administration
-	ops      operations
+	Commands
+	cfg   Config
+	mux   *mad.Mux
+	sa    *sa.Server
+	files *store.Files
 }
 
 // New returns a manager that does nothing until it is run.
 func New(cfg Config) *Manager {
-	m := &Manager{cfg: cfg, log: cfg.Log, mux: mad.NewMux(cfg.Port), inbox: newInbox(), dumpsDue: make(chan struct{}, 1)}
-	m.files = newStateFiles(cfg.Settings.CacheDir, m.log, m.alarm)
-	m.settings.Store(cfg.Settings)
-	m.status = subnet.Status{GUID: cfg.Port.GUID(), State: iba.SMDiscovering, Priority: cfg.Settings.Priority, Sweeping: true}
-	m.client = mad.NewClient(m.mux, Pace(&cfg.Settings.Options), iba.ClassDirectedSMP, iba.ClassSMP)
-	m.mux.Handle(iba.ClassDirectedSMP, m.serveSMPs)
-	m.mux.Handle(iba.ClassSMP, m.serveSMPs)
-	m.keys.Local, m.elector.peers = cfg.Port.GUID(), map[iba.GUID]*peer{}
-	m.ops.flaps.Log = m.log
-	m.openSA()
-	m.openStandby()
+	guid := cfg.Port.GUID()
+	m := &Manager{cfg: cfg, mux: mad.NewMux(cfg.Port)}
+	m.board = subnet.NewBoard(cfg.Log, cfg.Settings, subnet.Status{GUID: guid, State: iba.SMDiscovering, Priority: cfg.Settings.Priority, Sweeping: true})
+	m.files = store.NewFiles(cfg.Settings.CacheDir, cfg.Log, m.board.Alarm)
+	m.files.ReadOnly = cfg.Settings.DryRun
+	m.keys, m.changes = &store.Keys{Files: m.files, Ring: &keyring.Ring{Local: guid}}, &store.Changes{Files: m.files, Self: guid}
+	m.loop = newLoop(m.mux, cfg.Turn)
+	m.rotating = make(chan struct{}, 1)
+	m.sa = sa.New(sa.Config{Mux: m.mux, Log: cfg.Log, Read: m.loop.read})
 	return m
-}
-
-// unlimitedSMPs stands in for a max_wire_smps of 0.
-const unlimitedSMPs = 1024
-
-// Pace is how fast the options let SMPs be sent.
-func Pace(o *config.Options) mad.ClientOptions {
-	pace := mad.ClientOptions{Timeout: o.TransactionTimeout, Tries: o.TransactionRetries + 1}
-	switch {
-	case o.IsSet(&o.MaxWireSMPs) && o.MaxWireSMPs == 0:
-		pace.MaxWindow = unlimitedSMPs
-	case o.IsSet(&o.MaxWireSMPs):
-		pace.Window, pace.MaxWindow = min(o.MaxWireSMPs, 4), o.MaxWireSMPs
-	}
-	if o.IsSet(&o.MaxWireSMPs2) {
-		pace.MaxWindow = max(pace.MaxWindow, o.MaxWireSMPs2)
-	}
-	return pace
 }
 
 // Run manages the subnet until ctx ends or, with the once option, until the
 // subnet is up. It returns after its goroutines have, with its state on disk.
-func (m *Manager) Run(ctx context.Context) error {
-	m.reportSummary()
+func (m *Manager) Run(ctx context.Context) error { return m.run(ctx).Err }
+
+// A Preview is what taking a fabric over would change.
+type Preview = reconcile.Preview
+
+// DryRun is used in place of Run, with the DryRun option. It does what a new
+// master would, but sends no Set, announces no manager and saves nothing.
+func (m *Manager) DryRun(ctx context.Context) (*Preview, error) {
+	exit := m.run(ctx)
+	if exit.Preview == nil {
+		return nil, cmp.Or(exit.Err, ctx.Err())
+	}
+	return exit.Preview, exit.Err
+}
+
+func (m *Manager) run(ctx context.Context) (exit core.Exit) {
 	// The wire outlives ctx, so that a master can hand over as it stops.
 	group, services := errgroup.WithContext(context.WithoutCancel(ctx))
 	services, stopServices := context.WithCancel(services)
 	group.Go(func() error { return m.mux.Run(services) })
-	group.Go(func() error { return m.runSA(services) })
-	group.Go(func() error { m.files.run(services); return nil })
-	group.Go(func() error { m.watchFiles(services); return nil })
-	group.Go(func() error { m.keepDumps(services); return nil })
-
-	group.Go(func() error { m.standby.receiver.Run(services); return nil })
-	err := m.govern(ctx, services)
-	m.inbox.close()
+	m.changes.Load()
+	m.keys.Load(m.Settings())
+	followers := newFollowers(&m.cfg, m.board)
+	var helpers sync.WaitGroup
+	if !m.Settings().DryRun {
+		group.Go(func() error { return m.sa.Run(services) })
+		helpers.Go(func() { m.loop.relay(services, m.sa.HasWork()) })
+		helpers.Go(func() { m.files.Run(services) })
+		helpers.Go(func() { followers.run(services) })
+		helpers.Go(func() { keepDumps(services, followers.dumps, m.board, m.sa.Multicast) })
+		exit.Err = m.mux.Port().SetIsSM(true)
+	}
+	if exit.Err == nil {
+		exit = m.loop.run(ctx, services, followers.tell, func(now time.Time) *core.Core {
+			return core.New(now, core.Config{
+				Log: m.cfg.Log, Board: m.board, SA: m.sa, Files: m.files, Keys: m.keys, Changes: m.changes, Observer: m.loop.observe,
+				Reload: m.cfg.Reload, Random: cmp.Or(m.cfg.Random, rand.Reader), MaxOpen: m.mux.Port().MaxInFlight(),
+			})
+		})
+	}
+	m.loop.close()
 	stopServices()
-	return cmp.Or(group.Wait(), err)
+	helpers.Wait()
+	exit.Err = cmp.Or(group.Wait(), exit.Err)
+	return exit
 }
 
 // Mux is the manager's port, for other management classes.
 func (m *Manager) Mux() *mad.Mux { return m.mux }
 
+// SA is the manager's subnet administrator.
+func (m *Manager) SA() *sa.Server { return m.sa }
+
 // Settings are those in force.
-func (m *Manager) Settings() *config.Settings { return m.settings.Load() }
+func (m *Manager) Settings() *config.Settings { return m.board.Settings() }
+
+// Status returns the state and the counts so far.
+func (m *Manager) Status() subnet.Status { return m.board.Status() }
 
 // Snapshot is the subnet as last published, or nil before it was first read.
-func (m *Manager) Snapshot() *subnet.Snapshot {
-	if v := m.current.Load(); v != nil {
-		return &v.Snapshot
+func (m *Manager) Snapshot() *subnet.Snapshot { return m.board.Snapshot() }
+
+// Serving returns the subnet while this manager is its master and has it up, and otherwise nil.
+func (m *Manager) Serving() *subnet.Snapshot {
+	if snapshot := m.Snapshot(); snapshot != nil && snapshot.Routing != nil && m.Status().Up {
+		return snapshot
 	}
 	return nil
 }
 
-// Busy reports whether a sweep or a repair is under way.
-func (m *Manager) Busy() bool { return m.busy.Load() }
+// Busy reports whether a repair, an activation or a sweep that was asked for is under way.
+func (m *Manager) Busy() bool { return m.Status().Busy }
 
-// Resweep has every switch checked for a change. A heavy sweep also reloads the
-// configuration, and reads every port, link and forwarding table again.
-func (m *Manager) Resweep(heavy bool) {
-	m.inbox.post(func(w *work) {
-		w.reload, w.everything, w.audit = w.reload || heavy, w.everything || heavy, w.audit || heavy
-		w.lightSweep = w.lightSweep || !heavy
-	})
-}
+// Standbys lists the managers that wait to take over.
+func (m *Manager) Standbys() []subnet.Standby { return m.Status().Standbys }
 
-// Reload reads the configuration again and writes what it changes.
-func (m *Manager) Reload() { m.inbox.post(func(w *work) { w.reload, w.lightSweep = true, true }) }
+// Losses returns the links that went down within the last day.
+func (m *Manager) Losses() flap.Losses { return m.Status().Losses }
 
-// Reroute computes all routes afresh.
-func (m *Manager) Reroute() { m.inbox.post(func(w *work) { w.reroute = true }) }
-
-// replan has the loop make a pass with nothing new to look at.
-func (m *Manager) replan() { m.inbox.post(func(*work) {}) }
-
-// Sync returns once the loop has dealt with everything posted before the call.
-func (m *Manager) Sync(ctx context.Context) error {
-	done := make(chan struct{})
-	m.inbox.post(func(w *work) { w.waiters = append(w.waiters, done) })
-	select {
-	case <-done:
-		return nil
-	case <-m.inbox.closed:
-		return mad.ErrClosed
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
-// SetSweeping turns the periodic sweep, and acting on traps, on or off.
-func (m *Manager) SetSweeping(on bool) { m.updateStatus(func(s *subnet.Status) { s.Sweeping = on }) }
-
-func (m *Manager) progress(stage string, done, total int) {
-	if m.cfg.Progress != nil {
-		m.cfg.Progress(stage, done, total)
-	}
-}
+// Changes returns what has been changed through the API.
+func (m *Manager) Changes() changes.List { return m.changes.List() }

@@ -95,7 +95,7 @@ func (s *site) reload(m *smtest.Manager, each func()) (all []sim.Set) {
 		}
 	})
 	defer s.OnSet(nil)
-	m.ReloadAndSweep(s.t.Context())
+	m.Resweep(true)
 	time.Sleep(time.Second)
 	return all
 }

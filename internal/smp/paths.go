@@ -25,29 +25,100 @@ func (p Path) String() string {
 }
 
 // Paths holds a directed route to each switch that can be reached. Other nodes
-// are reached through the cable of the port in question, as they demand.
+// are reached through the cable of the port in question, as they demand. The
+// zero value knows of no switch.
 type Paths struct {
 	to []route // by node
+	// transit says how far each switch is trusted to pass directed SMPs on, and shunned which links are not.
+	transit map[fabric.NodeIndex]Trust
+	shunned map[fabric.PortRef]bool
+	stale   bool
+	version uint64 // changes whenever a path that was given out may have become a bad one
 }
 
 type route struct {
-	path  Path
-	known bool
+	path          Path
+	via           fabric.PortRef // the last exit
+	known, cabled bool
 }
 
-// Set records the path to a switch.
-func (ps *Paths) Set(sw fabric.NodeIndex, path Path) {
-	for int(sw) >= len(ps.to) {
-		ps.to = append(ps.to, route{})
+// Trust orders the ways to a switch. A worse one is taken only where no better one leads.
+type Trust uint8
+
+// The degrees of trust.
+const (
+	Trusted  Trust = iota
+	avoided        // drained or flapping, but working
+	Doubtful       // late with its answers
+	Dead           // silent: what lies only behind it is still cabled, but has no path
+)
+
+// Extend records the path to a new switch, by the port that leads to it. No port means our own switch.
+func (ps *Paths) Extend(f *fabric.Fabric, sw fabric.NodeIndex, via fabric.PortRef) {
+	ps.to = append(ps.to, make([]route, max(int(sw)+1-len(ps.to), 0))...)
+	path, ok := ps.To(f, via)
+	if via.Valid() {
+		path, ps.stale = path.Then(via.Num), ps.stale || !ok
 	}
-	ps.to[sw] = route{path, true}
+	ps.to[sw] = route{path, via, true, true}
+}
+
+func (ps *Paths) at(sw fabric.NodeIndex) route {
+	if int(sw) < len(ps.to) {
+		return ps.to[sw]
+	}
+	return route{}
 }
 
 // Has reports whether a switch has a path.
-func (ps *Paths) Has(sw fabric.NodeIndex) bool { return int(sw) < len(ps.to) && ps.to[sw].known }
+func (ps *Paths) Has(sw fabric.NodeIndex) bool { return ps.at(sw).known }
 
-// Clone returns a copy for another goroutine.
-func (ps *Paths) Clone() *Paths { return &Paths{slices.Clone(ps.to)} }
+// Cabled reports whether any links lead to a switch, through silent ones too.
+func (ps *Paths) Cabled(sw fabric.NodeIndex) bool { return ps.at(sw).cabled }
+
+// Via is the port by which the path to a switch enters it from its neighbour.
+func (ps *Paths) Via(sw fabric.NodeIndex) fabric.PortRef { return ps.at(sw).via }
+
+// Cut notes that a link has gone.
+func (ps *Paths) Cut(link fabric.Link) {
+	delete(ps.shunned, link.A)
+	delete(ps.shunned, link.B)
+	ps.stale = ps.stale || ps.Via(link.B.Node) == link.A || ps.Via(link.A.Node) == link.B
+	ps.version++
+}
+
+// Reconsider has the next Refresh find all paths again.
+func (ps *Paths) Reconsider() { ps.stale = true }
+
+// Transit says how far a switch is trusted to pass directed SMPs on.
+func (ps *Paths) Transit(sw fabric.NodeIndex) Trust { return ps.transit[sw] }
+
+// SetTransit changes that.
+func (ps *Paths) SetTransit(sw fabric.NodeIndex, trust Trust) {
+	if ps.transit == nil {
+		ps.transit = map[fabric.NodeIndex]Trust{}
+	}
+	ps.stale = ps.stale || ps.transit[sw] != trust
+	ps.transit[sw] = trust
+	if trust == Trusted {
+		delete(ps.transit, sw)
+	}
+}
+
+// Shuns reports whether the link that leaves by a port is under suspicion of losing SMPs.
+func (ps *Paths) Shuns(exit fabric.PortRef) bool { return ps.shunned[exit] }
+
+// SetShunned changes that.
+func (ps *Paths) SetShunned(exit fabric.PortRef, on bool) {
+	if ps.shunned == nil {
+		ps.shunned = map[fabric.PortRef]bool{}
+	}
+	ps.stale = ps.stale || ps.shunned[exit] != on
+	ps.shunned[exit] = on
+	if !on {
+		delete(ps.shunned, exit)
+	}
+}
 
 // To returns the path by which a port is managed.
 func (ps *Paths) To(f *fabric.Fabric, r fabric.PortRef) (Path, bool) {
@@ -70,40 +141,71 @@ func (ps *Paths) To(f *fabric.Fabric, r fabric.PortRef) (Path, bool) {
 	return path.Then(peer.Num), ok && len(path) < iba.MaxHops
 }
 
-// Rebuild finds a shortest path to every switch over the cables in f, without
-// entering those in shun. Links to be avoided come last.
-func (ps *Paths) Rebuild(f *fabric.Fabric, shun map[fabric.NodeIndex]bool) {
+func (ps *Paths) trust(f *fabric.Fabric, exit fabric.PortRef) Trust {
+	trust := Trusted
+	if exit.Node != f.Origin.Node && len(ps.transit) > 0 {
+		trust = ps.transit[exit.Node]
+	}
+	switch {
+	case len(ps.shunned) > 0 && ps.shunned[exit]:
+		return max(trust, Doubtful)
+	case f.Port(exit).Avoid:
+		return max(trust, avoided)
+	}
+	return trust
+}
+
+// Sound reports whether every link of a path is there, and nothing on it is in doubt.
+func (ps *Paths) Sound(f *fabric.Fabric, path Path) bool {
+	at := f.Origin.Node
+	for i := range len(path) {
+		exit := fabric.PortRef{Node: at, Num: path[i]}
+		if !f.Has(exit) || !f.Port(exit).Peer.Valid() || ps.trust(f, exit) >= Doubtful {
+			return false
+		}
+		at = f.Port(exit).Peer.Node
+	}
+	return true
+}
+
+// Refresh finds the shortest of the most trusted paths to every switch, if
+// anything has changed that could matter, and reports whether it did.
+func (ps *Paths) Refresh(f *fabric.Fabric) bool {
+	if !ps.stale || !f.Origin.Valid() {
+		return false
+	}
+	ps.stale = false
+	ps.version++
 	ps.to = slices.Grow(ps.to[:0], len(f.Nodes))[:len(f.Nodes)]
 	clear(ps.to)
-	var queue []fabric.NodeIndex
-	var avoided []fabric.PortRef
-	cross := func(from fabric.PortRef) {
-		to, path := f.Port(from).Peer, ps.to[from.Node].path
-		if !ps.to[to.Node].known && f.Nodes[to.Node].IsSwitch() && len(path) < iba.MaxHops && !shun[to.Node] {
-			ps.to[to.Node], queue = route{path.Then(from.Num), true}, append(queue, to.Node)
+	var exits [Dead + 1][]fabric.PortRef
+	enter := func(sw fabric.NodeIndex, r route) {
+		ps.to[sw] = r
+		for num, ports := 1, f.Nodes[sw].Ports; num < len(ports); num++ {
+			if to := ports[num].Peer.Node; to != 0 && !ps.to[to].cabled && f.Nodes[to].IsSwitch() {
+				exit := fabric.PortRef{Node: sw, Num: uint8(num)}
+				trust := ps.trust(f, exit)
+				if !r.known || len(r.path) == iba.MaxHops {
+					trust = Dead
+				}
+				exits[trust] = append(exits[trust], exit)
+			}
 		}
 	}
 	if origin := f.Origin; f.Nodes[origin.Node].IsSwitch() {
-		ps.to[origin.Node], queue = route{known: true}, append(queue, origin.Node)
-	} else if origin.Valid() {
-		cross(origin)
+		enter(origin.Node, route{known: true, cabled: true})
+	} else if f.Nodes[f.Port(origin).Peer.Node].IsSwitch() {
+		exits[Trusted] = append(exits[Trusted], origin)
 	}
-	for len(queue) > 0 || len(avoided) > 0 {
-		if len(queue) == 0 {
-			cross(avoided[0])
-			avoided = avoided[1:]
-			continue
+	for {
+		trust := slices.IndexFunc(exits[:], func(waiting []fabric.PortRef) bool { return len(waiting) > 0 })
+		if trust < 0 {
+			return true
 		}
-		sw := queue[0]
-		queue = queue[1:]
-		for num, ports := 1, f.Nodes[sw].Ports; num < len(ports); num++ {
-			switch p, r := &ports[num], (fabric.PortRef{Node: sw, Num: uint8(num)}); {
-			case !p.Peer.Valid() || ps.to[p.Peer.Node].known:
-			case p.Avoid:
-				avoided = append(avoided, r)
-			default:
-				cross(r)
-			}
+		exit := exits[trust][0]
+		exits[trust] = exits[trust][1:]
+		if to := f.Port(exit).Peer.Node; !ps.to[to].cabled {
+			enter(to, route{ps.to[exit.Node].path.Then(exit.Num), exit, Trust(trust) != Dead, true})
 		}
 	}
 }

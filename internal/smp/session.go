@@ -1,66 +1,49 @@
-// Package smp reads and writes the attributes of a fabric's devices by directed
-// routes. It picks the path and the M_Key, and words failures so that an
-// operator knows where to walk. What to read or write is for its callers.
 package smp
 
 import (
-	"context"
-	"errors"
-	"fmt"
-	"hash/maphash"
 	"time"
 
 	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/fabric"
-	"github.com/heddle-fabric/heddle/mad"
+	"github.com/heddle-fabric/heddle/internal/pace"
 )
 
-// A Keyring knows the M_Keys of ports.
-type Keyring interface {
-	// Key returns the n-th key, from 0, to try on the end port with that GUID, or
-	// false after the last. Where we do not know who is there, the GUID is 0 and
-	// via is the GUID of the end port or switch before it, with its exit port.
-	Key(guid iba.GUID, via Hop, n int) (iba.Key, bool)
-	// Wanted is the key that the port is to hold.
-	Wanted(guid iba.GUID) iba.Key
-	// Holds records a key that the port is known to have.
-	Holds(guid iba.GUID, key iba.Key)
-}
-
-// A Hop is a port that a path leaves by.
-type Hop struct {
-	GUID iba.GUID
-	Port uint8
-}
-
-// A Session is one goroutine's conversation with a fabric. Callbacks run on that
-// goroutine, inside Wait or a later request, and may edit Fabric and send more.
+// A Session is a conversation with one fabric. Callbacks may edit Fabric and make more requests.
 type Session struct {
 	Fabric *fabric.Fabric
-	Paths  *Paths
+	Paths  Paths
 	Keys   Keyring // nil sends key 0
 	// OpenReads says that no port demands its key for a Get.
 	OpenReads bool
-	// Hasty gives every request three hasty tries; see Op.
-	Hasty bool
-	// Failures lists the requests that failed since it was last emptied.
-	Failures []*Error
+	// Writing, if set, hears of each Set before it is queued.
+	Writing func(Op)
+	// Withhold, if set, gets each Set in place of the device, and edits the data into the answer.
+	Withhold func(op Op, data []byte)
 
-	batch   *mad.Batch
-	spare   []*exchange
-	seed    maphash.Seed
-	request iba.SMP
-	buf     [iba.MADSize]byte
+	scheduler *Scheduler
+	backlog   backlog
+	switches  map[fabric.NodeIndex][]switchStep
+	late      map[uint64]bool
+	signs     Signs
+	routed    uint64 // the version of Paths that the requests in flight were last held against
 }
 
-// NewSession starts a session that sends nothing after ctx has ended.
-func NewSession(ctx context.Context, client *mad.Client, f *fabric.Fabric, paths *Paths) *Session {
-	return &Session{Fabric: f, Paths: paths, batch: client.NewBatch(ctx), seed: maphash.MakeSeed()}
+// Begin ends the scheduler's session, if it has one, and starts another.
+func (s *Scheduler) Begin(f *fabric.Fabric) *Session {
+	s.End()
+	s.session = &Session{Fabric: f, scheduler: s, switches: map[fabric.NodeIndex][]switchStep{}, late: map[uint64]bool{}}
+	return s.session
 }
 
-// Wait is a barrier: it returns when every callback has run. Its error means
-// that the context or the port has ended.
-func (s *Session) Wait() error { return s.batch.Wait() }
+// End drops the session's work. Nothing more of it is sent, and no callback runs.
+func (s *Scheduler) End() {
+	s.session = nil
+	for _, c := range s.pacer.All() {
+		if c.Value.session != nil {
+			s.pacer.Remove(c)
+		}
+	}
+}
 
 // An Op names an attribute at a port.
 type Op struct {
@@ -69,19 +52,20 @@ type Op struct {
 	// before it is known.
 	Port      fabric.PortRef
 	Attribute iba.AttributeID
-	Modifier  uint32
-	// Beyond addresses whatever is cabled to Port, known or not.
-	Beyond bool
-	// Optional keeps a failure out of Session.Failures.
-	Optional bool
-	// HastyTries, if not zero, gives up after that many tries of a few
-	// milliseconds, for a caller that has something better to do than wait.
-	HastyTries uint8
-	// Timeout, if not zero, replaces the client's for a request that takes long.
+	Urgency
+	Modifier uint32
+	// Beyond addresses whatever is cabled to Port, known or not. Once that has
+	// said who it is, GUID is its end port's, and External marks a switch's other ports.
+	Beyond, External bool
+	// Looks marks discovery's requests, which stay true across a port's restart; see Invalidate.
+	Looks bool
+	// Probe marks a request that tests whether a device is alive, and goes ahead of its others.
+	Probe bool
+	// Tries and Timeout replace the scheduler's where they are not zero.
+	Tries   uint8
+	GUID    iba.GUID
 	Timeout time.Duration
 }
-
-const hastyTimeout = 10 * time.Millisecond
 
 // An Attribute is a pointer to one of iba's layouts.
 type Attribute[T any] interface {
@@ -90,7 +74,7 @@ type Attribute[T any] interface {
 	Append([]byte) []byte
 }
 
-// Get reads an attribute. On failure done gets an *Error.
+// Get reads an attribute. On failure done gets ErrStale or an *Error.
 func Get[T any, P Attribute[T]](s *Session, op Op, done func(T, error)) {
 	s.Do(iba.MethodGet, op, nil, decoding[T, P](done))
 }
@@ -98,7 +82,7 @@ func Get[T any, P Attribute[T]](s *Session, op Op, done func(T, error)) {
 // Set writes an attribute, and gives done what the device then holds. After a
 // failure, the Set may or may not have taken effect.
 func Set[T any, P Attribute[T]](s *Session, op Op, value P, done func(T, error)) {
-	s.Do(iba.MethodSet, op, value.Append(s.buf[:0]), decoding[T, P](done))
+	s.Do(iba.MethodSet, op, value.Append(s.scheduler.smp.Data[:0]), decoding[T, P](done))
 }
 
 func decoding[T any, P Attribute[T]](done func(T, error)) func([]byte, error) {
@@ -113,194 +97,137 @@ func decoding[T any, P Attribute[T]](done func(T, error)) func([]byte, error) {
 
 // Do is Get or Set on raw bytes. done must not keep the data.
 func (s *Session) Do(method iba.Method, op Op, data []byte, done func(data []byte, err error)) {
-	var x *exchange
-	if n := len(s.spare); n > 0 {
-		x, s.spare = s.spare[n-1], s.spare[:n-1]
-	} else {
-		x = &exchange{session: s}
-		x.onReply = x.receive
-	}
-	if s.Hasty {
-		op.HastyTries = 3
-	}
-	x.method, x.op, x.done, x.keysTried, x.key = method, op, done, 0, 0
-	clear(x.data[copy(x.data[:], data):])
-	x.nextKey()
-	x.send()
-}
-
-// maxSpare bounds the exchanges that a session keeps for reuse.
-const maxSpare = 1024
-
-// An exchange is one request, under as many keys as it takes. Bringing a large
-// fabric up takes millions, so they are reused.
-type exchange struct {
-	session   *Session
-	onReply   func([]byte, error)
-	done      func([]byte, error)
-	method    iba.Method
-	op        Op
-	path      Path
-	keysTried int
-	key       iba.Key
-	data      [iba.SMPDataSize]byte
-}
-
-func (x *exchange) send() {
-	s, op := x.session, x.op
-	path, reachable := s.Paths.To(s.Fabric, op.Port)
-	if !op.Port.Valid() {
-		reachable = true
-	} else if op.Beyond {
-		path = path.Then(op.Port.Num)
-	}
-	if x.path = path; !reachable || len(path) > iba.MaxHops {
-		x.finish(nil, ErrNoPath)
+	if s.scheduler.session != s {
 		return
 	}
-	r := &s.request
-	r.Address(x.method, op.Attribute, op.Modifier, string(path))
-	r.Data, r.MKey = x.data, x.key
-	request := mad.Request{To: mad.Address{LID: iba.PermissiveLID}, MAD: r.Append(s.buf[:0]), Target: maphash.String(s.seed, string(path))}
-	if request.Timeout = op.Timeout; op.HastyTries > 0 {
-		request.Timeout, request.Tries = hastyTimeout, int(op.HastyTries)
+	c := s.scheduler.newCall()
+	c.Device, c.Priority, c.Probe, c.Timeout, c.Tries = s.deviceOf(&op), op.Priority, op.Probe, op.Timeout, int(op.Tries)
+	r := &c.Value
+	r.session, r.method, r.op, r.done = s, method, op, done
+	copy(r.data[:], data)
+	r.keysTried = 1 // that one is picked as it is sent
+	s.backlog.count(op.Urgency, 1)
+	if method == iba.MethodSet && s.Writing != nil {
+		s.Writing(op)
 	}
-	s.batch.Do(request, x.onReply)
-}
-
-// nextKey reports whether there is another key to try.
-func (x *exchange) nextKey() (more bool) {
-	if keys := x.session.Keys; keys != nil {
-		guid, via := x.session.holder(x.op)
-		x.key, more = keys.Key(guid, via, x.keysTried)
-		x.keysTried++
-	}
-	return more
-}
-
-func (x *exchange) receive(reply []byte, err error) {
-	_, silent := err.(mad.NoResponse)
-	if err == nil {
-		err = outcome(reply)
-	}
-	// A port ignores a wrong key or, at protection level 1, answers a Get and hides its own.
-	// Below level 2 a Get needs no key, and trying each on a dead device would delay a repair.
-	wrongKey := silent && (x.method == iba.MethodSet || !x.session.OpenReads)
-	if (wrongKey || err == nil && !x.learnKey(reply[iba.SMPDataOffset:])) && x.nextKey() {
-		x.send()
+	if method == iba.MethodSet && s.Withhold != nil {
+		s.Withhold(op, r.data[:])
+		s.scheduler.end(c, nil)
 		return
 	}
-	x.finish(reply, err)
+	s.scheduler.pacer.Add(c)
 }
 
-// learnKey records what an answer shows of the port's key, and is false if it hides it.
-func (x *exchange) learnKey(data []byte) bool {
-	s := x.session
-	if s.Keys == nil {
+// finish reports whether the call is over, rather than queued again with another key.
+func (s *Session) finish(c *call, data []byte, err error) bool {
+	r := &c.Value
+	if s.scheduler.session != s {
 		return true
 	}
-	var node iba.NodeInfo
-	var port iba.PortInfo
-	switch guid, _ := s.holder(x.op); {
-	case x.op.Attribute == iba.AttrPortInfo && x.method == iba.MethodGet && guid != 0 && s.Fabric.EndPort(x.op.Port) == x.op.Port && port.Decode(data) == nil:
-		if port.MKey == 0 && port.MKeyProtectBits == 1 {
-			return false
-		}
-		s.Keys.Holds(guid, port.MKey)
-	case x.keysTried == 1:
-	case x.op.Attribute == iba.AttrNodeInfo && node.Decode(data) == nil && !s.Fabric.IsEndPort(s.Fabric.ByPortGUID(node.PortGUID)):
-		s.Keys.Holds(node.PortGUID, x.key)
-	case x.op.Attribute != iba.AttrPortInfo:
-		s.Keys.Holds(guid, x.key)
+	if r.op.Port.Valid() && !s.Fabric.Has(r.op.Port) {
+		err = ErrStale
 	}
+	if err != ErrStale && s.triesAnotherKey(r, data, err) {
+		s.scheduler.pacer.Add(c)
+		return false
+	}
+	s.backlog.count(r.op.Urgency, -1)
+	if err != nil && err != ErrStale {
+		if c.Sends() == 0 {
+			r.path, _ = s.pathOf(&r.op)
+		}
+		data, err = nil, s.failure(r.method, r.op, r.path, err)
+	}
+	r.done(data, err)
 	return true
 }
 
-func (x *exchange) finish(reply []byte, err error) {
-	s := x.session
-	if err != nil {
-		x.done(nil, s.fail(x.method, x.op, x.path, err))
-	} else {
-		x.done(reply[iba.SMPDataOffset:][:iba.SMPDataSize], nil)
-	}
-	if x.done = nil; len(s.spare) < maxSpare {
-		s.spare = append(s.spare, x)
-	}
+// Later has a task run once the scheduler is short of requests of its urgency.
+// Work on a whole fabric is made of such tasks, so that few requests wait at a time.
+func (s *Session) Later(u Urgency, task func()) { s.backlog.add(u, task) }
+
+// Failure is the error of a request that was answered, but not as it should have been.
+func (s *Session) Failure(method iba.Method, op Op, cause error) error {
+	path, _ := s.pathOf(&op)
+	return s.failure(method, op, path, cause)
 }
 
-func outcome(reply []byte) error {
-	var h iba.Header
-	if h.Decode(reply) != nil || len(reply) < iba.SMPDataOffset+iba.SMPDataSize {
-		return iba.ErrShort
-	}
-	if status := h.Outcome(); status != 0 {
-		return status
-	}
-	return nil
-}
-
-// holder names the end port whose M_Key guards op.
-func (s *Session) holder(op Op) (iba.GUID, Hop) {
-	f := s.Fabric
-	if !op.Port.Valid() {
-		return 0, Hop{}
-	}
-	if !op.Beyond {
-		return f.Port(f.EndPort(op.Port)).GUID, Hop{}
-	}
-	return 0, Hop{f.Port(f.EndPort(op.Port)).GUID, op.Port.Num}
-}
-
-// Fail adds to Failures a request that was answered, but not as it should have been.
-func (s *Session) Fail(method iba.Method, op Op, cause error) error {
-	path, _ := s.Paths.To(s.Fabric, op.Port)
-	op.Optional = false
-	return s.fail(method, op, path, cause)
-}
-
-// Record adds the error of an optional request to Failures after all.
-func (s *Session) Record(err error) {
-	if failure, ok := errors.AsType[*Error](err); ok {
-		s.Failures = append(s.Failures, failure)
-	}
-}
-
-func (s *Session) fail(method iba.Method, op Op, path Path, cause error) error {
+func (s *Session) failure(method iba.Method, op Op, path Path, cause error) error {
 	err := &Error{Method: method, Op: op, Place: "the local port", Path: path, Err: cause}
 	if op.Port.Valid() {
 		err.Place = s.Fabric.PortName(op.Port)
 	}
-	if !op.Optional {
-		s.Failures = append(s.Failures, err)
-	}
 	return err
 }
 
-// ErrNoPath is the cause where no directed route leads to a port.
-var ErrNoPath = errors.New("no directed route leads there")
-
-// An Error is a request that failed. Err is an iba.Status, mad.NoResponse,
-// ErrNoPath, or whatever ended the session.
-type Error struct {
-	Method iba.Method
-	Op
-	Place string
-	Path  Path
-	Err   error
-}
-
-func (e *Error) Error() string {
-	where := "on"
-	if e.Beyond {
-		where = "beyond"
+func (s *Session) pathOf(op *Op) (Path, bool) {
+	if !op.Port.Valid() {
+		return "", true
 	}
-	return fmt.Sprintf("%v(%s) %s %s via %v: %v", e.Method, e.Attribute.SMName(), where, e.Place, e.Path, e.Err)
+	f, last := s.Fabric, op.Port
+	if !f.Has(op.Port) {
+		return "", false
+	}
+	path, ok := s.Paths.To(f, op.Port)
+	switch {
+	case op.Beyond:
+		path = path.Then(op.Port.Num)
+	case f.Nodes[last.Node].IsSwitch() || last == f.Origin:
+		return path, ok
+	default:
+		last = f.Port(last).Peer
+	}
+	ok = ok && s.Paths.Transit(last.Node) != Dead
+	return path, ok && len(path) <= iba.MaxHops
 }
 
-func (e *Error) Unwrap() error { return e.Err }
+// reroute fails or redirects what is on its way over a link that has gone, or through a switch that is in doubt.
+func (s *Session) reroute() {
+	s.Paths.Refresh(s.Fabric)
+	if s.routed == s.Paths.version {
+		return
+	}
+	s.routed = s.Paths.version
+	for _, c := range s.scheduler.pacer.Out() {
+		r := &c.Value
+		if r.session != s {
+			continue
+		}
+		taken := r.path
+		if r.op.Beyond {
+			taken = taken[:len(taken)-1]
+		}
+		switch path, ok := s.pathOf(&r.op); {
+		case !ok:
+			s.cancel(c, ErrNoPath)
+		case path != r.path && !s.Paths.Sound(s.Fabric, taken):
+			s.scheduler.pacer.Redirect(c)
+		}
+	}
+}
 
-// Unanswered reports whether a request failed with no word from the device.
-func Unanswered(err error) bool {
-	_, refused := errors.AsType[iba.Status](err)
-	return err != nil && !refused && !errors.Is(err, iba.ErrShort)
+func (s *Session) cancel(c *call, err error) {
+	s.scheduler.pacer.Remove(c)
+	s.scheduler.end(c, err)
+}
+
+// Awaited counts the requests and tasks of that priority or above that have yet to end.
+func (s *Session) Awaited(lowest pace.Priority) (n int) {
+	for p := range lowest + 1 {
+		n += s.backlog.awaited[p]
+	}
+	return n
+}
+
+// Prompt is Awaited without what waits at a late device, and so counts what is soon over.
+func (s *Session) Prompt(lowest pace.Priority) int {
+	n := s.Awaited(lowest)
+	for device := range s.late {
+		for _, c := range s.scheduler.pacer.At(device) {
+			if u := c.Value.op.Urgency; !u.Unawaited && u.Priority <= lowest {
+				n--
+			}
+		}
+	}
+	return n
 }

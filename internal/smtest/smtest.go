@@ -19,6 +19,7 @@ import (
 	"github.com/heddle-fabric/heddle/internal/fabric/topo"
 	"github.com/heddle-fabric/heddle/internal/sim"
 	"github.com/heddle-fabric/heddle/internal/sm"
+	"github.com/heddle-fabric/heddle/internal/subnet"
 	"github.com/heddle-fabric/heddle/internal/verify"
 )
 
@@ -224,10 +225,7 @@ func (s *Subnet) Faults(m *Manager) error {
 			}
 		}
 	}
-	routes.Lanes = nil
-	if routing := m.Snapshot().Routing; routing != nil && routing.Routes.Lanes != nil {
-		routes.Lanes = heldLanes{f, m.Snapshot().Fabric, routing.Routes.Lanes}
-	}
+	routes.Lanes = HeldLanes(f, m.Snapshot())
 	return errors.Join(append(faults[:min(len(faults), 8)], verify.Routes(f, routes).Err())...)
 }
 
@@ -239,7 +237,14 @@ func (s *Subnet) Check(m *Manager) {
 	}
 }
 
-// heldLanes pairs the SLs that a manager gives out with the tables that devices hold.
+// HeldLanes pairs the SLs that a manager gives out with the tables that devices hold. It is nil for routes on one lane.
+func HeldLanes(held *fabric.Fabric, believed *subnet.Snapshot) fabric.Lanes {
+	if believed.Routing == nil || believed.Routing.Routes.Lanes == nil {
+		return nil
+	}
+	return heldLanes{held, believed.Fabric, believed.Routing.Routes.Lanes}
+}
+
 type heldLanes struct {
 	held, believed *fabric.Fabric
 	given          fabric.Lanes

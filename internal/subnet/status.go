@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/heddle-fabric/heddle/iba"
+	"github.com/heddle-fabric/heddle/internal/flap"
 	"github.com/heddle-fabric/heddle/mad"
 )
 
@@ -16,13 +17,18 @@ type Status struct {
 	Priority uint8
 	Up       bool // master, and SUBNET UP has been logged
 	Sweeping bool
+	Busy     bool // a repair, an activation or a sweep that was asked for is under way
+	Standbys []Standby
+	Losses   flap.Losses // the links that went down within the last day
 	// Alarms are the conditions that need an operator, by kind.
 	Alarms map[string]string
 
 	Sweeps, Repairs, Traps uint64
-	BringUp                time.Duration // from the start of discovery to SUBNET UP
-	LastSweep, LastRepair  time.Duration
-	SMPs                   mad.Stats
+	// Setbacks counts the times that routes could not be made, repaired or evened out.
+	Setbacks              uint64
+	BringUp               time.Duration // from the start of discovery to SUBNET UP
+	LastSweep, LastRepair time.Duration
+	SMPs                  mad.Stats
 }
 
 // A Standby is another manager, as a master sees it.

@@ -23,8 +23,10 @@ type Snapshot struct {
 	// snapshot of a subnet that we have only read; the SA is never handed one.
 	Routing    *plan.Routing
 	Partitions *partition.Plan
-	Managers   []Manager // ourselves first
-	Findings   []fabric.Finding
+	// Gaps says that the routes may not connect everything: a switch has not taken its table, or no sound routes were found.
+	Gaps     bool
+	Managers []Manager // ourselves first
+	Findings []fabric.Finding
 }
 
 // A Manager is a subnet manager on the fabric, as it last described itself.

@@ -19,25 +19,49 @@ var (
 // roundsPerSeed is how many quiet points follow the bring-up.
 const roundsPerSeed = 3
 
-func TestEverythingAtOnce(t *testing.T) { eachSeed(t, drawSite) }
+func TestEverythingAtOnce(t *testing.T) { playEach(t, *seeds, drawSite) }
 
-func TestThreeManagers(t *testing.T) { eachSeed(t, drawThreeManagers) }
+func TestThreeManagers(t *testing.T) { playEach(t, *seeds, drawThreeManagers) }
 
-func eachSeed(t *testing.T, draw func(dice) site) {
+func TestFaultsThatAreNeverCured(t *testing.T) { playEach(t, *seeds, drawChronic) }
+
+func TestEachEngineOnALargeFabric(t *testing.T) {
+	eachSeed(t, max(*seeds/40, len(engines)), func(t *testing.T, seed uint64) {
+		synctest.Test(t, func(t *testing.T) {
+			e := engines[seed%uint64(len(engines))]
+			w := newWorld(t, seed, func(d dice) site { return drawLarge(d, e) })
+			if routing := w.parts[0].master.Snapshot().Routing; routing.Engine != e.name {
+				t.Fatalf("%s was not used: %s", e.name, routing.Reason)
+			}
+			for range roundsPerSeed {
+				w.round()
+			}
+		})
+	})
+}
+
+func play(t *testing.T, seed uint64, draw func(dice) site) *world {
+	w := newWorld(t, seed, draw)
+	for range roundsPerSeed {
+		w.round()
+	}
+	return w
+}
+
+func playEach(t *testing.T, count int, draw func(dice) site) {
+	eachSeed(t, count, func(t *testing.T, seed uint64) {
+		synctest.Test(t, func(t *testing.T) { play(t, seed, draw) })
+	})
+}
+
+func eachSeed(t *testing.T, count int, test func(t *testing.T, seed uint64)) {
 	t.Setenv("OSM_CACHE_DIR", t.TempDir())
 	var running = make(chan struct{}, runtime.GOMAXPROCS(0))
-	for seed := *first; seed < *first+*seeds; seed++ {
+	for seed := *first; seed < *first+count; seed++ {
 		running <- struct{}{}
 		go func() {
 			defer func() { <-running }()
-			t.Run(fmt.Sprint(seed), func(t *testing.T) {
-				synctest.Test(t, func(t *testing.T) {
-					w := newWorld(t, uint64(seed), draw)
-					for range roundsPerSeed {
-						w.round()
-					}
-				})
-			})
+			t.Run(fmt.Sprint(seed), func(t *testing.T) { test(t, uint64(seed)) })
 		}()
 	}
 	for range cap(running) {
@@ -58,7 +82,7 @@ func TestLongRun(t *testing.T) {
 			w.round()
 			w.mendEverything()
 			w.settle()
-			time.Sleep(time.Until(next))
+			w.sleep(time.Until(next))
 			now := measure()
 			if peak = peak.max(now); hour <= hours/10 {
 				early = peak

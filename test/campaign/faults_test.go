@@ -67,9 +67,9 @@ func flapCable(w *world, d dice) {
 	r := w.anyCable(d)
 	for range 1 + d.IntN(4) {
 		w.pull(r)
-		time.Sleep(d.between(time.Microsecond, 300*time.Millisecond))
+		w.sleep(d.between(time.Microsecond, 300*time.Millisecond))
 		w.plug(r)
-		time.Sleep(d.between(time.Microsecond, 300*time.Millisecond))
+		w.sleep(d.between(time.Microsecond, 300*time.Millisecond))
 	}
 }
 
@@ -87,7 +87,7 @@ func swapHosts(w *world, d dice) {
 	w.fail("swap the cables of %s and %s", w.name(a), w.name(b))
 	w.net.Unlink(a)
 	w.net.Unlink(b)
-	time.Sleep(d.between(time.Microsecond, time.Second))
+	w.sleep(d.between(time.Microsecond, time.Second))
 	for _, cable := range [][2]fabric.PortRef{{a, f.Port(b).Peer}, {b, f.Port(a).Peer}} {
 		if f.Link(cable[0], cable[1]); w.net.Link(cable[0], cable[1]) != nil {
 			w.t.Fatalf("cannot cable %s", w.name(cable[0]))
@@ -133,7 +133,7 @@ func powerOnNode(w *world, d dice) {
 func rebootNode(w *world, d dice) {
 	node := w.anyNode(d).Node
 	w.powerOff(node)
-	time.Sleep(d.between(time.Microsecond, time.Second))
+	w.sleep(d.between(time.Microsecond, time.Second))
 	w.powerOn(node)
 }
 
@@ -158,7 +158,7 @@ func restartManager(w *world, d dice) {
 	m := pick(d, w.managers...)
 	w.fail("kill the manager on %v, for a restart", m)
 	m.kill()
-	time.Sleep(d.between(time.Millisecond, 2*time.Second))
+	w.sleep(d.between(time.Millisecond, 2*time.Second))
 	w.revive(m)
 }
 
@@ -169,7 +169,7 @@ func stallManager(w *world, d dice) {
 		wire.Stall(true)
 		began := time.Now()
 		resume := time.AfterFunc(length, func() { w.note("%v resumes", m); wire.Stall(false) })
-		w.cures = append(w.cures, func() { time.Sleep(length - time.Since(began)); resume.Stop() })
+		w.cures = append(w.cures, func() { w.sleep(length - time.Since(began)); resume.Stop() })
 	}
 }
 

@@ -71,6 +71,7 @@ type host struct {
 	*satest.Host
 	w    *world
 	port fabric.PortRef
+	turn time.Duration
 	wake chan struct{} // capacity 1
 
 	mu     sync.Mutex
@@ -79,8 +80,8 @@ type host struct {
 	holds  map[subject]registration
 }
 
-func newHost(w *world, port fabric.PortRef) *host {
-	return &host{Host: satest.Attach(w.t, w.net, port), w: w, port: port, wake: make(chan struct{}, 1), holds: map[subject]registration{}}
+func newHost(w *world, port fabric.PortRef, turn time.Duration) *host {
+	return &host{Host: satest.Attach(w.t, w.net, port), w: w, port: port, turn: turn, wake: make(chan struct{}, 1), holds: map[subject]registration{}}
 }
 
 func (h *host) String() string { return h.w.cabling.Load().Name(h.port.Node) }
@@ -133,11 +134,21 @@ func (h *host) run(ctx context.Context) {
 		case <-h.wake:
 		case <-retry:
 		}
+		h.awaitTurn()
 		if h.catchUp(ctx) {
 			retry, backoff = nil, time.Second
 		} else {
 			retry, backoff = time.After(backoff), min(2*backoff, longestBackoff)
 		}
+	}
+}
+
+// awaitTurn also takes a wake-up that has come meanwhile, which select might or might not have.
+func (h *host) awaitTurn() {
+	sim.AwaitTurn(h.turn)
+	select {
+	case <-h.wake:
+	default:
 	}
 }
 
@@ -156,6 +167,7 @@ func (h *host) catchUp(ctx context.Context) (ok bool) {
 		h.mu.Unlock()
 
 		mlid, status := h.send(s, r.wanted)
+		sim.AwaitTurn(h.turn)
 
 		h.mu.Lock()
 		if now := h.holds[s]; now == r {

@@ -37,7 +37,7 @@ func (p *part) checkGroups() error {
 			}
 		}
 	}
-	if loop := verify.MulticastLoop(p.f, p.routes, trees); loop != nil {
+	if loop := verify.MulticastLoop(p.f, p.routes, trees); loop != nil && len(p.sick) == 0 {
 		return fmt.Errorf("a credit loop with multicast: through %s", p.name(loop[0].Port))
 	}
 	return nil
@@ -70,7 +70,9 @@ func (p *part) checkDelivery(s subject, sender *host, mlid iba.LID) error {
 		}
 	}
 	for r := range copies {
-		return fmt.Errorf("multicast to a stranger: %s gets %v", p.name(r), s)
+		if p.f.Has(r) {
+			return fmt.Errorf("multicast to a stranger: %s gets %v", p.name(r), s)
+		}
 	}
 	return nil
 }
@@ -79,11 +81,14 @@ func (p *part) checkDelivery(s subject, sender *host, mlid iba.LID) error {
 func (p *part) checkAnswers() error {
 	for i, h := range p.talkers {
 		asker, lid := p.talkers[(i+1)%len(p.talkers)], p.f.Port(h.port).LID
-		if path, status := asker.Resolve(h.GID()); status != 0 || path.DLID != lid {
+		path, status := asker.Resolve(h.GID())
+		p.sleep(0)
+		if status != 0 || path.DLID != lid {
 			return fmt.Errorf("a wrong path: from %v to %v, which has LID %d: LID %d, status %#x", asker, h, lid, path.DLID, uint16(status))
 		}
 		r := h.standing(subject{service: true})
-		status := asker.Ask(satest.Request{Method: iba.MethodGet, Attribute: iba.AttrServiceRecord, Mask: serviceMask, Record: h.service()}).Status
+		status = asker.Ask(satest.Request{Method: iba.MethodGet, Attribute: iba.AttrServiceRecord, Mask: serviceMask, Record: h.service()}).Status
+		p.sleep(0)
 		if r.wanted && status != 0 || !r.wanted && !r.lingers && status != iba.SANoRecords {
 			return fmt.Errorf("a wrong service (registered: %t): of %v: status %#x", r.wanted, h, uint16(status))
 		}

@@ -4,11 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/fabric"
 	"github.com/heddle-fabric/heddle/internal/sim"
 	"github.com/heddle-fabric/heddle/internal/sm/election"
+	"github.com/heddle-fabric/heddle/internal/smtest"
 	"github.com/heddle-fabric/heddle/internal/verify"
 )
 
@@ -33,12 +35,24 @@ func (w *world) judge() error {
 		}
 		p := w.partAround(m, f.Clone(), routes)
 		w.parts, seen = append(w.parts, p), seen|p.present
-		for _, check := range []func() error{
-			p.checkElection, p.checkPorts, p.checkPartitions, p.checkRoutes, p.checkDrains, p.checkGroups, p.checkAnswers, p.checkAlarms,
-		} {
-			if err := check(); err != nil {
-				return err
-			}
+		if err := p.check(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *part) check() error {
+	if len(p.sick) > 0 {
+		return p.checkHealthyPart()
+	}
+	return firstFault(p.checkElection, p.checkPorts, p.checkPartitions, p.checkRoutes, p.checkDrains, p.checkGroups, p.checkAnswers, p.checkAlarms)
+}
+
+func firstFault(checks ...func() error) error {
+	for _, check := range checks {
+		if err := check(); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -183,6 +197,7 @@ func (p *part) send(from fabric.PortRef, to iba.LID, key iba.PKey) sim.Journey {
 
 // checkRoutes walks all tables, and sends packets, which also need MTUs, lanes and keys to be right.
 func (p *part) checkRoutes() error {
+	p.routes.Lanes = smtest.HeldLanes(p.f, p.master.Snapshot())
 	if err := verify.Routes(p.f, p.routes).Err(); err != nil {
 		return fmt.Errorf("unsound routes: %w", err)
 	}
@@ -234,6 +249,9 @@ func (p *part) checkAlarms() error {
 	}
 	for _, m := range p.members() {
 		alarms := m.Status().Alarms
+		if m.Status().Setbacks > 0 && !strings.Contains(p.options, "routing_engine") {
+			return fmt.Errorf("routes that had to be thrown away: on %v", m)
+		}
 		if p.office.damaged && alarms["configuration"] == "" {
 			return errors.New("no alarm for the damaged partition file")
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/spf13/pflag"
 
@@ -60,7 +61,10 @@ func (m *manager) start() {
 	}
 	var process *sm.Manager
 	reload := func() (*config.Settings, error) { return m.load(process.Settings()) }
-	process = sm.New(sm.Config{Port: m.wire, Settings: settings, Reload: reload, Log: w.diary.logger(m.String())})
+	process = sm.New(sm.Config{
+		Port: m.wire, Settings: settings, Reload: reload, Log: w.diary.logger(m.String()),
+		Turn: func() { sim.AwaitTurn(managersTurn + time.Duration(m.bit)) }, Random: w.nextDice().bytes(),
+	})
 	ctx, cancel := context.WithCancel(context.Background())
 	ended := make(chan struct{})
 	m.Manager, m.cancel, m.ended = process, cancel, ended
@@ -70,6 +74,7 @@ func (m *manager) start() {
 			w.t.Errorf("the manager on %v has exited: %v", m, err)
 		}
 	}()
+	w.sleep(0)
 }
 
 func (m *manager) stop() {
@@ -79,6 +84,7 @@ func (m *manager) stop() {
 	m.cancel()
 	<-m.ended
 	m.Manager = nil
+	m.w.sleep(0)
 }
 
 // kill lets no further packet out.

@@ -62,6 +62,14 @@ var operatorEvents = []event{changePolicy, damagePolicy, grant, grant, drain, ro
 func (w *world) openOffice(d dice) {
 	w.office = office{dir: w.t.TempDir(), policy: map[place]level{}, ledger: ledger{}}
 	options := w.options + "exit_on_fatal FALSE\n" // or a stall at the start would end a manager, as it should
+	if strings.Contains(options, "torus-2QoS") {
+		guid := func(name string) iba.GUID {
+			f := w.cabling.Load()
+			return f.Nodes[slices.IndexFunc(f.Nodes, func(n *fabric.Node) bool { return n.Description == name })].Info.NodeGUID
+		}
+		w.write("torus.conf", fmt.Sprintf("torus 6 6 6\nxp_link %[1]v %v\nyp_link %[1]v %[3]v\nzp_link %[1]v %[4]v\n", guid("t0-0-0"), guid("t1-0-0"), guid("t0-1-0"), guid("t0-0-1")))
+		options += "torus_config " + filepath.Join(w.office.dir, "torus.conf") + "\n"
+	}
 	if w.protection > 0 {
 		w.write("secret", strings.Repeat("5e", 32))
 		options += fmt.Sprintf("m_key_per_port TRUE\nkey_secret_file %s\nm_key_protection_level %d\nm_key_lease_period 30\n",
@@ -154,6 +162,7 @@ func (w *world) call(d dice, do func(context.Context, *manager)) {
 
 // record enters a call's outcome in the ledger.
 func (w *world) record(m *manager, at place, l level, err error) {
+	w.sleep(0)
 	w.note("API of %v: %s, key %#x, becomes %v: %v", m, w.name(at.port), uint16(at.key), l, err)
 	var witnesses managerSet
 	switch {
@@ -205,6 +214,7 @@ func rotateKeys(w *world, d dice) {
 	w.call(d, func(ctx context.Context, m *manager) {
 		before := w.net.PortStatus(m.port).Info.MKey
 		epoch, err := m.RotateKeys(ctx)
+		w.sleep(0)
 		w.note("API of %v: rotate the keys to epoch %d: %v", m, epoch, err)
 		// A manager that is away may still be counted on, and then the rotation is rightly refused.
 		whole := !w.disturbed.Load() && !w.divided.Load() && w.running() == 1<<len(w.managers)-1

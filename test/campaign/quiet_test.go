@@ -43,10 +43,11 @@ func (w *world) settle() {
 
 func (w *world) await() {
 	for began := time.Now(); ; {
-		time.Sleep(max(stillness, time.Since(began)/3))
+		w.sleep(max(stillness, time.Since(began)/3))
 		last, err := w.lastSet.Load(), w.judge()
+		w.sleep(0)
 		if err == nil {
-			if time.Sleep(stillness); w.lastSet.Load() == last {
+			if w.sleep(stillness); w.lastSet.Load() == last || len(w.sick) > 0 {
 				return
 			}
 			err = fmt.Errorf("the writing never ends: %s", w.describe(w.lastSet.Load()))
@@ -63,12 +64,17 @@ func (w *world) describe(set *sim.Set) string {
 }
 
 func (w *world) sweepFurther() error {
+	if len(w.sick) > 0 { // they are written to for ever
+		return nil
+	}
 	last := w.lastSet.Load()
 	for _, p := range w.parts {
 		ctx, cancel := context.WithTimeout(context.Background(), patience)
 		p.master.Resweep(true)
 		err := p.master.Sync(ctx)
-		if cancel(); err != nil {
+		cancel()
+		w.sleep(0)
+		if err != nil {
 			return fmt.Errorf("a further sweep does not end: %w", err)
 		}
 	}
@@ -77,7 +83,7 @@ func (w *world) sweepFurther() error {
 	}
 	// Routes are evened out a little later. Other writes may be due by now for other reasons.
 	blocks := w.routeBlocks.Load()
-	if time.Sleep(stillness); w.routeBlocks.Load() != blocks {
+	if w.sleep(stillness); w.routeBlocks.Load() != blocks {
 		return errors.New("a further sweep moves routes")
 	}
 	return nil

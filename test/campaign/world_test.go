@@ -26,6 +26,7 @@ type world struct {
 	seed    uint64
 	streams uint64 // of dice, so far
 	diary   *diary
+	packets []packet
 
 	net      *sim.Network
 	cabling  atomic.Pointer[fabric.Fabric] // with the cables that are pulled
@@ -39,7 +40,8 @@ type world struct {
 
 	pulled []fabric.PortRef
 	off    []fabric.NodeIndex
-	cures  []func() // end the passing faults
+	sick   []fabric.NodeIndex // for good
+	cures  []func()           // end the passing faults
 	// afterCures give the managers what they need to notice that one has ended.
 	afterCures []func()
 	needsAudit bool
@@ -69,19 +71,21 @@ func newWorld(t *testing.T, seed uint64, draw func(dice) site) *world {
 	}
 	w.list(f)
 	w.cabling.Store(f.Clone())
-	w.net = sim.New(f, sim.Options{Seed: seed, Loss: w.loss})
+	w.net = sim.New(f, sim.Options{Seed: seed, Loss: w.loss, Lockstep: true})
 	w.openOffice(d)
 	for _, i := range d.Perm(len(w.ports))[:min(talkingHosts, len(w.ports))] {
-		w.hosts = append(w.hosts, newHost(w, w.ports[i]))
+		w.hosts = append(w.hosts, newHost(w, w.ports[i], hostsTurn+time.Duration(len(w.hosts))))
 	}
 	for n, i := range d.Perm(len(w.ports))[:w.site.managers] {
 		w.managers = append(w.managers, &manager{w: w, bit: 1 << n, port: w.ports[i], priority: uint8(d.IntN(3)), cache: t.TempDir()})
 	}
 	w.net.OnSet(w.noteSet)
+	w.net.OnSend(w.notePacket)
 	w.run()
+	w.sleep(0)
 	for _, m := range w.managers {
 		m.start()
-		time.Sleep(d.between(time.Microsecond, time.Second))
+		w.sleep(d.between(time.Microsecond, time.Second))
 	}
 	w.settle()
 	return w
@@ -120,6 +124,19 @@ func (w *world) run() {
 		stop()
 		running.Wait()
 	})
+}
+
+// In lockstep each kind of goroutine has its moments within a beat, so that none races another.
+const (
+	managersTurn = 100 * time.Nanosecond // and one more for each manager before it
+	hostsTurn    = 500 * time.Nanosecond // likewise
+	worldsTurn   = 750 * time.Nanosecond
+)
+
+// sleep also has to follow each call that waits for others.
+func (w *world) sleep(span time.Duration) {
+	time.Sleep(span)
+	sim.AwaitTurn(worldsTurn)
 }
 
 func (w *world) nextDice() dice {
@@ -170,10 +187,10 @@ func (w *world) round() {
 	for range 1 + d.IntN(7) {
 		pick(d, w.events...)(w, w.nextDice())
 		if w.calm {
-			time.Sleep(d.between(200*time.Millisecond, 3*time.Second))
+			w.sleep(d.between(200*time.Millisecond, 3*time.Second))
 			w.checkForJunk()
 		} else {
-			time.Sleep(d.between(20*time.Microsecond, 5*time.Second))
+			w.sleep(d.between(20*time.Microsecond, 5*time.Second))
 		}
 	}
 	w.cure()
@@ -194,7 +211,7 @@ func (w *world) cure() {
 		help()
 	}
 	if w.needsAudit {
-		time.Sleep(auditTime)
+		w.sleep(auditTime)
 	}
 	w.cures, w.afterCures, w.needsAudit = nil, nil, false
 }

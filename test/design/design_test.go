@@ -32,7 +32,7 @@ var layers = [][]string{
 	{"internal/verify", "internal/dump", "internal/sim"},
 	{"internal/fabric", "internal/logging", "internal/event", "internal/web"},
 	{"mad"},
-	{"internal/ibsimwire", "internal/lnettool"},
+	{"internal/ibsimwire", "internal/lnettool", "internal/agenda", "internal/pace"},
 	{"iba", "lnet", "internal/textfile", "internal/hostlist", "internal/parallel", "internal/promtext", "internal/testkit"},
 }
 

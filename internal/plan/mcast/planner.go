@@ -5,6 +5,7 @@
 package mcast
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -38,6 +39,12 @@ type Block struct {
 	Index  int
 }
 
+// A Change is a block with what it is now to hold, which is never edited. Nil is empty.
+type Change struct {
+	Block
+	Table *iba.MulticastForwardingTable
+}
+
 // A Planner keeps the tables that the switches are to hold. It is for one
 // goroutine, and Follow must come before its other methods.
 type Planner struct {
@@ -59,6 +66,7 @@ type group struct {
 	members map[iba.GUID]member
 	leaves  map[fabric.NodeIndex]leaf
 	exits   fabric.Exits
+	unsound bool // it has no exits for that reason
 	foreign bool // exits are as another manager left them
 }
 
@@ -107,7 +115,7 @@ func (p *Planner) Follow(f *fabric.Fabric, trees *Trees) {
 				p.place(mlid, g, guid, m)
 			}
 		}
-		if g.foreign || g.isMoved(recabled, oldTrees.For(mlid), trees.For(mlid)) {
+		if g.foreign || g.unsound || g.isMoved(recabled, oldTrees.For(mlid), trees.For(mlid)) {
 			p.dirty[mlid] = true
 		}
 	}
@@ -119,6 +127,9 @@ func isCabledAlike(a, b *fabric.Node) bool {
 
 // forget drops the entries of a switch that another model has replaced.
 func (p *Planner) forget(sw fabric.NodeIndex) {
+	for index := range p.wanted[sw] {
+		p.changed[Block{sw, index}] = true
+	}
 	p.wanted[sw] = nil
 	for mlid, g := range p.groups {
 		if _, ok := g.exits[sw]; ok {
@@ -198,11 +209,13 @@ func (p *Planner) servingPort(guid iba.GUID) fabric.PortRef {
 
 // Plan brings the tables up to date, and returns the blocks that changed. An
 // MLID whose forwarding would not be sound gets none, and is named in the error.
-func (p *Planner) Plan() (changed []Block, err error) {
-	for mlid := range p.dirty {
+func (p *Planner) Plan() (changed []Change, err error) {
+	for _, mlid := range slices.Sorted(maps.Keys(p.dirty)) {
 		g := p.groups[mlid]
 		exits := p.prune(g, mlid)
-		if fault := verify.MulticastTree(p.fabric, exits); fault != nil {
+		fault := verify.MulticastTree(p.fabric, exits)
+		g.unsound = fault != nil
+		if fault != nil {
 			exits, err = nil, errors.Join(err, fmt.Errorf("MLID %#x is not forwarded: %w", uint16(mlid), fault))
 		}
 		p.replace(mlid, g, exits)
@@ -210,7 +223,10 @@ func (p *Planner) Plan() (changed []Block, err error) {
 			delete(p.groups, mlid)
 		}
 	}
-	changed = slices.Collect(maps.Keys(p.changed))
+	for b := range p.changed {
+		changed = append(changed, Change{b, p.wanted[b.Switch].At(b.Index)})
+	}
+	slices.SortFunc(changed, func(a, b Change) int { return cmp.Or(a.Index-b.Index, int(a.Switch-b.Switch)) })
 	p.dirty, p.changed = map[iba.LID]bool{}, map[Block]bool{}
 	return changed, err
 }
@@ -262,28 +278,21 @@ func (p *Planner) enter(sw fabric.NodeIndex, mlid iba.LID, ports fabric.PortSet)
 	positions, n := p.fabric.Nodes[sw].Positions(), int(mlid-iba.MinMulticastLID)
 	for position, mask := range ports[:positions] {
 		b := Block{sw, n/iba.MFTBlockSize*positions + position}
-		if p.Wanted(b).Masks[n%iba.MFTBlockSize] == mask {
+		if p.block(b).Masks[n%iba.MFTBlockSize] == mask {
 			continue
 		}
 		row := append(p.wanted[sw], make(fabric.MFT, max(b.Index+1-len(p.wanted[sw]), 0))...)
-		if row[b.Index] == nil {
-			row[b.Index] = new(iba.MulticastForwardingTable)
+		if !p.changed[b] || row[b.Index] == nil { // Plan may have given it out
+			row[b.Index] = new(p.block(b))
 		}
 		row[b.Index].Masks[n%iba.MFTBlockSize] = mask
 		p.wanted[sw], p.changed[b] = row, true
 	}
 }
 
-// Wanted returns what a block is to hold.
-func (p *Planner) Wanted(b Block) (table iba.MulticastForwardingTable) {
+func (p *Planner) block(b Block) (table iba.MulticastForwardingTable) {
 	if held := p.wanted[b.Switch].At(b.Index); held != nil {
 		table = *held
 	}
 	return table
-}
-
-// Extent is how many blocks of MLIDs, from the first, a switch has had entries in.
-func (p *Planner) Extent(sw fabric.NodeIndex) int {
-	positions := p.fabric.Nodes[sw].Positions()
-	return (len(p.wanted[sw]) + positions - 1) / positions
 }

@@ -120,3 +120,12 @@ func (p *Plan) entries(s int32, port uint8) iter.Seq[int] {
 		}
 	}
 }
+
+type blockPorts = [iba.LFTBlockSize]uint8
+
+func row(r *fabric.Routes, sw fabric.NodeIndex) []uint8 {
+	if int(sw) < len(r.LFT) {
+		return r.LFT[sw]
+	}
+	return nil
+}

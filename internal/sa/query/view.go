@@ -93,7 +93,7 @@ func NewView(snap *subnet.Snapshot, previous *View) *View {
 		}
 	}
 	// A routing is published first with the fabric that it was verified for.
-	v.routed = previous == nil || previous.Routing != v.Routing || previous.routed && v.isCabledAs(previous)
+	v.routed = !snap.Gaps && (previous == nil || previous.Routing != v.Routing || previous.routed && v.isCabledAs(previous))
 	v.trunks = v.weakestTrunk()
 	return v
 }
@@ -178,7 +178,7 @@ func (v *View) capacity(p *fabric.Port, num int) Capacity {
 		c.MTU = p.Info.MTUCap
 	}
 	// An Active link keeps the MTU that it was given, even below its ability.
-	if num > 0 && p.Info.NeighborMTU.Bytes() > 0 {
+	if num > 0 && p.Info.NeighborMTU.Bytes() > 0 && p.Info.PortState != iba.PortInit {
 		c.MTU = min(c.MTU, p.Info.NeighborMTU)
 	}
 	if p.LID != 0 {

@@ -319,7 +319,7 @@ func (m *Machine) Peer(guid iba.GUID) (Candidate, bool) {
 }
 
 // Peers lists the live managers.
-func (m *Machine) Peers() []iba.GUID { return slices.Collect(maps.Keys(m.peers)) }
+func (m *Machine) Peers() []iba.GUID { return slices.Sorted(maps.Keys(m.peers)) }
 
 func (m *Machine) timers(p *peer) Timers {
 	if p != nil && p.Prompt {

@@ -16,7 +16,14 @@ const Class = iba.ClassVendor1Last
 // Version is the class version, and numbers the layout of chunks and records.
 const Version = 1
 
-const attrChunk iba.AttributeID = 0x4844
+// A Stream is one of the sets of records that a manager sends, each in its own order. It is the attribute of their MADs.
+type Stream iba.AttributeID
+
+// The streams. Tables are bulky, and must hold up no acknowledgement that waits for State.
+const (
+	State  Stream = 0x4844
+	Tables Stream = 0x4845
+)
 
 // A chunk is the data of one MAD, and part of a frame. A frame is a list of
 // records, which takes effect whole. An answer is the same without its payload.
@@ -50,11 +57,14 @@ func tag(key []byte, h *iba.Header, body []byte) []byte {
 	mac := hmac.New(sha256.New, key)
 	mac.Write([]byte{byte(h.Method), byte(h.Status >> 8), byte(h.Status)})
 	mac.Write(body)
+	if Stream(h.Attribute) == Tables { // so that a chunk is good for one stream only
+		mac.Write([]byte("tables"))
+	}
 	return mac.Sum(nil)[:tagSize]
 }
 
 func seal(key []byte, h iba.Header, c *chunk) []byte {
-	h.BaseVersion, h.Class, h.ClassVersion, h.Attribute = iba.BaseVersion, Class, Version, attrChunk
+	h.BaseVersion, h.Class, h.ClassVersion = iba.BaseVersion, Class, Version
 	wire, _ := binary.Append(h.Append(make([]byte, 0, iba.MADSize)), binary.BigEndian, c) // a chunk has a fixed size
 	return append(wire, tag(key, &h, wire[iba.HeaderSize:])...)
 }
@@ -63,7 +73,7 @@ func seal(key []byte, h iba.Header, c *chunk) []byte {
 var ErrForged = errors.New("it does not have our secret or SM_Key")
 
 func unseal(key, wire []byte) (h iba.Header, c chunk, err error) {
-	if len(wire) < iba.MADSize || h.Decode(wire) != nil || h.ClassVersion != Version || h.Attribute != attrChunk {
+	if len(wire) < iba.MADSize || h.Decode(wire) != nil || h.ClassVersion != Version || Stream(h.Attribute) != State && Stream(h.Attribute) != Tables {
 		return h, c, errors.New("it speaks another version")
 	}
 	body := wire[iba.HeaderSize : iba.MADSize-tagSize]

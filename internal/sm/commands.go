@@ -1,0 +1,156 @@
+package sm
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/heddle-fabric/heddle/iba"
+	"github.com/heddle-fabric/heddle/internal/changes"
+	"github.com/heddle-fabric/heddle/internal/fabric"
+	"github.com/heddle-fabric/heddle/internal/plan/partition"
+	"github.com/heddle-fabric/heddle/internal/sm/core"
+	"github.com/heddle-fabric/heddle/internal/sm/store"
+	"github.com/heddle-fabric/heddle/internal/subnet"
+)
+
+// Commands are what a manager can be told. One that changes the subnet has one
+// of three outcomes: nil once the devices have confirmed it; subnet.ErrUnconfirmed,
+// which says where, if it is stored and they have not; or another error, and then
+// nothing has changed.
+type Commands struct {
+	loop     *loop
+	board    *subnet.Board
+	keys     *store.Keys
+	changes  *store.Changes
+	rotating chan struct{} // full during a rotation
+}
+
+// Resweep has every switch checked for a change. A heavy sweep also reloads the
+// configuration, and reads every port, link and table again. SIGHUP asks for that.
+func (c *Commands) Resweep(heavy bool) { c.loop.request(core.Sweep{Heavy: heavy}) }
+
+// Reload reads the configuration again and writes what it changes.
+func (c *Commands) Reload() { c.loop.request(core.Reload{}) }
+
+// Reroute computes all routes afresh.
+func (c *Commands) Reroute() { c.loop.request(core.Reroute{}) }
+
+// SetSweeping turns the periodic sweep, and acting on traps, on or off.
+func (c *Commands) SetSweeping(on bool) { c.board.Update(func(s *subnet.Status) { s.Sweeping = on }) }
+
+// SetPriority changes the manager's priority.
+func (c *Commands) SetPriority(priority uint8) {
+	c.board.Update(func(s *subnet.Status) { s.Priority = priority })
+	c.loop.post(core.Reprioritize{Priority: priority})
+}
+
+// Ping returns once the loop has taken a step.
+func (c *Commands) Ping(ctx context.Context) error {
+	return c.loop.call(ctx, func(done func(error)) core.Event { return core.Ping{Done: done} })
+}
+
+// Sync returns once all that was asked before has been dealt with, as far as devices allow.
+func (c *Commands) Sync(ctx context.Context) error {
+	return c.loop.call(ctx, func(done func(error)) core.Event { return core.Sync{Done: done} })
+}
+
+// edit stores the changes that decide returns, and waits for their outcome.
+func (c *Commands) edit(ctx context.Context, changed core.Changed, decide func(changes.List) ([]changes.Change, error)) error {
+	if !c.board.Status().Up {
+		return subnet.Refusal{Cause: errors.New("only a master with the subnet up takes changes")}
+	}
+	if err := c.changes.Edit(decide); err != nil {
+		return err
+	}
+	return unconfirmed(c.loop.call(ctx, func(done func(error)) core.Event {
+		changed.Done = done
+		return changed
+	}))
+}
+
+func unconfirmed(err error) error {
+	if err == nil || errors.Is(err, subnet.ErrUnconfirmed) {
+		return err
+	}
+	return fmt.Errorf("%w: %w", subnet.ErrUnconfirmed, err)
+}
+
+// Grant makes ports or aliases members of a partition, on the terms in grant.
+func (c *Commands) Grant(ctx context.Context, grant partition.Grant, guids []iba.GUID) error {
+	return c.edit(ctx, core.Changed{GUIDs: guids}, func(changes.List) (edits []changes.Change, err error) {
+		for _, guid := range guids {
+			edits = append(edits, changes.Change{Subject: changes.Subject{PKey: grant.PKey.Base(), GUID: guid}, Full: grant.Full, Index0: grant.Index0, IPoIB: grant.IPoIB})
+		}
+		return edits, nil
+	})
+}
+
+// Revoke ends memberships that Grant gave, and passes over any other GUID.
+func (c *Commands) Revoke(ctx context.Context, key iba.PKey, guids []iba.GUID) error {
+	return c.edit(ctx, core.Changed{GUIDs: guids}, func(cs changes.List) (edits []changes.Change, err error) {
+		for _, guid := range guids {
+			if change, granted := cs.Find(changes.Subject{PKey: key.Base(), GUID: guid}); granted {
+				edits = append(edits, changes.Change{Subject: change.Subject, Removed: true})
+			}
+		}
+		return edits, nil
+	})
+}
+
+// Drain moves traffic off a link, or with port number 0 off a switch, and keeps
+// it off. Unless it is forced, it refuses to take a host's only way. Even then
+// nobody is cut off: routing uses a drained link where nothing else connects.
+func (c *Commands) Drain(ctx context.Context, f *fabric.Fabric, at fabric.PortRef, note string, force bool) error {
+	return c.edit(ctx, core.Changed{Drains: true}, func(cs changes.List) ([]changes.Change, error) {
+		if !f.Nodes[at.Node].IsSwitch() {
+			return nil, subnet.Refusal{Cause: fmt.Errorf("%s is no switch, and its traffic has no other way", f.Name(at.Node))}
+		}
+		drain := changes.Change{Subject: changes.Subject{GUID: f.Nodes[at.Node].Info.NodeGUID, Port: at.Num}, Note: note}
+		if err := cs.Strands(f, drain); err != nil && !force {
+			return nil, subnet.Refusal{Cause: err}
+		}
+		return []changes.Change{drain}, nil
+	})
+}
+
+// Undrain ends the drains of those subjects that have one.
+func (c *Commands) Undrain(ctx context.Context, subjects ...changes.Subject) error {
+	return c.edit(ctx, core.Changed{Drains: true}, func(cs changes.List) (edits []changes.Change, err error) {
+		for _, s := range subjects {
+			if _, drained := cs.Find(s); drained {
+				edits = append(edits, changes.Change{Subject: s, Removed: true})
+			}
+		}
+		if len(edits) == 0 {
+			return nil, subnet.Refusal{Cause: errors.New("it has no drain of its own; heddle drain lists those in force")}
+		}
+		return edits, nil
+	})
+}
+
+// RotateKeys gives every port a new M_Key, and returns the new epoch.
+func (c *Commands) RotateKeys(ctx context.Context) (epoch uint32, err error) {
+	switch {
+	case !c.board.Settings().MKeyPerPort:
+		return 0, subnet.Refusal{Cause: errors.New("rotation needs m_key_per_port; otherwise change m_key on each manager, and reload")}
+	case !c.board.Status().Up:
+		return 0, subnet.Refusal{Cause: errors.New("only a master with the subnet up rotates keys")}
+	}
+	select {
+	case c.rotating <- struct{}{}:
+	default:
+		return 0, subnet.Refusal{Cause: errors.New("a rotation is under way")}
+	}
+	epoch = c.keys.Ring.Scheme().Epoch + 1
+	err = c.loop.call(ctx, func(done func(error)) core.Event {
+		return core.Rotate{Epoch: epoch, Done: func(err error) {
+			<-c.rotating
+			done(err)
+		}}
+	})
+	if err != nil && err == ctx.Err() { // it goes on without us
+		err = unconfirmed(err)
+	}
+	return epoch, err
+}

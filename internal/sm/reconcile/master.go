@@ -1,0 +1,417 @@
+package reconcile
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/heddle-fabric/heddle/iba"
+	"github.com/heddle-fabric/heddle/internal/changes"
+	"github.com/heddle-fabric/heddle/internal/discover"
+	"github.com/heddle-fabric/heddle/internal/fabric"
+	"github.com/heddle-fabric/heddle/internal/program"
+	"github.com/heddle-fabric/heddle/internal/sm/audit"
+	"github.com/heddle-fabric/heddle/internal/smp"
+)
+
+// writers are the parts that make devices hold what is wanted.
+type writers struct {
+	troubles  *program.Troubles
+	keys      *program.PKeys
+	ports     *program.Ports
+	unicast   *program.Unicast
+	multicast *program.Multicast
+	aliases   *program.Aliases
+}
+
+// A master passes each change on to the parts that it concerns, and lets each advance in turn.
+type master struct {
+	Config
+	writers
+	s        *smp.Session
+	f        *fabric.Fabric
+	explorer *discover.Explorer
+	reporter *reporter
+	from     Succession
+
+	policy    *policy
+	intake    *intake
+	router    *router
+	steering  *steering
+	groups    *groups
+	publisher *publisher
+	gates     *gates
+	sweeper   *sweeper
+	goals     *goals
+	ledger    *ledger
+	muted     *muted
+	rehearsal *rehearsal // nil unless the Sets are withheld
+
+	// preparing is the survey, until what had to be read before the first write has been.
+	preparing   *survey
+	keysStarted bool
+	keysRead    bool
+	up, rested  bool
+}
+
+func newMaster(cfg Config, s *smp.Session, explorer *discover.Explorer, rep *reporter, from Succession, cs changes.List) *master {
+	m := &master{Config: cfg, s: s, f: s.Fabric, explorer: explorer, reporter: rep, from: from}
+	m.troubles = program.NewTroubles(cfg.Agenda)
+	m.keys = program.NewPKeys(s, m.troubles)
+	m.unicast, m.multicast, m.aliases = program.NewUnicast(s, m.troubles), program.NewMulticast(s, m.troubles), program.NewAliases(s, m.troubles)
+	m.gates = &gates{s: s, owner: cfg.Owner, pause: pause{agenda: cfg.Agenda}}
+	m.ports = program.NewPorts(s, m.troubles, m.keys, m.gates)
+	m.router = &router{Config: cfg, writers: m.writers, s: s, explorer: explorer, reporter: rep}
+	m.intake = &intake{Config: cfg, writers: m.writers, s: s, explorer: explorer, reporter: rep, book: from.Book, held: map[fabric.NodeIndex]bool{}}
+	m.steering = &steering{Config: cfg, writers: m.writers, s: s, explorer: explorer}
+	m.groups = newGroups(cfg, m.writers, s)
+	m.publisher = &publisher{Config: cfg, writers: m.writers, s: s, explorer: explorer, router: m.router, intake: m.intake, groups: m.groups, pause: pause{agenda: cfg.Agenda}}
+	m.policy = &policy{Config: cfg, writers: m.writers, f: m.f, changes: cs, due: true}
+	m.sweeper = &sweeper{Config: cfg, f: m.f, auditor: audit.Auditor{Session: s, Explorer: explorer, Ports: m.ports, Unicast: m.unicast, Multicast: m.multicast}}
+	m.muted = &muted{f: m.f, unicast: m.unicast, explorer: explorer, pause: pause{agenda: cfg.Agenda}}
+	m.goals, m.ledger = new(goals), newLedger(s, cfg.Owner)
+	m.gates.writers, m.gates.router, m.gates.publisher, m.gates.intake = m.writers, m.router, m.publisher, m.intake
+	m.router.admitted = m.intake.admitted
+
+	m.keys.Ceiling = program.Ceiling{NoWidening: from.Follows, Doubted: from.Doubted, EverGranted: func(key iba.PKey) bool { return m.policy.changes.Mentions(key) }}
+	m.troubles.Failed, rep.written = m.failed, func() int { return m.unicast.Written }
+	m.unicast.Completed, m.multicast.Completed = m.gates.completed, m.ports.Wake
+	m.aliases.Changed = func(r fabric.PortRef) {
+		m.intake.replan(r)
+		m.publisher.dirty = true
+	}
+	m.intake.renumber = cfg.Board.Settings().ReassignLIDs && !from.Follows
+	if cfg.Board.Settings().DryRun {
+		m.rehearsal = newRehearsal(s)
+	}
+	return m
+}
+
+// prepare begins with what the survey had to leave.
+func (m *master) prepare(sv *survey) {
+	m.preparing, m.reporter.began = sv, sv.began
+	m.explorer.Acknowledge()
+}
+
+// advancePreparing reads the P_Key tables, which must be seen as they were found.
+func (m *master) advancePreparing(c discover.Changes) {
+	m.preparing.take(c)
+	switch {
+	case c.OwnLinkLost || m.explorer.Blind() != nil: // the term ends
+	case m.keysRead:
+		m.begin(m.preparing)
+	case !m.keysStarted && m.s.Prompt(smp.Activate.Priority) == 0:
+		m.keysStarted, m.preparing.edited = true, false
+		m.Owner.Progress("configuring ports", 1, bringUpSteps)
+		m.keys.Hearsay = hearsay(m.f, m.preparing.seed != nil)
+		m.keys.Survey(m.Board.Settings().Partitions, m.policy.changes.Grants(), func(err error) {
+			m.keysRead = err == nil
+			if err != nil {
+				m.Owner.Fail(err)
+			}
+			m.s.Later(smp.Activate, func() {}) // it may have had nothing to read
+		})
+	}
+}
+
+// bringUpSteps is how many steps a bring-up shows.
+const bringUpSteps = 3
+
+func hearsay(f *fabric.Fabric, seeded bool) map[fabric.PortRef]bool {
+	ports := map[fabric.PortRef]bool{}
+	for i := 0; seeded && i < len(f.Nodes); i++ {
+		for r, p := range f.PortsOf(fabric.NodeIndex(i)) {
+			if p.Tables != nil && p.Tables.PKeys != nil {
+				ports[r] = true
+			}
+		}
+	}
+	return ports
+}
+
+// begin gives every node that is there to the writers.
+func (m *master) begin(sv *survey) {
+	m.preparing = nil
+	m.policy.adopt()
+	if m.rehearsal != nil {
+		m.rehearsal.before = m.f.Clone()
+		m.explorer.Freeze()
+	}
+	known := true
+	for sw := range m.f.Switches() {
+		lft, mft := sv.tables(sw)
+		known = known && lft != nil
+		m.router.begin(sw, lft)
+		m.multicast.Begin(sw, mft)
+	}
+	if known && sv.seed != nil {
+		m.router.resume(sv.seed)
+	}
+	for r, p := range m.f.EndPorts() {
+		if p.Info.PortState == iba.PortActive && !m.from.Registered(p) {
+			m.ports.Reregister(r)
+		}
+	}
+	m.intake.begin(sv.edited, func() { m.router.held = false })
+	m.router.held, m.router.due, m.sweeper.verify = true, true, sv.seed != nil
+	m.steering.begin()
+	m.sweeper.schedule()
+	m.groups.begin(m.from.OwnMLIDs)
+	m.tune(sv.vendor)
+	m.Owner.Managers(ManagerPorts(m.f), nil)
+}
+
+func (m *master) tune(ports []discover.VendorPort) {
+	for _, v := range ports {
+		if m.f.Has(v.Port) {
+			program.FDR10(m.s, v.Port, v.Info, m.Board.Settings().FDR10)
+		}
+	}
+}
+
+func (m *master) unasked(r fabric.PortRef) bool {
+	if m.preparing != nil {
+		return m.f.Port(r).Info.PortState == iba.PortActive && !m.from.Registered(m.f.Port(r))
+	}
+	return m.ports.Unasked(r) || m.intake.held[r.Node]
+}
+
+func (m *master) advance() {
+	signs := m.s.TakeSigns()
+	c := m.explorer.Take(signs)
+	if m.preparing != nil {
+		m.advancePreparing(c)
+		if m.preparing != nil {
+			return
+		}
+	} else if !m.take(&c, signs) {
+		return
+	}
+	if m.policy.due || m.keys.Outdated() {
+		m.adoptPolicy()
+	}
+	if m.intake.advance(m.router.begin) {
+		m.router.due = true
+	}
+	m.steering.due = m.steering.due || m.groups.replanned && m.troubles.Any()
+	m.groups.replanned = false
+	if m.steering.advance(m.policy.changes) {
+		m.router.due, m.router.uneven = true, true
+	}
+	m.router.advance()
+	m.unicast.Advance()
+	m.multicast.Advance()
+	m.ports.Advance(len(signs.Changed) > 0)
+	m.unicast.Advance() // a link may wait for entries to be cut
+	m.groups.advance()
+	m.publisher.advance(m.up)
+	m.gates.advance()
+	m.conclude()
+}
+
+func (m *master) adoptPolicy() {
+	if m.policy.adopt() {
+		m.intake.recordCabling(slices.Collect(m.f.ChangedSince(nil)))
+	}
+	m.explorer.FDR10 = m.Board.Settings().FDR10 != 0
+	m.s.OpenReads = m.up && hasOpenReads(m.Board.Settings(), m.f)
+	m.steering.due, m.publisher.dirty = true, true
+}
+
+// take passes on what discovery has found, and reports whether the term goes on.
+func (m *master) take(c *discover.Changes, signs smp.Signs) bool {
+	for _, r := range signs.Changed {
+		m.unicast.Wake(r.Node)
+		m.multicast.Wake(r.Node)
+	}
+	switch {
+	case !c.Edited && !c.Retrained && len(c.Vendor) == 0:
+		return true
+	case c.OwnLinkLost:
+		m.Owner.OutOfDate(ownLinkLost)
+		return false
+	case c.Usurped != 0 && m.up:
+		m.Owner.OutOfDate("another manager has written to " + m.f.Name(c.Usurped))
+		return false
+	}
+	m.reporter.changes(c, m.up)
+	m.ledger.note(c)
+	m.lose(c)
+	m.intake.take(c)
+	m.groups.take(c)
+	m.tune(c.Vendor)
+	for _, sw := range c.Reset {
+		if m.f.Has(fabric.PortRef{Node: sw}) && !m.intake.held[sw] {
+			m.router.begin(sw, nil)
+			m.multicast.Begin(sw, nil)
+		}
+	}
+	for _, sw := range c.Switches {
+		m.unicast.Wake(sw)
+		m.multicast.Wake(sw)
+	}
+	for _, r := range c.Differing {
+		m.recheck(r)
+	}
+	for _, r := range c.Revived {
+		m.troubles.Hasten(func(at program.Place) bool {
+			return at.Port.Node == r.Node || errors.Is(m.troubles.Err(at), smp.ErrNoPath)
+		})
+	}
+	m.sweeper.watchOwnPort(m.explorer.Blind())
+	m.router.due = m.router.due || len(c.Down)+len(c.Lost) > 0 || c.Retrained
+	m.steering.due, m.publisher.dirty = true, true
+	return true
+}
+
+// lose drops what was under way for the links and nodes that have gone.
+func (m *master) lose(c *discover.Changes) {
+	if len(c.Down)+len(c.Lost) == 0 {
+		return
+	}
+	gone, trunks := map[fabric.PortRef]bool{}, false
+	for _, link := range c.Down {
+		for _, r := range [...]fabric.PortRef{link.A, link.B} {
+			gone[r] = true
+			m.ports.Forget(r)
+			m.keys.Forget(r)
+			m.aliases.Forget(r)
+		}
+		trunks = trunks || m.f.Nodes[link.A.Node].IsSwitch() && m.f.Nodes[link.B.Node].IsSwitch()
+		if far := m.f.EndPort(link.B); int(far.Num) < len(m.f.Nodes[far.Node].Ports) {
+			m.Keys.Unplugged(m.f.Port(far).GUID)
+		}
+	}
+	for _, i := range c.Lost {
+		gone[fabric.PortRef{Node: i}] = true
+		m.keys.Forget(fabric.PortRef{Node: i})
+		m.unicast.End(i)
+		m.multicast.End(i)
+	}
+	if trunks {
+		m.unicast.LinksChanged(true)
+		m.router.interrupt()
+		m.muted.linksLost()
+	}
+	m.troubles.Forget(func(at program.Place) bool { return gone[at.Port] || !m.f.Has(at.Port) })
+	if m.up && len(c.Down) > 0 {
+		m.steering.lost(c.Down)
+	}
+}
+
+// recheck has a port mended that shows something else than it did.
+func (m *master) recheck(r fabric.PortRef) {
+	if !m.f.Has(r) || m.intake.held[r.Node] {
+		return
+	}
+	p := m.f.Port(r)
+	if m.up && p.LID != 0 && p.Info.PortState == iba.PortActive && (p.Info.MasterSMLID != m.f.Port(m.f.Origin).LID || p.Info.LID != p.LID) {
+		m.ports.Reregister(r) // someone else has had it
+	}
+	if isManager(m.f, r) {
+		m.Owner.Managers([]fabric.PortRef{r}, nil)
+	}
+	if m.f.IsTrunk(r) {
+		m.unicast.LinksChanged(false)
+	}
+	m.unicast.Wake(r.Node)
+	m.intake.replan(r)
+}
+
+// failed has a place looked at before it is tried again. A link that will not
+// come up is left out, and any other stubborn place stays in service as a finding.
+func (m *master) failed(at program.Place, err error, news bool) {
+	r := at.Port
+	m.steering.due, m.publisher.dirty = true, m.publisher.dirty || news
+	m.Log.Debug(err.Error())
+	switch {
+	case errors.Is(err, smp.ErrNoPath) || m.rehearsal != nil:
+		return
+	case r.Num == 0 && at.Attribute != iba.AttrPortInfo:
+		m.explorer.Check(r.Node, smp.Urgency{Priority: smp.Activate.Priority, Unawaited: m.troubles.Stubborn(at)})
+	case !m.troubles.Stubborn(at):
+		m.explorer.Recheck(r, smp.Activate)
+	}
+	if !m.troubles.Stubborn(at) {
+		return
+	}
+	found, excluded := fabric.Finding{Kind: fabric.Refused, Port: r, Text: err.Error()}, false
+	for _, link := range m.keptDownBy(at) {
+		if m.f.Port(link).Peer.Valid() && !m.f.IsActive(link) && link != m.f.Origin && m.f.Port(link).Peer != m.f.Origin {
+			found.Port, excluded = link, true
+			m.explorer.Exclude(found)
+		}
+	}
+	if news && !excluded {
+		m.reporter.findings([]fabric.Finding{found})
+	}
+}
+
+// keptDownBy lists the ports whose links cannot go Active while a place fails.
+func (m *master) keptDownBy(at program.Place) (ports []fabric.PortRef) {
+	switch at.Attribute {
+	case iba.AttrPortInfo:
+		if at.Port.Num != 0 {
+			return []fabric.PortRef{at.Port}
+		}
+	case iba.AttrPKeyTable:
+		if m.keys.Plan().Isolates() {
+			return []fabric.PortRef{at.Port}
+		}
+		return nil
+	case iba.AttrSLtoVL:
+		if m.ports.Lanes != nil {
+			return []fabric.PortRef{at.Port}
+		}
+		return nil
+	case iba.AttrLFT:
+	default:
+		return nil
+	}
+	for r := range m.f.PortsOf(at.Port.Node) {
+		if !m.unicast.Complete(r.Node) && !m.f.Nodes[r.Node].CarriesTraffic() {
+			ports = append(ports, r)
+		}
+	}
+	return ports
+}
+
+// quiet reports whether all that is soon over is, of that urgency and above.
+func (m *master) quiet(u smp.Urgency) bool {
+	return m.s.Prompt(u.Priority) == 0 && !m.router.behind() && !m.explorer.Doubting()
+}
+
+// atRest reports whether nothing is left but routine work and stubborn places.
+func (m *master) atRest() bool {
+	return m.s.Awaited(smp.Audit.Priority) == 0 && !m.router.behind() && !m.router.afresh && !m.router.rerouting && !m.intake.busy() &&
+		!m.publisher.behind() && !m.groups.busy() && !m.gates.due && len(m.muted.switches) == 0 && !m.troubles.Hopeful()
+}
+
+func (m *master) conclude() {
+	if m.reporter.episode.open() && m.quiet(smp.Activate) {
+		m.reporter.endEpisode(m.up && m.router.err == nil)
+	}
+	m.muted.advance(func() bool { return m.quiet(smp.Repair) })
+	rested := m.atRest() && !m.gates.relent()
+	if rested && !m.rested {
+		m.rest()
+	}
+	m.rested = rested
+	m.goals.advance()
+}
+
+func (m *master) rest() {
+	m.reporter.rest(m.keys.Plan(), m.publisher.findings)
+	m.Board.Alarm("partitions_withheld", m.keys.Withheld())
+	origin := m.f.Origin
+	first := !m.up && m.publisher.served != nil && (origin.Num == 0 || m.f.IsActive(origin))
+	if first {
+		m.up = true
+		m.s.OpenReads = hasOpenReads(m.Board.Settings(), m.f)
+	}
+	if first && m.rehearsal == nil {
+		m.reporter.up(m.router.planned.Engine, len(m.Board.Snapshot().Findings))
+		m.router.refresh()
+		m.sweeper.verifyAll()
+	}
+	m.Owner.Rested(first)
+}

@@ -1,0 +1,58 @@
+package campaign
+
+import (
+	"fmt"
+	"hash/maphash"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/heddle-fabric/heddle/internal/fabric"
+)
+
+// A packet is the fingerprint of a MAD that a manager or a host has sent.
+type packet struct {
+	at      time.Duration
+	from    fabric.PortRef
+	header  [24]byte
+	content uint64
+}
+
+var contentSeed = maphash.MakeSeed()
+
+func (w *world) notePacket(from fabric.PortRef, data []byte) {
+	if w.replayed {
+		p := packet{at: time.Since(w.diary.began), from: from, content: maphash.Bytes(contentSeed, data)}
+		copy(p.header[:], data)
+		w.packets = append(w.packets, p)
+	}
+}
+
+func TestASeedGivesTheSamePacketsEachTime(t *testing.T) {
+	draws := []func(dice) site{drawSite, drawSite, drawThreeManagers, drawChronic}
+	eachSeed(t, *seeds/2, func(t *testing.T, seed uint64) {
+		var runs [2]*world
+		for i := range runs {
+			synctest.Test(t, func(t *testing.T) {
+				runs[i] = play(t, seed, func(d dice) site {
+					s := draws[seed%uint64(len(draws))](d)
+					s.replayed = true
+					return s
+				})
+			})
+		}
+		a, b := runs[0].packets, runs[1].packets
+		for i := range min(len(a), len(b)) {
+			if a[i] != b[i] {
+				t.Fatalf("packet %d is %v, and then %v\n%s", i, a[i], b[i], runs[0].diary)
+			}
+		}
+		if len(a) != len(b) || len(a) == 0 {
+			t.Errorf("%d packets were sent, and then %d", len(a), len(b))
+		}
+	})
+}
+
+func (p packet) String() string {
+	return fmt.Sprintf("%x (%x) from %v at %v", p.header, p.content, p.from, p.at)
+}
