@@ -55,7 +55,8 @@ func (m meter) status(key string) (bytes float64) {
 
 // awaitRest returns once the process has been all but idle for the time of lull.
 func (m meter) awaitRest(lull time.Duration) {
-	const step, busyShare = 50 * time.Millisecond, 0.1
+	// Answering the probe of the SA alone can take a tenth of a core.
+	const step, busyShare = 50 * time.Millisecond, 0.3
 	used, busy := m.cpu(), time.Now()
 	testkit.Eventually(m.t, "rest", func() bool {
 		time.Sleep(step)
