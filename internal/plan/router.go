@@ -3,7 +3,6 @@
 package plan
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -115,15 +114,14 @@ func (r *Router) startOver(f *fabric.Fabric, setback error) (*Routing, error) {
 // Fork returns a router that starts from r's routes, for long work beside r. It gives up once wanted has ended.
 func (r *Router) Fork(wanted context.Context) *Router {
 	fork := *r
-	fork.checker, fork.wanted = verify.Checker{}, wanted
+	fork.checker, fork.wanted = r.checker.Clone(), wanted
 	return &fork
 }
 
 // Join makes r go on from where a fork has got to.
 func (r *Router) Join(fork *Router) {
-	checker := cmp.Or(fork.checker, r.checker)
 	*r = *fork
-	r.checker, r.wanted = checker, nil
+	r.wanted = nil
 }
 
 // Rebalance evens out the load after repairs, and returns to an engine that

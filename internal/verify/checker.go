@@ -34,6 +34,16 @@ func (c *Checker) Check(f *fabric.Fabric, routes *fabric.Routes) Report {
 	return diagnose(c.view, nil)
 }
 
+// Clone returns a checker that goes on from the same tables. That costs far less than a first check.
+func (c *Checker) Clone() Checker {
+	if c.ledger == nil {
+		return Checker{}
+	}
+	l := &ledger{turns: slices.Clone(c.ledger.turns), width: c.ledger.width, level: slices.Clone(c.ledger.level)}
+	l.deadEnds.Store(c.ledger.deadEnds.Load())
+	return Checker{c.view, l}
+}
+
 // update brings the ledger up to date and returns the channels that may have
 // gained a turn. It fails where counting afresh is necessary or cheaper.
 func (c *Checker) update(f *fabric.Fabric, routes *fabric.Routes) (touched []int32, ok bool) {

@@ -148,9 +148,7 @@ func (rt *router) repair() {
 	if rt.planned == nil && rt.Board.Settings().DryRun {
 		rt.live = rt.liveRoutes(f)
 	}
-	if rt.planned != nil && !adopts && !rt.uneven {
-		rt.uneven, rt.quiet = true, rt.Agenda.After(quietPeriod, func() {})
-	}
+	rt.uneven = rt.uneven || rt.planned != nil && !adopts
 	rt.due, rt.running, rt.inUse = false, true, 0
 	rt.Agenda.Beside(func() func() {
 		var routing *plan.Routing
@@ -162,6 +160,10 @@ func (rt *router) repair() {
 		}
 		return func() {
 			rt.running = false
+			if rt.uneven { // counted from here, it ends after the repair's writes have begun
+				rt.quiet.Stop()
+				rt.quiet = rt.Agenda.After(quietPeriod, func() {})
+			}
 			rt.take(&outcome{routing: routing, fabric: f, err: err}, true)
 		}
 	})
