@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"os"
 	"os/exec"
 	"slices"
@@ -28,6 +29,7 @@ type launch struct {
 	host      int
 	transport transport
 	engine    string   // OpenSM's, if not the best for the fabric
+	options   string   // OpenSM's file of them, if any
 	flags     []string // for both
 }
 
@@ -45,7 +47,7 @@ func (t *trial) startManager(lab *testkit.Lab, l launch) *manager {
 		}
 		t.peerName = "OpenSM -R " + l.engine
 		// -d2 has it write each line of its log at once.
-		program, args = "opensm", []string{"-F", os.DevNull, "-d2", "-R", l.engine, "--maxsmps", "64", "-A"}
+		program, args = "opensm", []string{"-F", cmp.Or(l.options, os.DevNull), "-d2", "-R", l.engine, "--maxsmps", "64", "-A"}
 	}
 	args = slices.Concat(args, l.flags)
 	var cmd *exec.Cmd

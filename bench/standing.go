@@ -2,6 +2,7 @@ package main
 
 import (
 	"os"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"time"
@@ -23,8 +24,10 @@ func measureStop(t *trial) { t.measureFailover(syscall.SIGTERM) }
 
 func (t *trial) measureFailover(signal os.Signal) {
 	lab := t.startLab()
-	master := t.bringUp(lab, launch{side: t.side, flags: []string{"--priority", "2"}})
-	standby := t.startManager(lab, launch{side: t.side, host: len(t.hosts) - 1, flags: []string{"--priority", "1"}})
+	timers := filepath.Join(t.TempDir(), "opensm.conf") // as quick as heddle's own
+	t.check(os.WriteFile(timers, []byte("sminfo_polling_timeout 200\npolling_retry_number 5\n"), 0o644))
+	master := t.bringUp(lab, launch{side: t.side, options: timers, flags: []string{"--priority", "2"}})
+	standby := t.startManager(lab, launch{side: t.side, host: len(t.hosts) - 1, options: timers, flags: []string{"--priority", "1"}})
 	standby.WaitFor("Entering STANDBY state")
 	master.awaitRest(briefLull)
 	standby.awaitRest(2 * briefLull)

@@ -1,6 +1,7 @@
 package program
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
@@ -47,6 +48,7 @@ type Unicast struct {
 type lft struct {
 	live        int   // how many blocks may be in use, and so are read rather than overwritten
 	next        int   // the first block that has not been read or filled
+	blocks      int   // of the row that was last aimed at
 	failed      []int // before next
 	unknown     int   // requests for those that are out
 	out         int
@@ -115,7 +117,9 @@ func (u *Unicast) Aim(routes *fabric.Routes, lifetime uint8, urgent bool) {
 	u.routes, u.lifetime = routes, lifetime
 	for sw := range u.f.Switches() {
 		if t := u.switches[sw]; t != nil && (everywhere || !t.complete) {
-			t.next = min(t.next, len(u.Held().Wanted(sw))/blockSize)
+			// What was read beyond the last row's end has not been kept.
+			blocks := len(u.Held().Wanted(sw)) / blockSize
+			t.next, t.blocks = min(t.next, blocks, cmp.Or(t.blocks, blocks)), blocks
 			u.Wake(sw)
 		}
 	}

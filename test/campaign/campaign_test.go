@@ -21,6 +21,12 @@ const roundsPerSeed = 3
 
 func TestEverythingAtOnce(t *testing.T) { playEach(t, *seeds, drawSite) }
 
+// In this run a switch's table is read while the top LID falls, which then rises again.
+func TestATableThatShrinksAndGrows(t *testing.T) {
+	t.Setenv("OSM_CACHE_DIR", t.TempDir())
+	synctest.Test(t, func(t *testing.T) { play(t, 1658, drawSite) })
+}
+
 func TestThreeManagers(t *testing.T) { playEach(t, *seeds, drawThreeManagers) }
 
 func TestFaultsThatAreNeverCured(t *testing.T) { playEach(t, *seeds, drawChronic) }
