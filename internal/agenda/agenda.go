@@ -17,9 +17,8 @@ type Job func() (then func())
 // An Agenda holds timers and jobs.
 type Agenda struct {
 	*shared
-	ctx     context.Context
-	end     context.CancelFunc
-	running int
+	ctx context.Context
+	end context.CancelFunc
 }
 
 // shared is what an agenda has in common with its parts.
@@ -87,20 +86,15 @@ func (a *Agenda) After(wait time.Duration, run func()) *Timer {
 
 // Beside starts a job.
 func (a *Agenda) Beside(job Job) {
-	a.running++
 	a.jobs = append(a.jobs, func() func() {
 		then := job()
 		return func() {
-			a.running--
 			if then != nil && a.ctx.Err() == nil {
 				then()
 			}
 		}
 	})
 }
-
-// Running counts this agenda's own jobs whose results have yet to be taken in.
-func (a *Agenda) Running() int { return a.running }
 
 // TakeJobs returns the jobs to be started. What each returns is never nil, and
 // must be called by the agenda's goroutine.

@@ -117,11 +117,6 @@ func (w *Ports) Reregister(r fabric.PortRef) { w.state(r).reregister = true }
 // Unasked reports whether that has yet to happen.
 func (w *Ports) Unasked(r fabric.PortRef) bool { return w.state(r).reregister }
 
-// Done reports whether a port has been through all of its stages, and is failing in none.
-func (w *Ports) Done(r fabric.PortRef) bool {
-	return w.state(r).stage == atRest && !w.troubles.Failing(Place{r, iba.AttrPortInfo})
-}
-
 // Wake has a node's ports that wait at a gate try again.
 func (w *Ports) Wake(i fabric.NodeIndex) {
 	if n := w.node(i); n.parked {
