@@ -2,8 +2,10 @@ package discover
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/heddle-fabric/heddle/iba"
+	"github.com/heddle-fabric/heddle/internal/agenda"
 	"github.com/heddle-fabric/heddle/internal/fabric"
 	"github.com/heddle-fabric/heddle/internal/smp"
 )
@@ -21,11 +23,13 @@ const (
 type portReader struct {
 	s      *smp.Session
 	f      *fabric.Fabric
+	agenda *agenda.Agenda
 	record *record
 	probe  func(from fabric.PortRef, u smp.Urgency, then func())
 	lost   func(fabric.Link)
 
 	checkingOrigin, frozen bool
+	originChecked          time.Time
 }
 
 // look is the op of one of discovery's requests.
@@ -37,7 +41,21 @@ func look(r fabric.PortRef, attribute iba.AttributeID, u smp.Urgency) smp.Op {
 func (pr *portReader) checkOrigin() {
 	if pr.f.Origin.Num != 0 && !pr.checkingOrigin {
 		pr.checkingOrigin = true
-		pr.read(pr.f.Origin, smp.Look, never, func(error) { pr.checkingOrigin = false })
+		pr.read(pr.f.Origin, smp.Look, never, func(error) {
+			pr.checkingOrigin, pr.originChecked = false, pr.agenda.Now()
+			pr.s.Pause(false)
+		})
+	}
+}
+
+// originTrust is far less than it takes to move a cable and train its link.
+const originTrust = 150 * time.Millisecond
+
+// guardSet has Sets wait for a look at our own port unless that is recent, or they could reach other devices than they are meant for.
+func (pr *portReader) guardSet() {
+	if pr.f.Origin.Num != 0 && pr.agenda.Now().Sub(pr.originChecked) > originTrust {
+		pr.checkOrigin()
+		pr.s.Pause(true)
 	}
 }
 

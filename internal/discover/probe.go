@@ -246,11 +246,14 @@ func (p *prober) commit(a *arrival, rd *reading, waiting []*arrival) {
 		defer p.gate.handBack(p.gate.issue(a.ticket.depth)) // so that the gate opens only after all of this
 	}
 	p.record.prune()
-	absent := p.f.Nodes[p.f.ByNodeGUID(a.info.NodeGUID)].Absent
+	far := fabric.PortRef{Node: p.f.ByNodeGUID(a.info.NodeGUID), Num: a.info.LocalPortNum}
+	absent := p.f.Nodes[far.Node].Absent
 	switch {
 	case !p.survives(a, rd.err):
 	case a.info.NodeType == iba.NodeSwitch && absent != rd.whole: // it has gone, or come, meanwhile
 		p.arrive(a)
+	case far.Valid() && p.f.Port(a.from).Peer == far: // found from its other end, and perhaps written to since the reading
+		p.confirm(a, far)
 	case p.undisputed(a):
 		to := p.add(rd)
 		if rd.whole {

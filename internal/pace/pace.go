@@ -42,6 +42,9 @@ type Wire[T any] interface {
 
 // A Pacer paces calls. It is for one goroutine.
 type Pacer[T any] struct {
+	// OnlyLooks keeps the calls of every other priority waiting.
+	OnlyLooks bool
+
 	wire    Wire[T]
 	opts    Options
 	maxOpen int
@@ -117,7 +120,7 @@ func (p *Pacer[T]) Add(c *Call[T]) {
 // Send transmits what the window has room for.
 func (p *Pacer[T]) Send() {
 	for p.hasRoom() {
-		c := p.queue.take(p.inWindow.len < p.window.size-p.window.size/4)
+		c := p.queue.take(p.inWindow.len < p.window.size-p.window.size/4, p.OnlyLooks)
 		if c == nil {
 			return
 		}

@@ -129,9 +129,12 @@ func (q *queue[T]) ready(lowest Priority) bool {
 
 // take returns the next call, which then counts as out, or nil. Without
 // roomForBackground, background work gets only its share.
-func (q *queue[T]) take(roomForBackground bool) *Call[T] {
-	for q.ready(Join) || roomForBackground && q.ready(Audit) {
-		p := q.choose()
+func (q *queue[T]) take(roomForBackground, onlyLooks bool) *Call[T] {
+	for q.ready(Look) || !onlyLooks && (q.ready(Join) || roomForBackground && q.ready(Audit)) {
+		p := Look
+		if !onlyLooks {
+			p = q.choose()
+		}
 		turns := &q.turns[p]
 		d := turns.head
 		turns.head, d.hasTurn[p] = d.next[p], false

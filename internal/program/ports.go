@@ -1,6 +1,7 @@
 package program
 
 import (
+	"maps"
 	"math"
 
 	"github.com/heddle-fabric/heddle/iba"
@@ -53,7 +54,6 @@ type nodeState struct {
 type portState struct {
 	stage      stage
 	busy       bool
-	reregister bool
 	touched    bool // while it was busy
 	background bool
 }
@@ -62,7 +62,7 @@ type portState struct {
 func NewPorts(s *smp.Session, troubles *Troubles, keys *PKeys, gates Gates) *Ports {
 	w := &Ports{s: s, f: s.Fabric, troubles: troubles}
 	w.stages = stages{
-		f: w.f, troubles: troubles, keys: keys, gates: gates, state: w.state,
+		f: w.f, troubles: troubles, keys: keys, gates: gates, state: w.state, unasked: map[iba.GUID]bool{},
 		info:  portInfo{PortPolicy: &w.PortPolicy, s: s, keys: keys, settled: map[fabric.PortRef]uint64{}},
 		lanes: laneWriter{&w.PortPolicy, s, map[[4]iba.VLArbitration]*[4]iba.VLArbitration{}, map[iba.SLtoVL][]iba.SLtoVL{}},
 	}
@@ -104,18 +104,16 @@ func (w *Ports) TouchNode(i fabric.NodeIndex, u smp.Urgency) {
 // Forget drops what is known of a port whose link has gone.
 func (w *Ports) Forget(r fabric.PortRef) {
 	delete(w.stages.info.settled, r)
-	if w.f.Has(r) {
-		w.state(r).reregister = false
-	} else if int(r.Node) < len(w.nodes) {
+	if !w.f.Has(r) && int(r.Node) < len(w.nodes) {
 		w.nodes[r.Node].ports = nil
 	}
 }
 
 // Reregister has an Active end port asked to register its groups and services again, once it is touched.
-func (w *Ports) Reregister(r fabric.PortRef) { w.state(r).reregister = true }
+func (w *Ports) Reregister(r fabric.PortRef) { w.stages.unasked[w.f.Port(r).GUID] = true }
 
-// Unasked reports whether that has yet to happen.
-func (w *Ports) Unasked(r fabric.PortRef) bool { return w.state(r).reregister }
+// Unasked lists the ports for which that has yet to happen, those that have gone too.
+func (w *Ports) Unasked() map[iba.GUID]bool { return maps.Clone(w.stages.unasked) }
 
 // Wake has a node's ports that wait at a gate try again.
 func (w *Ports) Wake(i fabric.NodeIndex) {

@@ -46,6 +46,7 @@ type stages struct {
 	info     portInfo
 	lanes    laneWriter
 	state    func(fabric.PortRef) *portState
+	unasked  map[iba.GUID]bool // end ports that are to register again
 }
 
 func (ss *stages) step(s stage, r fabric.PortRef, u smp.Urgency, ended func(Place, error)) progress {
@@ -101,7 +102,7 @@ func (ss *stages) arm(r fabric.PortRef, u smp.Urgency, ended func(Place, error))
 	wanted := ss.info.wanted(r)
 	if p.Info.PortState != iba.PortInit || !hasState(ss.f, r) {
 		// A host that is to register again gets a new master's address with that request.
-		if ss.state(r).reregister && ss.canReregister(r) && p.Info.LID == p.LID && r != ss.f.Origin {
+		if ss.unasked[p.GUID] && ss.canReregister(r) && p.Info.LID == p.LID && r != ss.f.Origin {
 			return finished
 		}
 		return ss.configure(r, &wanted, u, ended)
@@ -134,8 +135,10 @@ func (ss *stages) configure(r fabric.PortRef, wanted *iba.PortInfo, u smp.Urgenc
 func (ss *stages) set(r fabric.PortRef, wanted *iba.PortInfo, u smp.Urgency, ended func(Place, error)) progress {
 	was, asks := ss.f.Port(r).Info.PortState, wanted.ClientReregister
 	ss.info.set(r, wanted, u, func(err error) {
+		if err == nil && asks {
+			delete(ss.unasked, ss.f.Port(r).GUID)
+		}
 		if err == nil {
-			ss.state(r).reregister = ss.state(r).reregister && !asks
 			ss.gates.Confirmed(r, was)
 		}
 		ended(Place{r, iba.AttrPortInfo}, err)
@@ -160,9 +163,11 @@ func (ss *stages) activate(r fabric.PortRef, u smp.Urgency, ended func(Place, er
 }
 
 func (ss *stages) finish(r fabric.PortRef, u smp.Urgency, ended func(Place, error)) progress {
-	st, wanted := ss.state(r), ss.info.wanted(r)
-	st.reregister = st.reregister && ss.canReregister(r)
-	if st.reregister {
+	guid, wanted := ss.f.Port(r).GUID, ss.info.wanted(r)
+	if ss.f.IsEndPort(r) && !ss.canReregister(r) {
+		delete(ss.unasked, guid)
+	}
+	if ss.unasked[guid] && ss.f.IsEndPort(r) {
 		if !ss.gates.Served(r) {
 			return parked
 		}

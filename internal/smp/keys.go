@@ -37,6 +37,10 @@ func (s *Session) nextKey(r *request) (more bool) {
 	if s.Keys != nil {
 		guid, via := s.holder(&r.op)
 		r.key, more = s.Keys.Key(guid, via, int(r.keysTried))
+		if !more && r.keysTried > 1 && !r.firstKeyAgain { // by now, another cause of the silence may have passed
+			r.key, more = s.Keys.Key(guid, via, 0)
+			r.firstKeyAgain = true
+		}
 		r.keysTried++
 	}
 	return more

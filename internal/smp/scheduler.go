@@ -29,16 +29,17 @@ type call = pace.Call[request]
 // A request is one Get or Set, under as many keys as it takes. Bringing a large
 // fabric up takes millions, so they are reused.
 type request struct {
-	session   *Session // nil for a Direct one
-	done      func([]byte, error)
-	err       error
-	op        Op
-	path      Path
-	key       iba.Key
-	lid       iba.LID // if it is routed by LID
-	method    iba.Method
-	keysTried uint8
-	data      [iba.SMPDataSize]byte
+	session       *Session // nil for a Direct one
+	done          func([]byte, error)
+	err           error
+	op            Op
+	path          Path
+	key           iba.Key
+	lid           iba.LID // if it is routed by LID
+	method        iba.Method
+	keysTried     uint8
+	firstKeyAgain bool
+	data          [iba.SMPDataSize]byte
 }
 
 // maxSpare bounds the requests that are kept for reuse.

@@ -17,6 +17,8 @@ type Session struct {
 	OpenReads bool
 	// Writing, if set, hears of each Set before it is queued.
 	Writing func(Op)
+	// Guard, if set, is called before each Set is queued, and may Pause.
+	Guard func()
 	// Withhold, if set, gets each Set in place of the device, and edits the data into the answer.
 	Withhold func(op Op, data []byte)
 
@@ -37,7 +39,7 @@ func (s *Scheduler) Begin(f *fabric.Fabric) *Session {
 
 // End drops the session's work. Nothing more of it is sent, and no callback runs.
 func (s *Scheduler) End() {
-	s.session = nil
+	s.session, s.pacer.OnlyLooks = nil, false
 	for _, c := range s.pacer.All() {
 		if c.Value.session != nil {
 			s.pacer.Remove(c)
@@ -110,6 +112,9 @@ func (s *Session) Do(method iba.Method, op Op, data []byte, done func(data []byt
 	if method == iba.MethodSet && s.Writing != nil {
 		s.Writing(op)
 	}
+	if method == iba.MethodSet && s.Guard != nil && s.Withhold == nil {
+		s.Guard()
+	}
 	if method == iba.MethodSet && s.Withhold != nil {
 		s.Withhold(op, r.data[:])
 		s.scheduler.end(c, nil)
@@ -141,6 +146,9 @@ func (s *Session) finish(c *call, data []byte, err error) bool {
 	r.done(data, err)
 	return true
 }
+
+// Pause keeps all but looks from being sent, or ends that.
+func (s *Session) Pause(paused bool) { s.scheduler.pacer.OnlyLooks = paused }
 
 // Later has a task run once the scheduler is short of requests of its urgency.
 // Work on a whole fabric is made of such tasks, so that few requests wait at a time.

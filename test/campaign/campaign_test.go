@@ -21,10 +21,20 @@ const roundsPerSeed = 3
 
 func TestEverythingAtOnce(t *testing.T) { playEach(t, *seeds, drawSite) }
 
-// In this run a switch's table is read while the top LID falls, which then rises again.
-func TestATableThatShrinksAndGrows(t *testing.T) {
+func TestRareRuns(t *testing.T) {
 	t.Setenv("OSM_CACHE_DIR", t.TempDir())
-	synctest.Test(t, func(t *testing.T) { play(t, 1658, drawSite) })
+	for name, seed := range map[string]uint64{
+		"a table is read while the top LID falls and rises":     1658,
+		"a link is found from both ends at once":                2082,
+		"both managers' cables move, behind their keys":         2183,
+		"our own cable moves just before a drain":               4791,
+		"a term ends before returned hosts have registered":     6351,
+		"loss ends while other keys are being tried":            7254,
+		"a standby restarts just before a rotation":             8945,
+		"a switch restarts between the survey and the bring-up": 8989,
+	} {
+		t.Run(name, func(t *testing.T) { synctest.Test(t, func(t *testing.T) { play(t, seed, drawSite) }) })
+	}
 }
 
 func TestThreeManagers(t *testing.T) { playEach(t, *seeds, drawThreeManagers) }

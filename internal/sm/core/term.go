@@ -31,6 +31,7 @@ func beginTerm(o *office) *term {
 		if t.current() {
 			t.reconciler = reconcile.Begin(reconcile.Config{
 				Scheduler: o.scheduler, Agenda: t.agenda, Log: o.Log, Board: o.Board, Keys: o.Keys.Ring, Flaps: o.flaps, SA: o.SA, SALine: o.SALine, Owner: t,
+				LastMaster: o.copies.Master(),
 			}, o.Changes.List(), seed)
 		}
 	}

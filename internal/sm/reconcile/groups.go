@@ -101,8 +101,9 @@ func (g *groups) take(c *discover.Changes) {
 			}
 		}
 	}
-	for _, sw := range slices.Concat(c.Reset, c.Appeared) {
-		if n := f.Nodes[sw]; n.IsSwitch() && !n.CarriesTraffic() {
+	for i, sw := range slices.Concat(c.Reset, c.Appeared) {
+		// The ports of one that has restarted may not have been read yet.
+		if n := f.Nodes[sw]; n.IsSwitch() && (i < len(c.Reset) || !n.CarriesTraffic()) {
 			g.next.fresh = append(g.next.fresh, n.Ports[0].GUID)
 		}
 	}

@@ -168,11 +168,14 @@ func (m *master) tune(ports []discover.VendorPort) {
 	}
 }
 
-func (m *master) unasked(r fabric.PortRef) bool {
-	if m.preparing != nil {
-		return m.f.Port(r).Info.PortState == iba.PortActive && !m.from.Registered(m.f.Port(r))
+func (m *master) unasked() map[iba.GUID]bool {
+	ports := m.ports.Unasked()
+	for r, p := range m.f.EndPorts() {
+		if m.intake.held[r.Node] || m.preparing != nil && p.Info.PortState == iba.PortActive && !m.from.Registered(p) {
+			ports[p.GUID] = true
+		}
 	}
-	return m.ports.Unasked(r) || m.intake.held[r.Node]
+	return ports
 }
 
 func (m *master) advance() {

@@ -38,6 +38,8 @@ type Config struct {
 	SA        *sa.Server
 	SALine    *agenda.Line // orders the calls of SA, across terms
 	Owner     Owner
+	// LastMaster is the manager whose copy we hold, or 0.
+	LastMaster iba.GUID
 }
 
 // An Owner hears of what lies beyond one term. None of its methods waits.
@@ -283,15 +285,7 @@ func (r *Reconciler) Read(port fabric.PortRef, attribute iba.AttributeID, modifi
 }
 
 // Unasked lists the ports that have yet to be asked to register again, so that the SA may lack what they hold.
-func (r *Reconciler) Unasked() map[iba.GUID]bool {
-	ports := map[iba.GUID]bool{}
-	for at, p := range r.f.EndPorts() {
-		if r.master.unasked(at) {
-			ports[p.GUID] = true
-		}
-	}
-	return ports
-}
+func (r *Reconciler) Unasked() map[iba.GUID]bool { return r.master.unasked() }
 
 // End drops the term's work. Those who await an outcome are told that there is none.
 func (r *Reconciler) End() {

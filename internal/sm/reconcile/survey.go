@@ -54,6 +54,9 @@ type survey struct {
 func (sv *survey) begin() {
 	sv.began, sv.reading, sv.unknown = sv.Agenda.Now(), true, map[fabric.NodeIndex]bool{}
 	if sv.seed == nil {
+		if sv.LastMaster != 0 && needsNeighbors(sv.Board.Settings()) {
+			sv.Keys.Unplugged(sv.LastMaster) // it may be alive on another cable, behind its key
+		}
 		sv.explorer.Everything(smp.Activate, func(fabric.NodeIndex) {})
 		return
 	}

@@ -55,6 +55,13 @@ var errNewSession = errors.New("it has no copy yet")
 // Current reports whether the receiver has a complete copy, and is keeping up. The feed may be nil.
 func (f *Feed) Current() bool { return f != nil && f.current }
 
+// Check has a feed, which may be nil, find out now whether the receiver still has its copy.
+func (f *Feed) Check() {
+	if f != nil {
+		f.on.Stop()
+	}
+}
+
 // Stop ends a feed, which may be nil.
 func (f *Feed) Stop() {
 	if f == nil {

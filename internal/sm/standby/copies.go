@@ -30,6 +30,14 @@ type Copies struct {
 // Policies returns a manager's digests, or nil.
 func (cs *Copies) Policies(guid iba.GUID) map[string]string { return cs.policies[guid] }
 
+// Master is the sender of the latest copy from a master, or 0 if we have been master since.
+func (cs *Copies) Master() iba.GUID {
+	if cs.masters == nil {
+		return 0
+	}
+	return cs.masters.From
+}
+
 // Forget drops a manager's digests.
 func (cs *Copies) Forget(guid iba.GUID) { delete(cs.policies, guid) }
 

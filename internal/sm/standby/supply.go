@@ -47,6 +47,7 @@ type Supply struct {
 type taker struct {
 	state, tables *replica.Feed
 	lastGood      time.Time
+	seenAs        iba.SMState
 	alarmed       bool
 }
 
@@ -103,8 +104,14 @@ func (s *Supply) tend(guid iba.GUID) {
 		}
 		s.takers[guid] = t
 	}
-	if t := s.takers[guid]; t.tables == nil && o.tables.ready {
+	t := s.takers[guid]
+	if t.tables == nil && o.tables.ready {
 		t.tables = s.Endpoint.Feed(&o.tables.Source, s.link(guid, t))
+	}
+	if t.seenAs != seen.State { // it may have restarted
+		t.seenAs = seen.State
+		t.state.Check()
+		t.tables.Check()
 	}
 }
 
