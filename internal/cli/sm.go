@@ -209,7 +209,7 @@ func (d *daemon) run(ctx context.Context, port mad.Port, signals <-chan os.Signa
 	var manager *sm.Manager
 	tuned, summarized := s, false
 	manager = sm.New(sm.Config{
-		Port: port, Settings: s, Log: d.log, Progress: d.screen.progress(),
+		Port: port, Settings: s, Log: d.log, Progress: d.screen.progress(), Repairing: makeRoom,
 		Reload: func() (*config.Settings, error) { return d.source.Load(manager.Settings()) },
 		Published: func(snapshot *subnet.Snapshot, up bool) {
 			if snapshot.Settings != tuned {

@@ -5,6 +5,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
+	"sync/atomic"
 )
 
 // Most of a manager's heap is tables that live long, so Go's default of letting
@@ -14,10 +15,25 @@ const (
 	garbagePercent  = 20
 	smallHeap       = 16 << 20
 	mostRoomIfSmall = 6 << 20
+	// repairRoom keeps a collection from taking the cores in the middle of a repair.
+	repairRoom = 24 << 20
 )
+
+var repairing atomic.Bool
+
+// makeRoom is told when a repair begins and ends.
+func makeRoom(begins bool) {
+	repairing.Store(begins)
+	setRoom()
+}
 
 // tuneCollector sets, after each collection, when the next is due.
 func tuneCollector() {
+	setRoom()
+	runtime.AddCleanup(new([32]byte), func(struct{}) { tuneCollector() }, struct{}{})
+}
+
+func setRoom() {
 	if os.Getenv("GOGC") != "" {
 		return
 	}
@@ -25,7 +41,10 @@ func tuneCollector() {
 	metrics.Read(sample)
 	if live := int(sample[0].Value.Uint64()); live > 0 {
 		room := min(smallHeap-live, mostRoomIfSmall, 2*live)
-		debug.SetGCPercent(max(garbagePercent, 100*room/live))
+		percent := max(garbagePercent, 100*room/live)
+		if repairing.Load() {
+			percent += 100 * repairRoom / live
+		}
+		debug.SetGCPercent(percent)
 	}
-	runtime.AddCleanup(new([32]byte), func(struct{}) { tuneCollector() }, struct{}{})
 }

@@ -42,8 +42,7 @@ func (pr *portReader) checkOrigin() {
 	if pr.f.Origin.Num != 0 && !pr.checkingOrigin {
 		pr.checkingOrigin = true
 		pr.read(pr.f.Origin, smp.Look, never, func(error) {
-			pr.checkingOrigin, pr.originChecked = false, pr.agenda.Now()
-			pr.s.Pause(false)
+			pr.checkingOrigin, pr.s.OnlyLooks, pr.originChecked = false, false, pr.agenda.Now()
 		})
 	}
 }
@@ -55,7 +54,7 @@ const originTrust = 150 * time.Millisecond
 func (pr *portReader) guardSet() {
 	if pr.f.Origin.Num != 0 && pr.agenda.Now().Sub(pr.originChecked) > originTrust {
 		pr.checkOrigin()
-		pr.s.Pause(true)
+		pr.s.OnlyLooks = true
 	}
 }
 

@@ -53,6 +53,8 @@ type progress[T any] struct {
 	firstAt, sentAt, due time.Duration
 }
 
+func (c *Call[T]) inBackground() bool { return c.Priority >= Rebalance }
+
 // Sends is how often the call has been on the wire.
 func (c *Call[T]) Sends() int { return int(c.sends) }
 

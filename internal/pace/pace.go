@@ -15,7 +15,7 @@ import (
 type Options struct {
 	Window    int           // requests in flight at the start and after loss: 4
 	MaxWindow int           // what the window may grow to: 64
-	PerTarget int           // requests in flight to one device: 4
+	PerTarget int           // requests in flight to one device: 2
 	Timeout   time.Duration // of one try: 200 ms
 	Tries     int           // 4
 }
@@ -42,8 +42,8 @@ type Wire[T any] interface {
 
 // A Pacer paces calls. It is for one goroutine.
 type Pacer[T any] struct {
-	// OnlyLooks keeps the calls of every other priority waiting.
-	OnlyLooks bool
+	// Withheld is how many priorities, from the lowest up, have their calls kept waiting.
+	Withheld Priority
 
 	wire    Wire[T]
 	opts    Options
@@ -85,7 +85,7 @@ func New[T any](wire Wire[T], now time.Time, maxOpen int) *Pacer[T] {
 func (p *Pacer[T]) Configure(opts Options) {
 	opts.Window = cmp.Or(opts.Window, 4)
 	opts.MaxWindow = max(cmp.Or(opts.MaxWindow, 64), opts.Window)
-	opts.PerTarget = cmp.Or(opts.PerTarget, 4)
+	opts.PerTarget = cmp.Or(opts.PerTarget, 2)
 	opts.Timeout = cmp.Or(opts.Timeout, 200*time.Millisecond)
 	opts.Tries = cmp.Or(opts.Tries, 4)
 	if p.maxOpen > 0 {
@@ -120,7 +120,7 @@ func (p *Pacer[T]) Add(c *Call[T]) {
 // Send transmits what the window has room for.
 func (p *Pacer[T]) Send() {
 	for p.hasRoom() {
-		c := p.queue.take(p.inWindow.len < p.window.size-p.window.size/4, p.OnlyLooks)
+		c := p.queue.take(p.inWindow.len < p.window.size-p.window.size/4, Audit-p.Withheld)
 		if c == nil {
 			return
 		}

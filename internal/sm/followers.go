@@ -27,18 +27,21 @@ func (f *followers) tell(news core.News) {
 	if news.Rested {
 		notify(f.dumps)
 	}
-	if f.cfg.Progress == nil && !news.Rested && !news.Reloaded {
+	if f.cfg.Progress == nil && !news.Rested && !news.Reloaded && !news.Broken {
 		return
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.news = core.News{Rested: f.news.Rested || news.Rested, Up: f.news.Up || news.Up, Reloaded: f.news.Reloaded || news.Reloaded, Progress: cmp.Or(news.Progress, f.news.Progress)}
+	f.news = core.News{
+		Rested: f.news.Rested || news.Rested, Up: f.news.Up || news.Up, Reloaded: f.news.Reloaded || news.Reloaded,
+		Broken: news.Broken || f.news.Broken && !news.Rested, Progress: cmp.Or(news.Progress, f.news.Progress),
+	}
 	notify(f.wake)
 }
 
 // run returns once ctx has ended, and the last news is out.
 func (f *followers) run(ctx context.Context) {
-	for ended := false; !ended; {
+	for ended, repairing := false, false; !ended; {
 		select {
 		case <-f.wake:
 		case <-ctx.Done():
@@ -48,6 +51,10 @@ func (f *followers) run(ctx context.Context) {
 		news := f.news
 		f.news = core.News{}
 		f.mu.Unlock()
+		if now := news.Broken || repairing && !news.Rested; now != repairing && f.cfg.Repairing != nil {
+			repairing = now
+			f.cfg.Repairing(now)
+		}
 		if p := news.Progress; f.cfg.Progress != nil && p.Stage != "" && !news.Up {
 			f.cfg.Progress(p.Stage, p.Done, p.Total)
 		}

@@ -42,6 +42,9 @@ type Config struct {
 	// and Progress are called beside the loop, and may miss a call while they are slow.
 	Published func(snapshot *subnet.Snapshot, up bool)
 
+	// Repairing, if set, is told when work that traffic waits for begins, and when the subnet is at rest again.
+	Repairing func(begins bool)
+
 	// Turn and Random make a run repeatable. Turn, if set, is called before each
 	// step, and returns when all else that has work at that moment has done it.
 	Turn   func()

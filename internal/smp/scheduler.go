@@ -162,6 +162,7 @@ func (s *Scheduler) Send() (ran bool) {
 	if s.session != nil {
 		s.session.reroute()
 		ran = s.session.backlog.admit(s.pacer.Hungry)
+		s.pacer.Withheld = s.session.withheld()
 	}
 	s.pacer.Send()
 	ran = ran || len(s.ended) > 0

@@ -15,9 +15,11 @@ type Session struct {
 	Keys   Keyring // nil sends key 0
 	// OpenReads says that no port demands its key for a Get.
 	OpenReads bool
+	// OnlyLooks and NoBackground keep the other requests waiting.
+	OnlyLooks, NoBackground bool
 	// Writing, if set, hears of each Set before it is queued.
 	Writing func(Op)
-	// Guard, if set, is called before each Set is queued, and may Pause.
+	// Guard, if set, is called before each Set is queued, and may set OnlyLooks.
 	Guard func()
 	// Withhold, if set, gets each Set in place of the device, and edits the data into the answer.
 	Withhold func(op Op, data []byte)
@@ -39,7 +41,7 @@ func (s *Scheduler) Begin(f *fabric.Fabric) *Session {
 
 // End drops the session's work. Nothing more of it is sent, and no callback runs.
 func (s *Scheduler) End() {
-	s.session, s.pacer.OnlyLooks = nil, false
+	s.session = nil
 	for _, c := range s.pacer.All() {
 		if c.Value.session != nil {
 			s.pacer.Remove(c)
@@ -147,8 +149,16 @@ func (s *Session) finish(c *call, data []byte, err error) bool {
 	return true
 }
 
-// Pause keeps all but looks from being sent, or ends that.
-func (s *Session) Pause(paused bool) { s.scheduler.pacer.OnlyLooks = paused }
+// withheld is how many priorities, from the lowest up, have to wait.
+func (s *Session) withheld() pace.Priority {
+	switch {
+	case s.OnlyLooks:
+		return pace.Audit - pace.Look
+	case s.NoBackground:
+		return pace.Audit - pace.Join
+	}
+	return 0
+}
 
 // Later has a task run once the scheduler is short of requests of its urgency.
 // Work on a whole fabric is made of such tasks, so that few requests wait at a time.

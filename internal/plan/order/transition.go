@@ -16,6 +16,7 @@ import (
 
 	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/fabric"
+	"github.com/heddle-fabric/heddle/internal/parallel"
 )
 
 const blockSize = iba.LFTBlockSize
@@ -124,29 +125,21 @@ func (t *Transition) Aim(f *fabric.Fabric, routes *fabric.Routes, urgent bool) {
 	t.target = routes
 	width := int(routes.Top)/blockSize + 1
 	t.columns = append(t.columns, make([]column, max(width-len(t.columns), 0))...)
-	for sw := range f.Switches() {
-		if int(sw) >= len(routes.LFT) || routes.LFT[sw] == nil {
-			continue
+	for _, row := range t.compare(f, routes) {
+		tb := t.table(row.sw)
+		was := tb.row
+		tb.row, tb.aimed = routes.LFT[row.sw], true
+		for index := len(tb.row) / blockSize; index*blockSize < len(was); index++ {
+			t.forgetBlock(tb, index)
 		}
-		tb := t.table(sw)
-		was, now := tb.row, routes.LFT[sw]
-		tb.row, tb.aimed = now, true
-		if len(was) == len(now) && &was[0] == &now[0] {
-			continue
-		}
-		for index := 0; index*blockSize < len(was); index++ {
-			switch old, c := (*Ports)(was[index*blockSize:]), tb.changes[index]; {
-			case index*blockSize >= len(now):
-				t.forgetBlock(tb, index)
-			case !tb.knows(index) || *old == *tb.block(index):
-			default:
-				if c == nil {
-					c = t.add(sw, index, old)
-				}
-				t.columns[index].urgent = t.columns[index].urgent || urgent
-				c.counted &^= differing(old, tb.block(index))
-				t.revise(c)
+		for _, index := range row.blocks {
+			old, c := (*Ports)(was[index*blockSize:]), tb.changes[index]
+			if c == nil {
+				c = t.add(row.sw, index, old)
 			}
+			t.columns[index].urgent = t.columns[index].urgent || urgent
+			c.counted &^= differing(old, tb.block(index))
+			t.revise(c)
 		}
 	}
 	for index := range t.columns {
@@ -154,6 +147,34 @@ func (t *Transition) Aim(f *fabric.Fabric, routes *fabric.Routes, urgent bool) {
 			t.touch(index, true)
 		}
 	}
+}
+
+// A newRow is a switch that is given another row, and the known blocks in which that differs.
+type newRow struct {
+	sw     fabric.NodeIndex
+	blocks []int
+}
+
+func (t *Transition) compare(f *fabric.Fabric, routes *fabric.Routes) (rows []newRow) {
+	for sw := range f.Switches() {
+		if int(sw) >= len(routes.LFT) || routes.LFT[sw] == nil {
+			continue
+		}
+		if tb, now := t.table(sw), routes.LFT[sw]; !tb.aimed || len(tb.row) != len(now) || &tb.row[0] != &now[0] {
+			rows = append(rows, newRow{sw: sw})
+		}
+	}
+	parallel.Jobs(len(rows), func() func(int) {
+		return func(i int) {
+			tb, now := &t.tables[rows[i].sw], routes.LFT[rows[i].sw]
+			for index := range min(len(tb.row), len(now)) / blockSize {
+				if tb.knows(index) && *tb.block(index) != *(*Ports)(now[index*blockSize:]) {
+					rows[i].blocks = append(rows[i].blocks, index)
+				}
+			}
+		}
+	})
+	return rows
 }
 
 func (t *Transition) add(sw fabric.NodeIndex, index int, held *Ports) *change {

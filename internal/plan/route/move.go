@@ -16,7 +16,7 @@ type move struct {
 
 // hasty is the number of entries above which a repair tries only some of the
 // links for each. With so many to place, a few choices even them out as well.
-const hasty = 8 << 10
+const hasty = 4 << 10
 
 // mend calls fix for each LID, on every core, and writes the moves that the menders collect.
 func (d *draft) mend(old *Plan, lids []int, seeds [][]int32, fix func(m *mender, lid int)) (moves []move) {

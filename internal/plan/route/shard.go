@@ -10,7 +10,7 @@ import (
 // shardsFor returns into how many shards to cut the work on some entries. That
 // depends on the work alone, so the number of cores changes no route.
 func shardsFor(entries int) int {
-	const entriesPerShard, most = 16 << 10, 32
+	const entriesPerShard, most = 3 << 10, 32
 	return min(1+entries/entriesPerShard, most)
 }
 

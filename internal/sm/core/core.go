@@ -62,6 +62,7 @@ type Actions struct {
 type News struct {
 	Rested, Up bool // all that could be done has been; for the first time in this term
 	Reloaded   bool
+	Broken     bool     // a link between switches has gone
 	Progress   Progress // its stage is empty if there is none
 }
 

@@ -162,6 +162,8 @@ func (t *term) Rested(first bool) {
 	}
 }
 
+func (t *term) Broken() { t.o.news.Broken = true }
+
 func (t *term) KeepLIDs(book *lid.Book) { t.o.LIDs.Keep(book) }
 
 func (t *term) KeepCabling(done func(error)) {

@@ -291,6 +291,7 @@ func (m *master) lose(c *discover.Changes) {
 		m.multicast.End(i)
 	}
 	if trunks {
+		m.Owner.Broken()
 		m.unicast.LinksChanged(true)
 		m.router.interrupt()
 		m.muted.linksLost()

@@ -54,6 +54,8 @@ type Owner interface {
 	Managers(ports []fabric.PortRef, heard func())
 	// Publish adds the managers to a snapshot, and posts it.
 	Publish(s *subnet.Snapshot)
+	// Broken says that a link between switches has gone.
+	Broken()
 	// Rested says that all that could be done has been. first marks the moment that the subnet is up.
 	Rested(first bool)
 	// KeepLIDs stores a book that is never edited again.

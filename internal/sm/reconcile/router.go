@@ -45,6 +45,7 @@ type router struct {
 	generation int   // counts the plans that have ended
 
 	due, running bool
+	copying      bool // the engine, for a fork
 	held         bool // the first plan is not to start yet
 	inUse        int  // switches that have been found with a table in use since the last plan
 	lifetime     uint8
@@ -101,7 +102,7 @@ func (rt *router) advance() {
 	if rt.unicast.Paused && rt.s.Prompt(smp.Activate.Priority) == 0 {
 		rt.unicast.Resume()
 	}
-	if rt.running {
+	if rt.running || rt.copying {
 		return
 	}
 	if rt.engine == nil || settings != rt.settings && !reflect.DeepEqual(settings.Routing, rt.options) {
@@ -150,6 +151,7 @@ func (rt *router) repair() {
 	}
 	rt.uneven = rt.uneven || rt.planned != nil && !adopts
 	rt.due, rt.running, rt.inUse = false, true, 0
+	rt.s.NoBackground = true // it would take cores from the repair
 	rt.Agenda.Beside(func() func() {
 		var routing *plan.Routing
 		var err error
@@ -159,7 +161,7 @@ func (rt *router) repair() {
 			routing, err = engine.Repair(f)
 		}
 		return func() {
-			rt.running = false
+			rt.running, rt.s.NoBackground = false, false
 			if rt.uneven { // counted from here, it ends after the repair's writes have begun
 				rt.quiet.Stop()
 				rt.quiet = rt.Agenda.After(quietPeriod, func() {})
@@ -188,14 +190,27 @@ func LiveRoutes(f *fabric.Fabric, rowOf func(sw fabric.NodeIndex, width int) []u
 	return live
 }
 
+// startFork has the engine copied by a job, since that takes tens of milliseconds on a large fabric.
 func (rt *router) startFork() {
-	rt.fork = rt.Agenda.Part()
-	o := &outcome{engine: rt.engine.Fork(rt.fork.Context()), fabric: rt.fabric, afresh: rt.afresh}
+	fork, engine := rt.Agenda.Part(), rt.engine
+	o := &outcome{fabric: rt.fabric, afresh: rt.afresh}
 	if o.afresh {
 		o.fabric = rt.admitted()
 	}
+	rt.fork, rt.copying, rt.rerouting, rt.afresh, rt.uneven = fork, true, rt.afresh, false, false
+	rt.Agenda.Beside(func() func() {
+		o.engine = engine.Fork(fork.Context())
+		return func() {
+			rt.copying = false
+			if rt.fork == fork {
+				rt.runFork(o)
+			}
+		}
+	})
+}
+
+func (rt *router) runFork(o *outcome) {
 	generation := rt.generation
-	rt.rerouting, rt.afresh, rt.uneven = rt.afresh, false, false
 	rt.fork.Beside(func() func() {
 		if o.afresh {
 			o.routing, o.err = o.engine.Route(o.fabric)
