@@ -14,7 +14,7 @@ import (
 const (
 	garbagePercent  = 20
 	smallHeap       = 16 << 20
-	mostRoomIfSmall = 6 << 20
+	mostRoomIfSmall = 4 << 20
 	// repairRoom keeps a collection from taking the cores in the middle of a repair.
 	repairRoom = 24 << 20
 )

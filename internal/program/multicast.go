@@ -366,7 +366,7 @@ func (m *Multicast) setStalled(sw fabric.NodeIndex, t *mft, stalled bool) {
 
 func (m *Multicast) pump(sw fabric.NodeIndex, t *mft) {
 	at := mftOf(sw)
-	m.extend(sw, t)
+	extended := m.extend(sw, t)
 	m.setStalled(sw, t, m.troubles.Failing(at) || m.s.Late(at.Port))
 	if m.troubles.backingOff(at) || (t.topFirst || t.exposed) && m.setTop(sw, t) {
 		return
@@ -379,6 +379,10 @@ func (m *Multicast) pump(sw fabric.NodeIndex, t *mft) {
 			m.write(b, t, c)
 		}
 	}
+	if !extended && len(t.queue) == 0 {
+		m.Wake(sw)
+		return
+	}
 	if len(t.pending) == 0 && !m.setTop(sw, t) {
 		m.troubles.clear(at)
 		m.setStalled(sw, t, m.s.Late(at.Port))
@@ -388,11 +392,16 @@ func (m *Multicast) pump(sw fabric.NodeIndex, t *mft) {
 	}
 }
 
-// extend reviews the blocks that a switch comes to need, and those that packets could then meet.
-func (m *Multicast) extend(sw fabric.NodeIndex, t *mft) {
+// extend reviews the blocks that a switch comes to need, and those that packets could then
+// meet. It reports whether that is all: those above the top can wait for room in the queue.
+func (m *Multicast) extend(sw fabric.NodeIndex, t *mft) (all bool) {
+	const hiddenAhead = 16
 	n := m.f.Nodes[sw]
 	extent := min(m.tables.extent(sw, n.Positions()), blocksTo(n.LastMLID()))
 	for ; m.planned && t.covered < extent; t.covered++ {
+		if len(t.queue) >= hiddenAhead && t.covered >= blocksTo(n.MulticastTop()) && !t.topFirst {
+			return false
+		}
 		for position := range n.Positions() {
 			b := mcast.Block{Switch: sw, Index: t.covered*n.Positions() + position}
 			if m.UseTop && n.HasMulticastTop() || m.tables.held(b) != nil || *m.tables.wanted(b) != *noExits {
@@ -400,6 +409,7 @@ func (m *Multicast) extend(sw fabric.NodeIndex, t *mft) {
 			}
 		}
 	}
+	return true
 }
 
 // write sends a block: while others have removals to make, only what its old and new content have in common.
@@ -431,7 +441,10 @@ func (m *Multicast) write(b mcast.Block, t *mft, c *mftChange) {
 		}
 	}
 	c.sent, c.sending, t.out = sent, true, t.out+1
-	smp.Set(m.s, op, next, func(table mftBlock, err error) {
+	var data [iba.SMPDataSize]byte
+	m.s.Do(iba.MethodSet, op, next.Append(data[:0]), func(reply []byte, err error) {
+		var table mftBlock
+		_ = table.Decode(reply) // it fits in an SMP, and is not looked at after an error
 		if t.gone {
 			return
 		}
@@ -442,8 +455,8 @@ func (m *Multicast) write(b mcast.Block, t *mft, c *mftChange) {
 			m.tables.confirm(b, next)
 		case err == nil:
 			c.sent = nil
-			m.tables.confirm(b, &table)
-			m.fail(b.Switch, t, m.s.Failure(iba.MethodSet, op, errOtherBlock), hidden)
+			m.tables.confirm(b, new(table))
+			m.fail(b.Switch, t, m.s.Failure(iba.MethodSet, mftOp(m.f, b, smp.Urgency{}), errOtherBlock), hidden)
 		default:
 			m.fail(b.Switch, t, err, hidden && rejected(err))
 		}

@@ -37,7 +37,7 @@ func (t *mftTables) held(b mcast.Block) *mftBlock { return t.confirmed[b.Switch]
 func (t *mftTables) confirm(b mcast.Block, table *mftBlock) {
 	row := t.confirmed[b.Switch]
 	if !t.private[b.Switch] {
-		row, t.private[b.Switch] = slices.Clone(row), true
+		row, t.private[b.Switch] = append(make(fabric.MFT, 0, max(len(row), len(t.planned[b.Switch]))), row...), true
 	}
 	if table != nil && *table == *noExits {
 		table = noExits
@@ -47,7 +47,10 @@ func (t *mftTables) confirm(b mcast.Block, table *mftBlock) {
 }
 
 func put(row fabric.MFT, index int, table *mftBlock) fabric.MFT {
-	row = append(row, make(fabric.MFT, max(index+1-len(row), 0))...)
+	if index >= cap(row) {
+		row = slices.Grow(row, 2*index+1-len(row))
+	}
+	row = row[:max(len(row), index+1)]
 	row[index] = table
 	return row
 }

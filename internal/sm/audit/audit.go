@@ -4,6 +4,8 @@
 package audit
 
 import (
+	"time"
+
 	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/discover"
 	"github.com/heddle-fabric/heddle/internal/fabric"
@@ -12,9 +14,10 @@ import (
 )
 
 const (
-	// budget is roughly how many table blocks, and how many ports, each sweep
-	// compares with what we believe. Large fabrics take more sweeps to cover.
+	// budget is roughly how many table blocks, and how many ports, are compared
+	// with what we believe in each Period. Large fabrics take longer to cover.
 	budget = 256
+	Period = 10 * time.Second
 	// A link that would not come up is tried again after 1 and 4 sweeps, since the
 	// cause may have been a burst of loss, and then every refusedRetry.
 	refusedRetry = 30
@@ -35,11 +38,12 @@ type Auditor struct {
 }
 
 // Sweep asks each switch for a change that no trap has reported, and calls done
-// when they have answered. It also tries the findings again, and audits its budget.
-func (a *Auditor) Sweep(u smp.Urgency, done func()) {
+// when they have answered. It also tries the findings again, and audits for
+// the time since the last sweep, up to a Period.
+func (a *Auditor) Sweep(u smp.Urgency, since time.Duration, done func()) {
 	a.Explorer.Sweep(u, func() {
 		a.retryFindings()
-		a.sample(u)
+		a.sample(int(budget*min(since, Period)/Period), u)
 		done()
 	})
 }
@@ -58,12 +62,12 @@ func (a *Auditor) retryFindings() {
 	}
 }
 
-func (a *Auditor) sample(u smp.Urgency) {
+func (a *Auditor) sample(count int, u smp.Urgency) {
 	var switches []fabric.NodeIndex
 	for sw := range a.Session.Fabric.Switches() {
 		switches = append(switches, sw)
 	}
-	for i := 0; i < budget && len(switches) > 0; i++ {
+	for i := 0; i < count && len(switches) > 0; i++ {
 		sw, turn, lap := switches[a.audited%len(switches)], a.audited/len(switches), i/len(switches)
 		a.Session.Later(u, func() { a.sampleSwitch(sw, turn, lap, u) })
 		a.audited++

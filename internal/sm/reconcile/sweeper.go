@@ -55,9 +55,12 @@ func (sw *sweeper) sweep(heavy bool, u smp.Urgency) {
 	if needsNeighbors(sw.Board.Settings()) && slices.ContainsFunc(sw.auditor.Explorer.Findings(), func(found fabric.Finding) bool { return found.Kind == fabric.SilentPort }) {
 		sw.Keys.Guess(func(guid iba.GUID, _ int) bool { return !sw.f.IsEndPort(sw.f.ByPortGUID(guid)) })
 	}
-	began := sw.Agenda.Now()
+	began, since := sw.Agenda.Now(), audit.Period
+	if u == smp.Routine {
+		since = sw.Board.Settings().SweepInterval
+	}
 	sw.sweeping++
-	sw.auditor.Sweep(u, func() {
+	sw.auditor.Sweep(u, since, func() {
 		sw.sweeping--
 		sw.Board.Update(func(s *subnet.Status) { s.Sweeps, s.LastSweep = s.Sweeps+1, sw.Agenda.Now().Sub(began) })
 	})
