@@ -15,7 +15,7 @@ import (
 type Options struct {
 	Window    int           // requests in flight at the start and after loss: 4
 	MaxWindow int           // what the window may grow to: 64
-	PerTarget int           // requests in flight to one device: 2
+	PerTarget int           // requests in flight to one device: 4
 	Timeout   time.Duration // of one try: 200 ms
 	Tries     int           // 4
 }
@@ -85,7 +85,7 @@ func New[T any](wire Wire[T], now time.Time, maxOpen int) *Pacer[T] {
 func (p *Pacer[T]) Configure(opts Options) {
 	opts.Window = cmp.Or(opts.Window, 4)
 	opts.MaxWindow = max(cmp.Or(opts.MaxWindow, 64), opts.Window)
-	opts.PerTarget = cmp.Or(opts.PerTarget, 2)
+	opts.PerTarget = cmp.Or(opts.PerTarget, 4)
 	opts.Timeout = cmp.Or(opts.Timeout, 200*time.Millisecond)
 	opts.Tries = cmp.Or(opts.Tries, 4)
 	if p.maxOpen > 0 {
@@ -180,6 +180,7 @@ func (p *Pacer[T]) Answered(c *Call[T], tid uint32) {
 		case send > c.pathFrom: // the device and the path work, so an earlier send was dropped
 			p.lost(c)
 		}
+		p.hasten(d)
 	}
 	p.Remove(c)
 	for p.inWindow.head != nil && p.window.overtaken(p.inWindow.head.serial, p.answered) {

@@ -93,6 +93,15 @@ func (p *Pacer[T]) setAside(c *Call[T]) {
 	p.watchQuickly(c, p.quickWait(c)-(p.now-c.sentAt))
 }
 
+// hasten gives the calls that a device has passed over their quick try after one more round trip.
+func (p *Pacer[T]) hasten(d *device[T]) {
+	for _, c := range d.out {
+		if c.serial < d.newest && c.sends == c.pathFrom+1 && !c.misdirected && (c.heapAt == 0 || c.due > p.now+p.window.roundTrip) {
+			p.watchQuickly(c, p.window.roundTrip)
+		}
+	}
+}
+
 // watch has a call looked at after a wait.
 func (p *Pacer[T]) watch(c *Call[T], wait time.Duration) {
 	p.unwatch(c)
@@ -102,7 +111,7 @@ func (p *Pacer[T]) watch(c *Call[T], wait time.Duration) {
 
 func (p *Pacer[T]) watchQuickly(c *Call[T], wait time.Duration) {
 	left := c.Timeout - (p.now - c.sentAt)
-	if c.Tries == 1 || c.looks >= quickLooks || c.expired > 0 {
+	if c.Tries == 1 || c.Timeout > p.opts.Timeout || c.looks >= quickLooks || c.expired > 0 {
 		wait = left
 	}
 	p.watch(c, min(wait, left))
@@ -121,11 +130,18 @@ func (p *Pacer[T]) look(c *Call[T]) {
 		c.looks = quickLooks
 		p.suspect(c)
 		p.watchQuickly(c, 0)
-	case p.resend(c):
+	case p.resendLost(c):
 		c.looks = 1
 		p.wire.Overdue(c)
 		p.watchQuickly(c, p.quickWait(c))
 	}
+}
+
+func (p *Pacer[T]) resendLost(c *Call[T]) bool {
+	if c.device != nil && c.device.newest > c.serial {
+		p.window.lost(c.first, p.serial)
+	}
+	return p.resend(c)
 }
 
 func (p *Pacer[T]) suspect(c *Call[T]) {

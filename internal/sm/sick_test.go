@@ -129,7 +129,7 @@ func TestASickDeviceDelaysNothingUnrelated(t *testing.T) {
 	for name, c := range map[string]struct {
 		configure func(*testing.T, *sm.Config)
 		sicken    func(ward)
-		// shared says that the task runs together with the repair of a whole switch, on one wire and in the same table blocks.
+		// shared says that a repair goes over the wire together with that of a whole switch, which has five times its writes.
 		shared bool
 	}{
 		"a sweep waits for a silent switch": {sicken: func(w ward) {
@@ -183,7 +183,7 @@ func TestASickDeviceDelaysNothingUnrelated(t *testing.T) {
 					c.sicken(w)
 					took := task(w)
 					w.t.Logf("it took %v, and %v on a healthy fabric", took, healthy[kind])
-					if took > 2*healthy[kind] && !c.shared || took > 4*healthy[kind] {
+					if took > 2*healthy[kind] && !(c.shared && kind == "repair") || took > 4*healthy[kind] {
 						w.t.Fail()
 					}
 				})

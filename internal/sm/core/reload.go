@@ -18,6 +18,8 @@ const (
 	configurationAlarm = "configuration"
 	// fileCheck is how often the files are looked at where sweeps are off.
 	fileCheck = 10 * time.Second
+	// smpsPerDevice is the limit of NVIDIA's SM, and so one that firmware has been run with.
+	smpsPerDevice = 2
 	// unlimitedSMPs stands in for a max_wire_smps of 0.
 	unlimitedSMPs = 1024
 )
@@ -56,7 +58,7 @@ func (r *reloader) begin() {
 
 // paceOf is how fast the options let SMPs be sent.
 func paceOf(o *config.Options) pace.Options {
-	p := pace.Options{Timeout: o.TransactionTimeout, Tries: o.TransactionRetries + 1}
+	p := pace.Options{Timeout: o.TransactionTimeout, Tries: o.TransactionRetries + 1, PerTarget: smpsPerDevice}
 	switch {
 	case o.IsSet(&o.MaxWireSMPs) && o.MaxWireSMPs == 0:
 		p.MaxWindow = unlimitedSMPs
