@@ -21,12 +21,10 @@ import (
 )
 
 func operatorCommands() []*cobra.Command {
-	return []*cobra.Command{
+	return append([]*cobra.Command{
 		statusCommand(), doctorCommand(), nodesCommand(), portsCommand(), pathCommand(), balanceCommand(), topologyCommand(),
 		groupsCommand(), partitionsCommand(), countersCommand(), eventsCommand(),
-		drainCommand(), undrainCommand(), resweepCommand(), rotateKeysCommand(),
-		setCommand(), configCommand(), injectCommand(),
-	}
+	}, controlCommands()...)
 }
 
 // Commands returns the tree of commands, for writing the manual.

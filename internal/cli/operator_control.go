@@ -17,6 +17,10 @@ import (
 	"github.com/heddle-fabric/heddle/internal/inspect"
 )
 
+func controlCommands() []*cobra.Command {
+	return []*cobra.Command{drainCommand(), undrainCommand(), resweepCommand(), rotateKeysCommand(), setCommand(), configCommand(), injectCommand()}
+}
+
 // do makes a change that has nothing to report.
 func (s *session) do(path string, body any) error {
 	answer, err := post[json.RawMessage](s, path, body)

@@ -29,6 +29,9 @@ type sma struct {
 	boots   int
 }
 
+// takes is how long the agent needs for a request.
+func (a *sma) takes(*iba.Header) time.Duration { return a.service }
+
 // SetConduct decides how a node treats the SMPs of one attribute.
 func (n *Network) SetConduct(node fabric.NodeIndex, attribute iba.AttributeID, conduct Conduct) {
 	n.editDevice(node, func(d *device) {
@@ -52,7 +55,7 @@ func (n *Network) serveSlowly(in *port, f *flight, h iba.Header) {
 		n.lose(f)
 		return
 	}
-	wait := max(a.idleAt.Sub(n.now), 0) + a.service
+	wait := max(a.idleAt.Sub(n.now), 0) + a.takes(&h)
 	a.idleAt, a.waiting = n.now.Add(wait), a.waiting+1
 	f, boots := f.clone(), a.boots
 	n.after(wait, func() {

@@ -61,7 +61,7 @@ func (n *Network) serveSMP(in *port, f *flight, h *iba.Header) {
 		n.lose(f)
 	case h.Method == iba.MethodTrapRepress: // it takes no buffer, as it has no reply by which a sender could pace it
 		n.execute(in, f, h)
-	case d.sma.service > 0:
+	case d.sma.takes(h) > 0:
 		n.serveSlowly(in, f, *h)
 	case n.enqueue(in, f, agentTime):
 		n.execute(in, f, h)
@@ -122,8 +122,6 @@ func (r *request) serve() iba.Status {
 		return r.switchInfo()
 	case attr == iba.AttrPortInfo:
 		return r.portInfo()
-	case attr == iba.AttrMellanoxPortInfo:
-		return r.mellanoxPortInfo()
 	case attr == iba.AttrPKeyTable:
 		return r.pKeyTable()
 	case attr == iba.AttrGUIDInfo:
@@ -140,7 +138,7 @@ func (r *request) serve() iba.Status {
 		*r.data = iba.Describe(r.device.description).Bytes
 		return 0
 	}
-	return iba.StatusUnsupportedAttribute
+	return r.optionalAttribute()
 }
 
 func (r *request) hasMKey() bool { return r.end.info.MKey == 0 || r.mKey == r.end.info.MKey }

@@ -28,6 +28,10 @@ type Preview struct {
 	PKeys       []string `json:"changed_pkey_tables"`
 	Settings    []string `json:"changed_port_settings"`
 	QoS         []string `json:"changed_qos_tables"`
+
+	// Fabric and Live are the subnet and its routes as they were found, and Planned those that would replace them.
+	Fabric        *fabric.Fabric `json:"-"`
+	Live, Planned *fabric.Routes `json:"-"`
 }
 
 // A rehearsal answers each Set in place of its device, as if it had been taken.
@@ -75,6 +79,7 @@ func (r *Reconciler) Preview() (*Preview, error) {
 		return nil, m.router.err
 	}
 	p := &Preview{Managers: []string{}, Findings: []string{}, MovedLIDs: []string{}, PKeys: []string{}, Settings: []string{}, QoS: []string{}}
+	p.Fabric, p.Live, p.Planned = m.rehearsal.before, m.router.live, m.router.planned.Routes
 	m.rehearsal.comparePorts(p)
 	m.rehearsal.compareTables(p)
 	m.rehearsal.compareRoutes(p, m.router.live, m.router.planned.Routes)
