@@ -1,15 +1,12 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"fmt"
 	"net/http"
 	"sync"
 	"time"
-
-	systemd "github.com/coreos/go-systemd/v22/daemon"
 
 	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/api"
@@ -22,12 +19,9 @@ import (
 const (
 	// simulatedPoll keeps the web page lively, where polling costs no real fabric anything.
 	simulatedPoll = 5 * time.Second
-	// readyPatience is how long a manager without a link or a subnet holds up the boot.
-	readyPatience = 30 * time.Second
 )
 
-// serveOperators runs the performance manager, the API and systemd's watchdog
-// until ctx ends. None of them can stop the manager.
+// serveOperators runs the performance manager and the API until ctx ends. Neither can stop the manager.
 func (d *daemon) serveOperators(ctx context.Context, manager *sm.Manager) {
 	o := &d.settings.Options
 	if o.Once {
@@ -46,7 +40,6 @@ func (d *daemon) serveOperators(ctx context.Context, manager *sm.Manager) {
 		d.warnUnless("the commands cannot reach this manager", d.serveLocally(ctx, handler, manager.Status().GUID))
 	})
 	running.Go(func() { d.warnUnless("the API is not served over TCP", d.serveTCP(ctx, handler)) })
-	running.Go(func() { reportToSystemd(ctx, manager) })
 	monitor.Run(ctx)
 	running.Wait()
 }
@@ -119,32 +112,4 @@ func checkOperatorOptions(o *config.Options) error {
 		_, err = cabling.Load(o.CablingPlan)
 	}
 	return err
-}
-
-// reportToSystemd says when the manager has found its role, and then for as long as its loop answers, that it lives.
-func reportToSystemd(ctx context.Context, manager *sm.Manager) {
-	notify := func(state string) bool {
-		sent, _ := systemd.SdNotify(false, state)
-		return sent
-	}
-	if !notify("STATUS=starting") {
-		return
-	}
-	defer notify(systemd.SdNotifyStopping)
-	watchdog, _ := systemd.SdWatchdogEnabled(false)
-	pace := 20 * time.Millisecond
-	for started, ready := time.Now(), false; ; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(pace):
-		}
-		status := manager.Status()
-		if !ready && (status.Up || status.State == iba.SMStandby || status.State == iba.SMNotActive || time.Since(started) > readyPatience) {
-			ready, pace = true, cmp.Or(min(watchdog/4, readyPatience), readyPatience)
-			notify(fmt.Sprintf("%s\nSTATUS=%v", systemd.SdNotifyReady, status.State))
-		} else if ready && manager.Ping(ctx) == nil {
-			notify(fmt.Sprintf("%s\nSTATUS=%v", systemd.SdNotifyWatchdog, status.State))
-		}
-	}
 }

@@ -83,6 +83,7 @@ type daemon struct {
 	log      *slog.Logger
 	events   *event.Journal
 	network  *sim.Network // nil unless it is simulated
+	notifier notifier
 	helpers  sync.WaitGroup
 }
 
@@ -118,6 +119,7 @@ func manage(cmd *cobra.Command, source *config.Source, parent *parent) (err erro
 	defer d.helpers.Wait()
 	defer stop()
 	defer time.AfterFunc(backgroundPatience, func() { parent.report(nil) }).Stop()
+	d.helpers.Go(func() { d.notifier.run(ctx) })
 	port, err := d.openPort(ctx)
 	if err != nil {
 		if ctx.Err() != nil {
@@ -222,6 +224,7 @@ func (d *daemon) run(ctx context.Context, port mad.Port, signals <-chan os.Signa
 			}
 		},
 	})
+	d.notifier.manager.Store(manager)
 	serving, stop := context.WithCancel(ctx)
 	var servers sync.WaitGroup
 	servers.Go(func() { d.obey(serving, signals, manager) })
