@@ -12,10 +12,11 @@ import (
 
 // A Diagnosis is what is wrong with the fabric.
 type Diagnosis struct {
-	Findings []doctor.Finding `json:"findings" doc:"The worst first"`
-	Total    int              `json:"total" doc:"Of findings, including those past the limit"`
-	Advice   []doctor.Finding `json:"advice"`
-	PolledAt time.Time        `json:"polled_at,omitzero" required:"false" doc:"When the counters that it rests on were read"`
+	Findings   []doctor.Finding `json:"findings" doc:"The worst first"`
+	Total      int              `json:"total" doc:"Of findings, including those past the limit"`
+	Advice     []doctor.Finding `json:"advice"`
+	PolledAt   time.Time        `json:"polled_at,omitzero" required:"false" doc:"When the counters that it rests on were read"`
+	TablesRead time.Time        `json:"tables_read_at,omitzero" required:"false" doc:"When an observer read the tables that it rests on"`
 }
 
 func (s *server) doctorRoutes() {
@@ -30,16 +31,24 @@ func (s *server) doctorRoutes() {
 	})
 }
 
+// Diagnose returns what GET findings would, without a limit.
+func Diagnose(cfg Config) Diagnosis { return newServer(cfg).diagnose() }
+
 func (s *server) diagnose() Diagnosis {
-	status := s.Manager.Status()
+	status := s.source.Status()
 	diagnosis := Diagnosis{Findings: doctor.Manager(status), Advice: []doctor.Finding{}, PolledAt: s.Monitor.Stats().Finished}
+	if s.Observer != nil {
+		diagnosis.Findings, diagnosis.TablesRead = doctor.Observer(status), s.source.Observation().TablesRead
+	}
 	if v, err := s.view(); err == nil && status.Up {
 		plan, err := s.plan.load(v.Settings.CablingPlan)
 		if err != nil {
 			diagnosis.Findings = append(diagnosis.Findings, doctor.UnreadablePlan(err))
 		}
-		diagnosis.Findings = append(diagnosis.Findings, doctor.Examine(doctor.Patient{View: v, Refusals: s.Manager.SA().Refusals(), Plan: plan})...)
-		diagnosis.Advice = doctor.Advise(v.Settings, s.Manager.Standbys())
+		diagnosis.Findings = append(diagnosis.Findings, doctor.Examine(doctor.Patient{View: v, Refusals: s.source.refusals(), Plan: plan})...)
+		if s.Observer == nil {
+			diagnosis.Advice = doctor.Advise(v.Settings, status.Standbys)
+		}
 	}
 	doctor.Rank(diagnosis.Findings)
 	diagnosis.Total = len(diagnosis.Findings)

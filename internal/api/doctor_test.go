@@ -43,12 +43,13 @@ func named(findings []doctor.Finding) string {
 	return strings.Join(lines, "; ")
 }
 
-func TestPlantedFaultsAreNamedAtTheirPort(t *testing.T) {
+// plantedFaults are by what named makes of their findings.
+func plantedFaults() map[string]func(*rig) {
 	console := func(commands ...string) func(*rig) {
 		return func(r *rig) { r.inject(commands...) }
 	}
 	const cut, mend = "Unlink leaf2[5]", "ReLink leaf2[5]"
-	for want, plant := range map[string]func(*rig){
+	return map[string]func(*rig){
 		"link_errors leaf2 port 5, spine0 port 3":        console("Rate leaf2[5] SymbolErrorCounter 200"),
 		"link_errors H-9 port 1, leaf2 port 2":           console("Rate H-9[1] PortRcvErrors 20"),
 		"discards leaf3 port 1, H-12 port 1":             console("Rate leaf3[1] PortXmitDiscards 300"),
@@ -72,7 +73,11 @@ func TestPlantedFaultsAreNamedAtTheirPort(t *testing.T) {
 			r.SetCounter(r.Port("leaf6:3"), iba.SymbolErrorCounter, 1<<20)
 		},
 		"join_refused H-9 port 1": func(r *rig) { r.join("H-9", "ff12:401b:ffff::7") },
-	} {
+	}
+}
+
+func TestPlantedFaultsAreNamedAtTheirPort(t *testing.T) {
+	for want, plant := range plantedFaults() {
 		t.Run(want, func(t *testing.T) {
 			run(t, "fattree2:8", func(t *testing.T, r *rig) {
 				r.findings()

@@ -22,10 +22,11 @@ func (s *server) groupRoutes() {
 func groupKey(g sa.Group) uint64 { return uint64(g.MLID)<<48 | uint64(g.MGID.GUID())&(1<<48-1) }
 
 func (s *server) listGroups(_ context.Context, in *Paging) (page Page[inspect.Group], err error) {
-	if _, err := s.routedView(); err != nil {
+	v, err := s.routedView()
+	if err != nil {
 		return page, err
 	}
-	groups := s.Manager.SA().Groups()
+	groups := s.source.groups(v)
 	slices.SortFunc(groups, func(a, b sa.Group) int { return cmp.Compare(groupKey(a), groupKey(b)) })
 	return paginate(*in, slices.Values(groups), groupKey, func(g sa.Group) (inspect.Group, bool) { return inspect.DescribeGroup(&g), true }), nil
 }
@@ -38,7 +39,7 @@ func (s *server) listGroupMembers(_ context.Context, in *struct {
 	if err != nil {
 		return page, err
 	}
-	groups := s.Manager.SA().Groups()
+	groups := s.source.groups(v)
 	i := slices.IndexFunc(groups, func(g sa.Group) bool { return g.MGID == in.MGID })
 	if i < 0 {
 		return page, huma.Error404NotFound(fmt.Sprintf("there is no group %v", in.MGID))

@@ -20,9 +20,14 @@ func (s *server) serveMetrics(w http.ResponseWriter, r *http.Request) {
 	defer e.Close()
 
 	status := s.status()
-	s.writeManagerMetrics(e, &status)
-	// Only the master speaks of the fabric, so that sums over managers are right.
-	if v, err := s.view(); err == nil && status.Up {
+	s.writeCommonMetrics(e, &status)
+	if status.Watching != nil {
+		writeObserverMetrics(e, &status)
+	} else {
+		s.writeManagerMetrics(e, &status)
+	}
+	// Of the managers only the master speaks of the fabric, so that sums over them are right.
+	if v, err := s.view(); err == nil && (status.Up || status.isWatching()) {
 		s.writeFabricMetrics(e, &status)
 		if ports != "none" {
 			writePortMetrics(e, v, ports == "switch")
@@ -30,9 +35,26 @@ func (s *server) serveMetrics(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
+func (status *Status) isWatching() bool {
+	return status.Watching != nil && status.Watching.Ready && !status.CutOff
+}
+
+func writeObserverMetrics(e *promtext.Writer, status *Status) {
+	w := status.Watching
+	e.Single("watching", "gauge", "1 on an observer that has read the fabric, and can reach it.", promtext.OneIf(status.isWatching()))
+	e.Single("watch_mads_total", "counter", "MADs that the observer has sent.", float64(w.MADs))
+	e.Single("watch_round_seconds", "gauge", "The time in which every link is read once.", w.Round)
+	if !status.isWatching() {
+		return
+	}
+	e.Single("watch_tables_timestamp_seconds", "gauge", "When the latest reading of the tables began.", float64(w.TablesRead.Unix()))
+	e.Single("max_link_load", "gauge", "The most pairs of hosts whose routes share a link.", float64(w.MaxLoad))
+	if w.SAResponse > 0 {
+		e.Single("sa_response_seconds", "gauge", "The time that the SA took over a path.", w.SAResponse)
+	}
+}
+
 func (s *server) writeManagerMetrics(e *promtext.Writer, status *Status) {
-	e.Family("build_info", "gauge", "The version of heddle.")
-	e.Sample(promtext.Label("version", status.Version), 1)
 	e.Family("sm_state", "gauge", "1 for the state that the manager is in.")
 	for state := range iba.SMMaster + 1 {
 		e.Sample(promtext.Label("state", stateName(state)), promtext.OneIf(stateName(state) == status.State))
@@ -43,14 +65,19 @@ func (s *server) writeManagerMetrics(e *promtext.Writer, status *Status) {
 	e.Single("last_repair_duration_seconds", "gauge", "The time that the latest repair took.", status.LastRepair)
 	e.Single("traps_total", "counter", "Traps received.", float64(status.Traps))
 	e.Single("routing_setbacks_total", "counter", "Repairs and plans that failed, or did not pass verification.", float64(s.Manager.Status().Setbacks))
+	s.writeSAMetrics(e)
+}
+
+func (s *server) writeCommonMetrics(e *promtext.Writer, status *Status) {
+	e.Family("build_info", "gauge", "The version of heddle.")
+	e.Sample(promtext.Label("version", status.Version), 1)
 	if s.Logs != nil {
 		e.Single("log_lines_dropped_total", "counter", "Log lines that a destination was too slow for.", float64(s.Logs.Dropped()))
 	}
-	smps := s.Manager.Status().SMPs
+	smps := s.source.Status().SMPs
 	e.Single("smps_total", "counter", "Subnet management packets sent, with repeats.", float64(smps.Sent))
 	e.Single("smp_retries_total", "counter", "Subnet management packets repeated.", float64(smps.Retries))
 	e.Single("smp_failures_total", "counter", "Subnet management requests that got no answer.", float64(smps.Failed))
-	s.writeSAMetrics(e)
 
 	memory := []metrics.Sample{{Name: "/memory/classes/total:bytes"}, {Name: "/memory/classes/heap/released:bytes"}}
 	metrics.Read(memory)
@@ -72,8 +99,10 @@ func (s *server) writeFabricMetrics(e *promtext.Writer, status *Status) {
 	e.Single("links", "gauge", "Cables with a link.", float64(status.Links))
 	e.Single("drains", "gauge", "Drained links and switches.", float64(status.Drains))
 	e.Single("other_managers", "gauge", "Other subnet managers.", float64(len(status.Managers)))
-	e.Family("routing_info", "gauge", "The routing engine that runs.")
-	e.Sample(promtext.Label("engine", status.Engine), 1)
+	if status.Engine != "" {
+		e.Family("routing_info", "gauge", "The routing engine that runs.")
+		e.Sample(promtext.Label("engine", status.Engine), 1)
+	}
 	e.Single("polls_total", "counter", "Polls of all ports' counters.", float64(status.Polls))
 	if options := s.Monitor.Options(); options.PerfMgrPoll && status.Polls > 0 {
 		e.Single("poll_interval_seconds", "gauge", "The time between polls.", options.PerfMgrSweepTime.Seconds())

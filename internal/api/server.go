@@ -26,6 +26,7 @@ import (
 	"github.com/heddle-fabric/heddle/internal/sim"
 	"github.com/heddle-fabric/heddle/internal/sm"
 	"github.com/heddle-fabric/heddle/internal/subnet"
+	"github.com/heddle-fabric/heddle/internal/watch"
 	"github.com/heddle-fabric/heddle/internal/web"
 )
 
@@ -37,7 +38,9 @@ const (
 
 // Config is what the API shows and controls.
 type Config struct {
+	// Either Manager or Observer is set.
 	Manager   *sm.Manager
+	Observer  *watch.Observer
 	Monitor   *perf.Monitor
 	Events    *event.Journal
 	Log       *slog.Logger
@@ -48,6 +51,7 @@ type Config struct {
 
 type server struct {
 	Config
+	source  source
 	api     huma.API
 	plan    planCache
 	started time.Time
@@ -55,12 +59,19 @@ type server struct {
 
 // NewHandler returns the API. It costs nothing until the first request.
 func NewHandler(cfg Config) http.Handler {
-	routes := sync.OnceValue((&server{Config: cfg, started: time.Now()}).routes)
+	s := newServer(cfg)
+	routes := sync.OnceValue(s.routes)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		w.Header().Set("Cache-Control", "no-store")
-		routes().ServeHTTP(w, r)
+		if !s.refusesChange(w, r) {
+			routes().ServeHTTP(w, r)
+		}
 	})
+}
+
+func newServer(cfg Config) *server {
+	return &server{Config: cfg, source: sourceOf(cfg), started: time.Now()}
 }
 
 func (s *server) routes() *http.ServeMux {
@@ -78,10 +89,14 @@ func (s *server) routes() *http.ServeMux {
 	s.counterRoutes()
 	s.doctorRoutes()
 	s.eventRoutes()
-	s.controlRoutes()
 	s.partitionRoutes()
 	s.groupRoutes()
-	s.ufmRoutes()
+	if s.Observer != nil {
+		s.observerRoutes()
+	} else {
+		s.controlRoutes()
+		s.ufmRoutes()
+	}
 	if s.Simulator != nil {
 		s.simulatorRoutes()
 	}
@@ -155,11 +170,11 @@ func (s *server) audit(ctx context.Context, what string, request any, err error)
 
 // view returns the subnet as last read, also on a standby.
 func (s *server) view() (inspect.View, error) {
-	snapshot := s.Manager.Snapshot()
+	observation, snapshot := s.source.Observation(), s.source.Snapshot()
 	if snapshot == nil {
 		return inspect.View{}, huma.Error503ServiceUnavailable("the manager has not read the fabric yet; see heddle status")
 	}
-	return inspect.View{Snapshot: snapshot, Changes: s.Manager.Changes(), Losses: s.Manager.Losses(), Monitor: s.Monitor}, nil
+	return inspect.View{Snapshot: snapshot, Changes: s.source.Changes(), Losses: s.source.Status().Losses, Monitor: s.Monitor, Observation: observation}, nil
 }
 
 // routedView is view for the questions that need routes or partitions.

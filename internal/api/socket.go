@@ -22,6 +22,9 @@ import (
 // systemSocketDir holds the sockets of the managers that root runs on real ports.
 const systemSocketDir = "/run/heddle"
 
+// watchSocket is that of heddle-watch.service, whose user can write nowhere else in /run.
+const watchSocket = "/run/heddle-watch/api.sock"
+
 func userSocketDir() string { return filepath.Join(os.TempDir(), "heddle-"+strconv.Itoa(os.Geteuid())) }
 
 // socketSuffix tells apart managers with different state, which may well have equal GUIDs on simulators.
@@ -102,12 +105,14 @@ func ListenUnix(path string) (*Listener, error) {
 	return &Listener{URL: path, socket: netutil.LimitListener(socket, maxConnections)}, nil
 }
 
-func isAbandoned(path string) bool {
+func isAbandoned(path string) bool { return errors.Is(dial(path), syscall.ECONNREFUSED) }
+
+func dial(path string) error {
 	conn, err := net.Dial("unix", path)
 	if err == nil {
 		conn.Close()
 	}
-	return errors.Is(err, syscall.ECONNREFUSED)
+	return err
 }
 
 // Sockets lists the sockets of this user's managers on a port, or with 0 on any.
@@ -125,6 +130,9 @@ func Sockets(port iba.GUID) []string {
 				live = append(live, path)
 			}
 		}
+	}
+	if port == 0 && os.Getenv("OSM_CACHE_DIR") == "" && dial(watchSocket) == nil {
+		live = append(live, watchSocket)
 	}
 	return live
 }

@@ -13,6 +13,9 @@ import (
 	"github.com/heddle-fabric/heddle/internal/textfile"
 )
 
+// StateWatching is the State of an observer.
+const StateWatching = "watching"
+
 // Status says what a manager is doing.
 type Status struct {
 	Version   string    `json:"version"`
@@ -26,6 +29,7 @@ type Status struct {
 	Priority  uint8     `json:"priority"`
 	Sweeping  bool      `json:"sweeping"`
 	Alarms    []string  `json:"alarms,omitempty"`
+	Watching  *Watching `json:"watching,omitempty" doc:"Only from heddle watch"`
 
 	Generation uint64        `json:"generation" doc:"Rises whenever the manager's picture of the subnet may have changed"`
 	Hosts      int           `json:"hosts" doc:"End ports other than switches and aggregation nodes"`
@@ -64,7 +68,7 @@ func (s *server) statusRoutes() {
 func stateName(state iba.SMState) string { return strings.ToLower(state.String()) }
 
 func (s *server) status() Status {
-	m, polls := s.Manager.Status(), s.Monitor.Stats()
+	m, polls := s.source.Status(), s.Monitor.Stats()
 	_, cutOff := m.Alarms["local_port"]
 	status := Status{
 		Version: s.Version, GUID: m.GUID, State: stateName(m.State), Since: m.Since, Started: s.started,
@@ -75,13 +79,16 @@ func (s *server) status() Status {
 	for _, kind := range slices.Sorted(maps.Keys(m.Alarms)) {
 		status.Alarms = append(status.Alarms, textfile.Printable(m.Alarms[kind]))
 	}
-	for _, c := range s.Manager.Changes() {
+	for _, c := range s.source.Changes() {
 		if c.IsDrain() && !c.Removed {
 			status.Drains++
 		}
 	}
-	if snapshot := s.Manager.Snapshot(); snapshot != nil {
-		status.describe(snapshot, s.Manager.Standbys())
+	if snapshot := s.source.Snapshot(); snapshot != nil {
+		status.describe(snapshot, m.Standbys)
+	}
+	if observation := s.source.Observation(); observation != nil {
+		status.State, status.Up, status.Watching = StateWatching, false, watchingOf(observation, m.Up)
 	}
 	return status
 }

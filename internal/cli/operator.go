@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -82,6 +83,9 @@ func findManager(ctx context.Context, name string) (*api.Client, error) {
 		return api.NewClient(name, os.Getenv("HEDDLE_TOKEN"))
 	}
 	sockets := api.Sockets(guid)
+	if len(sockets) > 1 {
+		sockets = withoutObservers(ctx, sockets)
+	}
 	switch {
 	case len(sockets) == 1:
 		return api.NewClient(sockets[0], "")
@@ -100,14 +104,30 @@ func noManager(port iba.GUID) error {
 	return errors.New("this user runs no manager; only root can ask one that root runs. To try heddle: heddle sm --simulate fattree:648")
 }
 
-func describeManagers(ctx context.Context, sockets []string) string {
-	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+// withoutObservers keeps heddle watch from coming between a manager and its scripts.
+func withoutObservers(ctx context.Context, sockets []string) []string {
+	managers := slices.DeleteFunc(slices.Clone(sockets), func(socket string) bool { return statusAt(ctx, socket).Watching != nil })
+	if len(managers) == 0 {
+		return sockets
+	}
+	return managers
+}
+
+// statusAt is zero if nothing answers soon.
+func statusAt(ctx context.Context, socket string) (status api.Status) {
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
+	if client, err := api.NewClient(socket, ""); err == nil {
+		_ = client.Call(ctx, http.MethodGet, "status", nil, nil, &status)
+	}
+	return status
+}
+
+func describeManagers(ctx context.Context, sockets []string) string {
 	var text strings.Builder
 	for _, socket := range sockets {
 		fmt.Fprintf(&text, "\n  %s", socket)
-		var status api.Status
-		if client, err := api.NewClient(socket, ""); err == nil && client.Call(ctx, http.MethodGet, "status", nil, nil, &status) == nil {
+		if status := statusAt(ctx, socket); status.State != "" {
 			fmt.Fprintf(&text, " (%s, %d hosts)", status.State, status.Hosts)
 		}
 	}

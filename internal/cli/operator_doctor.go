@@ -37,14 +37,19 @@ func doctorCommand() *cobra.Command {
 		if err == nil && *plan != "" {
 			err = compareCabling(s, *plan, &diagnosis)
 		}
-		if err == nil {
-			err = s.show(diagnosis, func(t *table) { printDiagnosis(t, &diagnosis, *all) })
+		if err != nil {
+			return err
 		}
-		if err == nil && slices.ContainsFunc(diagnosis.Findings, func(f doctor.Finding) bool { return f.Severity != doctor.Notice }) {
-			return exitFault
-		}
-		return err
+		return s.showDiagnosis(diagnosis, *all)
 	})
+}
+
+func (s *session) showDiagnosis(diagnosis api.Diagnosis, all bool) error {
+	err := s.show(diagnosis, func(t *table) { printDiagnosis(t, &diagnosis, all) })
+	if err == nil && slices.ContainsFunc(diagnosis.Findings, func(f doctor.Finding) bool { return f.Severity != doctor.Notice }) {
+		return exitFault
+	}
+	return err
 }
 
 // compareCabling works on this side, so that the manager never opens a file that a client names.
@@ -94,11 +99,17 @@ func printDiagnosis(t *table, d *api.Diagnosis, all bool) {
 			leftOut++
 			continue
 		}
+		if !all && f.Kind != string(inspect.CreditLoop) && len(f.List) > findingsPerKind+1 {
+			f.List = append(f.List[:findingsPerKind:findingsPerKind], fmt.Sprintf("and %d more, which --all shows", len(f.List)-findingsPerKind))
+		}
 		printFinding(t, f)
 	}
 	counters := "no counters have been read"
 	if !d.PolledAt.IsZero() {
 		counters = "counters were read " + ago(d.PolledAt)
+	}
+	if !d.TablesRead.IsZero() {
+		counters += "; tables were read " + ago(d.TablesRead)
 	}
 	switch {
 	case d.Total == 0:
@@ -120,7 +131,11 @@ func printFinding(t *table, f doctor.Finding) {
 	} else if f.Place != nil {
 		t.line("  Where:  %v", withPosition(f.Place))
 	}
-	t.line("  Seen:   %s\n  Do:     %s\n", f.Evidence, f.Remedy)
+	t.line("  Seen:   %s", f.Evidence)
+	for _, item := range f.List {
+		t.line("          %s", item)
+	}
+	t.line("  Do:     %s\n", f.Remedy)
 }
 
 func withPosition(place *inspect.Place) string {

@@ -16,10 +16,8 @@ import (
 	"github.com/heddle-fabric/heddle/internal/sm"
 )
 
-const (
-	// simulatedPoll keeps the web page lively, where polling costs no real fabric anything.
-	simulatedPoll = 5 * time.Second
-)
+// simulatedPoll keeps the web page lively, where polling costs no real fabric anything.
+const simulatedPoll = 5 * time.Second
 
 // serveOperators runs the performance manager and the API until ctx ends. Neither can stop the manager.
 func (d *daemon) serveOperators(ctx context.Context, manager *sm.Manager) {
@@ -36,11 +34,16 @@ func (d *daemon) serveOperators(ctx context.Context, manager *sm.Manager) {
 		Manager: manager, Monitor: monitor, Events: d.events, Log: d.log, Logs: d.logs, Simulator: d.network, Version: version(),
 	})
 	var running sync.WaitGroup
-	running.Go(func() {
-		d.warnUnless("the commands cannot reach this manager", d.serveLocally(ctx, handler, manager.Status().GUID))
-	})
+	running.Go(func() { monitor.Run(ctx) })
+	d.serve(ctx, handler, manager.Status().GUID)
+	running.Wait()
+}
+
+// serve answers on the socket and over TCP until ctx ends.
+func (d *daemon) serve(ctx context.Context, handler http.Handler, port iba.GUID) {
+	var running sync.WaitGroup
+	running.Go(func() { d.warnUnless("the commands cannot reach this manager", d.serveLocally(ctx, handler, port)) })
 	running.Go(func() { d.warnUnless("the API is not served over TCP", d.serveTCP(ctx, handler)) })
-	monitor.Run(ctx)
 	running.Wait()
 }
 

@@ -46,13 +46,13 @@ func versionCommand() *cobra.Command {
 func statusCommand() *cobra.Command {
 	return asking(&cobra.Command{
 		Use: "status", Short: "Say what the manager is doing", Args: cobra.NoArgs,
-		Long: "Say what the manager is doing. The exit status is 1 unless it has the subnet up or is a standby.",
+		Long: "Say what the manager is doing. The exit status is 1 unless it has the subnet up, is a standby, or watches.",
 	}, func(s *session, _ []string) error {
 		status, err := fetch[api.Status](s, "status", nil)
 		if err == nil {
 			err = s.show(status, func(t *table) { printStatus(t, &status) })
 		}
-		if err == nil && (status.CutOff || !status.Up && status.State != "standby") {
+		if err == nil && (status.CutOff || !status.Up && status.State != "standby" && (status.Watching == nil || !status.Watching.Ready)) {
 			return exitFault
 		}
 		return err
@@ -71,20 +71,25 @@ func printStatus(t *table, s *api.Status) {
 		state += ", simulated"
 	}
 	t.row("State", fmt.Sprintf("%s (since %s)", state, s.Since.Local().Format(time.DateTime)))
-	t.row("Manager", fmt.Sprintf("heddle %s on port %v, priority %d", s.Version, s.GUID, s.Priority))
+	others := "Other manager"
+	if s.Watching != nil {
+		others = "Manager"
+		t.row("Observer", fmt.Sprintf("heddle %s on port %v", s.Version, s.GUID))
+	} else {
+		t.row("Manager", fmt.Sprintf("heddle %s on port %v, priority %d", s.Version, s.GUID, s.Priority))
+	}
 	for _, other := range s.Managers {
 		if other.Warm {
 			other.State = "warm " + other.State
 		}
-		t.row("Other manager", fmt.Sprintf("%v: %s, priority %d", other.Place, other.State, other.Priority))
+		t.row(others, fmt.Sprintf("%v: %s, priority %d", other.Place, other.State, other.Priority))
 	}
 	t.row("Fabric", fmt.Sprintf("%d hosts, %d switches, %d links", s.Hosts, s.Switches, s.Links))
-	t.row("Routing", s.Engine)
-	work := fmt.Sprintf("%d SMPs, %d traps, %d sweeps, %d repairs", s.SMPs, s.Traps, s.Sweeps, s.Repairs)
-	if s.Repairs > 0 {
-		work += ", the last in " + secondsText(s.LastRepair)
+	if s.Watching != nil {
+		printWatching(t, s.Watching)
+	} else {
+		printWork(t, s)
 	}
-	t.row("Work", work)
 	if s.Polls > 0 {
 		t.row("Counters", fmt.Sprintf("%d ports read in %s, %s; %d did not answer", s.PolledPorts, secondsText(s.LastPoll), ago(s.PolledAt), s.SilentPorts))
 	}
@@ -97,6 +102,33 @@ func printStatus(t *table, s *api.Status) {
 	for _, alarm := range s.Alarms {
 		t.row("Alarm", alarm)
 	}
+}
+
+func printWork(t *table, s *api.Status) {
+	t.row("Routing", s.Engine)
+	work := fmt.Sprintf("%d SMPs, %d traps, %d sweeps, %d repairs", s.SMPs, s.Traps, s.Sweeps, s.Repairs)
+	if s.Repairs > 0 {
+		work += ", the last in " + secondsText(s.LastRepair)
+	}
+	t.row("Work", work)
+}
+
+func printWatching(t *table, w *api.Watching) {
+	if !w.TablesRead.IsZero() {
+		routing := fmt.Sprintf("read %s; %d pairs of hosts on the busiest link", ago(w.TablesRead), w.MaxLoad)
+		if w.PlannedLoad > 0 {
+			routing += fmt.Sprintf(", where heddle would have %d", w.PlannedLoad)
+		}
+		t.row("Routing", routing)
+	}
+	if w.SAResponse > 0 {
+		t.row("SA", "answers in "+secondsText(w.SAResponse))
+	}
+	work := fmt.Sprintf("%d MADs, at most %d a second", w.MADs, w.Budget)
+	if w.Round > 0 {
+		work += "; every link is read in " + secondsText(w.Round)
+	}
+	t.row("Work", work)
 }
 
 func eventsCommand() *cobra.Command {

@@ -34,6 +34,7 @@ type Finding struct {
 	Peer     *inspect.Place `json:"peer,omitempty" doc:"The other end of the cable"`
 	Summary  string         `json:"summary"`
 	Evidence string         `json:"evidence"`
+	List     []string       `json:"list,omitempty" doc:"What the finding covers, or the links of a loop in their order"`
 	Remedy   string         `json:"remedy"`
 
 	weight float64 // how bad it is beside others of its kind
@@ -51,7 +52,7 @@ type Patient struct {
 // Examine returns what is wrong with a subnet that is up.
 func Examine(p Patient) []Finding {
 	p.mender = &mender{view: p.View}
-	findings := slices.Concat(p.deviceFaults(), p.routing(), p.skippedOptions(), p.losses(), p.links(), p.refusedJoins())
+	findings := slices.Concat(p.deviceFaults(), p.observed(), p.routing(), p.skippedOptions(), p.losses(), p.links(), p.refusedJoins())
 	if p.Plan != nil {
 		findings = append(findings, Cabling(p.Plan, p.Fabric)...)
 	}
@@ -79,7 +80,7 @@ func Rank(findings []Finding) {
 
 // kindRank puts causes ahead of their symptoms.
 func (f *Finding) kindRank() int {
-	return slices.Index([]string{"switch_lost", "flapping", "link_down", "link_errors", "link_narrow", "link_slow", "miscabled",
+	return slices.Index([]string{"no_master", "two_masters", "switch_lost", "duplicate_lid", "black_hole", "credit_loop", "flapping", "link_down", "link_errors", "link_narrow", "link_slow", "miscabled",
 		"cable_missing", "cable_unplanned", "routing_fallback", "join_refused", "partition_violations", "discards", "congestion"}, f.Kind)
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/fabric"
+	"github.com/heddle-fabric/heddle/internal/flap"
 	"github.com/heddle-fabric/heddle/internal/inspect"
 	"github.com/heddle-fabric/heddle/internal/perf"
 )
@@ -165,11 +166,7 @@ func (p Patient) losses() (findings []Finding) {
 				lostSwitches, since[b.Node] = append(lostSwitches, b.Node), loss.Last
 			}
 		case loss.IsFlapping():
-			findings = append(findings, p.at(a, Finding{
-				Kind: "flapping", Severity: Warning, Summary: "A link keeps going down", weight: float64(len(loss.Times)),
-				Evidence: fmt.Sprintf("It was lost %s in ten minutes, last at %s. Routes avoid it until %s if they can.",
-					count(len(loss.Times), "time"), when, loss.HeldUntil.Format(time.TimeOnly)),
-			}))
+			findings = append(findings, p.at(a, p.flapping(loss)))
 		case loss.IsDown(f) && far.IsSwitch():
 			findings = append(findings, p.at(a, Finding{
 				Kind: "link_down", Severity: Warning, Summary: "A link between switches is down",
@@ -186,6 +183,17 @@ func (p Patient) losses() (findings []Finding) {
 		findings = append(findings, p.lostSwitch(sw, since[sw]))
 	}
 	return findings
+}
+
+func (p Patient) flapping(loss *flap.Loss) Finding {
+	finding := Finding{
+		Kind: "flapping", Severity: Warning, Summary: "A link keeps going down", weight: float64(len(loss.Times)),
+		Evidence: fmt.Sprintf("It was lost %s in ten minutes, last at %s.", count(len(loss.Times), "time"), loss.Last.Format(time.DateTime)),
+	}
+	if p.Observation == nil {
+		finding.Evidence += fmt.Sprintf(" Routes avoid it until %s if they can.", loss.HeldUntil.Format(time.TimeOnly))
+	}
+	return finding
 }
 
 func (p Patient) disabledEnd(ends ...fabric.PortRef) fabric.PortRef {

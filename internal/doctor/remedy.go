@@ -21,7 +21,9 @@ func (m *mender) remedy(r fabric.PortRef) string {
 	switch peer := f.Port(r).Peer; {
 	case !peer.Valid():
 		return "While it is down, " + work
-	case r == f.Origin || peer == f.Origin:
+	case m.view.Observation != nil && f.IsTrunk(r):
+		return "Once the link is out of use, " + work
+	case m.view.Observation == nil && (r == f.Origin || peer == f.Origin):
 		return "This is the manager's own link. Let a standby take over; then " + work
 	case !f.Nodes[r.Node].IsSwitch() || !f.Nodes[peer.Node].IsSwitch():
 		return "Traffic to this host port has no other way. Take the host out of its jobs; then " + work

@@ -20,6 +20,8 @@ type View struct {
 	Changes changes.List
 	Losses  flap.Losses
 	Monitor *perf.Monitor
+	// Observation is nil unless the fabric is only watched.
+	Observation *Observation
 }
 
 // A Place is a node, or one of its ports.

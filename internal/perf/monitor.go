@@ -30,10 +30,11 @@ const (
 	// forgetAfter lets the totals of a node outlast its repair.
 	forgetAfter = 24 * time.Hour
 	maxWindow   = 64
+	pacedPorts  = 8
 )
 
 // ErrNotMaster says that counters cannot be read now.
-var ErrNotMaster = errors.New("only a master with the subnet up reads counters")
+var ErrNotMaster = errors.New("counters are read only by a master with the subnet up, or by heddle watch on an Active port")
 
 // Config is what a Monitor works with.
 type Config struct {
@@ -44,6 +45,8 @@ type Config struct {
 	Subnet func() *subnet.Snapshot
 	// Busy reports whether a sweep or a repair is under way.
 	Busy func() bool
+	// Paced, if set, reports whether Busy must be asked after every few ports, with none of them still open.
+	Paced func() bool
 }
 
 // Stats describe the polls of the whole fabric.
@@ -194,10 +197,15 @@ func (m *Monitor) pollAll(ctx context.Context, snapshot *subnet.Snapshot) {
 	defer close(done)
 
 	start, p := time.Now(), m.newPoll(ctx, snapshot)
-	for i := range snapshot.Fabric.Present() {
-		if m.cfg.Busy() && !m.standBack(ctx, p) {
-			return
+	queued := 0
+	for i, n := range snapshot.Fabric.Present() {
+		if m.cfg.Busy() || queued >= pacedPorts && m.cfg.Paced != nil && m.cfg.Paced() {
+			queued = 0
+			if !m.standBack(ctx, p) {
+				return
+			}
 		}
+		queued += len(n.Ports) - 1
 		p.node(i, 0)
 	}
 	if p.finish() != nil {
@@ -261,6 +269,18 @@ func (m *Monitor) Read(f *fabric.Fabric, r fabric.PortRef) (Reading, bool) {
 		return t.reading(time.Now()), true
 	}
 	return Reading{}, false
+}
+
+// Suspects lists the nodes that have ever counted an error or a wait on some port.
+func (m *Monitor) Suspects() (nodes []iba.GUID) {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	for guid, n := range m.nodes {
+		if slices.ContainsFunc(n.ports, func(t tally) bool { return t.rare != nil || t.lastRead()[iba.PortXmitWait] > 0 }) {
+			nodes = append(nodes, guid)
+		}
+	}
+	return nodes
 }
 
 // Load is the share of its link that a port was sending at the last poll.

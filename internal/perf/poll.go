@@ -76,7 +76,7 @@ func (p *poll) node(i fabric.NodeIndex, maxAge time.Duration) {
 	}
 	ports := p.ports[:0]
 	for num := 1; num < len(device.Ports); num++ {
-		if port := &device.Ports[num]; port.Peer.Valid() && (device.IsSwitch() || port.Info.PortState == iba.PortActive) {
+		if port := &device.Ports[num]; port.Peer.Valid() && (device.Ports[0].LID != 0 || port.LID != 0 && port.Info.PortState == iba.PortActive) {
 			ports = append(ports, fabric.PortRef{Node: i, Num: uint8(num)})
 		}
 	}

@@ -91,3 +91,14 @@ func (v *view) hostLIDs() []iba.LID {
 	}
 	return lids
 }
+
+// MaxLoad is Quality's figure of that name and its link, at less cost.
+func MaxLoad(f *fabric.Fabric, routes *fabric.Routes) (pairs int, busiest fabric.PortRef) {
+	v := newView(f, routes)
+	for channel, load := range v.flood(v.hostLIDs()).load {
+		if load > pairs {
+			pairs, busiest = load, v.portOf(int32(channel))
+		}
+	}
+	return pairs, busiest
+}

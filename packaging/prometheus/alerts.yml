@@ -1,5 +1,6 @@
 # Alert rules for heddle. They expect one scrape job for each fabric, whose
 # name starts with "heddle" and which lists all of that fabric's managers.
+# A heddle watch takes their place, or has a job of its own.
 groups:
   - name: heddle
     rules:
@@ -11,7 +12,7 @@ groups:
           summary: The manager at {{ $labels.instance }} does not answer.
 
       - alert: HeddleNoMaster
-        expr: max by (job) (up{job=~"heddle.*"}) unless max by (job) (heddle_subnet_up) == 1
+        expr: max by (job) (up{job=~"heddle.*"}) unless max by (job) (heddle_subnet_up) == 1 unless max by (job) (heddle_watching) == 1
         for: 1m
         labels: { severity: critical }
         annotations:
@@ -58,7 +59,7 @@ groups:
           summary: More than 5% of the management packets of {{ $labels.instance }} are repeats.
 
       - alert: HeddleCountersStale
-        expr: time() - heddle_poll_timestamp_seconds > 3 * heddle_poll_interval_seconds and heddle_subnet_up == 1
+        expr: time() - heddle_poll_timestamp_seconds > 3 * heddle_poll_interval_seconds and (heddle_subnet_up == 1 or heddle_watching == 1)
         for: 5m
         labels: { severity: warning }
         annotations:

@@ -127,6 +127,10 @@ func (s *site) run(line string) {
 		}
 		if strings.HasSuffix(line, "--follow") {
 			s.start(line).WaitFor("SUBNET UP")
+		} else if line == "heddle watch" {
+			watcher := s.start(line)
+			watcher.WaitFor("WATCHING")
+			s.t.Cleanup(func() { watcher.Stop() })
 		} else {
 			s.finish(line)
 		}

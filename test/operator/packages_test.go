@@ -73,7 +73,7 @@ func TestGoInstall(t *testing.T) {
 func TestSystemdAcceptsTheUnits(t *testing.T) {
 	t.Parallel()
 	analyze := testkit.Need(t, "systemd-analyze")
-	for name, instance := range map[string]string{"heddle.service": "heddle.service", "heddle@.service": "heddle@0x1.service"} {
+	for name, instance := range map[string]string{"heddle.service": "heddle.service", "heddle@.service": "heddle@0x1.service", "heddle-watch.service": "heddle-watch.service"} {
 		_, text := shipped(t, "systemd/"+name)
 		unit := testkit.WriteFile(t, instance, strings.NewReplacer("/usr/bin/heddle", testkit.Heddle(t), "/bin/kill", testkit.Heddle(t)).Replace(text))
 		if out, err := exec.Command(analyze, "verify", "--man=no", unit).CombinedOutput(); err != nil || strings.Contains(string(out), instance) {

@@ -18,6 +18,7 @@ export function showContact(status) {
   if (live) liveAt = new Date();
   document.body.classList.toggle("stale", !live);
   document.body.classList.toggle("offline", !status);
+  if (status) document.body.classList.toggle("watching", Boolean(status.watching));
   const age = liveAt ? `What is shown is from ${dated(liveAt)}.` : "What is shown is from before that.";
   const cause = status ? "The manager's own link is down." : "The manager has stopped answering.";
   Object.assign(byId("outdated"), { hidden: live, textContent: `${cause} ${age}` });
@@ -27,5 +28,6 @@ export function showContact(status) {
 function stateOf(status) {
   if (!status) return ["No contact with the manager", "critical"];
   if (status.cut_off) return ["Cut off from the fabric", "critical"];
+  if (status.watching) return status.watching.ready ? ["Watching", "fine"] : ["Reading the fabric", "warning"];
   return status.up ? ["Subnet up", "fine"] : [status.state, "warning"];
 }

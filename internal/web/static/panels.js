@@ -8,6 +8,7 @@ import { heat, tones } from "./paint.js";
 /** @typedef {(guid?: string, port?: number) => void} Select */
 
 const findingsShown = 100;
+const itemsShown = 8;
 
 /** @type {(place: {node: string, port?: number}) => string} */
 export const placeName = ({ node, port }) => (port ? `${node} port ${port}` : node);
@@ -42,13 +43,15 @@ export function legend(byLoad) {
 }
 
 /** @type {(finding: Finding, select: Select) => HTMLElement} */
-export function findingCard({ severity, summary, place, peer, evidence, remedy }, select) {
+export function findingCard({ severity, summary, place, peer, evidence, list = [], remedy }, select) {
   return element(
     "article",
     `finding ${severity}`,
     element("b", "", summary),
     place && element("p", "", placeLink(place, select), peer && " ↔ ", peer && placeLink(peer, select)),
     element("p", "", evidence),
+    list.length > 0 && element("ul", "", ...list.slice(0, itemsShown).map((item) => element("li", "", item))),
+    list.length > itemsShown && element("p", "muted", `${list.length - itemsShown} more: run heddle doctor --all.`),
     element("p", "muted", remedy),
   );
 }

@@ -1,0 +1,114 @@
+package api_test
+
+import (
+	"context"
+	"log/slog"
+	"net/http"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/heddle-fabric/heddle/internal/api"
+	"github.com/heddle-fabric/heddle/internal/config"
+	"github.com/heddle-fabric/heddle/internal/event"
+	"github.com/heddle-fabric/heddle/internal/inspect"
+	"github.com/heddle-fabric/heddle/internal/watch"
+)
+
+// watch returns a rig whose API is that of an observer on a host. stop ends it.
+func (r *rig) watch(host string, configure ...func(*api.Config)) (watching *rig, stop func()) {
+	port, err := r.Attach(host, watch.Agents())
+	if err != nil {
+		r.t.Fatal(err)
+	}
+	cfg := api.Config{Events: event.NewJournal(), Simulator: r.Network, Version: "test"}
+	cfg.Log = slog.New(cfg.Events.Handler(slog.DiscardHandler))
+	settings := config.DefaultSettings()
+	cfg.Observer = watch.New(watch.Config{Port: port, Settings: settings, Log: cfg.Log})
+	cfg.Monitor = cfg.Observer.NewMonitor(settings.CounterOptions)
+	for _, change := range configure {
+		change(&cfg)
+	}
+	ctx, cancel := context.WithCancel(r.t.Context())
+	var running sync.WaitGroup
+	running.Go(func() { _ = cfg.Observer.Run(ctx) })
+	running.Go(func() { cfg.Monitor.Run(ctx) })
+	stop = func() {
+		cancel()
+		running.Wait()
+	}
+	r.t.Cleanup(stop)
+	<-cfg.Observer.Watching()
+	cfg.Observer.Pace()
+	return &rig{Subnet: r.Subnet, t: r.t, manager: r.manager, handler: api.NewHandler(cfg)}, stop
+}
+
+func TestAnObserverFindsThePlantedFaults(t *testing.T) {
+	for want, plant := range plantedFaults() {
+		if strings.HasPrefix(want, "join_refused") {
+			continue // only the SA and the host learn of it
+		}
+		// The observer sits on the manager's own port, or far from it.
+		for _, host := range []string{"", "H-31"} {
+			t.Run(want+" from "+host, func(t *testing.T) {
+				run(t, "fattree2:8", func(t *testing.T, r *rig) {
+					r, _ = r.watch(host)
+					if got := r.findings(); len(got) > 0 {
+						t.Fatalf("at first: %+v", got)
+					}
+					plant(r)
+					time.Sleep(2 * time.Second)
+					if got := r.findings(); named(got) != want {
+						t.Errorf("found %q: %+v", named(got), got)
+					}
+					time.Sleep(40 * time.Second)
+					if got := r.findings(); named(got) != want {
+						t.Errorf("later, found %q: %+v", named(got), got)
+					}
+				})
+			})
+		}
+	}
+}
+
+func TestAnObserverAnswersQuestionsAndRefusesChanges(t *testing.T) {
+	run(t, "fattree2:8", func(t *testing.T, managed *rig) {
+		const broadcast = "ff12:401b:ffff::ffff:ffff"
+		managed.join("H-3", broadcast)
+		managed.join("H-17", broadcast)
+		r, _ := managed.watch("H-31")
+		for _, question := range []string{
+			"ports", "nodes/leaf2", "path?from=H-1&to=H-30", "balance", "groups", "partitions", "topology?format=slurm", "search?text=leaf1",
+		} {
+			got, want := r.send("GET /api/v1/"+question), managed.send("GET /api/v1/"+question)
+			if got.Code != http.StatusOK || got.Body.Len() == 0 || want.Code != http.StatusOK {
+				t.Errorf("%s: status %d: %s", question, got.Code, got.Body)
+			}
+			// Lists are in the order of discovery, which starts elsewhere.
+			if (question[0] == 'p' && question != "ports" || question[0] == 't') && got.Body.String() != want.Body.String() {
+				t.Errorf("%s: the observer says\n%s\nand the master\n%s", question, got.Body, want.Body)
+			}
+		}
+		members := call[api.Page[inspect.GroupMember]](r, "GET /api/v1/groups/"+broadcast+"/members").Items
+		if len(members) != 2 || members[0].Place.Node != "H-3" || members[1].Place.Node != "H-17" {
+			t.Errorf("members: %+v", members)
+		}
+		status := call[api.Status](r, "GET /api/v1/status")
+		if status.State != "watching" || status.Up || !status.Watching.Ready || status.Hosts != 32 || len(status.Managers) != 1 || status.Managers[0].State != "master" {
+			t.Errorf("status: %+v", status)
+		}
+		r.findings()
+		if metrics := r.send("GET /metrics").Body.String(); !strings.Contains(metrics, "heddle_watching 1") || !strings.Contains(metrics, "heddle_port_transmit_bytes_total{") || strings.Contains(metrics, "heddle_subnet_up") {
+			t.Errorf("metrics: %.2000s", metrics)
+		}
+		for _, change := range []string{
+			`POST /api/v1/drain {"place":"leaf0:5"}`, `POST /api/v1/partitions/add {"pkey":"0x10","guids":[]}`, `POST /api/v1/counters/sample {"place":"H-1","seconds":1}`,
+			`POST /ufmRest/resources/pkeys {}`, `PATCH /api/v1/settings {}`, "GET /api/v1/settings",
+		} {
+			if got := r.send(change); got.Code != http.StatusConflict {
+				t.Errorf("%s: status %d", change, got.Code)
+			}
+		}
+	})
+}

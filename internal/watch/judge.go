@@ -1,0 +1,125 @@
+package watch
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/heddle-fabric/heddle/iba"
+	"github.com/heddle-fabric/heddle/internal/fabric"
+	"github.com/heddle-fabric/heddle/internal/inspect"
+	"github.com/heddle-fabric/heddle/internal/plan/partition"
+	"github.com/heddle-fabric/heddle/internal/verify"
+)
+
+// Judge finds the faults in what a fabric's devices hold. It takes every route
+// to use one lane, and every port to have the LID in its PortInfo.
+func Judge(f *fabric.Fabric, routes *fabric.Routes, multicast fabric.Multicast) []inspect.Fault {
+	return judge(f, InService(f), routes, multicast, nil)
+}
+
+func judge(f, serving *fabric.Fabric, routes *fabric.Routes, multicast fabric.Multicast, unread map[fabric.NodeIndex]bool) []inspect.Fault {
+	report := verify.Routes(serving, routes)
+	faults := slices.Concat(duplicateLIDs(serving), creditLoop(f, report.CreditLoop), brokenTrees(serving, multicast, unread), keyMismatches(serving), inactiveLinks(f))
+	for _, failure := range report.Failures {
+		if unread[failure.At] {
+			continue
+		}
+		fault := inspect.Fault{Kind: inspect.BlackHole, Key: fmt.Sprint(failure.LID), Ports: []fabric.PortRef{{Node: failure.At}, serving.ByLID(failure.LID)}, Text: failure.Describe(serving)}
+		if len(unread) == 0 {
+			fault.Extent = fmt.Sprintf("Routes fail between %d pairs of hosts, and %d pairs of a host and a switch", report.UnreachablePairs, report.UnreachableSwitchPairs)
+		}
+		faults = append(faults, fault)
+	}
+	for _, sw := range slices.Sorted(maps.Keys(unread)) {
+		if f.Has(fabric.PortRef{Node: sw}) {
+			faults = append(faults, inspect.Fault{Kind: inspect.NotJudged, Key: f.Nodes[sw].Info.NodeGUID.String(), Text: f.Name(sw) + " has not shown its tables"})
+		}
+	}
+	return faults
+}
+
+// InService returns a copy of a fabric with only the links that are Active, and the LIDs that its ports hold.
+func InService(f *fabric.Fabric) *fabric.Fabric {
+	serving := f.Clone()
+	for a, b := range inspect.Cables(f) {
+		if !f.IsActive(a) {
+			serving.Unlink(a)
+			for _, end := range [...]fabric.PortRef{a, b} {
+				serving.SetLID(end, 0, 0)
+			}
+		}
+	}
+	adoptLIDs(serving)
+	return serving.Clone()
+}
+
+func creditLoop(f *fabric.Fabric, cycle []verify.Channel) []inspect.Fault {
+	if len(cycle) == 0 {
+		return nil
+	}
+	fault := inspect.Fault{Kind: inspect.CreditLoop, Ports: []fabric.PortRef{cycle[0].Port}, Text: fmt.Sprintf("Each of these %d links can wait for the next, and the last for the first", len(cycle))}
+	for _, c := range cycle {
+		fault.List = append(fault.List, f.PortName(c.Port)+" to "+f.PortName(f.Port(c.Port).Peer))
+	}
+	return []inspect.Fault{fault}
+}
+
+func brokenTrees(f *fabric.Fabric, multicast fabric.Multicast, unread map[fabric.NodeIndex]bool) (faults []inspect.Fault) {
+	if len(unread) > 0 {
+		return nil
+	}
+	trees := multicast.Exits(f)
+	for _, mlid := range slices.Sorted(maps.Keys(trees)) {
+		if err := verify.MulticastTree(f, trees[mlid]); err != nil {
+			faults = append(faults, inspect.Fault{Kind: inspect.BrokenTree, Key: fmt.Sprint(mlid), Text: fmt.Sprintf("MLID %#04x: %v", uint16(mlid), err)})
+		}
+	}
+	return faults
+}
+
+// keyMismatches compares by partition: managers differ in the membership bit that they give a switch's port.
+func keyMismatches(f *fabric.Fabric) (faults []inspect.Fault) {
+	for guard, far := range inspect.Cables(f) {
+		if !enforces(f, guard) {
+			guard, far = far, guard
+		}
+		allowed, held := f.Port(guard).Tables, f.Port(far).Tables
+		if !enforces(f, guard) || !f.IsEndPort(far) && !enforces(f, far) || allowed == nil || held == nil || allowed == held {
+			continue
+		}
+		if here, there := partitionsOf(allowed.PKeys), partitionsOf(held.PKeys); !slices.Equal(here, there) {
+			faults = append(faults, inspect.Fault{
+				Kind: inspect.PKeyMismatch, Key: linkKey(f, guard), Ports: []fabric.PortRef{guard, far},
+				Text: fmt.Sprintf("%s lets through %s, and %s holds %s", f.PortName(guard), partition.List(allowed.PKeys), f.PortName(far), partition.List(held.PKeys)),
+			})
+		}
+	}
+	return faults
+}
+
+func partitionsOf(table []iba.PKey) (keys []iba.PKey) {
+	for _, key := range table {
+		if isKey(key) {
+			keys = append(keys, key.Base())
+		}
+	}
+	slices.Sort(keys)
+	return slices.Compact(keys)
+}
+
+func linkKey(f *fabric.Fabric, r fabric.PortRef) string {
+	return fmt.Sprintf("%v:%d", f.Nodes[r.Node].Info.NodeGUID, r.Num)
+}
+
+func inactiveLinks(f *fabric.Fabric) (faults []inspect.Fault) {
+	for a, b := range inspect.Cables(f) {
+		if !f.IsActive(a) {
+			faults = append(faults, inspect.Fault{
+				Kind: inspect.InactiveLink, Key: linkKey(f, a), Ports: []fabric.PortRef{a},
+				Text: fmt.Sprintf("%s to %s is in %v", f.PortName(a), f.PortName(b), min(f.Port(a).Info.PortState, f.Port(b).Info.PortState)),
+			})
+		}
+	}
+	return faults
+}

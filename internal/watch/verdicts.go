@@ -1,0 +1,179 @@
+package watch
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/heddle-fabric/heddle/internal/agenda"
+	"github.com/heddle-fabric/heddle/internal/fabric"
+	"github.com/heddle-fabric/heddle/internal/inspect"
+	"github.com/heddle-fabric/heddle/internal/plan"
+	"github.com/heddle-fabric/heddle/internal/plan/route"
+	"github.com/heddle-fabric/heddle/internal/smp"
+	"github.com/heddle-fabric/heddle/internal/verify"
+)
+
+const (
+	passRest = 10 * time.Second
+	// A fault counts once a pass that began settleTime later has found it again and no entry
+	// changed, and the manager has had repairTime since the fabric changed; or else after lastingTime.
+	settleTime  = time.Second
+	repairTime  = 15 * time.Second
+	lastingTime = time.Minute
+	// firstPasses is how often the first reading tries for tables that hold still.
+	firstPasses = 4
+	// mostSuspects bounds the ports that one pass has read again at once.
+	mostSuspects = 32
+	// planRest spaces the routings that the live ones are compared with.
+	planRest = 5 * time.Minute
+	// tolerableLoad is how much busier than under heddle's routes the busiest link may be.
+	tolerableLoad = 1.5
+)
+
+// A verdict is the outcome of a pass over the tables.
+type verdict struct {
+	read      time.Time // when the pass began
+	routes    *fabric.Routes
+	multicast fabric.Multicast
+	faults    []inspect.Fault
+	load      inspect.LoadFigures
+	// unsettled says that the first reading has found faults that may yet pass, and provisional that it waits for them.
+	unsettled, provisional bool
+}
+
+// verdicts has the tables read and judged again and again, and tells a fault from a table that is being rewritten.
+type verdicts struct {
+	agenda   *agenda.Agenda
+	s        *smp.Session
+	tables   *tables
+	managers *managers
+	sa       *saClient
+	suspect  func(fabric.PortRef)
+	judged   func(verdict)
+
+	passes      int
+	settled     bool // the first reading has nothing left to confirm
+	began       time.Time
+	disturbance time.Time
+	resting     *agenda.Timer
+	hurried     bool // the rest is a short one
+	sightings   map[faultKey]sighting
+	bench       bench
+}
+
+type faultKey struct {
+	kind inspect.FaultKind
+	key  string
+}
+
+type sighting struct {
+	first     time.Time
+	confirmed bool
+}
+
+// disturbed says that the manager has cause to change the tables.
+func (v *verdicts) disturbed() {
+	v.disturbance = v.agenda.Now()
+	if v.resting.Pending() && !v.hurried {
+		v.resting.Stop()
+		v.resting, v.hurried = v.agenda.After(settleTime, v.pass), true
+	}
+}
+
+func (v *verdicts) pass() {
+	v.passes++
+	v.began = v.agenda.Now()
+	v.tables.pass(v.managers.report.lastMLID(), func() {
+		f, result, unread := v.s.Fabric.Clone(), verdict{read: v.began, routes: v.tables.routes, multicast: v.tables.multicast}, maps.Clone(v.tables.unread)
+		ctx, quiet, disturbance := v.agenda.Context(), !v.tables.changed, v.disturbance
+		v.agenda.Beside(func() func() {
+			serving := InService(f)
+			result.faults = judge(f, serving, result.routes, result.multicast, unread)
+			v.bench.weigh(ctx, serving, &result, disturbance, v.sa)
+			return func() { v.conclude(result, quiet) }
+		})
+	})
+}
+
+func (v *verdicts) conclude(result verdict, quiet bool) {
+	before, found, pending := v.sightings, result.faults, 0
+	v.sightings, result.faults = map[faultKey]sighting{}, nil
+	for _, fault := range found {
+		key := faultKey{fault.Kind, fault.Key}
+		seen, known := before[key]
+		if !known {
+			seen.first = v.agenda.Now()
+		}
+		age := v.began.Sub(seen.first)
+		// Load is no passing matter, and is only weighed where no route fails.
+		seen.confirmed = seen.confirmed || fault.Kind == inspect.Unbalanced || age >= lastingTime || quiet && age >= settleTime && v.began.Sub(v.disturbance) >= repairTime
+		v.sightings[key] = seen
+		if seen.confirmed {
+			result.faults = append(result.faults, fault)
+			continue
+		}
+		pending++
+		for i := 0; i < len(fault.Ports) && pending <= mostSuspects; i++ {
+			v.suspect(fault.Ports[i])
+		}
+	}
+	result.unsettled = pending > 0 && !v.settled
+	result.provisional = result.unsettled && v.passes < firstPasses
+	v.settled = v.settled || pending == 0 || v.passes > firstPasses
+	rest := passRest
+	v.hurried = result.provisional || v.disturbance.After(v.began)
+	if v.hurried {
+		rest = settleTime
+	}
+	v.resting = v.agenda.After(rest, v.pass)
+	v.judged(result)
+}
+
+// A bench holds what takes long to find out about routes. It belongs to the one job that judges.
+type bench struct {
+	plannedAt   time.Time
+	plannedLoad int
+	askedAt     time.Time
+	usesLanes   bool
+	unbalanced  bool
+}
+
+func (b *bench) weigh(ctx context.Context, f *fabric.Fabric, v *verdict, disturbance time.Time, sa *saClient) {
+	isKind := func(kind inspect.FaultKind) func(inspect.Fault) bool {
+		return func(fault inspect.Fault) bool { return fault.Kind == kind }
+	}
+	if i := slices.IndexFunc(v.faults, isKind(inspect.CreditLoop)); i >= 0 {
+		if v.read.Sub(b.askedAt) > planRest {
+			b.askedAt, b.usesLanes = v.read, sa.usesLanes(ctx, f)
+		}
+		if b.usesLanes {
+			v.faults[i] = inspect.Fault{Kind: inspect.NotJudged, Text: "the routes would close a credit loop on one lane, but the SA spreads paths over several SLs"}
+		}
+	}
+	var busiest fabric.PortRef
+	v.load.Live, busiest = verify.MaxLoad(f, v.routes)
+	if v.load.Live == 0 || slices.ContainsFunc(v.faults, isKind(inspect.BlackHole)) {
+		return
+	}
+	// No finding begins on a figure from before the fabric changed.
+	if !b.plannedAt.After(disturbance) && (v.read.Sub(b.plannedAt) > planRest || b.exceeded(v.load.Live) && !b.unbalanced) {
+		b.plannedAt, b.plannedLoad = v.read, 0
+		if planned, err := plan.NewRouter(route.Options{}).Fork(ctx).Route(f); err == nil {
+			b.plannedLoad, _ = verify.MaxLoad(f, planned.Routes)
+		}
+	}
+	v.load.Planned, b.unbalanced = b.plannedLoad, b.exceeded(v.load.Live)
+	if b.unbalanced {
+		v.faults = append(v.faults, inspect.Fault{
+			Kind: inspect.Unbalanced, Ports: []fabric.PortRef{busiest},
+			Text: fmt.Sprintf("The busiest link carries %d pairs of hosts, and under heddle's routes none would carry more than %d", v.load.Live, v.load.Planned),
+		})
+	}
+}
+
+func (b *bench) exceeded(load int) bool {
+	return b.plannedLoad > 0 && float64(load) > tolerableLoad*float64(b.plannedLoad)
+}

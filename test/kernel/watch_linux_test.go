@@ -1,0 +1,66 @@
+package kernel
+
+import (
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/heddle-fabric/heddle/iba"
+	"github.com/heddle-fabric/heddle/internal/fabric"
+	"github.com/heddle-fabric/heddle/internal/testkit"
+)
+
+// TestWatch shares OpenSM's own port, and stays when OpenSM has gone.
+func TestWatch(t *testing.T) {
+	r := newRig(t, "H-0")
+	opensm := r.manager(0, "opensm -d2")
+	opensm.WaitFor("SUBNET UP")
+	r.awaitSound()
+	r.expect(1, "Nothing is wrong (counters were read", "heddle watch --once -F /dev/null")
+
+	const nobody = 65534
+	r.run("chmod 666 /dev/infiniband/umad0") // as the udev rule would for one group
+	defer r.run("chmod 600 /dev/infiniband/umad0")
+	unprivileged := r.command("heddle watch --once -F /dev/null")
+	unprivileged.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
+	if out, err := unprivileged.CombinedOutput(); err != nil {
+		t.Errorf("without root: %v\n%s", err, out)
+	}
+
+	socket := t.TempDir() + "/watch.sock"
+	watcher := r.manager(0, "heddle watch --api-socket "+socket)
+	watcher.WaitFor("WATCHING")
+	r.expect(1, "master, priority 0", "heddle status --manager %s", socket)
+	r.expect(1, "ff12:401b:ffff::ffff:ffff", "heddle groups --manager %s", socket)
+	await := func(kind string) {
+		testkit.Eventually(t, kind, func() bool {
+			out, _ := r.command("heddle doctor --manager %s", socket).Output()
+			return strings.Contains(string(out), "["+kind+"]")
+		})
+		_, _ = r.try("heddle doctor --manager %s", socket) // its status is 1
+	}
+	leaf := r.fabric.Port(r.port("H-49")).Peer.Node
+	r.network.Unlink(fabric.PortRef{Node: leaf, Num: r.network.Exit(leaf, r.network.PortStatus(r.port("H-5")).Info.LID)})
+	await("link_down")
+	r.awaitSound()
+
+	opensm.Kill()
+	time.Sleep(time.Second) // for what it had sent
+	var others atomic.Int64
+	r.network.OnSend(func(_ fabric.PortRef, data []byte) {
+		if method := iba.Method(data[3]); method != iba.MethodGet && method != iba.MethodGetTable && !method.IsResponse() {
+			others.Add(1)
+		}
+	})
+	sets := r.network.Stats().Sets
+	await("no_master")
+	time.Sleep(15 * time.Second)
+	if more := r.network.Stats().Sets - sets; more > 0 || others.Load() > 0 || r.network.PortStatus(r.port("H-0")).Info.CapabilityMask.Has(iba.CapIsSM) {
+		t.Errorf("without OpenSM there were %d Sets and %d other requests, or the port announces a manager", more, others.Load())
+	}
+	if status := watcher.Stop(); status != 0 {
+		t.Errorf("heddle watch ended with status %d", status)
+	}
+}

@@ -1,0 +1,168 @@
+package operator
+
+import (
+	"context"
+	"encoding/json"
+	"flag"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/heddle-fabric/heddle/iba"
+	"github.com/heddle-fabric/heddle/internal/api"
+	"github.com/heddle-fabric/heddle/internal/doctor"
+	"github.com/heddle-fabric/heddle/internal/fabric"
+	"github.com/heddle-fabric/heddle/internal/fabric/topo"
+	"github.com/heddle-fabric/heddle/internal/sim"
+	"github.com/heddle-fabric/heddle/internal/sim/standin"
+	"github.com/heddle-fabric/heddle/internal/testkit"
+)
+
+var orphaned = flag.Duration("orphaned", 0, "how long heddle watch is left without a manager, beyond noticing that")
+
+// A watchedSite is a simulated fabric that stock OpenSM manages through umad.
+type watchedSite struct {
+	*testkit.Lab
+	t       *testing.T
+	network *sim.Network
+	opensm  *testkit.Process
+}
+
+func newWatchedSite(t *testing.T, spec, options string) *watchedSite {
+	f, err := topo.Load(spec)
+	if err != nil {
+		t.Fatal(err)
+	}
+	s := &watchedSite{Lab: testkit.NewLab(t), t: t, network: sim.New(f, sim.Options{EmptyMulticast: true})}
+	programs, err := standin.Listen(s.Name)
+	if err != nil {
+		t.Fatal(err)
+	}
+	ctx, stop := context.WithCancel(context.Background())
+	var servers errgroup.Group
+	servers.Go(func() error { return s.network.Run(ctx) })
+	servers.Go(func() error { return programs.Serve(ctx, s.network) })
+	t.Cleanup(func() {
+		stop()
+		_ = servers.Wait()
+	})
+	s.opensm = s.StartManager(s.Exec("", "opensm", "-F", testkit.WriteFile(t, "opensm.conf", options), "-d2", "-D", "0x43"))
+	s.opensm.WaitFor("SUBNET UP")
+	return s
+}
+
+// heddle prepares a command on a host, which shares OpenSM's cache folder.
+func (s *watchedSite) heddle(host string, args ...string) *exec.Cmd {
+	cmd := s.Exec(host, testkit.Heddle(s.t), args...)
+	cmd.Env = append(cmd.Env, "OSM_CACHE_DIR="+s.opensm.Dir)
+	return cmd
+}
+
+func (s *watchedSite) diagnose(host string, args ...string) (diagnosis api.Diagnosis, status int) {
+	s.t.Helper()
+	cmd := s.heddle(host, append(args, "--json")...)
+	out, _ := cmd.Output()
+	if err := json.Unmarshal(out, &diagnosis); err != nil {
+		s.t.Fatalf("%v: %v: %s", args, err, out)
+	}
+	return diagnosis, cmd.ProcessState.ExitCode()
+}
+
+func hasKind(d api.Diagnosis, kind string) bool {
+	return slices.ContainsFunc(d.Findings, func(f doctor.Finding) bool { return f.Kind == kind })
+}
+
+// ibdmchkFindsLoop checks OpenSM's own dump of its tables.
+func (s *watchedSite) ibdmchkFindsLoop() bool {
+	dump := func(name string) string { return filepath.Join(s.opensm.Dir, name) }
+	check := exec.Command(testkit.Need(s.t, "ibdmchk"), "-s", dump("opensm-subnet.lst"), "-f", dump("opensm.fdbs"), "-m", dump("opensm.mcfdbs"))
+	check.Dir = s.t.TempDir()
+	out, _ := check.CombinedOutput() // it crashes as it exits, on any input
+	if !strings.Contains(string(out), "credit loop") {
+		s.t.Fatalf("ibdmchk: %s", out)
+	}
+	return !strings.Contains(string(out), "no credit loops found")
+}
+
+func TestWatchAgreesWithIbdmchkOnOpenSMsTables(t *testing.T) {
+	for name, c := range map[string]struct {
+		spec, options string
+		loops         bool
+	}{
+		"tree":      {"fattree2:8", "routing_engine ftree", false},
+		"torus":     {"torus:5,5,1,1", "", true},
+		"protected": {"fattree2:4", "m_key 0x1234\nm_key_protection_level 2", false},
+		"site":      {"samples/fabrics/ndr-dgx.topo", "", true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			if name == "site" {
+				c.spec = testkit.Shared(t, c.spec)
+			}
+			s := newWatchedSite(t, c.spec, c.options+"\n")
+			testkit.Eventually(t, "OpenSM's files", func() bool {
+				_, err := os.Stat(filepath.Join(s.opensm.Dir, "neighbors"))
+				return err == nil
+			})
+			diagnosis, status := s.diagnose("", "watch", "--once", "-F", os.DevNull)
+			if hasKind(diagnosis, "credit_loop") != c.loops || (status == 1) != c.loops || status > 1 || diagnosis.PolledAt.IsZero() {
+				t.Errorf("exit status %d, with %+v", status, diagnosis)
+			}
+			if s.ibdmchkFindsLoop() != c.loops {
+				t.Error("ibdmchk disagrees")
+			}
+		})
+	}
+}
+
+func TestWatchOutlivesOpenSMAndOnlyReads(t *testing.T) {
+	s := newWatchedSite(t, "fattree2:8", "")
+	// Both are on OpenSM's port, so whatever else is sent from there after its end is the observer's.
+	watcher := testkit.Start(t, s.heddle("", "watch", "-F", testkit.WriteFile(t, "opensm.conf", "log_file "+s.opensm.Dir+"/theirs.log\n")))
+	watcher.WaitFor("WATCHING")
+	if _, err := os.Stat(s.opensm.Dir + "/theirs.log"); err == nil {
+		t.Error("it writes to the manager's log")
+	}
+	for _, command := range []string{"status", "doctor", "path H-1 H-30", "ports leaf2", "counters H-9", "groups", "partitions", "balance", "topology", "events"} {
+		if out, err := s.heddle("", strings.Fields(command)...).Output(); err != nil || strings.Count(string(out), "\n") < 1 {
+			t.Errorf("heddle %s: %v: %s", command, err, out)
+		}
+	}
+	for _, fault := range []string{"Unlink leaf2[5]", "Degrade leaf3[6] 1x", "Rate leaf4[5] SymbolErrorCounter 200"} {
+		if _, err := s.network.Console(fault); err != nil {
+			t.Fatal(err)
+		}
+	}
+	await := func(kinds ...string) {
+		testkit.Eventually(t, strings.Join(kinds, ", "), func() bool {
+			diagnosis, _ := s.diagnose("", "doctor")
+			return !slices.ContainsFunc(kinds, func(kind string) bool { return !hasKind(diagnosis, kind) })
+		})
+	}
+	await("link_down", "link_narrow", "link_errors")
+	if once, status := s.diagnose("H-20", "watch", "--once", "-F", os.DevNull); status != 1 || !hasKind(once, "link_errors") || !hasKind(once, "link_narrow") {
+		t.Errorf("--once: exit status %d, with %+v", status, once)
+	}
+
+	s.opensm.Kill()
+	time.Sleep(100 * time.Millisecond) // for what it had sent
+	var reads, others atomic.Int64
+	s.network.OnSend(func(_ fabric.PortRef, data []byte) {
+		if method := iba.Method(data[3]); method == iba.MethodGet || method == iba.MethodGetTable {
+			reads.Add(1)
+		} else {
+			others.Add(1)
+		}
+	})
+	await("no_master")
+	time.Sleep(*orphaned)
+	if t.Logf("%d reads since OpenSM's end", reads.Load()); reads.Load() == 0 || others.Load() > 0 || watcher.Stop() != 0 {
+		t.Errorf("%d other MADs were sent; the observer's end: %v", others.Load(), watcher.Cmd.ProcessState)
+	}
+}
