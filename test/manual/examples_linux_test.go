@@ -70,6 +70,8 @@ type site struct {
 	dir     string
 	private *strings.Replacer
 	manager *testkit.Process
+	// simulated says that the manager has a fabric of its own, and not the site's.
+	simulated bool
 }
 
 func newSite(t *testing.T, partitions string) *site {
@@ -122,7 +124,7 @@ func (s *site) run(line string) {
 		server.WaitFor("ready\n")
 		s.t.Cleanup(func() { server.Stop() })
 	default:
-		if s.manager == nil && !startsWithAny(line, "heddle route", "heddle check", "heddle lnet") {
+		if (s.manager == nil || s.simulated && strings.HasPrefix(line, "heddle watch")) && !startsWithAny(line, "heddle route", "heddle check", "heddle lnet") {
 			s.manage("heddle sm")
 		}
 		if strings.HasSuffix(line, "--follow") {
@@ -148,7 +150,8 @@ func (s *site) manage(line string) {
 		s.finish(line)
 		return
 	}
-	if strings.Contains(line, "--simulate") {
+	s.simulated = strings.Contains(line, "--simulate")
+	if s.simulated {
 		line += " --api 127.0.0.1:0"
 	}
 	manager := s.start(line)
