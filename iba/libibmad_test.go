@@ -108,12 +108,19 @@ var libibmadNames = map[string]string{
 		IssuerLID=NoticeIssuerLID Toggle=NoticeToggle Count=NoticeCount Details=NoticeDataDetails IssuerGID=`,
 	"PortCounters":         `* QP1Dropped=`, // libibmad has it on top of VL15Dropped
 	"PortCountersExtended": `*`,
-	"PortSamplesControl":   `* CounterSelect= CounterSelect.0=CounterSelect0 CounterSelect.9=CounterSelect9`,
-	"PortSamplesResult":    `Tag SampleStatus Counter.0=Counter0 Counter.9=Counter9`,
-	"NodeRecord":           `LID Info.NodeType=NodeType Info.PortGUID=PortGuid Info.VendorID=VendorId Description=NodeDesc`,
-	"GUIDInfoRecord":       `LID Block=BlockNum GUIDs.0=Guid0 GUIDs.7=Guid7`,
-	"PathRecord":           `DGID=PathRecDGid SGID=PathRecSGid DLID=PathRecDLid SLID=PathRecSLid NumbPath=PathRecNumPath SL=PathRecSL`,
-	"MultiPathRecord":      `NumbPath=MultiPathNumPath SGIDCount=MultiPathNumSrc DGIDCount=MultiPathNumDest`,
+	"PortInfoExtended":     `CapabilityMask=CapMask FECModeActive`,
+	"PortExtendedSpeedsCounters": `PortSelect CounterSelect SyncHeaderErrorCounter UnknownBlockCounter
+		ErrorDetection.0=ErrorDetectionCounterLane0 ErrorDetection.9=ErrorDetectionCounterLane9
+		FECCorrectable.0=FECCorrectableBlockCtrLane0 FECCorrectable.9=FECCorrectableSymbolCtrLane9
+		FECUncorrectable.0=FECUncorrectableBlockCtrLane0 FECUncorrectable.9=FECUncorrectableBlockCtrLane9
+		PortFECCorrectableBlocks=PortFECCorrectableBlockCtr PortFECUncorrectableBlocks=PortFECUncorrectableBlockCtr
+		PortFECCorrectedSymbols=PortFECCorrectedSymbolCtr`,
+	"PortSamplesControl": `* CounterSelect= CounterSelect.0=CounterSelect0 CounterSelect.9=CounterSelect9`,
+	"PortSamplesResult":  `Tag SampleStatus Counter.0=Counter0 Counter.9=Counter9`,
+	"NodeRecord":         `LID Info.NodeType=NodeType Info.PortGUID=PortGuid Info.VendorID=VendorId Description=NodeDesc`,
+	"GUIDInfoRecord":     `LID Block=BlockNum GUIDs.0=Guid0 GUIDs.7=Guid7`,
+	"PathRecord":         `DGID=PathRecDGid SGID=PathRecSGid DLID=PathRecDLid SLID=PathRecSLid NumbPath=PathRecNumPath SL=PathRecSL`,
+	"MultiPathRecord":    `NumbPath=MultiPathNumPath SGIDCount=MultiPathNumSrc DGIDCount=MultiPathNumDest`,
 	"MCMemberRecord": `MGID=McastMemMGid PortGID=McastMemPortGid QKey=McastMemQkey MLID=McastMemMLid MTU=McastMemMTU TClass=McastMemTClass
 		PKey=McastMemPkey Rate=McastMemRate SL=McastMemSL FlowLabel=McastMemFlowLbl JoinState=McastMemJoinState ProxyJoin=McastMemProxyJoin`,
 	"ServiceRecord": `ID=ServRecID GID=ServRecGid PKey=ServRecPkey Lease=ServRecLease Key=ServRecKey Name=ServRecName`,
