@@ -58,7 +58,7 @@ func ConsoleHelp() string {
 }
 
 func commands() []command {
-	return []command{
+	return append([]command{
 		{"Unlink", `"NODE"[PORT]`, "pull a cable, or all of a node's", onPorts((*Network).Unlink)},
 		{"ReLink", `"NODE"[PORT]`, "put back what was pulled", onPorts((*Network).Relink)},
 		{"Clear", `"NODE"[PORT]`, "unlink, and reset the ports", onPorts((*Network).Clear)},
@@ -90,7 +90,7 @@ func commands() []command {
 		{"Dump", `["NODE"]`, "show nodes and their ports", parseDump},
 		{"Violations", "", "list the rules that managers broke", printing((*Network).printViolations)},
 		{"Stats", "", "count SMPs and losses", printing((*Network).printStats)},
-	}
+	}, hardwareCommands()...)
 }
 
 func parseLink(n *Network, args *arguments) action {

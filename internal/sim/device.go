@@ -26,6 +26,7 @@ type device struct {
 	label, description string
 	perf               PerfAgent
 	sample             *sample
+	firmware           firmware
 }
 
 // A port is one end of a cable, or a switch's port 0. What few ports need is
@@ -49,6 +50,7 @@ type port struct {
 
 	tables   *fabric.PortTables // nil until one is written
 	counters *counters
+	phy      *phy
 	host     *host
 }
 
@@ -70,6 +72,7 @@ func newDevice(index fabric.NodeIndex, node *fabric.Node, opts *Options) *device
 	d.sma.service = opts.ServiceTime
 	d.info.BaseVersion, d.info.ClassVersion = iba.BaseVersion, iba.SMPVersion
 	d.info.SystemImageGUID = cmp.Or(d.info.SystemImageGUID, d.info.NodeGUID)
+	d.info.VendorID = cmp.Or(d.info.VendorID, iba.VendorNVIDIA)
 	if node.IsSwitch() {
 		d.sw = newSwitch(node.Switch, opts.Seed+uint64(index)<<32)
 		d.sw.emptyMulticast = opts.EmptyMulticast
@@ -90,13 +93,14 @@ func newDevice(index fabric.NodeIndex, node *fabric.Node, opts *Options) *device
 			info: iba.PortInfo{MTUCap: cmp.Or(given.Info.MTUCap, iba.MTU4096), VLCap: cmp.Or(given.Info.VLCap, 4)},
 		}
 	}
+	d.firmware = newFirmware(d, best)
 	d.reset()
 	return d
 }
 
 // reset puts a device, whose links are down, in the state it has after power-on.
 func (d *device) reset() {
-	d.sample = nil
+	d.sample, d.firmware.booted = nil, time.Now()
 	d.sma.boots++
 	if d.sw != nil {
 		d.sw.reset()
@@ -108,6 +112,9 @@ func (d *device) reset() {
 
 func (p *port) reset() {
 	p.tables, p.counters = nil, nil
+	if p.phy != nil {
+		p.phy.reset(time.Now())
+	}
 	p.info = iba.PortInfo{
 		MTUCap: p.info.MTUCap, VLCap: p.info.VLCap, NeighborMTU: iba.MTU256, OperationalVLs: 1,
 		PortState: iba.PortDown, PhysicalState: iba.PhysicalPolling, LinkDownDefaultState: iba.PhysicalPolling,

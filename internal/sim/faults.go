@@ -27,7 +27,7 @@ func (p *port) ownFaults() *portFaults {
 
 // corrupts decides whether a packet that passes p is lost.
 func (p *port) corrupts(n *Network) bool {
-	return p.faults != nil && p.faults.attribute == 0 && n.chance(p.faults.lossRate)
+	return p.faults != nil && p.faults.attribute == 0 && n.chance(p.faults.lossRate) || n.chance(p.phy.lossRate())
 }
 
 // refusesAttribute decides whether a MAD that ends its journey at p is lost.
@@ -65,7 +65,7 @@ func (n *Network) Unlink(at fabric.PortRef) { n.eachPort(at, n.unplug) }
 func (n *Network) unplug(p *port) {
 	if p.peer != nil {
 		p.unplugged, p.peer.unplugged = true, true
-		n.lower(p)
+		dropLink(n, p, iba.LinkDownInfo{LocalReasonOpcode: iba.DownUnplugged, RemoteReasonOpcode: iba.DownUnplugged})
 	}
 }
 
@@ -98,7 +98,8 @@ func (n *Network) Link(a, b fabric.PortRef) error {
 		}
 	}
 	p.peer, q.peer, p.unplugged, q.unplugged = q, p, false, false
-	n.train(p)
+	layCable(n, p, factoryModule(p).kind)
+	changeCable(n, p, func() {})
 	return nil
 }
 
@@ -130,7 +131,7 @@ func (n *Network) PowerOff(node fabric.NodeIndex) {
 	n.editDevice(node, func(d *device) {
 		d.off = true
 		for p := range d.physicalPorts() {
-			n.lower(p)
+			dropLink(n, p, iba.LinkDownInfo{DownBlame: iba.BlameRemote, RemoteReasonOpcode: iba.DownAlignment})
 		}
 		d.reset()
 	})
@@ -139,7 +140,9 @@ func (n *Network) PowerOff(node fabric.NodeIndex) {
 // PowerOn brings a node back, cold.
 func (n *Network) PowerOn(node fabric.NodeIndex) {
 	n.editDevice(node, func(d *device) {
-		d.off = false
+		if d.off {
+			d.off, d.firmware.booted = false, n.now
+		}
 		for p := range d.physicalPorts() {
 			n.train(p)
 		}

@@ -43,7 +43,7 @@ func (p *port) announceSpeeds() {
 		info.CapabilityMask2 |= iba.Cap2Width2x
 	}
 	if fastest >= iba.HDR {
-		info.CapabilityMask2 |= iba.Cap2HDR
+		info.CapabilityMask2 |= iba.Cap2HDR | iba.Cap2PortInfoExtended
 	}
 	if fastest >= iba.NDR {
 		info.CapabilityMask2 |= iba.Cap2NDR
@@ -65,7 +65,7 @@ func (p *port) raise(width iba.Width, speed iba.Speed) {
 }
 
 func (p *port) canTrain() bool {
-	return !p.unplugged && !p.device.off && p.info.PhysicalState != iba.PhysicalDisabled
+	return !p.unplugged && !p.device.off && p.info.PhysicalState != iba.PhysicalDisabled && (p.phy == nil || !p.phy.noLock)
 }
 
 // widths are those that the port will try.
@@ -105,15 +105,28 @@ func (n *Network) train(p *port) {
 	}
 	for _, end := range [...]*port{p, q} {
 		n.settle(end)
+		if end.phy != nil {
+			end.phy.settled = n.now
+		}
 		end.raise(width, speed)
 		n.linkChanged(end)
 	}
 }
 
-// lower takes the link at p down.
+// lower takes the link at p down, as a manager's command does.
 func (n *Network) lower(p *port) {
+	dropLink(n, p, iba.LinkDownInfo{LocalReasonOpcode: iba.DownByManagement, RemoteReasonOpcode: iba.DownPeerDisabled})
+}
+
+// dropLink takes the link at p down, for a reason that both ends remember.
+func dropLink(n *Network, p *port, why iba.LinkDownInfo) {
 	if !p.isUp() {
 		return
+	}
+	settledPhy(p, n.now).lastDown = why
+	settledPhy(p.peer, n.now).lastDown = iba.LinkDownInfo{
+		DownBlame:         [...]uint8{iba.BlameLocal: iba.BlameRemote, iba.BlameRemote: iba.BlameLocal}[why.DownBlame],
+		LocalReasonOpcode: why.RemoteReasonOpcode, RemoteReasonOpcode: why.LocalReasonOpcode,
 	}
 	for _, end := range [...]*port{p, p.peer} {
 		n.count(end, iba.LinkDownedCounter, 1)

@@ -79,6 +79,7 @@ type Network struct {
 	request  request // the one being served, kept here to spare an allocation
 	lastTag  uint32
 	lastTID  uint64
+	spares   uint32 // modules taken from the shelf
 
 	now   time.Time     // when mu was last taken
 	clock time.Duration // the time of VL15 queues; see vl15.go

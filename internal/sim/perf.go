@@ -110,6 +110,9 @@ func (n *Network) servePerf(end *port, f *flight, h *iba.Header) {
 		status = n.narrowCounters(d, set, data)
 	case h.Attribute == iba.AttrPortCountersExtended && d.perf.Level != PerfBasic:
 		status = n.wideCounters(d, set, data)
+	case h.Attribute == iba.AttrPortExtendedSpeedsCounters && d.perf.Level != PerfBasic:
+		serveInTurn(n, end, f, *h, func(whole []byte) iba.Status { return fecCounters(d, set, whole[iba.PerfHeaderSize:], n.now) })
+		return
 	case h.Attribute == iba.AttrPortSamplesControl:
 		status = n.samplesControl(d, set, data)
 	case h.Attribute == iba.AttrPortSamplesResult && !set:
@@ -132,6 +135,9 @@ func (p *port) perfClassPortInfo(pKeyIndex uint16) iba.ClassPortInfo {
 	}
 	if d.perf.Level != PerfBasic {
 		info.CapabilityMask |= iba.PerfCapExtended
+	}
+	if d.perf.Level != PerfBasic && p.info.CapabilityMask2&iba.Cap2PortInfoExtended != 0 {
+		info.CapabilityMask |= iba.PerfCapRSFEC
 	}
 	if d.perf.Level == PerfAdditional {
 		info.CapabilityMask2 = iba.PerfCap2AdditionalExtended

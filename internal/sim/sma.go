@@ -122,6 +122,8 @@ func (r *request) serve() iba.Status {
 		return r.switchInfo()
 	case attr == iba.AttrPortInfo:
 		return r.portInfo()
+	case attr == iba.AttrPortInfoExtended:
+		return portInfoExtended(r)
 	case attr == iba.AttrPKeyTable:
 		return r.pKeyTable()
 	case attr == iba.AttrGUIDInfo:

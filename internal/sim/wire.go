@@ -195,6 +195,9 @@ func (n *Network) dispatch(in *port, f *flight, h *iba.Header) {
 	case h.Class == iba.ClassPerf && asks:
 		n.servePerf(end, f, h)
 		return
+	case h.Class == iba.ClassNVIDIA && asks && end.device.info.VendorID == iba.VendorNVIDIA:
+		serveNVIDIA(n, end, f, h)
+		return
 	}
 	switch a := end.receiver(h, f.data); {
 	case f.sourceQP > 1 && !h.Method.IsResponse():

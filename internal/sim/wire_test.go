@@ -253,6 +253,7 @@ func FuzzConsole(f *testing.F) {
 	for _, line := range []string{
 		`Link "a"[2] "left"[9]`, `Baselid "b"[1] 8 2`, `Forward "left" 0xc001 1 200`, `Trap "left"[3] 129`, `Dump`, `Describe "a" "x y"`,
 		`PerformanceSet "a"[1] PortCounters.PortXmitWait = 7`, `Traffic "left" 1e9`, `Garble "b" 50`, `Route 1 0xc000 1 2`, `PKeys left:1 1 2`,
+		`Fade "left"[3] fibre 9 lane 1 over 1h`, `BitErrors "b"[1] 0.1`, `Swap "a"[1] copper`, `Move "left"[3] "a"[2]`, `Heat "left" 99`, `Firmware "a" 1.2.3`,
 	} {
 		f.Add(line)
 	}
@@ -273,6 +274,10 @@ func FuzzMAD(f *testing.F) {
 			f.Add(directed(iba.MethodSet, path, id, 1, &iba.PortInfo{LID: 8, LMC: 2, PortState: iba.PortDown}, 0).Data, uint16(0xffff), uint8(0))
 		}
 		f.Add(perfRequest(iba.MethodSet, id, new(iba.PortCounters)).Data, uint16(left), uint8(1))
+	}
+	for _, id := range []iba.Register{iba.RegisterPDDR, iba.RegisterPPCNT, iba.RegisterMTMP, iba.RegisterMFSM, iba.RegisterMSGI} {
+		h := iba.NVIDIAHeader{Header: iba.Header{BaseVersion: 1, Class: iba.ClassNVIDIA, ClassVersion: 1, Method: iba.MethodGet, Attribute: iba.AttrAccessRegister, Modifier: uint32(id)}}
+		f.Add(append(h.Append(nil), 0, 0, 0, 0, 0, 3, 0, iba.GroupPhyStatistics, 0, 0, 0, iba.PageModuleInfo), uint16(left), uint8(1))
 	}
 	f.Fuzz(func(t *testing.T, data []byte, lid uint16, qp uint8) {
 		topology, routes := line(iba.EDR)
