@@ -8,11 +8,11 @@ import (
 // VendorNVIDIA is the VendorID of NVIDIA's devices, and of Mellanox's before them.
 const VendorNVIDIA = 0x0002c9
 
-// NVIDIA's class of diagnostics. Other vendors may give the same number another meaning.
-const (
-	ClassNVIDIA   Class = 0x0a
-	NVIDIAVersion       = 1
-)
+// ClassNVIDIA is NVIDIA's class of diagnostics. Other vendors may give the same number another meaning.
+const ClassNVIDIA Class = 0x0a
+
+// NVIDIAVersion is the version of ClassNVIDIA.
+const NVIDIAVersion = 1
 
 // The attributes of ClassNVIDIA.
 const (
