@@ -81,8 +81,6 @@ type bitErrors struct {
 	relinked bool
 }
 
-func (b *bitErrors) restart() { *b = bitErrors{relinked: b.relinked || b.readAt != 0} }
-
 func (b *bitErrors) isDue() bool { return stampOf(time.Now())-b.readAt >= shortestWindow }
 
 // window returns the rates that new counts show, which were cleared that many seconds ago.

@@ -116,6 +116,9 @@ func (s *shelf) follow(st *state, began stamp, departed []shelved, arrived []pla
 		// The far end now gets another's light.
 		if far := st.end(at).link.far(); m.isTransceiver() && (!found || old.at != at) && st.end(far).since < began {
 			edit.end(far).usual.forgetPath()
+			if st.end(far).errors.seconds != 0 {
+				edit.end(far).restart()
+			}
 		}
 	}
 	edit.commit()

@@ -162,6 +162,21 @@ func TestNewPartsAreNotHeldToTheOldOnes(t *testing.T) {
 	})
 }
 
+func TestASwapThatGoesUnseenStartsBothEndsAfresh(t *testing.T) {
+	onFabric(t, small, sim.Options{}, func(t *testing.T, r *rig) {
+		r.blind = true
+		r.watch()
+		r.readings(1)
+		r.console(`BitErrors "leaf0"[6] 1.5e-4`)
+		r.console(`Fade "leaf0"[6] tx 7.2`)
+		r.readings(1)
+		wait(interval * 9 / 10)
+		r.console(`Swap "leaf0"[6]`)
+		r.readings(1)
+		r.wantFindings()
+	})
+}
+
 func TestALostLinkHasTheFirmwaresReason(t *testing.T) {
 	watching(t, func(t *testing.T, r *rig) {
 		equal(t, "before any loss", r.WhyDown(r.fabric(), r.at("leaf1:6")), "")

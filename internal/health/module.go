@@ -190,6 +190,7 @@ func (v *visit) readModule(e *end, port uint8, lanes int) error {
 		}
 		v.arrived = append(v.arrived, here)
 		e.module, e.usual, e.history, e.since = now, baseline{}, nil, now.readAt
+		e.restart() // an observer can miss a link that comes back at once
 	}
 	e.usual.rx.raise(&e.module.rx, &now.rx)
 	e.usual.tx.raise(&e.module.tx, &now.tx)

@@ -16,6 +16,7 @@ import (
 	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/fabric"
 	"github.com/heddle-fabric/heddle/internal/fabric/topo"
+	"github.com/heddle-fabric/heddle/internal/flap"
 	"github.com/heddle-fabric/heddle/internal/health"
 	"github.com/heddle-fabric/heddle/internal/sim"
 	"github.com/heddle-fabric/heddle/internal/sm"
@@ -37,6 +38,7 @@ type rig struct {
 	options health.Options
 	log     bytes.Buffer // to be read while all else waits
 	busy    atomic.Bool
+	blind   bool // to links that come back at once, as an observer may be
 	stop    func()
 }
 
@@ -65,7 +67,13 @@ func (r *rig) watch() {
 	m := r.manager
 	r.Monitor = health.New(health.Config{
 		Mux: m.Mux(), Perf: mad.NewClient(m.Mux(), mad.ClientOptions{Window: 8}, iba.ClassPerf), Log: slog.New(slog.NewTextHandler(&r.log, nil)),
-		Options: func() health.Options { return r.options }, Subnet: m.Serving, Losses: m.Losses,
+		Options: func() health.Options { return r.options }, Subnet: m.Serving,
+		Losses: func() flap.Losses {
+			if r.blind {
+				return nil
+			}
+			return m.Losses()
+		},
 		Busy: func() bool { return m.Busy() || r.busy.Load() },
 	})
 	ctx, cancel := context.WithCancel(r.t.Context())

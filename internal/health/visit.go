@@ -122,6 +122,11 @@ func (e *end) relink(now link) {
 		e.usual.forgetPath()
 	}
 	e.known, e.link = 0, now
-	// The errors of training, or of the cable before, are not this link's.
-	e.errors.restart()
+	e.restart()
+}
+
+// restart sets aside the errors of training, and of the cable before.
+func (e *end) restart() {
+	e.known &^= bitErrorsPart | lastDownPart | fecPart
+	e.errors = bitErrors{relinked: e.errors.relinked || e.errors.readAt != 0}
 }
