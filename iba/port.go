@@ -70,7 +70,8 @@ const (
 // PortInfoExtendedSpeeds, in a PortInfo modifier, says that the sender knows extended speeds.
 const PortInfoExtendedSpeeds uint32 = 1 << 31
 
-// PortInfo holds a port's state and settings. The modifier is the port's number.
+// PortInfo holds a port's state and settings. The modifier is the port's number. Reserved bits
+// are kept, so that a Set carries them as they were read.
 type PortInfo struct {
 	MKey                         Key           `iba:"0,64"`
 	GIDPrefix                    uint64        `iba:"64,64"`
@@ -88,7 +89,7 @@ type PortInfo struct {
 	PhysicalState                PhysicalState `iba:"264,4"`
 	LinkDownDefaultState         PhysicalState `iba:"268,4"`
 	MKeyProtectBits              uint8         `iba:"272,2"`
-	_                            reserved      `iba:"274,3"`
+	kept1                        uint8         `iba:"274,3"`
 	LMC                          uint8         `iba:"277,3"`
 	LinkSpeedActive              uint8         `iba:"280,4"`
 	LinkSpeedEnabled             uint8         `iba:"284,4"`
@@ -115,12 +116,12 @@ type PortInfo struct {
 	ClientReregister             bool          `iba:"408,1"`
 	MulticastPKeyTrapSuppression uint8         `iba:"409,2"`
 	SubnetTimeout                uint8         `iba:"411,5"`
-	_                            reserved      `iba:"416,3"`
+	kept2                        uint8         `iba:"416,3"`
 	RespTimeValue                uint8         `iba:"419,5"`
 	LocalPhyErrors               uint8         `iba:"424,4"`
 	OverrunErrors                uint8         `iba:"428,4"`
 	MaxCreditHint                uint16        `iba:"432,16"`
-	_                            reserved      `iba:"448,1"`
+	kept3                        uint8         `iba:"448,1"`
 	LinkSpeedExtActive2          uint8         `iba:"449,2,components=0"`
 	LinkSpeedExtSupported2       uint8         `iba:"451,2,components=0"`
 	LinkSpeedExtEnabled2         uint8         `iba:"453,3,components=0"`
@@ -128,7 +129,7 @@ type PortInfo struct {
 	CapabilityMask2              uint16        `iba:"480,16"`
 	LinkSpeedExtActive           uint8         `iba:"496,4"`
 	LinkSpeedExtSupported        uint8         `iba:"500,4"`
-	_                            reserved      `iba:"504,3"`
+	kept4                        uint8         `iba:"504,3"`
 	LinkSpeedExtEnabled          uint8         `iba:"507,5"`
 }
 

@@ -44,6 +44,7 @@ func (x *PortInfo) load(b *[PortInfoSize]byte) {
 	x.PhysicalState = PhysicalState(b[33] >> 4 & 0xf)
 	x.LinkDownDefaultState = PhysicalState(b[33] >> 0 & 0xf)
 	x.MKeyProtectBits = uint8(b[34] >> 6 & 0x3)
+	x.kept1 = uint8(b[34] >> 3 & 0x7)
 	x.LMC = uint8(b[34] >> 0 & 0x7)
 	x.LinkSpeedActive = uint8(b[35] >> 4 & 0xf)
 	x.LinkSpeedEnabled = uint8(b[35] >> 0 & 0xf)
@@ -70,10 +71,12 @@ func (x *PortInfo) load(b *[PortInfoSize]byte) {
 	x.ClientReregister = b[51]>>7&0x1 != 0
 	x.MulticastPKeyTrapSuppression = uint8(b[51] >> 5 & 0x3)
 	x.SubnetTimeout = uint8(b[51] >> 0 & 0x1f)
+	x.kept2 = uint8(b[52] >> 5 & 0x7)
 	x.RespTimeValue = uint8(b[52] >> 0 & 0x1f)
 	x.LocalPhyErrors = uint8(b[53] >> 4 & 0xf)
 	x.OverrunErrors = uint8(b[53] >> 0 & 0xf)
 	x.MaxCreditHint = uint16(be.Uint16(b[54:]))
+	x.kept3 = uint8(b[56] >> 7 & 0x1)
 	x.LinkSpeedExtActive2 = uint8(b[56] >> 5 & 0x3)
 	x.LinkSpeedExtSupported2 = uint8(b[56] >> 3 & 0x3)
 	x.LinkSpeedExtEnabled2 = uint8(b[56] >> 0 & 0x7)
@@ -81,6 +84,7 @@ func (x *PortInfo) load(b *[PortInfoSize]byte) {
 	x.CapabilityMask2 = uint16(be.Uint16(b[60:]))
 	x.LinkSpeedExtActive = uint8(b[62] >> 4 & 0xf)
 	x.LinkSpeedExtSupported = uint8(b[62] >> 0 & 0xf)
+	x.kept4 = uint8(b[63] >> 5 & 0x7)
 	x.LinkSpeedExtEnabled = uint8(b[63] >> 0 & 0x1f)
 }
 
@@ -101,6 +105,7 @@ func (x *PortInfo) store(b *[PortInfoSize]byte) {
 	b[33] = b[33] | uint8(x.PhysicalState)&0xf<<4
 	b[33] = b[33] | uint8(x.LinkDownDefaultState)&0xf<<0
 	b[34] = b[34] | uint8(x.MKeyProtectBits)&0x3<<6
+	b[34] = b[34] | uint8(x.kept1)&0x7<<3
 	b[34] = b[34] | uint8(x.LMC)&0x7<<0
 	b[35] = b[35] | uint8(x.LinkSpeedActive)&0xf<<4
 	b[35] = b[35] | uint8(x.LinkSpeedEnabled)&0xf<<0
@@ -127,10 +132,12 @@ func (x *PortInfo) store(b *[PortInfoSize]byte) {
 	b[51] = b[51] | bit(x.ClientReregister)&0x1<<7
 	b[51] = b[51] | uint8(x.MulticastPKeyTrapSuppression)&0x3<<5
 	b[51] = b[51] | uint8(x.SubnetTimeout)&0x1f<<0
+	b[52] = b[52] | uint8(x.kept2)&0x7<<5
 	b[52] = b[52] | uint8(x.RespTimeValue)&0x1f<<0
 	b[53] = b[53] | uint8(x.LocalPhyErrors)&0xf<<4
 	b[53] = b[53] | uint8(x.OverrunErrors)&0xf<<0
 	be.PutUint16(b[54:], uint16(x.MaxCreditHint))
+	b[56] = b[56] | uint8(x.kept3)&0x1<<7
 	b[56] = b[56] | uint8(x.LinkSpeedExtActive2)&0x3<<5
 	b[56] = b[56] | uint8(x.LinkSpeedExtSupported2)&0x3<<3
 	b[56] = b[56] | uint8(x.LinkSpeedExtEnabled2)&0x7<<0
@@ -138,6 +145,7 @@ func (x *PortInfo) store(b *[PortInfoSize]byte) {
 	be.PutUint16(b[60:], uint16(x.CapabilityMask2))
 	b[62] = b[62] | uint8(x.LinkSpeedExtActive)&0xf<<4
 	b[62] = b[62] | uint8(x.LinkSpeedExtSupported)&0xf<<0
+	b[63] = b[63] | uint8(x.kept4)&0x7<<5
 	b[63] = b[63] | uint8(x.LinkSpeedExtEnabled)&0x1f<<0
 }
 

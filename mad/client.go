@@ -2,6 +2,7 @@ package mad
 
 import (
 	"encoding/binary"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -40,10 +41,17 @@ type Client struct {
 	sleepers []*Batch // that have new results, or wait for the queue to shorten
 }
 
+// mostSARequests is Linux's limit on unanswered requests of that class.
+const mostSARequests = 16
+
 // NewClient returns a client that takes the responses of the given classes.
 func NewClient(mux *Mux, opts ClientOptions, classes ...iba.Class) *Client {
 	c := &Client{mux: mux}
-	c.pacer = pace.New[exchange](clientWire{c}, time.Now(), mux.port.MaxInFlight())
+	limit := mux.port.MaxInFlight()
+	if limit > 0 && slices.Contains(classes, iba.ClassSA) {
+		limit = min(limit, mostSARequests)
+	}
+	c.pacer = pace.New[exchange](clientWire{c}, time.Now(), limit)
 	c.Configure(opts)
 	for _, class := range classes {
 		mux.HandleResponses(class, c.receive)
@@ -150,7 +158,7 @@ func (w clientWire) Transmit(call *call, tid uint32) bool {
 		w.finish(call, err)
 		return false
 	}
-	data := w.outgoing.Add(call.Value.to)
+	data := w.outgoing.AddRequest(call.Value.to, call.Hold())
 	copy(data, call.Value.buf[:])
 	binary.BigEndian.PutUint32(data[tidLowOffset:], tid)
 	return true

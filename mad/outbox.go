@@ -1,6 +1,10 @@
 package mad
 
-import "github.com/heddle-fabric/heddle/iba"
+import (
+	"time"
+
+	"github.com/heddle-fabric/heddle/iba"
+)
 
 // An Outbox collects single MADs into a batch, in memory that it uses again. The zero value is empty.
 type Outbox struct {
@@ -14,6 +18,13 @@ func (o *Outbox) Add(to Address) []byte {
 	o.bytes = append(o.bytes, make([]byte, iba.MADSize)...)
 	data := o.bytes[start:len(o.bytes):len(o.bytes)]
 	o.packets = append(o.packets, Packet{Address: to, Data: data})
+	return data
+}
+
+// AddRequest is Add for a packet with a timeout.
+func (o *Outbox) AddRequest(to Address, timeout time.Duration) []byte {
+	data := o.Add(to)
+	o.packets[len(o.packets)-1].Timeout = timeout
 	return data
 }
 

@@ -6,6 +6,7 @@ package mad
 
 import (
 	"errors"
+	"time"
 
 	"github.com/heddle-fabric/heddle/iba"
 )
@@ -41,6 +42,8 @@ type Packet struct {
 	// Undelivered marks a request of ours that came back because it is known to
 	// be lost. Only the common MAD header in Data is then valid.
 	Undelivered bool
+	// Timeout, unless 0, is how long the response to a request is of use. The port may drop a later one.
+	Timeout time.Duration
 }
 
 // A Transport carries packets in batches.
@@ -63,6 +66,7 @@ type Port interface {
 	// Transports returns the streams of QP0 and QP1, which may be one and the same.
 	Transports() (smp, general Transport)
 	// MaxInFlight is how many requests may await a response at once; 0 is no limit.
+	// Each try counts, until it is answered or its Timeout has passed.
 	MaxInFlight() int
 	// SetIsSM says whether the port announces a subnet manager.
 	SetIsSM(on bool) error

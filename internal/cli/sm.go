@@ -195,7 +195,7 @@ func (d *daemon) openPort(ctx context.Context) (mad.Port, error) {
 		}
 		return port, err
 	}
-	port, err := umad.Open(ctx, umad.Options{GUID: s.GUID, Agents: agents, Log: d.log, Timeout: 4 * max(s.TransactionTimeout, s.LongTransactionTimeout)})
+	port, err := umad.Open(ctx, umad.Options{GUID: s.GUID, Agents: agents, Log: d.log})
 	if errors.Is(err, umad.ErrNoAdapter) {
 		err = fmt.Errorf("%w\nWithout hardware, try: heddle sm --simulate fattree:648", err)
 	}

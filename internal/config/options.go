@@ -49,16 +49,19 @@ type Options struct {
 
 // ProcessOptions say how the program runs.
 type ProcessOptions struct {
-	ConfigFile   string `flag:"F,config" is:"file" help:"Read this options file. Without it, opensm.conf in /etc/opensm or /etc/rdma is read if it exists."`
-	CreateConfig string `flag:"c,create-config" is:"file" help:"Write the effective options to this file, and exit."`
-	Once         bool   `flag:"o,once" is:"restart" help:"Bring the subnet up, and exit. Ports stay Active."`
-	DryRun       bool   `flag:"dry-run" is:"own,restart" help:"Read the fabric, print what taking over would change, and exit. No Set is sent."`
-	JSON         bool   `flag:"json" is:"own" help:"Print reports as JSON."`
-	Transport    string `key:"transport" flag:"transport" default:"umad" range:"umad,ibsim" is:"own,restart" help:"Reach the fabric through Linux's umad devices, or the ibsim named by IBSIM_SOCKNAME."`
-	Simulate     string `flag:"simulate" is:"own,restart" help:"Manage a simulated fabric: a topology file, or a shape such as fattree:648. None of the system's files is touched."`
-	Daemon       bool   `key:"daemon" flag:"B,daemon" is:"restart" help:"Go into the background once the port is open."`
-	PIDFile      string `flag:"J,pidfile" is:"file,restart" help:"Keep the process ID in this file."`
-	ExitOnFatal  bool   `key:"exit_on_fatal" flag:"y,stay_on_fatal" usage:"Keep trying if the manager's own port cannot be read." default:"TRUE" help:"Exit if the manager's own port cannot be read, rather than try again."`
+	ConfigFile     string `flag:"F,config" is:"file" help:"Read this options file. Without it, opensm.conf in /etc/opensm or /etc/rdma is read if it exists."`
+	CreateConfig   string `flag:"c,create-config" is:"file" help:"Write the effective options to this file, and exit."`
+	Once           bool   `flag:"o,once" is:"restart" help:"Bring the subnet up, and exit. Ports stay Active."`
+	DryRun         bool   `flag:"dry-run" is:"own,restart" help:"Read the fabric, print what taking over would change, and exit. No Set is sent."`
+	JSON           bool   `flag:"json" is:"own" help:"Print reports as JSON."`
+	Transport      string `key:"transport" flag:"transport" default:"umad" range:"umad,ibsim" is:"own,restart" help:"Reach the fabric through Linux's umad devices, or the ibsim named by IBSIM_SOCKNAME."`
+	Simulate       string `flag:"simulate" is:"own,restart" help:"Manage a simulated fabric: a topology file, or a shape such as fattree:648. None of the system's files is touched."`
+	Daemon         bool   `key:"daemon" flag:"B,daemon" is:"restart" help:"Go into the background once the port is open."`
+	PIDFile        string `flag:"J,pidfile" is:"file,restart" help:"Keep the process ID in this file."`
+	ForeignRouting string `key:"foreign_routing" flag:"foreign-routing" default:"stop" range:"stop,turn_off,ignore" is:"own" help:"What to do about adaptive routing, private forwarding tables or planes that another manager has set up: write nothing, turn adaptive routing off, or take over regardless."`
+	Trace          string `flag:"trace" is:"own,file,restart" help:"Record every MAD in this file, as a capture for Wireshark."`
+	TraceSize      int    `key:"trace_size" flag:"trace-size" default:"256" range:"1-1048576" is:"own,restart" help:"The most megabytes of a trace. The older half has .1 added to its name."`
+	ExitOnFatal    bool   `key:"exit_on_fatal" flag:"y,stay_on_fatal" usage:"Keep trying if the manager's own port cannot be read." default:"TRUE" help:"Exit if the manager's own port cannot be read, rather than try again."`
 }
 
 // IdentityOptions address the manager and the ports.
@@ -105,6 +108,12 @@ type FailoverOptions struct {
 	Inactive             bool          `key:"sm_inactive" flag:"I,inactive" is:"restart" help:"Start in the NOT-ACTIVE state, and wait for a master's word."`
 }
 
+// The values of foreign_routing, besides the default.
+const (
+	TurnOffForeign = "turn_off"
+	IgnoreForeign  = "ignore"
+)
+
 // SweepOptions pace the manager's own traffic. heddle picks the pace of those
 // that are not set; see [Options.IsSet].
 type SweepOptions struct {
@@ -116,7 +125,7 @@ type SweepOptions struct {
 	MaxWireSMPs2           int           `key:"max_wire_smps2" default:"4" help:"If it is above max_wire_smps, the window may grow to this."`
 	TransactionTimeout     time.Duration `key:"transaction_timeout" flag:"t,timeout" default:"200" unit:"ms" range:"1-4294967295" is:"restart" help:"How long to wait for a response."`
 	TransactionRetries     int           `key:"transaction_retries" flag:"retries" default:"3" is:"restart" help:"How often to send a request again."`
-	LongTransactionTimeout time.Duration `key:"long_transaction_timeout" default:"500" unit:"ms" range:"1-4294967295" is:"restart" help:"How long to wait for a Set of all of a switch's SL-to-VL tables."`
+	LongTransactionTimeout time.Duration `key:"long_transaction_timeout" default:"1000" unit:"ms" range:"1-4294967295" is:"restart" help:"How long to wait for a Set of a switch's port 0, or of all of its SL-to-VL tables."`
 }
 
 // LinkOptions are written to ports and switches. A time code n is 4.096 µs times 2 to the power of n.

@@ -75,6 +75,7 @@ type Changes struct {
 type VendorPort struct {
 	Port fabric.PortRef
 	Info iba.MellanoxPortInfo
+	Rest iba.Undeclared
 }
 
 // Topology reports whether routes may have to change.
@@ -98,6 +99,17 @@ func (e *Explorer) Findings() []fabric.Finding {
 
 // ErrLocalPort is wrapped by the error of our own port, while that cannot be read.
 var ErrLocalPort = errors.New("the local port does not answer")
+
+// Admit has each switch that is found on a link which is not Active left out, if admit gives a reason.
+func (e *Explorer) Admit(admit func(fabric.Features) error) { e.probes.admit = admit }
+
+// Expect says that a link of a switch is being reset by us. Its trap is then no news, and its PortStateChange is cleared without one.
+func (e *Explorer) Expect(sw fabric.NodeIndex) {
+	if !e.scans.known[sw] {
+		e.scans.known[sw] = true
+		e.s.Later(smp.Audit, func() { e.scans.check(sw, smp.Audit) })
+	}
+}
 
 // Freeze has what ports show ignored from now on. It is for a dry run, in which they do not show what they have been sent.
 func (e *Explorer) Freeze() { e.ports.frozen = true }

@@ -15,9 +15,11 @@ type reading struct {
 	node *iba.NodeInfo
 	// whole asks for all of a switch, and not only for the port at the link.
 	whole, described bool
+	special          bool   // it may be an aggregation node
 	extended         uint32 // the modifier's bit that asks for extended speeds, or 0
 
 	description string
+	features    fabric.Features
 	switchInfo  iba.SwitchInfo
 	ports       []iba.PortInfo // by number if whole, and otherwise only the one
 	out         int
@@ -26,6 +28,11 @@ type reading struct {
 }
 
 func (rd *reading) ask(attribute iba.AttributeID, modifier uint32, external bool, take func(data []byte)) {
+	rd.askIf(func(error) bool { return false }, attribute, modifier, external, take)
+}
+
+// askIf is ask for an attribute that the reading can do without, after the errors that harmless picks.
+func (rd *reading) askIf(harmless func(error) bool, attribute iba.AttributeID, modifier uint32, external bool, take func(data []byte)) {
 	op := rd.op
 	op.Attribute, op.Modifier, op.External = attribute, modifier, external
 	rd.out++
@@ -35,7 +42,7 @@ func (rd *reading) ask(attribute iba.AttributeID, modifier uint32, external bool
 			rd.err = smp.ErrStale
 		case err == nil:
 			take(data)
-		case attribute != iba.AttrNodeDescription || !smp.Refused(err):
+		case !harmless(err):
 			rd.err = cmp.Or(rd.err, err)
 		}
 		rd.finish()
@@ -51,11 +58,14 @@ func (rd *reading) finish() {
 
 func (rd *reading) start() {
 	if rd.described {
-		rd.ask(iba.AttrNodeDescription, 0, false, func(data []byte) {
+		rd.askIf(smp.Refused, iba.AttrNodeDescription, 0, false, func(data []byte) {
 			var d iba.NodeDescription
 			_ = d.Decode(data) // each of these fits in an SMP
 			rd.description = d.Text()
 		})
+	}
+	if rd.special {
+		rd.readSpecialPort()
 	}
 	if !rd.whole {
 		rd.ports = make([]iba.PortInfo, 1)
@@ -67,14 +77,25 @@ func (rd *reading) start() {
 	// Port 0 comes first: its capabilities say how to read the others.
 	rd.ask(iba.AttrPortInfo, 0, false, func(data []byte) {
 		_ = rd.ports[0].Decode(data)
+		rd.readFeatures()
 		rd.extended = 0
-		if rd.ports[0].CapabilityMask.Has(iba.CapExtendedSpeeds) {
-			rd.extended = iba.PortInfoExtendedSpeeds
+		if !rd.ports[0].CapabilityMask.Has(iba.CapExtendedSpeeds) {
+			rd.readExternalPorts()
+			return
 		}
-		for num := 1; num < len(rd.ports); num++ {
-			rd.readPort(uint8(num), &rd.ports[num])
-		}
+		// A switch may hide extended speeds on all ports until it has been asked for them here.
+		rd.extended = iba.PortInfoExtendedSpeeds
+		rd.ask(iba.AttrPortInfo, rd.extended, false, func(data []byte) {
+			_ = rd.ports[0].Decode(data)
+			rd.readExternalPorts()
+		})
 	})
+}
+
+func (rd *reading) readExternalPorts() {
+	for num := 1; num < len(rd.ports); num++ {
+		rd.readPort(uint8(num), &rd.ports[num])
+	}
 }
 
 func (rd *reading) readPort(num uint8, into *iba.PortInfo) {
@@ -105,11 +126,12 @@ func readFDR10(s *smp.Session, rec *record, r fabric.PortRef, u smp.Urgency) {
 		return
 	}
 	op := smp.Op{Port: r, Attribute: iba.AttrMellanoxPortInfo, Modifier: uint32(r.Num), Urgency: u}
-	smp.Get(s, op, func(info iba.MellanoxPortInfo, err error) {
-		if err != nil || info.LinkSpeedSupported&iba.MellanoxFDR10 == 0 {
+	s.Do(iba.MethodGet, op, nil, func(data []byte, err error) {
+		var info iba.MellanoxPortInfo
+		if err != nil || info.Decode(data) != nil || info.LinkSpeedSupported&iba.MellanoxFDR10 == 0 {
 			return
 		}
-		rec.Vendor = append(rec.Vendor, VendorPort{r, info})
+		rec.Vendor = append(rec.Vendor, VendorPort{r, info, iba.UndeclaredIn(data, &info)})
 		if info.LinkSpeedActive&iba.MellanoxFDR10 != 0 {
 			s.Fabric.EditPort(r).Speed, rec.Retrained, rec.Edited = iba.FDR10, true, true
 		}

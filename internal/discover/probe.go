@@ -18,6 +18,7 @@ type prober struct {
 	ports  *portReader
 	scans  *scanner
 	fdr10  *bool
+	admit  func(fabric.Features) error
 	// answered and unanswered are told how a link has fared.
 	answered   func(from fabric.PortRef)
 	unanswered func(from fabric.PortRef, err error)
@@ -41,7 +42,7 @@ type arrival struct {
 
 func newProber(s *smp.Session, a *agenda.Agenda, rec *record, ports *portReader, scans *scanner, fdr10 *bool) *prober {
 	p := &prober{
-		s: s, f: s.Fabric, record: rec, ports: ports, scans: scans, fdr10: fdr10,
+		s: s, f: s.Fabric, record: rec, ports: ports, scans: scans, fdr10: fdr10, admit: func(fabric.Features) error { return nil },
 		crossing: map[fabric.PortRef]*arrival{}, newcomers: map[iba.GUID][]*arrival{},
 	}
 	p.gate.agenda, p.gate.stalled = a, func() bool { return s.Prompt(smp.Activate.Priority) == 0 }
@@ -205,6 +206,7 @@ func (p *prober) newReading(from fabric.PortRef, info *iba.NodeInfo, u smp.Urgen
 	known := p.f.Nodes[p.f.ByNodeGUID(info.NodeGUID)]
 	rd := &reading{s: p.s, op: look(from, 0, u), node: info, whole: known.Absent && info.NodeType == iba.NodeSwitch}
 	rd.op.Beyond, rd.op.GUID, rd.described = from.Valid(), info.PortGUID, known.Absent || !known.IsSwitch()
+	rd.special = known.Absent && mayBeAggregator(p.f, from, info)
 	// A host's capabilities are unknown at first, but the near end gives them away.
 	if known.IsSwitch() && known.Ports[0].Info.CapabilityMask.Has(iba.CapExtendedSpeeds) || !known.IsSwitch() && from.Valid() && p.f.Port(from).Speed >= iba.FDR {
 		rd.extended = iba.PortInfoExtendedSpeeds
@@ -252,6 +254,9 @@ func (p *prober) commit(a *arrival, rd *reading, waiting []*arrival) {
 	case !p.survives(a, rd.err):
 	case a.info.NodeType == iba.NodeSwitch && absent != rd.whole: // it has gone, or come, meanwhile
 		p.arrive(a)
+	case rd.whole && p.admit(rd.features) != nil && p.f.Port(a.from).Info.PortState != iba.PortActive:
+		p.record.leaveOut(fabric.ForeignRouting, a.from, fmt.Sprintf("the switch on %s %v", p.f.PortName(a.from), p.admit(rd.features)))
+		p.end(a, true)
 	case far.Valid() && p.f.Port(a.from).Peer == far: // found from its other end, and perhaps written to since the reading
 		p.confirm(a, far)
 	case p.undisputed(a):
@@ -279,6 +284,9 @@ func (p *prober) add(rd *reading) fabric.PortRef {
 	to := fabric.PortRef{Node: p.record.admit(rd.node), Num: rd.node.LocalPortNum}
 	if rd.described {
 		p.record.describe(to.Node, rd.description)
+	}
+	if rd.features != 0 {
+		p.f.Edit(to.Node).Features = rd.features
 	}
 	if !rd.whole {
 		if rd.node.NodeType != iba.NodeSwitch {

@@ -45,6 +45,9 @@ func Manager(status subnet.Status) []Finding {
 		case "routing":
 			finding.Severity, finding.Summary = Critical, "No safe routes were found"
 			finding.Remedy = "Let routing fall back, or try engines on heddle topology's output with heddle route."
+		case "foreign_routing":
+			finding.Severity, finding.Summary = Critical, "Switches route by features that heddle does not manage"
+			finding.Remedy = "Do as the evidence says, and run heddle resweep --heavy."
 		case "configuration":
 			finding.Summary = "The configuration was refused, and the previous one stays in force"
 			finding.Remedy = "Correct the file, try it with heddle check, and run heddle resweep --heavy."
@@ -68,6 +71,10 @@ func (p Patient) deviceFaults() (findings []Finding) {
 			finding.Summary, finding.Remedy = "Two devices have one GUID", "Burn a unique GUID into the device cabled here, or replace it."
 		case fabric.SilentPort:
 			finding.Summary, finding.Remedy = "The link is up, but the device does not answer", "Restart the device cabled here, or its driver. If it has an M_Key, check that it is ours."
+		case fabric.SettingRefused:
+			finding.Severity, finding.Summary, finding.Remedy = Warning, "A port works without a setting that it refuses", "Check the device's firmware, or change the option that asks for it."
+		case fabric.ForeignRouting:
+			finding.Summary, finding.Remedy = "A switch is left out, as it would not follow its forwarding table", "Restart the switch, or do as the evidence says."
 		case fabric.NoLID:
 			finding.Summary, finding.Remedy = "No LID is left for a port", "Lower lmc, or split the subnet."
 		case fabric.PKeyOverflow:
@@ -80,7 +87,20 @@ func (p Patient) deviceFaults() (findings []Finding) {
 	return findings
 }
 
-func (p Patient) routing() []Finding {
+func (p Patient) routing() []Finding { return append(p.foreignFeatures(), p.fallback()...) }
+
+func (p Patient) foreignFeatures() []Finding {
+	switches, found := p.Fabric.WithFeatures(fabric.OverrideRoutes | fabric.SHARP | fabric.CongestionControl)
+	if found == 0 {
+		return nil
+	}
+	return []Finding{{
+		Kind: "foreign_features", Severity: Notice, Summary: "Switches use features of NVIDIA's subnet manager", Place: inspect.PlaceOf(p.Fabric, fabric.PortRef{Node: switches[0]}),
+		Evidence: sentence(fmt.Sprintf("On %d of them: %v", len(switches), found)), Remedy: "heddle does not manage these; see its guide to migration.",
+	}}
+}
+
+func (p Patient) fallback() []Finding {
 	if p.Routing == nil || p.Routing.Reason == "" {
 		return nil
 	}

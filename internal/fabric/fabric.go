@@ -40,8 +40,9 @@ type Node struct {
 	Switch      iba.SwitchInfo // as last confirmed
 	Description string         // the device's own text; print it through Fabric.Name
 	Label       string         // the node's identifier in a topology file
-	Absent      bool           // known, but not reachable now: it has no links and no LIDs
-	Ports       []Port         // by number; 0 is used by switches only
+	Features    Features
+	Absent      bool   // known, but not reachable now: it has no links and no LIDs
+	Ports       []Port // by number; 0 is used by switches only
 }
 
 // IsSwitch reports whether the node forwards packets.

@@ -42,6 +42,7 @@ type progress[T any] struct {
 	looks    uint8 // at it before its timeout, on that path
 	// misdirected says that it waits to be sent by another path.
 	misdirected bool
+	holds       bool // a slot, with its latest send
 	id          uint32
 	heapAt      int32 // from 1
 
@@ -49,11 +50,17 @@ type progress[T any] struct {
 	list       *list[T] // that holds it, if any
 	prev, next *Call[T]
 
-	first, serial        uint64 // the serial numbers of its first send by the present path, and of its latest
-	firstAt, sentAt, due time.Duration
+	first, serial              uint64 // the serial numbers of its first send by the present path, and of its latest
+	firstAt, sentAt, hold, due time.Duration
 }
 
 func (c *Call[T]) inBackground() bool { return c.Priority >= Rebalance }
+
+// latest is the transaction ID of the latest send.
+func (c *Call[T]) latest() uint32 { return c.id | uint32(c.sends-1)%(1<<sendBits) }
+
+// Hold is how long the port is to wait for the answer to the send that is being made.
+func (c *Call[T]) Hold() time.Duration { return c.hold }
 
 // Sends is how often the call has been on the wire.
 func (c *Call[T]) Sends() int { return int(c.sends) }

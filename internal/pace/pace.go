@@ -45,15 +45,15 @@ type Pacer[T any] struct {
 	// Withheld is how many priorities, from the lowest up, have their calls kept waiting.
 	Withheld Priority
 
-	wire    Wire[T]
-	opts    Options
-	maxOpen int
-	began   time.Time
-	now     time.Duration
+	wire  Wire[T]
+	opts  Options
+	began time.Time
+	now   time.Duration
 
 	queue    queue[T]
 	window   window
 	resends  resends
+	slots    slots
 	inWindow list[T]  // in the order sent
 	aside    byDue[T] // the others that are out
 	open     map[uint32]*Call[T]
@@ -72,9 +72,9 @@ type Pacer[T any] struct {
 // pending, and a late answer to an earlier send is as good as any.
 const sendBits = 4
 
-// New returns a pacer that keeps at most maxOpen calls out, unless that is 0.
+// New returns a pacer that keeps at most maxOpen sends unanswered, unless that is 0.
 func New[T any](wire Wire[T], now time.Time, maxOpen int) *Pacer[T] {
-	p := &Pacer[T]{wire: wire, began: now, maxOpen: maxOpen, open: map[uint32]*Call[T]{}, slow: map[uint64]time.Duration{}}
+	p := &Pacer[T]{wire: wire, began: now, slots: slots{maxOpen, map[uint32]time.Duration{}}, open: map[uint32]*Call[T]{}, slow: map[uint64]time.Duration{}}
 	p.queue.devices = map[uint64]*device[T]{}
 	p.nextID = uint32(now.UnixMicro()) // so that answers to an earlier process match nothing
 	p.Configure(Options{})
@@ -88,8 +88,8 @@ func (p *Pacer[T]) Configure(opts Options) {
 	opts.PerTarget = cmp.Or(opts.PerTarget, 4)
 	opts.Timeout = cmp.Or(opts.Timeout, 200*time.Millisecond)
 	opts.Tries = cmp.Or(opts.Tries, 4)
-	if p.maxOpen > 0 {
-		opts.Window, opts.MaxWindow = min(opts.Window, p.maxOpen), min(opts.MaxWindow, p.maxOpen)
+	if limit := p.slots.limit; limit > 0 {
+		opts.Window, opts.MaxWindow = min(opts.Window, limit), min(opts.MaxWindow, limit)
 	}
 	if opts != p.opts {
 		p.opts, p.window = opts, window{size: opts.Window, least: opts.Window, most: opts.MaxWindow, wary: opts.MaxWindow}
@@ -119,8 +119,12 @@ func (p *Pacer[T]) Add(c *Call[T]) {
 
 // Send transmits what the window has room for.
 func (p *Pacer[T]) Send() {
-	for p.hasRoom() {
-		c := p.queue.take(p.inWindow.len < p.window.size-p.window.size/4, Audit-p.Withheld)
+	for p.inWindow.len < p.window.size && p.hasSlot(forLooks) {
+		lowest := Audit - p.Withheld
+		if !p.hasSlot(forCalls) {
+			lowest = Look
+		}
+		c := p.queue.take(p.inWindow.len < p.window.size-p.window.size/4, lowest)
 		if c == nil {
 			return
 		}
@@ -130,8 +134,14 @@ func (p *Pacer[T]) Send() {
 	}
 }
 
-func (p *Pacer[T]) hasRoom() bool {
-	return p.inWindow.len < p.window.size && (p.maxOpen == 0 || len(p.open) < p.maxOpen)
+func (p *Pacer[T]) hasSlot(within share) bool { return p.slots.free(len(p.open), within, p.now) }
+
+// release stops waiting for a call's latest send.
+func (p *Pacer[T]) release(c *Call[T]) {
+	if c.holds {
+		c.holds = false
+		p.slots.abandon(c.latest(), c.sentAt+c.hold, p.now)
+	}
 }
 
 // Backlog returns how many calls wait, and whether any of them waits only for the window.
@@ -145,6 +155,12 @@ func (p *Pacer[T]) transmit(c *Call[T]) bool {
 	if c.sends == 0 {
 		p.nextID++
 		c.id = p.nextID << sendBits
+	}
+	p.release(c)
+	// A device that is slower than the timeout gets one chance, where a slot can be spared for so long.
+	c.hold = c.Timeout
+	if c.expired == 1 && p.hasSlot(forQuickTries) {
+		c.hold *= time.Duration(c.Tries - 1)
 	}
 	if !p.wire.Transmit(c, c.id|uint32(c.sends)%(1<<sendBits)) {
 		p.Remove(c)
@@ -160,12 +176,20 @@ func (p *Pacer[T]) transmit(c *Call[T]) bool {
 	if c.sends == c.pathFrom {
 		c.first, c.firstAt = p.serial, p.now
 	}
-	c.sends, c.serial, c.sentAt, c.misdirected = c.sends+1, p.serial, p.now, false
+	c.sends, c.serial, c.sentAt, c.misdirected, c.holds = c.sends+1, p.serial, p.now, false, true
 	return true
 }
 
-// Find returns the call that a transaction ID belongs to, or nil.
-func (p *Pacer[T]) Find(tid uint32) *Call[T] { return p.open[tid>>sendBits<<sendBits] }
+// Find is told of each response, and of each send that has come back. It returns the call that it belongs to, or nil.
+func (p *Pacer[T]) Find(tid uint32) *Call[T] {
+	c := p.open[tid>>sendBits<<sendBits]
+	if c != nil && tid == c.latest() {
+		c.holds = false
+	} else {
+		delete(p.slots.stale, tid)
+	}
+	return c
+}
 
 // Answered removes a call, whose answer had that transaction ID.
 func (p *Pacer[T]) Answered(c *Call[T], tid uint32) {
@@ -212,6 +236,7 @@ func (p *Pacer[T]) lost(c *Call[T]) {
 // Remove takes a call out, in whatever state. An answer to it will match nothing.
 func (p *Pacer[T]) Remove(c *Call[T]) {
 	p.unwatch(c)
+	p.release(c)
 	if c.sends > 0 {
 		delete(p.open, c.id)
 	}

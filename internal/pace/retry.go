@@ -15,14 +15,17 @@ const (
 	mostTries     = 200
 	// quickLooks is how often a call is looked at before its timeout, each time after twice the wait.
 	quickLooks = 5
+	never      = time.Duration(math.MaxInt64)
 )
 
 // Deadline is when Expire next has something to do, or zero.
 func (p *Pacer[T]) Deadline() time.Time {
-	const never = time.Duration(math.MaxInt64)
 	due := never
+	if p.queue.waiting > 0 && !p.hasSlot(forCalls) {
+		due = p.slots.nextFree(p.now)
+	}
 	if len(p.aside) > 0 {
-		due = max(p.aside[0].due, p.resends.pausedUntil)
+		due = min(due, max(p.aside[0].due, p.resends.pausedUntil))
 	}
 	if head := p.inWindow.head; head != nil {
 		due = min(due, head.sentAt+p.patience())
@@ -123,7 +126,10 @@ func (p *Pacer[T]) look(c *Call[T]) {
 	resent, overtaken := c.sends > c.pathFrom+1, p.answered > c.serial
 	c.looks, p.untried = c.looks+1, 0
 	switch {
-	case !overtaken:
+	case !overtaken || !resent && !p.hasSlot(forQuickTries):
+		if overtaken {
+			p.suspect(c)
+		}
 		p.wire.Overdue(c)
 		p.watchQuickly(c, p.window.patience()<<(c.looks-1))
 	case resent:
@@ -187,7 +193,7 @@ func (p *Pacer[T]) giveUp(c *Call[T]) {
 // the second on there is a short pause, in which the cause may be found.
 func (p *Pacer[T]) Undelivered(c *Call[T], tid uint32) {
 	switch {
-	case uint8(tid%(1<<sendBits)) != (c.sends-1)%(1<<sendBits):
+	case tid != c.latest():
 	case c.expired == 0 || c.Urgent || int(c.expired)+1 >= c.Tries:
 		p.retry(c)
 	default:
@@ -204,6 +210,11 @@ func (p *Pacer[T]) Redirect(c *Call[T]) {
 	c.misdirected = p.now < p.resends.pausedUntil
 	if c.misdirected {
 		p.watch(c, 0)
+		return
+	}
+	c.misdirected = p.now < c.sentAt+c.hold && c.holds && !p.hasSlot(forLooks)
+	if c.misdirected {
+		p.watch(c, p.window.patience())
 		return
 	}
 	c.pathFrom, c.looks = c.sends, 0

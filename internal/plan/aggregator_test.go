@@ -19,7 +19,7 @@ func withAggregators(spec string) (f *fabric.Fabric, added []fabric.PortRef) {
 		n.Info.NumPorts++
 		n.Ports = append(n.Ports, fabric.Port{Info: n.Ports[1].Info, Width: iba.Width4x, Speed: iba.EDR})
 		engine := fabric.PortRef{Node: f.Add(iba.NodeInfo{NodeType: iba.NodeCA, NumPorts: 1, NodeGUID: guid}), Num: 1}
-		f.Edit(engine.Node).Description = "Mellanox Technologies Aggregation Node"
+		f.Edit(engine.Node).Info.DeviceID = iba.DeviceAggregationNode
 		f.EditPort(engine).Width, f.EditPort(engine).Speed = iba.Width4x, iba.EDR
 		f.SetGUID(engine, guid)
 		f.Link(fabric.PortRef{Node: sw, Num: n.Info.NumPorts}, engine)

@@ -269,14 +269,7 @@ func (w *PKeys) enforce(info *iba.PortInfo, port fabric.PortRef) {
 	case !w.plan.Policy().Guards(f, port):
 		info.PartitionEnforcementInbound, info.PartitionEnforcementOutbound = false, false
 	case heldKeys(f, port) != nil:
-		// A switch that does not claim a direction may never show its bit. It is
-		// asked once, with the Set that arms the port.
-		arming := f.Port(port).Info.PortState == iba.PortInit
-		if arming || sw.Switch.InboundEnforcementCap {
-			info.PartitionEnforcementInbound = w.plan.Policy().EnforceIn
-		}
-		if arming || sw.Switch.OutboundEnforcementCap {
-			info.PartitionEnforcementOutbound = w.plan.Policy().EnforceOut
-		}
+		info.PartitionEnforcementInbound = w.plan.Policy().EnforceIn && sw.Switch.InboundEnforcementCap
+		info.PartitionEnforcementOutbound = w.plan.Policy().EnforceOut && sw.Switch.OutboundEnforcementCap
 	}
 }

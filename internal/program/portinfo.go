@@ -10,11 +10,21 @@ const (
 	allSpeeds         = 15
 	allExtendedSpeeds = 31
 	allWidths         = 255
+
+	noExtendedSpeeds = 30
 )
 
 // wanted returns the PortInfo to write to r, with no change of state. It equals
 // r's Info.ForSet() where nothing has to change.
 func (w *portInfo) wanted(r fabric.PortRef) iba.PortInfo {
+	if w.pickyState(r) != nil {
+		return essentials(w.ideal(r), w.s.Fabric.Port(r).Info, allOptionals)
+	}
+	return w.ideal(r)
+}
+
+// ideal is wanted, with all optional settings.
+func (w *portInfo) ideal(r fabric.PortRef) iba.PortInfo {
 	f, o := w.s.Fabric, &w.Settings.Options
 	n, p := f.Nodes[r.Node], f.Port(r)
 	info := p.Info.ForSet()
@@ -85,15 +95,22 @@ func (w *portInfo) enableRates(info *iba.PortInfo, f *fabric.Fabric, r fabric.Po
 		info.LinkWidthEnabled = enable(o.ForceLinkWidth, allWidths, p.Info.LinkWidthEnabled, p.Info.LinkWidthSupported)
 	}
 	info.LinkSpeedEnabled = enable(o.ForceLinkSpeed, allSpeeds, p.Info.LinkSpeedEnabled, p.Info.LinkSpeedSupported)
-	if (near.CapabilityMask & far.CapabilityMask).Has(iba.CapExtendedSpeeds) {
+	switch {
+	case !(near.CapabilityMask & far.CapabilityMask).Has(iba.CapExtendedSpeeds):
+	case o.ForceLinkSpeedExt != noExtendedSpeeds:
 		info.LinkSpeedExtEnabled = enable(o.ForceLinkSpeedExt, allExtendedSpeeds, p.Info.LinkSpeedExtEnabled, p.Info.LinkSpeedExtSupported)
+	case p.Info.LinkSpeedExtEnabled != 0 && p.Info.LinkSpeedExtEnabled != noExtendedSpeeds:
+		info.LinkSpeedExtEnabled = noExtendedSpeeds
 	}
 }
 
-// enable returns the code to write, or 0 for no change.
+// enable returns the code to write, or 0 for no change. It asks for nothing that the port does not support.
 func enable[T ~uint8](forced, all, enabled, supported T) T {
-	if forced == enabled || forced == all && enabled == supported {
+	switch {
+	case forced == all && enabled != supported:
+		return all
+	case forced == all || forced&supported == enabled:
 		return 0
 	}
-	return forced
+	return forced & supported
 }

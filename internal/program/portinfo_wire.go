@@ -1,6 +1,7 @@
 package program
 
 import (
+	"errors"
 	"fmt"
 	"hash/maphash"
 
@@ -17,6 +18,7 @@ type portInfo struct {
 	// settled holds, for each port that took a Set without showing all of it, a
 	// hash of what it showed and what we want. Asking again would change nothing.
 	settled map[fabric.PortRef]uint64
+	picky   map[fabric.PortRef]*picky
 }
 
 var settledSeed = maphash.MakeSeed()
@@ -46,21 +48,35 @@ func (w *portInfo) differs(r fabric.PortRef, wanted *iba.PortInfo) bool {
 func (w *portInfo) set(r fabric.PortRef, wanted *iba.PortInfo, u smp.Urgency, ended func(error)) {
 	s, sent := w.s, asked{wanted.PortState, wanted.LID, wanted.MKey}
 	var data [iba.PortInfoSize]byte
-	s.Do(iba.MethodSet, w.op(r, u), wanted.Append(data[:0]), func(reply []byte, err error) {
+	op := w.op(r, u)
+	if r.Num == 0 {
+		op.Timeout = w.Settings.LongTransactionTimeout
+	}
+	if r.Num == 0 && !s.Fabric.Nodes[r.Node].Switch.EnhancedPort0 {
+		op.Modifier = 0
+	}
+	s.Do(iba.MethodSet, op, wanted.Append(data[:0]), func(reply []byte, err error) {
 		var info iba.PortInfo
 		switch {
 		case err == nil:
 			_ = info.Decode(reply) // PortInfo fits in an SMP
 			ended(w.confirm(r, &info, sent))
-		case sent.state == iba.PortStateNoChange || !smp.Refused(err):
+		case !smp.Refused(err):
 			ended(err)
-		default: // a resent change of state is refused if the first one worked
+		default: // some of it may have been taken, and a resent change of state is refused if the first one worked
+			first := w.picky[r] == nil
+			if first {
+				w.picky[r] = new(picky)
+			}
 			smp.Get(s, w.op(r, u), func(info iba.PortInfo, again error) {
 				switch {
-				case again == nil && info.PortState >= sent.state:
+				case again == nil && sent.state > iba.PortDown && info.PortState >= sent.state && !first:
 					ended(w.confirm(r, &info, sent))
 				case again == smp.ErrStale:
 					ended(again)
+				case again == nil && first && info.PortState >= s.Fabric.Port(r).Info.PortState:
+					s.Fabric.SetInfo(r, &info)
+					ended(errPicky)
 				default:
 					ended(err)
 				}
@@ -68,6 +84,9 @@ func (w *portInfo) set(r fabric.PortRef, wanted *iba.PortInfo, u smp.Urgency, en
 		}
 	})
 }
+
+// errPicky ends a port's first refused Set, which is no failure yet.
+var errPicky = errors.New("the port has refused a Set")
 
 // asked is what a Set must be seen to have done.
 type asked struct {
@@ -82,6 +101,9 @@ func (w *portInfo) op(r fabric.PortRef, u smp.Urgency) smp.Op {
 
 func (w *portInfo) confirm(r fabric.PortRef, info *iba.PortInfo, sent asked) error {
 	f := w.s.Fabric
+	if sent.state == iba.PortDown { // it is back in Init at once, or else its switch will say so
+		info.PortState, info.PhysicalState = iba.PortInit, f.Port(r).Info.PhysicalState
+	}
 	if had := f.Port(r).Info.PortState; info.PortState < max(sent.state, had) && hasState(f, r) || info.LID != sent.lid && f.IsEndPort(r) {
 		// What it shows is for discovery to take in, which knows what a bounce entails.
 		return w.s.Failure(iba.MethodSet, w.op(r, smp.Urgency{}), fmt.Errorf("the port is %v with LID %d afterwards", info.PortState, info.LID))

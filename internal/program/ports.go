@@ -27,6 +27,9 @@ type Gates interface {
 	MayActivate(r fabric.PortRef) bool
 	// Served reports whether the SA would answer an end port.
 	Served(r fabric.PortRef) bool
+	// Resetting is told of a host whose link we take down for a moment, and Declined of a port that refuses an optional setting.
+	Resetting(host fabric.PortRef)
+	Declined()
 	// Confirmed is told of each port that has shown a new PortInfo, with the state that it had.
 	Confirmed(r fabric.PortRef, was iba.PortState)
 }
@@ -62,8 +65,8 @@ type portState struct {
 func NewPorts(s *smp.Session, troubles *Troubles, keys *PKeys, gates Gates) *Ports {
 	w := &Ports{s: s, f: s.Fabric, troubles: troubles}
 	w.stages = stages{
-		f: w.f, troubles: troubles, keys: keys, gates: gates, state: w.state, unasked: map[iba.GUID]bool{},
-		info:  portInfo{PortPolicy: &w.PortPolicy, s: s, keys: keys, settled: map[fabric.PortRef]uint64{}},
+		f: w.f, troubles: troubles, keys: keys, gates: gates, state: w.state, unasked: map[iba.GUID]bool{}, reset: map[iba.GUID]bool{},
+		info:  portInfo{PortPolicy: &w.PortPolicy, s: s, keys: keys, settled: map[fabric.PortRef]uint64{}, picky: map[fabric.PortRef]*picky{}},
 		lanes: laneWriter{&w.PortPolicy, s, map[[4]iba.VLArbitration]*[4]iba.VLArbitration{}, map[iba.SLtoVL][]iba.SLtoVL{}},
 	}
 	return w
@@ -104,6 +107,7 @@ func (w *Ports) TouchNode(i fabric.NodeIndex, u smp.Urgency) {
 // Forget drops what is known of a port whose link has gone.
 func (w *Ports) Forget(r fabric.PortRef) {
 	delete(w.stages.info.settled, r)
+	delete(w.stages.info.picky, r)
 	if !w.f.Has(r) && int(r.Node) < len(w.nodes) {
 		w.nodes[r.Node].ports = nil
 	}
@@ -228,6 +232,8 @@ func (w *Ports) ended(at Place, err error) {
 	st := w.state(r)
 	st.busy, w.ready = false, append(w.ready, r)
 	switch {
+	case err == errPicky:
+		st.stage = min(st.stage, armStage)
 	case err == nil && at.Attribute == iba.AttrPortInfo:
 		w.troubles.clear(at)
 		if !st.touched {

@@ -46,6 +46,7 @@ type stages struct {
 	info     portInfo
 	lanes    laneWriter
 	state    func(fabric.PortRef) *portState
+	reset    map[iba.GUID]bool // hosts whose links we have reset since they were last Active
 	unasked  map[iba.GUID]bool // end ports that are to register again
 }
 
@@ -96,6 +97,9 @@ func (ss *stages) lanesStep(at Place, u smp.Urgency, ended func(Place, error)) p
 // or lanes change: both ends must agree on those first.
 func (ss *stages) arm(r fabric.PortRef, u smp.Urgency, ended func(Place, error)) progress {
 	p := ss.f.Port(r)
+	if ss.piecemeal(r, u, ended) == busy {
+		return busy
+	}
 	if p.Info.PortState == iba.PortArmed && hasState(ss.f, r) {
 		return finished
 	}
@@ -106,6 +110,9 @@ func (ss *stages) arm(r fabric.PortRef, u smp.Urgency, ended func(Place, error))
 			return finished
 		}
 		return ss.configure(r, &wanted, u, ended)
+	}
+	if ss.needsReset(r, &wanted) {
+		return ss.resetLink(r, wanted, u, ended)
 	}
 	if r == ss.f.Origin || !agrees(p.Info, &wanted) {
 		if ss.configure(r, &wanted, u, ended) == busy {
@@ -119,6 +126,56 @@ func (ss *stages) arm(r fabric.PortRef, u smp.Urgency, ended func(Place, error))
 	}
 	wanted.PortState = iba.PortArmed
 	return ss.set(r, &wanted, u, ended)
+}
+
+// needsReset picks a host's port in Init that gets another MTU or other lanes. Its buffers are
+// shared out as the link comes up, so other managers take the link down for a moment.
+func (ss *stages) needsReset(r fabric.PortRef, wanted *iba.PortInfo) bool {
+	p := ss.f.Port(r)
+	return p.Info.PortState == iba.PortInit && !agrees(p.Info, wanted) && !ss.f.Nodes[r.Node].IsSwitch() && r != ss.f.Origin && p.Peer != ss.f.Origin && !ss.reset[p.GUID]
+}
+
+// resetLink waits for the switch's end to have its new values.
+func (ss *stages) resetLink(r fabric.PortRef, wanted iba.PortInfo, u smp.Urgency, ended func(Place, error)) progress {
+	peer := ss.f.Port(r).Peer
+	if _, settled := ss.info.settled[peer]; !settled && !agrees(ss.f.Port(peer).Info, &wanted) && ss.f.Port(peer).Info.PortState == iba.PortInit {
+		return parked
+	}
+	wanted.PortState = iba.PortDown
+	return ss.set(r, &wanted, u, func(at Place, err error) {
+		if err == nil {
+			ss.reset[ss.f.Port(r).GUID] = true
+		}
+		if err != smp.ErrStale {
+			ss.gates.Resetting(r)
+		}
+		ended(at, err)
+	})
+}
+
+// piecemeal gives a port that has refused a Set its settings one at a time.
+func (ss *stages) piecemeal(r fabric.PortRef, u smp.Urgency, ended func(Place, error)) progress {
+	state := ss.info.pickyState(r)
+	if state == nil {
+		return finished
+	}
+	piece, bit, ok := ss.info.nextPiece(r, state)
+	switch {
+	case !ok:
+		return finished
+	case ss.needsReset(r, &piece):
+		return ss.resetLink(r, piece, u, ended)
+	}
+	return ss.set(r, &piece, u, func(at Place, err error) {
+		if err == nil || smp.Refused(err) {
+			state.tried |= bit
+		}
+		if bit != 0 && smp.Refused(err) {
+			state.refused, err = state.refused|bit, nil
+			ss.gates.Declined()
+		}
+		ended(at, err)
+	})
 }
 
 func agrees(held, wanted *iba.PortInfo) bool {
@@ -135,8 +192,15 @@ func (ss *stages) configure(r fabric.PortRef, wanted *iba.PortInfo, u smp.Urgenc
 func (ss *stages) set(r fabric.PortRef, wanted *iba.PortInfo, u smp.Urgency, ended func(Place, error)) progress {
 	was, asks := ss.f.Port(r).Info.PortState, wanted.ClientReregister
 	ss.info.set(r, wanted, u, func(err error) {
+		if err == nil && len(ss.reset) > 0 && ss.f.Port(r).Info.PortState == iba.PortActive {
+			delete(ss.reset, ss.f.Port(r).GUID)
+		}
 		if err == nil && asks {
 			delete(ss.unasked, ss.f.Port(r).GUID)
+		}
+		// Another manager has activated it since it was read, and may have its registrations.
+		if err == nil && !asks && was == iba.PortInit && ss.f.Port(r).Info.PortState == iba.PortActive && ss.f.IsEndPort(r) {
+			ss.unasked[ss.f.Port(r).GUID] = true
 		}
 		if err == nil {
 			ss.gates.Confirmed(r, was)

@@ -9,6 +9,7 @@ import (
 	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/fabric"
 	"github.com/heddle-fabric/heddle/mad"
+	"github.com/heddle-fabric/heddle/mad/umad/abi"
 )
 
 // ErrTaken says that another attachment of the port has the method, or IsSM.
@@ -37,6 +38,8 @@ type AttachOptions struct {
 	Agents []mad.Agent
 	// OneStream makes the transports of QP0 and QP1 one and the same.
 	OneStream bool
+	// Limited gives the Kernel driver the timeouts of requests, and Linux's limit on those that are unanswered.
+	Limited bool
 }
 
 // An Attachment is a program's hold on an end port. It implements [mad.Port].
@@ -49,6 +52,8 @@ type Attachment struct {
 	smp, general *stream
 
 	exchanged inbox
+	kernel    map[iba.Class]*kernelAgent
+	heldBack  int
 
 	exchanging, stalled, closed bool
 }
@@ -72,6 +77,9 @@ func (n *Network) AttachAt(at fabric.PortRef, opts AttachOptions) (*Attachment, 
 	n.lock()
 	defer n.unlock()
 	a := &Attachment{network: n, port: n.port(at).endPort(), driver: opts.Driver}
+	if opts.Limited {
+		a.kernel = map[iba.Class]*kernelAgent{}
+	}
 	if at.Num == 0 {
 		a.port = a.port.device.firstEndPort()
 	}
@@ -166,8 +174,13 @@ func (a *Attachment) LID() iba.LID {
 // Transports returns the streams of QP0 and QP1.
 func (a *Attachment) Transports() (smp, general mad.Transport) { return a.smp, a.general }
 
-// MaxInFlight is 0: the fabric has limits, but the port has none.
-func (a *Attachment) MaxInFlight() int { return 0 }
+// MaxInFlight is the kernel's limit, if it is Limited.
+func (a *Attachment) MaxInFlight() int {
+	if a.kernel == nil {
+		return 0
+	}
+	return abi.MostUnanswered(iba.ClassDirectedSMP)
+}
 
 // SetIsSM changes the port's capability bit, which raises trap 144.
 func (a *Attachment) SetIsSM(on bool) error {
@@ -228,6 +241,7 @@ func (a *Attachment) wake() {
 
 func (a *Attachment) deliver(p mad.Packet, at time.Duration) {
 	switch {
+	case !a.expects(&p):
 	case a.exchanging:
 		a.exchanged.add(p, at)
 	case a.network.opts.Lockstep:
@@ -260,6 +274,13 @@ func (a *Attachment) send(p *mad.Packet) {
 		n.violate(a.port, RuleAddress, fmt.Sprintf("%d bytes of class %#x cannot go to QP %d", len(p.Data), uint8(h.Class), p.QP))
 		return
 	}
+	if a.admits(&h, p) {
+		a.transmit(p, &h)
+	}
+}
+
+func (a *Attachment) transmit(p *mad.Packet, h *iba.Header) {
+	n := a.network
 	f := flight{from: a.port, addr: p.Address, sourceQP: min(p.QP, 1), at: n.clock}
 	switch {
 	case isRMPP(h.Class, p.Data):

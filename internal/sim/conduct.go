@@ -27,10 +27,21 @@ type sma struct {
 	idleAt  time.Time // when it has served all that waits
 	waiting int
 	boots   int
+
+	quirks      *Quirks
+	vendor      *Vendor
+	mostWaiting int
+	unlocked    bool           // see LocksSpeeds
+	unreset     map[uint8]bool // see NeedsReset
 }
 
 // takes is how long the agent needs for a request.
-func (a *sma) takes(*iba.Header) time.Duration { return a.service }
+func (a *sma) takes(h *iba.Header) time.Duration {
+	if a.quirks != nil && h.Method == iba.MethodSet && h.Attribute == iba.AttrPortInfo && uint8(h.Modifier) == 0 {
+		return max(a.service, a.quirks.Port0Time)
+	}
+	return a.service
+}
 
 // SetConduct decides how a node treats the SMPs of one attribute.
 func (n *Network) SetConduct(node fabric.NodeIndex, attribute iba.AttributeID, conduct Conduct) {
@@ -57,6 +68,7 @@ func (n *Network) serveSlowly(in *port, f *flight, h iba.Header) {
 	}
 	wait := max(a.idleAt.Sub(n.now), 0) + a.takes(&h)
 	a.idleAt, a.waiting = n.now.Add(wait), a.waiting+1
+	a.mostWaiting = max(a.mostWaiting, a.waiting)
 	f, boots := f.clone(), a.boots
 	n.after(wait, func() {
 		a.waiting--

@@ -1,11 +1,19 @@
 package sim
 
-import "github.com/heddle-fabric/heddle/iba"
+import (
+	"time"
+
+	"github.com/heddle-fabric/heddle/iba"
+	"github.com/heddle-fabric/heddle/internal/fabric"
+)
 
 // optionalAttribute serves what only some devices have.
 func (r *request) optionalAttribute() iba.Status {
-	if r.Attribute == iba.AttrMellanoxPortInfo {
+	switch v := r.device.sma.vendor; {
+	case r.Attribute == iba.AttrMellanoxPortInfo && (v == nil || v.Blocks[r.Attribute] == nil):
 		return r.mellanoxPortInfo()
+	case v != nil:
+		return r.vendorAttribute(v)
 	}
 	return iba.StatusUnsupportedAttribute
 }
@@ -30,5 +38,70 @@ func (r *request) mellanoxPortInfo() iba.Status {
 		info.LinkSpeedActive = iba.MellanoxFDR10
 	}
 	info.Append(r.reply())
+	return 0
+}
+
+// Quirks are habits that some real devices have. They outlast a reboot.
+type Quirks struct {
+	// RefusesPortInfo, if set, picks the Sets that are refused whole.
+	RefusesPortInfo func(held, asked *iba.PortInfo) bool
+	// NeedsReset makes it a broken rule to arm a host's port whose MTU or lanes have changed since its link came up.
+	NeedsReset bool
+	// Port0Time is how long a Set of a switch's port 0 takes.
+	Port0Time time.Duration
+	// LocksSpeeds hides a switch's extended speeds until its port 0 has been read with bit 31.
+	LocksSpeeds bool
+}
+
+// Vendor is the state of the attributes that NVIDIA's devices have.
+type Vendor struct {
+	Capabilities iba.SMPCapabilities
+	// Blocks holds each attribute's data, whatever the modifier. A Set replaces it.
+	Blocks map[iba.AttributeID]*[iba.SMPDataSize]byte
+}
+
+// An Agent is one node's subnet management agent, for changing its habits.
+type Agent struct {
+	network *Network
+	node    fabric.NodeIndex
+}
+
+// Agent returns a node's.
+func (n *Network) Agent(node fabric.NodeIndex) Agent { return Agent{n, node} }
+
+// SetQuirks replaces the quirks.
+func (a Agent) SetQuirks(q Quirks) {
+	a.network.editDevice(a.node, func(d *device) { d.sma.quirks = &q })
+}
+
+// SetVendor gives the node NVIDIA's attributes.
+func (a Agent) SetVendor(v Vendor) {
+	a.network.editDevice(a.node, func(d *device) { d.sma.vendor = &v })
+}
+
+// VendorBlock returns what one of them holds.
+func (a Agent) VendorBlock(attribute iba.AttributeID) (data [iba.SMPDataSize]byte) {
+	a.network.editDevice(a.node, func(d *device) { data = *d.sma.vendor.Blocks[attribute] })
+	return data
+}
+
+// MostWaiting is the most SMPs that the agent has held at once, if it has a service time.
+func (a Agent) MostWaiting() (most int) {
+	a.network.editDevice(a.node, func(d *device) { most = d.sma.mostWaiting })
+	return most
+}
+
+func (r *request) vendorAttribute(v *Vendor) iba.Status {
+	data := v.Blocks[r.Attribute]
+	switch {
+	case r.Attribute == iba.AttrSMPCapabilities && r.Modifier == iba.SMPCapabilitiesModifier && !r.isSet():
+		v.Capabilities.Append(r.reply())
+	case data == nil:
+		return iba.StatusUnsupportedAttribute
+	case r.isSet():
+		*data = *r.data
+	default:
+		*r.data = *data
+	}
 	return 0
 }

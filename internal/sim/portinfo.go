@@ -11,9 +11,13 @@ func (r *request) portInfo() iba.Status {
 	set := portSet{request: r, port: p}
 	if r.isSet() {
 		set.Decode(r.data[:])
-		set.apply()
+		set.applyWithQuirks()
 	}
-	info := p.info
+	info, a := p.info, &r.device.sma
+	a.unlocked = a.unlocked || r.Modifier == iba.PortInfoExtendedSpeeds
+	if a.quirks != nil && a.quirks.LocksSpeeds && !a.unlocked {
+		info.LinkSpeedExtActive, info.LinkSpeedExtSupported, info.LinkSpeedExtEnabled = 0, 0, 0
+	}
 	info.LocalPortNum = r.in.num
 	info.ClientReregister = set.ClientReregister // real adapters may echo it
 	if hideKey {
@@ -41,6 +45,27 @@ func (s *portSet) note(rule Rule, format string, args ...any) {
 	s.request.refuse(s.port, rule, format, args...)
 }
 
+func (s *portSet) applyWithQuirks() {
+	p, a := s.port, &s.port.device.sma
+	was := p.info
+	if a.quirks != nil && a.quirks.RefusesPortInfo != nil && a.quirks.RefusesPortInfo(&was, &s.PortInfo) {
+		s.status = iba.StatusInvalidField
+		return
+	}
+	s.apply()
+	if a.quirks == nil || !a.quirks.NeedsReset || p.device.sw != nil || p.host != nil && p.host.manager != nil {
+		return
+	}
+	if a.unreset == nil {
+		a.unreset = map[uint8]bool{}
+	}
+	changed := was.NeighborMTU != p.info.NeighborMTU || was.OperationalVLs != p.info.OperationalVLs
+	a.unreset[p.num] = (a.unreset[p.num] || changed) && s.PortState != iba.PortDown
+	if a.unreset[p.num] && s.PortState == iba.PortArmed {
+		s.note(RuleLinkAgreement, "armed with a new MTU or new lanes, and no reset of the link")
+	}
+}
+
 func (s *portSet) apply() {
 	if s.port.isEndPort() {
 		if s.port != s.request.end {
@@ -52,6 +77,9 @@ func (s *portSet) apply() {
 		s.applySwitchPort()
 	}
 	if s.port.isBasePort0() {
+		if s.request.Modifier&iba.PortInfoExtendedSpeeds != 0 {
+			s.note(RuleSwitchPort0, "a base port 0 has no speeds, so bit 31 of the modifier is not for it")
+		}
 		if s.PortState != iba.PortStateNoChange {
 			s.note(RuleSwitchPort0, "a base port 0 has no link state to set")
 		}

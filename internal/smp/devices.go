@@ -18,6 +18,8 @@ func (s *Session) deviceOf(op *Op) uint64 {
 		return deviceAt(f.EndPort(r))
 	case f.Port(r).Peer.Valid():
 		return deviceAt(f.EndPort(f.Port(r).Peer))
+	case op.GUID != 0 && f.IsEndPort(f.ByPortGUID(op.GUID)):
+		return deviceAt(f.ByPortGUID(op.GUID))
 	}
 	return unknownBeyond | deviceAt(r)
 }
@@ -60,6 +62,7 @@ func (s *Session) Invalidate(r fabric.PortRef) {
 
 // Abandon ends with ErrStale every request for a node that has gone, and for what lies beyond it.
 func (s *Session) Abandon(i fabric.NodeIndex) {
+	delete(s.undeclared, i)
 	at := func(op *Op) bool { return op.Port.Node == i }
 	for r, p := range s.Fabric.PortsOf(i) {
 		s.abandon(deviceAt(r), at)

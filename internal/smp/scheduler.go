@@ -190,7 +190,7 @@ func (w wire) Transmit(c *call, tid uint32) bool {
 	if r.lid != 0 {
 		smp.Class, smp.HopCount, smp.DrSLID, smp.DrDLID, smp.InitialPath, to.LID = iba.ClassSMP, 0, 0, 0, [64]byte{}, r.lid
 	}
-	smp.Append(w.outbox.Add(to)[:0])
+	smp.Append(w.outbox.AddRequest(to, c.Hold())[:0])
 	return true
 }
 

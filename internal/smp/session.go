@@ -24,18 +24,19 @@ type Session struct {
 	// Withhold, if set, gets each Set in place of the device, and edits the data into the answer.
 	Withhold func(op Op, data []byte)
 
-	scheduler *Scheduler
-	backlog   backlog
-	switches  map[fabric.NodeIndex][]switchStep
-	late      map[uint64]bool
-	signs     Signs
-	routed    uint64 // the version of Paths that the requests in flight were last held against
+	scheduler  *Scheduler
+	backlog    backlog
+	switches   map[fabric.NodeIndex][]switchStep
+	undeclared map[fabric.NodeIndex]*iba.Undeclared // of their SwitchInfo
+	late       map[uint64]bool
+	signs      Signs
+	routed     uint64 // the version of Paths that the requests in flight were last held against
 }
 
 // Begin ends the scheduler's session, if it has one, and starts another.
 func (s *Scheduler) Begin(f *fabric.Fabric) *Session {
 	s.End()
-	s.session = &Session{Fabric: f, scheduler: s, switches: map[fabric.NodeIndex][]switchStep{}, late: map[uint64]bool{}}
+	s.session = &Session{Fabric: f, scheduler: s, switches: map[fabric.NodeIndex][]switchStep{}, late: map[uint64]bool{}, undeclared: map[fabric.NodeIndex]*iba.Undeclared{}}
 	return s.session
 }
 

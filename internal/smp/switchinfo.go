@@ -26,7 +26,11 @@ func (s *Session) SwitchInfo(op Op, edit func(*iba.SwitchInfo), done func(was ib
 
 func (s *Session) nextSwitchStep(sw fabric.NodeIndex) {
 	step := s.switches[sw][0]
-	answered := func(info iba.SwitchInfo, err error) {
+	answered := func(data []byte, err error) {
+		var info iba.SwitchInfo
+		if err == nil {
+			s.keepUndeclared(sw, data, &info)
+		}
 		was, ended := s.Fabric.Nodes[sw].Switch, s.switches[sw][:1]
 		if err == nil && info != was {
 			s.Fabric.Edit(sw).Switch = info
@@ -44,12 +48,31 @@ func (s *Session) nextSwitchStep(sw fabric.NodeIndex) {
 			step.done(was, err)
 		}
 	}
-	if step.edit == nil {
-		Get(s, step.op, answered)
+	rest := s.undeclared[sw]
+	switch {
+	case step.edit == nil:
+		s.Do(iba.MethodGet, step.op, nil, answered)
+		return
+	case rest == nil:
+		s.Do(iba.MethodGet, step.op, nil, func(data []byte, err error) {
+			if err != nil {
+				answered(nil, err)
+				return
+			}
+			s.keepUndeclared(sw, data, new(iba.SwitchInfo))
+			s.nextSwitchStep(sw)
+		})
 		return
 	}
 	info := s.Fabric.Nodes[sw].Switch
 	info.PortStateChange = false // writing it back would clear it
 	step.edit(&info)
-	Set(s, step.op, &info, answered)
+	data := rest.Around(&info)
+	s.Do(iba.MethodSet, step.op, data[:], answered)
+}
+
+// keepUndeclared decodes an answer into info.
+func (s *Session) keepUndeclared(sw fabric.NodeIndex, data []byte, info *iba.SwitchInfo) {
+	_ = info.Decode(data) // it fits in an SMP
+	s.undeclared[sw] = new(iba.UndeclaredIn(data, info))
 }

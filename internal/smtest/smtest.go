@@ -82,7 +82,7 @@ func (s *Subnet) Start(host string, configure ...func(*sm.Config)) *Manager {
 		s.t.Fatal(err)
 	}
 	m := &Manager{t: s.t, done: make(chan struct{})}
-	if m.Attachment, err = s.AttachAt(at, sim.AttachOptions{Agents: sm.Agents()}); err != nil {
+	if m.Attachment, err = s.AttachAt(at, sim.AttachOptions{Agents: sm.Agents(), Limited: true}); err != nil {
 		s.t.Fatal(err)
 	}
 	cfg := sm.Config{Port: m.Attachment, Settings: config.DefaultSettings()}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/mad"
+	"github.com/heddle-fabric/heddle/mad/umad/abi"
 )
 
 const (
@@ -182,9 +183,7 @@ func (p *port) Transports() (smp, general mad.Transport) {
 	return &p.streams[qpSMP], &p.streams[qpGeneral]
 }
 
-// MaxInFlight is the default length of a queue pair's receive queue in ib_core.
-// More responses than that at once would find no buffer.
-func (p *port) MaxInFlight() int { return 512 }
+func (p *port) MaxInFlight() int { return abi.MostUnanswered(iba.ClassDirectedSMP) }
 
 func (p *port) SetIsSM(on bool) error {
 	p.mu.Lock()

@@ -72,7 +72,7 @@ func (s *stream) encode(d *device, batch []mad.Packet) {
 		agent := d.agentFor(&common)
 		header := abi.Header{Agent: agent.ID, Address: packet.Address}
 		if expectsResponse(common.Method) {
-			header.TimeoutMS = uint32(max(1, s.port.options.Timeout.Milliseconds()))
+			header.TimeoutMS = uint32(max(1, cmp.Or(packet.Timeout, s.port.options.Timeout).Milliseconds()))
 		}
 		padding := max(0, iba.MADSize-len(packet.Data))
 		if agent.RMPPVersion != 0 && abi.RMPPActive(common.Class, packet.Data) {

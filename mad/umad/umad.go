@@ -19,7 +19,7 @@ type Options struct {
 	// GUID is the port's. With 0, it is the first port that has a link.
 	GUID   iba.GUID
 	Agents []mad.Agent
-	// Timeout is how long the kernel accepts the response to a request; then the
+	// Timeout is how long the kernel accepts the response to a request that has no Timeout of its own; then the
 	// request comes back undelivered. The default is 2 s. Some losses are never
 	// reported, so the caller needs a deadline of its own.
 	Timeout time.Duration

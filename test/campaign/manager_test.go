@@ -54,7 +54,7 @@ func (m *manager) start() {
 	w.note("start the manager on %v, with priority %d", m, m.priority)
 	settings, err := m.load(nil)
 	if err == nil {
-		m.wire, err = w.net.AttachAt(m.port, sim.AttachOptions{Agents: sm.Agents()})
+		m.wire, err = w.net.AttachAt(m.port, sim.AttachOptions{Agents: sm.Agents(), Limited: true})
 	}
 	if err != nil {
 		w.t.Fatal(err)

@@ -17,6 +17,9 @@ func (w *writer) codec(l *layout) error {
 			return fmt.Errorf("%s: %w", f.name, err)
 		}
 		loads, stores = append(loads, load), append(stores, store)
+		if f.isHidden() {
+			continue
+		}
 		verb := ":%v"
 		if f.typ == "byte" {
 			verb = ":%x"

@@ -31,6 +31,7 @@ type field struct {
 }
 
 func (f field) isReserved() bool { return f.name == "_" }
+func (f field) isHidden() bool   { return !token.IsExported(f.name) }
 func (f field) isBytes() bool {
 	return f.typ == "GID" && f.count == 0 || f.typ == "byte" && f.count > 0
 }

@@ -25,7 +25,7 @@ func (w *writer) components(l *layout, prefix string, next int) (found []compone
 			n = 1
 		}
 		switch {
-		case f.isReserved() || n == 0 || next+n > 64:
+		case f.isHidden() || n == 0 || next+n > 64:
 		case n == f.count:
 			for i := range n {
 				found = append(found, component{fmt.Sprintf("%s[%d]", path, i), 1 << (next + i)})

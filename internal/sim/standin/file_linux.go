@@ -48,7 +48,10 @@ type agent struct {
 	id             uint32 // within the file
 	number         uint32 // at the server
 	rmpp, userRMPP bool
-	transfers      map[transaction]*rmppTransfer
+	// unanswered counts the requests that the kernel limits, and backlog holds those beyond the limit.
+	unanswered int
+	backlog    []*sent
+	transfers  map[transaction]*rmppTransfer
 }
 
 func (a *agent) kernelRMPP() bool { return a.rmpp && !a.userRMPP }
@@ -73,6 +76,7 @@ type sent struct {
 	queued
 	agent    *agent
 	retries  uint32
+	limit    int // on its agent's unanswered requests, or 0
 	deadline time.Time
 }
 
@@ -166,10 +170,42 @@ func (f *file) write(b []byte) syscall.Errno {
 		}
 	}
 	s := &sent{queued: queued{header, message}, agent: a, retries: header.Retries}
-	if s.transmit(time.Now()); header.TimeoutMS != 0 && !isLocal(&common) {
-		f.await(transactionOf(&common), s)
+	if header.TimeoutMS != 0 && !active && !isLocal(&common) {
+		s.limit = abi.MostUnanswered(common.Class)
+	}
+	if s.limit > 0 && a.unanswered >= s.limit {
+		a.backlog = append(a.backlog, s)
+	} else {
+		s.start()
 	}
 	return 0
+}
+
+func (s *sent) start() {
+	var common iba.Header
+	common.Decode(s.message)
+	s.transmit(time.Now())
+	if s.header.TimeoutMS != 0 && !isLocal(&common) {
+		s.agent.file.await(transactionOf(&common), s)
+	}
+	if s.limit > 0 {
+		s.agent.unanswered++
+	}
+}
+
+// end stops the wait for a response, which makes room for a request that was held back.
+func (f *file) end(t transaction) {
+	s := f.pending[t]
+	delete(f.pending, t)
+	a := s.agent
+	if s.limit > 0 {
+		a.unanswered--
+	}
+	if s.limit > 0 && len(a.backlog) > 0 {
+		next := a.backlog[0]
+		a.backlog = a.backlog[1:]
+		next.start()
+	}
 }
 
 // prepare returns a copy of a written message as the kernel would send it, and updates common.
@@ -249,7 +285,7 @@ func (f *file) expire(now time.Time) {
 			f.await(t, s)
 			continue
 		}
-		delete(f.pending, t)
+		f.end(t)
 		s.header.Status = abi.TimedOut
 		f.enqueue(queued{s.header, s.message[:iba.HeaderSize]})
 	}
@@ -287,7 +323,7 @@ func (a *agent) settle(response *iba.Header, from *mad.Address) bool {
 	if request == nil || response.Class != iba.ClassDirectedSMP && request.header.HasGRH != from.HasGRH {
 		return false
 	}
-	delete(a.file.pending, t)
+	a.file.end(t)
 	return true
 }
 

@@ -49,7 +49,7 @@ func (e *elector) retime() {
 // info describes us, without the key.
 func (e *elector) info() iba.SMInfo {
 	self := e.machine.Self
-	if e.walledIn {
+	if e.walledIn || e.machine.Unfit() {
 		self.State = iba.SMNotActive // so that nobody leaves the subnet to us, and a master tells us its keys
 	}
 	return iba.SMInfo{GUID: self.GUID, ActCount: uint32(e.scheduler.Stats().Sent), Priority: self.Priority, State: self.State}
@@ -88,7 +88,7 @@ func (e *elector) assign(action election.Action, was iba.SMState) {
 		e.log.Info(fmt.Sprintf("Entering %v state", state), "event", "state")
 	}
 	switch leader, ok := e.machine.Leader(); {
-	case !ok || action.Task != election.Wait:
+	case !ok || action.Task != election.Wait || e.machine.Unfit():
 	case state == iba.SMStandby && state != was:
 		e.log.Info(fmt.Sprintf("writing nothing: %s is %v, with priority %d", peers.Name(e.board, leader.GUID), leader.State, leader.Priority))
 	case state == iba.SMMaster:

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/heddle-fabric/heddle/iba"
+	"github.com/heddle-fabric/heddle/internal/agenda"
 	"github.com/heddle-fabric/heddle/internal/config"
 	"github.com/heddle-fabric/heddle/internal/fabric"
 	"github.com/heddle-fabric/heddle/internal/flap"
@@ -35,9 +36,10 @@ type office struct {
 	tables     *standby.Tables
 	succession *standby.Succession
 
-	term               *term // nil while there is nothing to read or to manage
-	task               int   // counts them, so that an earlier one's outcome is dropped
-	relisted           bool  // the snapshot's managers or settings are out of date
+	term               *term         // nil while there is nothing to read or to manage
+	task               int           // counts them, so that an earlier one's outcome is dropped
+	relisted           bool          // the snapshot's managers or settings are out of date
+	review             *agenda.Timer // see lookAgain
 	searched, lookedUp time.Time
 	slot               uint16 // of the default partition in our own port, while another manager writes that
 	exit               *Exit
@@ -178,12 +180,31 @@ func (o *office) handOver(to iba.GUID) {
 	})
 }
 
+// featureReview is how often a standby reads again what a manager other than heddle may have turned on or off.
+const featureReview = 2 * time.Minute
+
+func (o *office) lookAgain(f *fabric.Fabric) {
+	o.review.Stop()
+	if _, found := f.WithFeatures(fabric.CanAdapt | fabric.OverrideRoutes); found == 0 {
+		return
+	}
+	o.review = o.Agenda.After(featureReview, func() {
+		machine := &o.elector.machine
+		if leader, _ := machine.Leader(); machine.Self.State == iba.SMStandby && (!leader.Prompt || machine.Unfit()) {
+			o.elector.elect(election.Doubt{})
+		}
+	})
+}
+
 func (o *office) adoptSettings(old *config.Settings) {
 	o.news.Reloaded, o.relisted = true, true
 	o.elector.retime()
 	o.supply.Tend()
 	if priority := o.Board.Settings().Priority; priority != old.Priority {
 		o.elector.setPriority(priority)
+	}
+	if o.elector.machine.Unfit() {
+		o.elector.elect(election.Doubt{})
 	}
 	if o.term != nil && o.term.ruling() {
 		o.settings.recordPartitions()

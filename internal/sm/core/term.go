@@ -38,7 +38,7 @@ func beginTerm(o *office) *term {
 	if o.elector.machine.Self.State == iba.SMStandby {
 		begin(nil)
 	} else {
-		o.tables.Seed(o.elector.machine.Prompt.Patience(), begin)
+		o.tables.Seed(o.elector.machine.Prompt.Patience()+o.elector.machine.Prompt.Grace/2, begin)
 	}
 	return t
 }
@@ -85,7 +85,10 @@ func (t *term) Surveyed(err error) {
 				if !o.succession.Serving() {
 					t.reconciler.Show()
 				}
-				o.elector.elect(election.Surveyed{Managers: managers})
+				obstacle := t.reconciler.Obstacle()
+				o.Board.Alarm(reconcile.FeaturesAlarm, obstacle)
+				o.lookAgain(s.Fabric)
+				o.elector.elect(election.Surveyed{Managers: managers, Unfit: obstacle != nil})
 			}
 		})
 	})
@@ -116,6 +119,11 @@ func (t *term) OutOfDate(why string) {
 }
 
 func (t *term) Fail(err error) { t.o.end(Exit{Err: err}) }
+
+func (t *term) Unfit() {
+	t.o.lookAgain(t.reconciler.Session().Fabric)
+	t.o.elector.elect(election.Refused{})
+}
 
 func (t *term) Managers(ports []fabric.PortRef, heard func()) {
 	s := t.reconciler.Session()

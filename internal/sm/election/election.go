@@ -50,11 +50,19 @@ type Action struct {
 // The events.
 type (
 	// Surveyed lists the managers that answered a survey. Others stay alive until their polls say otherwise.
-	Surveyed struct{ Managers []Candidate }
+	// Unfit says that we must not manage the subnet.
+	Surveyed struct {
+		Managers []Candidate
+		Unfit    bool
+	}
 	// Heard is an answer to a poll.
 	Heard struct{ Candidate }
 	// Silent is a poll without an answer.
-	Silent struct{ GUID iba.GUID }
+	// Present says that its port still announces a manager.
+	Silent struct {
+		GUID    iba.GUID
+		Present bool
+	}
 	// Gone says that a manager has certainly stopped, or is out of reach.
 	Gone struct{ GUID iba.GUID }
 	// Told is a Set(SMInfo) for which Accepts holds.
@@ -68,6 +76,8 @@ type (
 	Settled struct{}
 	// Warmed says that a standby has a copy of all that we know.
 	Warmed struct{ GUID iba.GUID }
+	// Refused says that the subnet has turned out to be one that we must not manage.
+	Refused struct{}
 	// Doubt says that what we know may be out of date, as after a stall.
 	Doubt struct{}
 	// Reprioritized changes our own priority.
@@ -83,6 +93,8 @@ type Event any
 type Timers struct {
 	Interval time.Duration
 	Misses   int // polls in a row that it may leave unanswered
+	// Grace is the least time for a master whose process is still there. A takeover makes every host register again.
+	Grace time.Duration
 }
 
 // Patience is how long a silent manager is believed to be alive.
@@ -102,6 +114,7 @@ type Machine struct {
 	// Prompt and Other are the timers for managers that are prompt, and for the rest.
 	Prompt, Other Timers
 
+	unfit   bool
 	task    Task
 	to      iba.GUID
 	since   time.Time // of the task
@@ -111,9 +124,9 @@ type Machine struct {
 
 type peer struct {
 	Candidate
-	since, heard time.Time // in its state; at all
-	misses       int
-	warm         bool
+	since, heard     time.Time // in its state; at all
+	misses, absences int       // in a row; without its port answering for it
+	warm             bool
 }
 
 // Start returns the first action of a machine in DISCOVERING or NOT-ACTIVE.
@@ -126,7 +139,7 @@ func (m *Machine) Start(now time.Time) Action {
 func (m *Machine) Accepts(told Told) bool {
 	switch state, fromMaster := m.Self.State, told.By.State == iba.SMMaster; told.Modifier {
 	case iba.SMHandover:
-		return fromMaster && state != iba.SMNotActive
+		return fromMaster && state != iba.SMNotActive && !m.unfit
 	case iba.SMAcknowledge:
 		return state == iba.SMStandby || state == iba.SMNotActive
 	case iba.SMDisable, iba.SMGoDiscover:
@@ -141,16 +154,14 @@ func (m *Machine) Accepts(told Told) bool {
 func (m *Machine) Step(now time.Time, event Event) Action {
 	switch e := event.(type) {
 	case Surveyed:
-		return m.surveyed(now, e.Managers)
+		return m.surveyed(now, e)
+	case Refused:
+		m.unfit = true
+		return m.begin(now, iba.SMStandby, Wait, 0)
 	case Heard:
 		m.hear(now, e.Candidate)
 	case Silent:
-		if p := m.peers[e.GUID]; p != nil {
-			// Both count: polls come faster while unsettled, and not at all while we stall.
-			if p.misses++; p.misses > m.timers(p).Misses && now.Sub(p.heard) >= m.timers(p).Patience() {
-				delete(m.peers, e.GUID)
-			}
-		}
+		m.miss(now, e)
 	case Gone:
 		delete(m.peers, e.GUID)
 	case Told:
@@ -192,20 +203,38 @@ func (m *Machine) hear(now time.Time, c Candidate) {
 		p = &peer{since: now}
 		m.peers[c.GUID] = p
 	}
-	p.Candidate, p.heard, p.misses = c, now, 0
+	p.Candidate, p.heard, p.misses, p.absences = c, now, 0, 0
 }
 
-func (m *Machine) surveyed(now time.Time, managers []Candidate) Action {
+func (m *Machine) miss(now time.Time, e Silent) {
+	p := m.peers[e.GUID]
+	if p == nil {
+		return
+	}
+	p.misses++
+	p.absences++
+	if e.Present && p.State == iba.SMMaster {
+		p.absences = 0
+	}
+	// Both polls and time count: polls come faster while unsettled, and not at all while we stall.
+	t, silence := m.timers(p), now.Sub(p.heard)
+	if silence >= t.Patience() && (p.absences > t.Misses || p.misses > t.Misses && silence >= t.Grace) {
+		delete(m.peers, e.GUID)
+	}
+}
+
+func (m *Machine) surveyed(now time.Time, e Surveyed) Action {
 	if m.task != Survey {
 		return Action{}
 	}
-	for _, c := range managers {
+	m.unfit = e.Unfit
+	for _, c := range e.Managers {
 		m.hear(now, c)
 	}
 	switch state := m.Self.State; {
 	case state == iba.SMNotActive:
 		return m.begin(now, state, Wait, 0)
-	case state != iba.SMMaster && m.leader() != nil:
+	case m.unfit || state != iba.SMMaster && m.leader() != nil:
 		return m.begin(now, iba.SMStandby, Wait, 0)
 	case m.best(iba.SMMaster) != nil:
 		return m.contest(now)
@@ -245,7 +274,7 @@ func (m *Machine) handedOver(now time.Time, accepted bool) Action {
 
 // decide acts on what is known of the others.
 func (m *Machine) decide(now time.Time) Action {
-	if m.task == Survey || m.task == HandOver {
+	if m.task == Survey || m.task == HandOver || m.unfit {
 		return Action{}
 	}
 	switch m.Self.State {
@@ -278,6 +307,9 @@ func (m *Machine) contest(now time.Time) Action {
 	}
 	return Action{}
 }
+
+// Unfit reports whether the last survey has found a subnet that we must not manage.
+func (m *Machine) Unfit() bool { return m.unfit }
 
 // best is the highest other manager in a state, or nil.
 func (m *Machine) best(state iba.SMState) (best *peer) {

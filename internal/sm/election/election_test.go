@@ -42,10 +42,10 @@ func TestTranscripts(t *testing.T) {
 		"a lower manager does not hold us up": {once(found(heddle(lower, discovering), heddle(higher, notActive)), master, Rule)},
 		"priority comes before the GUID":      {once(found(Candidate{GUID: lower, Priority: 6, State: discovering}), standby, Wait)},
 		"a heddle is missed after a second": {waiting,
-			{Silent{lower}, 6, 200 * time.Millisecond, discovering, Survey}, alone},
+			{Silent{GUID: lower}, 6, 200 * time.Millisecond, discovering, Survey}, alone},
 		"another master has OpenSM's patience": {once(found(other(lower, master)), standby, Wait),
-			{Silent{lower}, 50, time.Second, discovering, Survey}},
-		"one miss after our own stall proves nothing": {waiting, {Silent{lower}, 1, time.Hour, standby, Continue}},
+			{Silent{GUID: lower}, 50, time.Second, discovering, Survey}},
+		"one miss after our own stall proves nothing": {waiting, {Silent{GUID: lower}, 1, time.Hour, standby, Continue}},
 		"a survey that misses a live master changes nothing": {waiting,
 			once(Doubt{}, standby, Survey), once(found(), standby, Wait)},
 		"the better standby goes first": {once(found(heddle(lower, master), heddle(higher, standby)), standby, Wait),
@@ -64,7 +64,7 @@ func TestTranscripts(t *testing.T) {
 		"disabled and enabled": {waiting, once(Told{iba.SMDisable, heddle(lower, master)}, notActive, Wait), once(Gone{lower}, notActive, Continue),
 			once(Told{iba.SMGoStandby, heddle(lower, master)}, standby, Survey)},
 	} {
-		m := Machine{Self: heddle(5, discovering), Prompt: Timers{200 * time.Millisecond, 5}, Other: Timers{10 * time.Second, 4}}
+		m := Machine{Self: heddle(5, discovering), Prompt: Timers{Interval: 200 * time.Millisecond, Misses: 5}, Other: Timers{Interval: 10 * time.Second, Misses: 4}}
 		now := time.Unix(0, 0)
 		m.Start(now)
 		for i, l := range lines {

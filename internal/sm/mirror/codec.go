@@ -39,7 +39,7 @@ func appendList[T ~uint16 | ~uint64](out []byte, list []T) []byte {
 
 func appendNode(out []byte, n *fabric.Node) []byte {
 	out = n.Switch.Append(n.Info.Append(out))
-	out = append(appendNumbers(out, flag(n.Absent), uint64(len(n.Ports)), uint64(len(n.Description))), n.Description...)
+	out = append(appendNumbers(out, flag(n.Absent), uint64(n.Features), uint64(len(n.Ports)), uint64(len(n.Description))), n.Description...)
 	for num := range n.Ports {
 		p := &n.Ports[num]
 		info := *p.Info
@@ -132,7 +132,7 @@ func readNodes(raw []byte) (nodes []*fabric.Node, err error) {
 	// Neighbouring ports often hold the same, and then share it.
 	infos, tables := map[iba.PortInfo]*iba.PortInfo{}, map[string]*fabric.PortTables{}
 	for len(r.data) > 0 {
-		n := &fabric.Node{Info: read[iba.NodeInfo](r, iba.NodeInfoSize), Switch: read[iba.SwitchInfo](r, iba.SwitchInfoSize), Absent: r.flag()}
+		n := &fabric.Node{Info: read[iba.NodeInfo](r, iba.NodeInfoSize), Switch: read[iba.SwitchInfo](r, iba.SwitchInfoSize), Absent: r.flag(), Features: number[fabric.Features](r)}
 		n.Ports = make([]fabric.Port, r.upTo(fabric.NoRoute))
 		n.Description = string(r.take(int(r.upTo(iba.SMPDataSize * 4))))
 		for num := range n.Ports {

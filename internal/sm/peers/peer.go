@@ -17,9 +17,9 @@ import (
 // pokePause spaces the polls that hints can provoke.
 const pokePause = 20 * time.Millisecond
 
-// promptTimers find a frozen heddle in little over a second. With two tries for
+// promptTimers find a heddle whose host has gone in little over a second. With two tries for
 // each poll, 5% loss fails them all once in 10^12 times.
-var promptTimers = election.Timers{Interval: 200 * time.Millisecond, Misses: 5}
+var promptTimers = election.Timers{Interval: 200 * time.Millisecond, Misses: 5, Grace: 10 * time.Second}
 
 // masterPoll is how often a heddle that is master is polled while it answers, so that a killed one is missed at once.
 const masterPoll = 50 * time.Millisecond
@@ -43,7 +43,7 @@ type peer struct {
 	path    smp.Path
 	port    uint8
 	key     iba.Key
-	named   bool // our own port has it as its master
+	named   bool // our own port has it as its master or, before that is Active, our switch
 	vouched bool // and is protected, so that it has had our M_Key
 
 	began    time.Time // the latest poll
@@ -63,6 +63,9 @@ func (p *peer) locate(f *fabric.Fabric, paths *smp.Paths) {
 		p.path, p.port, p.LID = path, at.Num, f.Port(at).Info.LID
 		p.named = own.PortState == iba.PortActive && own.MasterSMLID == p.LID
 		p.vouched = p.named && own.MKeyProtectBits > 0
+		if near := f.Nodes[f.Port(f.Origin).Peer.Node]; own.PortState != iba.PortActive && near.IsSwitch() && near.CarriesTraffic() {
+			p.named = near.Ports[0].Info.MasterSMLID == p.LID
+		}
 	}
 }
 
@@ -109,12 +112,13 @@ func (p *peer) checkPort() {
 	request := smp.Direct{Method: iba.MethodGet, Attribute: iba.AttrPortInfo, Modifier: uint32(p.port), Key: p.key, Path: p.path, Timeout: pokePause, Tries: 1}
 	p.Scheduler.Ask(request, func(data []byte, err error) {
 		var info iba.PortInfo
-		if err == nil && info.Decode(data) == nil && info.LID == p.LID && !info.CapabilityMask.Has(iba.CapIsSM) {
+		answers := err == nil && info.Decode(data) == nil && info.LID == p.LID
+		if answers && !info.CapabilityMask.Has(iba.CapIsSM) {
 			p.Claim, p.Listed = Claim{}, false
 			p.conclude(election.Gone{GUID: p.guid}, Claim{})
 			return
 		}
-		p.Owner.Elect(election.Silent{GUID: p.guid})
+		p.Owner.Elect(election.Silent{GUID: p.guid, Present: answers})
 		if _, trusted := p.Machine.Peer(p.guid); !trusted {
 			p.Claim = Claim{}
 		}
@@ -197,8 +201,13 @@ func (p *peer) question(how smp.Direct, keys []iba.Key, first int, done func(Cla
 func (p *peer) believe(c Claim, key iba.Key) (Claim, error) {
 	o, before := p.Board.Settings(), p.Claim
 	doubt := distrust(o, p.Keys.Local, c)
-	if p.vouched && c.State == iba.SMMaster && Allows(o, p.Keys.Local, p.guid) && c.SMKey == 0 {
-		doubt = nil // it has changed the M_Key, and we have yet to learn of it
+	var warning error
+	if doubt != nil && p.named && c.State == iba.SMMaster && Allows(o, p.Keys.Local, p.guid) && c.SMKey == 0 {
+		// OpenSM before 3.3.21 shows its key only to a master. A heddle has changed the M_Key, and we have yet to learn of it.
+		doubt = nil
+		if !(p.vouched && c.Prompt) && !o.IgnoreOtherSM {
+			warning = fmt.Errorf("%s does not show our sm_key, but manages this subnet, so we leave it alone: compare the keys, or stop it", Name(p.Board, p.guid))
+		}
 	}
 	c.SMKey = 0
 	p.Claim, p.key = c, key
@@ -207,11 +216,11 @@ func (p *peer) believe(c Claim, key iba.Key) (Claim, error) {
 		p.Owner.Polled(p.guid, Claim{}, true)
 	}
 	if doubt != nil {
-		doubt = fmt.Errorf("ignoring %s: %w", Name(p.Board, p.guid), doubt)
+		warning = fmt.Errorf("ignoring %s: %w", Name(p.Board, p.guid), doubt)
 	}
-	if doubt != nil || p.doubted {
-		p.doubted = doubt != nil
-		p.Board.Alarm(Alarm("manager", p.guid), doubt)
+	if warning != nil || p.doubted {
+		p.doubted = warning != nil
+		p.Board.Alarm(Alarm("manager", p.guid), warning)
 	}
 	if doubt != nil || o.IgnoreOtherSM {
 		return c, errDistrusted

@@ -120,8 +120,8 @@ func (r *Roster) List(f *fabric.Fabric) []subnet.Manager {
 	return managers
 }
 
-// interviewsAtOnce keeps a fabric full of hosts that claim to be managers from flooding VL15.
-const interviewsAtOnce = 64
+// interviewsAtOnce keeps a fabric full of hosts that claim to be managers from taking all of the port's slots.
+const interviewsAtOnce = 8
 
 // Interview asks the managers that are tracked at those ports with full patience,
 // under each key that may be theirs. done gets those that are trusted. With first

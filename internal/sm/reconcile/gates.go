@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/heddle-fabric/heddle/iba"
+	"github.com/heddle-fabric/heddle/internal/discover"
 	"github.com/heddle-fabric/heddle/internal/fabric"
 	"github.com/heddle-fabric/heddle/internal/smp"
 )
@@ -16,6 +17,7 @@ import (
 type gates struct {
 	writers
 	s         *smp.Session
+	explorer  *discover.Explorer
 	owner     Owner
 	router    *router
 	publisher *publisher
@@ -82,6 +84,10 @@ func (g *gates) connects(host fabric.PortRef) bool {
 	}
 	return (f.Origin.Num == 0 || f.IsActive(f.Origin)) && held.Delivers(near, f.Port(host).LID) && held.Delivers(far, f.Port(f.Origin).LID)
 }
+
+func (g *gates) Resetting(host fabric.PortRef) { g.explorer.Expect(g.s.Fabric.Port(host).Peer.Node) }
+
+func (g *gates) Declined() { g.publisher.dirty = true }
 
 func (g *gates) Confirmed(r fabric.PortRef, was iba.PortState) {
 	f := g.s.Fabric

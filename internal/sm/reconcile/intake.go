@@ -42,12 +42,13 @@ type intake struct {
 	changed []fabric.NodeIndex // whose partitions have to be worked out again
 	touched []fabric.PortRef
 
-	held      map[fabric.NodeIndex]bool
-	heldLinks []fabric.Link
-	running   bool // some of the held nodes are in service
-	hearing   bool
-	heard     bool
-	patience  *agenda.Timer
+	held       map[fabric.NodeIndex]bool
+	heldLinks  []fabric.Link
+	running    bool // some of the held nodes are in service
+	hearing    bool
+	turningOff bool // adaptive routing, on some of them
+	heard      bool
+	patience   *agenda.Timer
 
 	checking  *agenda.Timer // pending while the files are being looked at
 	recording int           // cablings that are on their way to the disk
@@ -144,7 +145,7 @@ func (in *intake) hold() {
 func (in *intake) release() {
 	f := in.s.Fabric
 	switch {
-	case in.patience == nil || in.hearing:
+	case in.patience == nil || in.hearing || in.turningOff:
 		return
 	case in.patience.Pending() && (in.explorer.Growing() || in.running && in.explorer.Probing()):
 		return

@@ -44,6 +44,7 @@ type master struct {
 	goals     *goals
 	ledger    *ledger
 	muted     *muted
+	turnOff   *turnOff
 	rehearsal *rehearsal // nil unless the Sets are withheld
 
 	// preparing is the survey, until what had to be read before the first write has been.
@@ -58,7 +59,7 @@ func newMaster(cfg Config, s *smp.Session, explorer *discover.Explorer, rep *rep
 	m.troubles = program.NewTroubles(cfg.Agenda)
 	m.keys = program.NewPKeys(s, m.troubles)
 	m.unicast, m.multicast, m.aliases = program.NewUnicast(s, m.troubles), program.NewMulticast(s, m.troubles), program.NewAliases(s, m.troubles)
-	m.gates = &gates{s: s, owner: cfg.Owner, pause: pause{agenda: cfg.Agenda}}
+	m.gates = &gates{s: s, explorer: explorer, owner: cfg.Owner, pause: pause{agenda: cfg.Agenda}}
 	m.ports = program.NewPorts(s, m.troubles, m.keys, m.gates)
 	m.router = &router{Config: cfg, writers: m.writers, s: s, explorer: explorer, reporter: rep}
 	m.intake = &intake{Config: cfg, writers: m.writers, s: s, explorer: explorer, reporter: rep, book: from.Book, held: map[fabric.NodeIndex]bool{}}
@@ -68,6 +69,7 @@ func newMaster(cfg Config, s *smp.Session, explorer *discover.Explorer, rep *rep
 	m.policy = &policy{Config: cfg, writers: m.writers, f: m.f, changes: cs, due: true}
 	m.sweeper = &sweeper{Config: cfg, f: m.f, auditor: audit.Auditor{Session: s, Explorer: explorer, Ports: m.ports, Unicast: m.unicast, Multicast: m.multicast}}
 	m.muted = &muted{f: m.f, unicast: m.unicast, explorer: explorer, pause: pause{agenda: cfg.Agenda}}
+	m.turnOff = &turnOff{Config: cfg, s: s}
 	m.goals, m.ledger = new(goals), newLedger(s, cfg.Owner)
 	m.gates.writers, m.gates.router, m.gates.publisher, m.gates.intake = m.writers, m.router, m.publisher, m.intake
 	m.router.admitted = m.intake.admitted
@@ -90,6 +92,10 @@ func newMaster(cfg Config, s *smp.Session, explorer *discover.Explorer, rep *rep
 func (m *master) prepare(sv *survey) {
 	m.preparing, m.reporter.began = sv, sv.began
 	m.explorer.Acknowledge()
+	m.explorer.Admit(m.turnOff.admit)
+	for _, note := range leftRunning(m.f, m.Board.Settings()) {
+		m.Log.Warn(note, "event", "foreign_feature")
+	}
 }
 
 // advancePreparing reads the P_Key tables, which must be seen as they were found.
@@ -97,6 +103,9 @@ func (m *master) advancePreparing(c discover.Changes) {
 	m.preparing.take(c)
 	switch {
 	case c.OwnLinkLost || m.explorer.Blind() != nil: // the term ends
+	case m.turnOff.err != nil:
+		m.Owner.Unfit()
+	case m.turnOff.pending > 0:
 	case m.keysRead:
 		m.begin(m.preparing)
 	case !m.keysStarted && m.s.Prompt(smp.Activate.Priority) == 0:
@@ -107,6 +116,10 @@ func (m *master) advancePreparing(c discover.Changes) {
 			m.keysRead = err == nil
 			if err != nil {
 				m.Owner.Fail(err)
+			}
+			if err == nil {
+				switches, _ := m.f.WithFeatures(fabric.AdaptiveRouting)
+				m.turnOff.start(switches)
 			}
 			m.s.Later(smp.Activate, func() {}) // it may have had nothing to read
 		})
@@ -163,7 +176,7 @@ func (m *master) begin(sv *survey) {
 func (m *master) tune(ports []discover.VendorPort) {
 	for _, v := range ports {
 		if m.f.Has(v.Port) {
-			program.FDR10(m.s, v.Port, v.Info, m.Board.Settings().FDR10)
+			program.FDR10(m.s, v.Port, v.Info, v.Rest, m.Board.Settings().FDR10)
 		}
 	}
 }
@@ -189,6 +202,7 @@ func (m *master) advance() {
 	} else if !m.take(&c, signs) {
 		return
 	}
+	m.intake.turningOff = m.turnOff.pending > 0
 	if m.policy.due || m.keys.Outdated() {
 		m.adoptPolicy()
 	}
@@ -242,6 +256,7 @@ func (m *master) take(c *discover.Changes, signs smp.Signs) bool {
 	m.intake.take(c)
 	m.groups.take(c)
 	m.tune(c.Vendor)
+	m.turnOff.start(c.Appeared)
 	for _, sw := range c.Reset {
 		if m.f.Has(fabric.PortRef{Node: sw}) && !m.intake.held[sw] {
 			m.router.begin(sw, nil)
@@ -404,7 +419,7 @@ func (m *master) conclude() {
 }
 
 func (m *master) rest() {
-	m.reporter.rest(m.keys.Plan(), m.publisher.findings)
+	m.reporter.rest(m.keys.Plan(), m.ports.Declined(), m.publisher.findings)
 	m.Board.Alarm("partitions_withheld", m.keys.Withheld())
 	origin := m.f.Origin
 	first := !m.up && m.publisher.served != nil && (origin.Num == 0 || m.f.IsActive(origin))

@@ -132,7 +132,7 @@ func (p *publisher) asHeld(planned *plan.Routing) *plan.Routing {
 }
 
 func (p *publisher) findings() []fabric.Finding {
-	f, findings := p.s.Fabric, p.explorer.Findings()
+	f, findings := p.s.Fabric, append(p.explorer.Findings(), p.ports.Declined()...)
 	for _, at := range p.troubles.Places() {
 		err := p.troubles.Err(at)
 		silent := errors.Is(err, smp.ErrNoPath) || p.explorer.Silent(at.Port.Node)

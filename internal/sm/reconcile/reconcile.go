@@ -50,6 +50,8 @@ type Owner interface {
 	OutOfDate(why string)
 	// Fail says why the subnet must not be touched.
 	Fail(err error)
+	// Unfit says that the subnet must not be touched for now, as an alarm explains.
+	Unfit()
 	// Managers is told of ports that announce a manager. Unless heard is nil, it is called once they have been asked.
 	Managers(ports []fabric.PortRef, heard func())
 	// Publish adds the managers to a snapshot, and posts it.

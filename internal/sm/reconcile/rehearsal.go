@@ -94,6 +94,10 @@ func (r *Reconciler) Preview() (*Preview, error) {
 	for _, found := range snapshot.Findings {
 		p.Findings = append(p.Findings, found.Text)
 	}
+	if err := r.Obstacle(); err != nil {
+		p.Findings = append(p.Findings, err.Error())
+	}
+	p.Findings = append(p.Findings, leftRunning(r.f, r.Board.Settings())...)
 	return p, nil
 }
 

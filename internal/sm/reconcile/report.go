@@ -37,7 +37,8 @@ type reporter struct {
 	began    time.Time
 	lines    map[string]int // by kind, in the present period
 	refused  map[fabric.PortRef]time.Time
-	overflow *partition.Plan // whose overflows have been logged
+	declined []fabric.Finding // that have been logged
+	overflow *partition.Plan  // whose overflows have been logged
 
 	episode, rebalance tally
 	topology           bool // has changed in the episode
@@ -181,11 +182,17 @@ func (rp *reporter) beginRebalance() {
 }
 
 // rest logs what could wait until nothing else was going on.
-func (rp *reporter) rest(partitions *partition.Plan, findings func() []fabric.Finding) {
+func (rp *reporter) rest(partitions *partition.Plan, declined []fabric.Finding, findings func() []fabric.Finding) {
 	if start, end := rp.rebalance, rp.now(); start.open() {
 		rp.log.Info(fmt.Sprintf("evened out the load in %v: %d table blocks", end.began.Sub(start.began).Round(10*time.Microsecond), end.blocks-start.blocks), "event", "rebalance")
 		rp.rebalance = tally{}
 	}
+	for _, found := range declined {
+		if !slices.Contains(rp.declined, found) {
+			rp.findings([]fabric.Finding{found})
+		}
+	}
+	rp.declined = declined
 	if !partitions.SamePolicy(rp.overflow) {
 		rp.overflow = partitions
 		rp.findings(slices.DeleteFunc(findings(), func(found fabric.Finding) bool { return found.Kind != fabric.PKeyOverflow }))

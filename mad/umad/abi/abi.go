@@ -152,6 +152,19 @@ func DataOffset(class iba.Class) int {
 	return iba.HeaderSize
 }
 
+// MostUnanswered is how many of an agent's requests may await a response. From 6.17,
+// Linux holds further ones back. It is 0 for a class without such a limit.
+func MostUnanswered(class iba.Class) int {
+	const receiveQueue = 512 // the default of ib_core's recv_queue_size
+	switch {
+	case class.IsSMP():
+		return receiveQueue / 4
+	case class == iba.ClassSA:
+		return receiveQueue / 32
+	}
+	return 0
+}
+
 // HasRMPP reports whether the class has messages of several packets.
 func HasRMPP(class iba.Class) bool { return DataOffset(class) > iba.HeaderSize }
 
