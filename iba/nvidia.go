@@ -3,9 +3,6 @@ package iba
 // These attributes are NVIDIA's. Only the fields that heddle uses are declared, so a
 // Set has to carry the other bytes as they were read; see Undeclared.
 
-// VendorNVIDIA is the VendorID of Mellanox's and NVIDIA's devices.
-const VendorNVIDIA = 0x0002c9
-
 // DeviceAggregationNode is the DeviceID of the SHARP engine inside a switch.
 const DeviceAggregationNode = 0xcf09
 
@@ -17,6 +14,23 @@ const (
 	AttrAdaptiveRoutingInfo AttributeID = 0xff20
 	AttrExtendedNodeInfo    AttributeID = 0xff91
 )
+
+// ClassCongestion is congestion control. Its MADs have their key and data where an SMP has them.
+const (
+	ClassCongestion   Class = 0x21
+	CongestionVersion       = 2
+)
+
+// AttrSwitchCongestion is NVIDIA's, in that class.
+const AttrSwitchCongestion AttributeID = 0xff08
+
+// SwitchCongestion says whether a switch marks congested packets. The sources disagree on the bit, so either counts.
+type SwitchCongestion struct {
+	_    reserved `iba:"0,5"`
+	Bit2 bool     `iba:"5,1"`
+	_    reserved `iba:"6,1"`
+	Bit0 bool     `iba:"7,1"`
+}
 
 // CapHierarchyInfo says that a port has that attribute.
 const CapHierarchyInfo Capabilities = 0x00080000
@@ -41,6 +55,7 @@ const (
 	FeatureExtendedNodeInfo Feature = 13
 	FeatureVirtualPorts     Feature = 15
 	FeatureSHARP            Feature = 18
+	FeatureCongestion       Feature = 44
 	FeaturePlaneFilter      Feature = 64
 )
 

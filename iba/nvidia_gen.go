@@ -4,6 +4,39 @@ package iba
 
 import "fmt"
 
+// SwitchCongestionSize is the length of SwitchCongestion on the wire.
+const SwitchCongestionSize = 1
+
+// Decode fills x from the start of b.
+func (x *SwitchCongestion) Decode(b []byte) error {
+	if len(b) < SwitchCongestionSize {
+		return ErrShort
+	}
+	x.load((*[SwitchCongestionSize]byte)(b))
+	return nil
+}
+
+// Append appends the wire form of x to b.
+func (x *SwitchCongestion) Append(b []byte) []byte {
+	b, tail := extend(b, SwitchCongestionSize)
+	x.store((*[SwitchCongestionSize]byte)(tail))
+	return b
+}
+
+func (x SwitchCongestion) String() string {
+	return fmt.Sprintf("{Bit2:%v Bit0:%v}", x.Bit2, x.Bit0)
+}
+
+func (x *SwitchCongestion) load(b *[SwitchCongestionSize]byte) {
+	x.Bit2 = b[0]>>2&0x1 != 0
+	x.Bit0 = b[0]>>0&0x1 != 0
+}
+
+func (x *SwitchCongestion) store(b *[SwitchCongestionSize]byte) {
+	b[0] = b[0] | bit(x.Bit2)&0x1<<2
+	b[0] = b[0] | bit(x.Bit0)&0x1<<0
+}
+
 // SMPCapabilitiesSize is the length of SMPCapabilities on the wire.
 const SMPCapabilitiesSize = 16
 

@@ -17,6 +17,7 @@ import (
 )
 
 func (s *server) controlRoutes() {
+	s.reportRoutes()
 	get(s, "/drains", "List drains", func(context.Context, *none) ([]inspect.Drain, error) { return s.drains() })
 	change(s, http.MethodPost, prefix+"/drain", "Drain", s.drain)
 	change(s, http.MethodPost, prefix+"/undrain", "Undrain", s.undrain)
@@ -125,6 +126,9 @@ type Settings struct {
 	Poll           *bool   `json:"perfmgr_poll,omitempty"`
 	PollSeconds    *uint16 `json:"perfmgr_sweep_time_s,omitempty" minimum:"1" maximum:"65535"`
 	RemoveNodes    *bool   `json:"perfmgr_rm_nodes,omitempty"`
+	Trace          *bool   `json:"trace,omitempty" doc:"Record every MAD"`
+	TraceFile      string  `json:"trace_file,omitempty" readOnly:"true"`
+	TraceDropped   uint64  `json:"trace_dropped,omitempty" readOnly:"true" doc:"Messages that the disk was too slow for"`
 	QueryAbilities *bool   `json:"perfmgr_query_cpi,omitempty"`
 }
 
@@ -133,11 +137,17 @@ func (s *server) settings() Settings {
 	return Settings{
 		Sweep: &status.Sweeping, Priority: &status.Priority, LogFlags: new(s.Logs.Flags()),
 		Poll: &counters.PerfMgrPoll, PollSeconds: new(uint16(counters.PerfMgrSweepTime / time.Second)),
+		Trace: new(s.Manager.Tracing.Path() != ""), TraceFile: s.Manager.Tracing.Path(), TraceDropped: s.Manager.Tracing.Dropped(),
 		RemoveNodes: &counters.PerfMgrRemoveNodes, QueryAbilities: &counters.PerfMgrQueryCPI,
 	}
 }
 
 func (s *server) changeSettings(_ context.Context, in *Settings) (Settings, error) {
+	if in.Trace != nil {
+		if err := s.Manager.Tracing.Set(*in.Trace); err != nil {
+			return Settings{}, err
+		}
+	}
 	ifGiven(in.Sweep, s.Manager.SetSweeping)
 	ifGiven(in.Priority, s.Manager.SetPriority)
 	ifGiven(in.LogFlags, s.Logs.SetFlags)

@@ -18,7 +18,7 @@ import (
 )
 
 func controlCommands() []*cobra.Command {
-	return []*cobra.Command{drainCommand(), undrainCommand(), resweepCommand(), rotateKeysCommand(), setCommand(), configCommand(), injectCommand()}
+	return []*cobra.Command{drainCommand(), undrainCommand(), resweepCommand(), rotateKeysCommand(), setCommand(), configCommand(), reportCommand(), injectCommand()}
 }
 
 // do makes a change that has nothing to report.
@@ -126,7 +126,7 @@ func setCommand() *cobra.Command {
 	return asking(&cobra.Command{
 		Use: "set [NAME=VALUE]...", Short: "Show or change settings of the running manager",
 		Long:    "Change settings until the manager stops, and show them all. A value is a number, on or off.",
-		Example: "  heddle set log_flags=0x07\n  heddle set sm_priority=12 perfmgr_sweep_time_s=30",
+		Example: "  heddle set log_flags=0x07 trace=on\n  heddle set sm_priority=12 perfmgr_sweep_time_s=30",
 	}, func(s *session, args []string) error {
 		wanted, err := parseSettings(args)
 		if err != nil {

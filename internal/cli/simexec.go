@@ -9,8 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/heddle-fabric/heddle/internal/config"
 	"github.com/heddle-fabric/heddle/internal/ibsimwire"
 	"github.com/heddle-fabric/heddle/internal/sim/standin"
+	"github.com/heddle-fabric/heddle/internal/trace"
 )
 
 // What a shell returns for a command that it cannot start.
@@ -20,6 +22,7 @@ const (
 )
 
 func simExecCommand() *cobra.Command {
+	var tracePath string
 	cmd := &cobra.Command{
 		Use:   "exec [--] COMMAND...",
 		Short: "Run an unmodified program as if on a host of the served fabric",
@@ -40,13 +43,22 @@ linked adapter). The program's exit status and signals pass through.`,
 				}
 				return exitNotFound
 			}
-			status, err := standin.Exec(ibsimwire.SocketName(), os.Getenv("SIM_HOST"), program, argv)
+			var recorder trace.Recorder
+			if tracePath != "" {
+				err = recorder.Start(tracePath, int64(config.Default().TraceSize)<<20, func(err error) { fmt.Fprintln(cmd.ErrOrStderr(), "the trace has ended:", err) })
+			}
+			if err != nil {
+				return err
+			}
+			status, err := standin.Exec(ibsimwire.SocketName(), os.Getenv("SIM_HOST"), program, argv, &recorder)
+			err = errors.Join(err, recorder.Stop())
 			if err == nil {
 				standin.Exit(status)
 			}
 			return err
 		},
 	}
+	cmd.Flags().StringVar(&tracePath, "trace", "", "record the program's MADs in this `file`, as a capture for Wireshark")
 	cmd.Flags().SetInterspersed(false)
 	return cmd
 }

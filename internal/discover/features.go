@@ -41,9 +41,26 @@ func (rd *reading) readFeatures() {
 		if has.Has(iba.FeatureExtendedNodeInfo) {
 			askVendor(rd, iba.AttrExtendedNodeInfo, 0, func(n *iba.ExtendedNodeInfo) { rd.note(fabric.Planes, n.MostPlanes > 1) })
 		}
+		if has.Has(iba.FeatureCongestion) {
+			rd.readCongestion()
+		}
 		if has.Has(iba.FeatureSHARP) && has.Has(iba.FeatureExtendedPortInfo) {
 			askVendor(rd, iba.AttrMellanoxPortInfo, 0, func(p *iba.ExtendedPortInfo) { rd.note(fabric.SHARP, p.SHARP) })
 		}
+	})
+}
+
+// readCongestion needs routes, so it is for a fabric that is running. A switch with a key of that class stays silent.
+func (rd *reading) readCongestion() {
+	f, op := rd.s.Fabric, rd.op
+	if !rd.s.ReadsCongestion || !op.Port.Valid() || !rd.ports[0].LID.IsUnicast() || f.Port(f.Origin).Info.PortState != iba.PortActive || f.Port(op.Port).Info.PortState != iba.PortActive {
+		return
+	}
+	op.Attribute, op.Congestion, op.LID, op.Tries = iba.AttrSwitchCongestion, true, rd.ports[0].LID, 1
+	rd.out++
+	smp.Get(rd.s, op, func(c iba.SwitchCongestion, err error) {
+		rd.note(fabric.CongestionControl, err == nil && (c.Bit0 || c.Bit2))
+		rd.finish()
 	})
 }
 

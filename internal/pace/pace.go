@@ -180,6 +180,9 @@ func (p *Pacer[T]) transmit(c *Call[T]) bool {
 	return true
 }
 
+// Age is the time since a call was last sent.
+func (p *Pacer[T]) Age(c *Call[T]) time.Duration { return p.now - c.sentAt }
+
 // Find is told of each response, and of each send that has come back. It returns the call that it belongs to, or nil.
 func (p *Pacer[T]) Find(tid uint32) *Call[T] {
 	c := p.open[tid>>sendBits<<sendBits]

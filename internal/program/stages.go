@@ -198,11 +198,12 @@ func (ss *stages) set(r fabric.PortRef, wanted *iba.PortInfo, u smp.Urgency, end
 		if err == nil && asks {
 			delete(ss.unasked, ss.f.Port(r).GUID)
 		}
+		shown := err == nil || err == errPicky
 		// Another manager has activated it since it was read, and may have its registrations.
-		if err == nil && !asks && was == iba.PortInit && ss.f.Port(r).Info.PortState == iba.PortActive && ss.f.IsEndPort(r) {
+		if shown && !asks && was == iba.PortInit && ss.f.Port(r).Info.PortState == iba.PortActive && ss.f.IsEndPort(r) {
 			ss.unasked[ss.f.Port(r).GUID] = true
 		}
-		if err == nil {
+		if shown {
 			ss.gates.Confirmed(r, was)
 		}
 		ended(Place{r, iba.AttrPortInfo}, err)

@@ -85,9 +85,9 @@ func (a Agent) VendorBlock(attribute iba.AttributeID) (data [iba.SMPDataSize]byt
 	return data
 }
 
-// MostWaiting is the most SMPs that the agent has held at once, if it has a service time.
+// MostWaiting is the most SMPs that the agent has held at once since the last call, if it has a service time.
 func (a Agent) MostWaiting() (most int) {
-	a.network.editDevice(a.node, func(d *device) { most = d.sma.mostWaiting })
+	a.network.editDevice(a.node, func(d *device) { most, d.sma.mostWaiting = d.sma.mostWaiting, 0 })
 	return most
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/heddle-fabric/heddle/internal/plan/partition"
 	"github.com/heddle-fabric/heddle/internal/sm/core"
 	"github.com/heddle-fabric/heddle/internal/sm/store"
+	"github.com/heddle-fabric/heddle/internal/smp"
 	"github.com/heddle-fabric/heddle/internal/subnet"
 )
 
@@ -48,6 +49,21 @@ func (c *Commands) SetPriority(priority uint8) {
 // Ping returns once the loop has taken a step.
 func (c *Commands) Ping(ctx context.Context) error {
 	return c.loop.call(ctx, func(done func(error)) core.Event { return core.Ping{Done: done} })
+}
+
+// Census returns how each model of device has answered.
+func (c *Commands) Census(ctx context.Context) ([]smp.Conduct, error) {
+	var all []smp.Conduct
+	err := c.loop.call(ctx, func(done func(error)) core.Event {
+		return core.Census{Done: func(census []smp.Conduct) {
+			all = census
+			done(nil)
+		}}
+	})
+	if err != nil {
+		return nil, err
+	}
+	return all, nil
 }
 
 // Sync returns once all that was asked before has been dealt with, as far as devices allow.

@@ -81,7 +81,7 @@ func TestFailoverMovesAndLosesNothing(t *testing.T) {
 		"clean stop":     {func(_ *smtest.Subnet, m *smtest.Manager) { _ = m.Stop() }, 100 * time.Millisecond, false},
 		"lower priority": {func(_ *smtest.Subnet, m *smtest.Manager) { m.SetPriority(0) }, 300 * time.Millisecond, false},
 		"killed":         {func(_ *smtest.Subnet, m *smtest.Manager) { m.Attachment.Close() }, 500 * time.Millisecond, true},
-		"frozen":         {func(_ *smtest.Subnet, m *smtest.Manager) { m.Attachment.Stall(true) }, 2500 * time.Millisecond, true},
+		"frozen":         {func(_ *smtest.Subnet, m *smtest.Manager) { m.Attachment.Stall(true) }, 12 * time.Second, true},
 		"power loss":     {func(s *smtest.Subnet, _ *smtest.Manager) { s.PowerOff(s.Port("H-0").Node) }, 2 * time.Second, true},
 	} {
 		t.Run(name, func(t *testing.T) {

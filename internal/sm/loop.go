@@ -39,6 +39,7 @@ func newLoop(mux *mad.Mux, turn func()) *loop {
 		mux.HandleResponses(class, l.receiver(answerLane))
 		mux.Handle(class, l.receiver(requestLane))
 	}
+	mux.HandleResponses(iba.ClassCongestion, l.receiver(answerLane))
 	mux.HandleResponses(replica.Class, l.receiver(copyLane))
 	mux.Handle(replica.Class, l.receiver(copyLane))
 	return l

@@ -7,6 +7,8 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"errors"
+	"fmt"
 	"io"
 	"log/slog"
 	"sync"
@@ -61,6 +63,7 @@ func Agents() []mad.Agent {
 			iba.MethodGet, iba.MethodSet, iba.MethodGetTable, iba.MethodGetTraceTable, iba.MethodGetMulti, iba.MethodDelete,
 		}},
 		{Class: iba.ClassPerf, Version: iba.PerfVersion},
+		{Class: iba.ClassCongestion, Version: iba.CongestionVersion},
 		{Class: replica.Class, Version: replica.Version, Methods: []iba.Method{iba.MethodSet}},
 	}
 }
@@ -68,17 +71,20 @@ func Agents() []mad.Agent {
 // A Manager manages one subnet. Its methods may be called from any goroutine.
 type Manager struct {
 	Commands
-	cfg   Config
-	mux   *mad.Mux
-	sa    *sa.Server
-	files *store.Files
+	Tracing Tracing
+	cfg     Config
+	mux     *mad.Mux
+	sa      *sa.Server
+	files   *store.Files
 }
 
 // New returns a manager that does nothing until it is run.
 func New(cfg Config) *Manager {
 	guid := cfg.Port.GUID()
-	m := &Manager{cfg: cfg, mux: mad.NewMux(cfg.Port)}
+	m := &Manager{cfg: cfg}
+	m.mux = mad.NewMux(m.Tracing.recorder.Tap(cfg.Port))
 	m.board = subnet.NewBoard(cfg.Log, cfg.Settings, subnet.Status{GUID: guid, State: iba.SMDiscovering, Priority: cfg.Settings.Priority, Sweeping: true})
+	m.Tracing.board = m.board
 	m.files = store.NewFiles(cfg.Settings.CacheDir, cfg.Log, m.board.Alarm)
 	m.files.ReadOnly = cfg.Settings.DryRun
 	m.keys, m.changes = &store.Keys{Files: m.files, Ring: &keyring.Ring{Local: guid}}, &store.Changes{Files: m.files, Self: guid}
@@ -106,6 +112,11 @@ func (m *Manager) DryRun(ctx context.Context) (*Preview, error) {
 }
 
 func (m *Manager) run(ctx context.Context) (exit core.Exit) {
+	if m.Settings().Trace != "" {
+		if err := m.Tracing.Set(true); err != nil {
+			return core.Exit{Err: errors.Join(fmt.Errorf("trace: %w", err), m.cfg.Port.Close())}
+		}
+	}
 	// The wire outlives ctx, so that a master can hand over as it stops.
 	group, services := errgroup.WithContext(context.WithoutCancel(ctx))
 	services, stopServices := context.WithCancel(services)
@@ -133,7 +144,7 @@ func (m *Manager) run(ctx context.Context) (exit core.Exit) {
 	m.loop.close()
 	stopServices()
 	helpers.Wait()
-	exit.Err = cmp.Or(group.Wait(), exit.Err)
+	exit.Err = cmp.Or(group.Wait(), exit.Err, m.Tracing.Set(false))
 	return exit
 }
 

@@ -14,6 +14,8 @@ func (s *Session) deviceOf(op *Op) uint64 {
 	switch {
 	case !r.Valid():
 		return 0
+	case op.Congestion: // another agent, whose silence says nothing of the SMA
+		return unknownBeyond | 1<<62 | uint64(op.LID)
 	case !op.Beyond:
 		return deviceAt(f.EndPort(r))
 	case f.Port(r).Peer.Valid():

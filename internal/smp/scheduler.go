@@ -22,6 +22,7 @@ type Scheduler struct {
 	ended   []*call // whose callbacks are due
 	spare   []*call
 	smp     iba.SMP
+	census  census
 }
 
 type call = pace.Call[request]
@@ -42,12 +43,22 @@ type request struct {
 	data          [iba.SMPDataSize]byte
 }
 
+func (r *request) class() iba.Class {
+	switch {
+	case r.op.Congestion:
+		return iba.ClassCongestion
+	case r.lid != 0:
+		return iba.ClassSMP
+	}
+	return iba.ClassDirectedSMP
+}
+
 // maxSpare bounds the requests that are kept for reuse.
 const maxSpare = 1024
 
 // NewScheduler returns one that puts its SMPs in outbox, and keeps at most maxOpen unanswered, unless that is 0.
 func NewScheduler(now time.Time, outbox *mad.Outbox, maxOpen int) *Scheduler {
-	s := &Scheduler{outbox: outbox}
+	s := &Scheduler{outbox: outbox, census: census{}}
 	s.pacer = pace.New[request](wire{s}, now, maxOpen)
 	return s
 }
@@ -110,10 +121,10 @@ func (s *Scheduler) Receive(p *mad.Packet) {
 	}
 	c := s.pacer.Find(uint32(h.TID))
 	switch {
-	case c == nil || h.Attribute != c.Value.op.Attribute || (h.Class == iba.ClassSMP) != (c.Value.lid != 0):
+	case c == nil || h.Attribute != c.Value.op.Attribute || h.Class != c.Value.class():
 	case p.Undelivered:
 		s.pacer.Undelivered(c, uint32(h.TID))
-	case h.Class == iba.ClassSMP && p.LID != c.Value.lid:
+	case h.Class != iba.ClassDirectedSMP && p.LID != c.Value.lid:
 	case h.Outcome() == iba.StatusBusy && !c.LastTry():
 		// The timeout will ask again.
 	default:
@@ -175,7 +186,7 @@ type wire struct{ *Scheduler }
 
 func (w wire) Transmit(c *call, tid uint32) bool {
 	r := &c.Value
-	if r.session != nil {
+	if r.session != nil && !r.op.Congestion {
 		path, ok := r.session.pathOf(&r.op)
 		r.path = path
 		if !ok {
@@ -190,6 +201,9 @@ func (w wire) Transmit(c *call, tid uint32) bool {
 	if r.lid != 0 {
 		smp.Class, smp.HopCount, smp.DrSLID, smp.DrDLID, smp.InitialPath, to.LID = iba.ClassSMP, 0, 0, 0, [64]byte{}, r.lid
 	}
+	if r.op.Congestion {
+		smp.Class, smp.ClassVersion, to.QP = iba.ClassCongestion, iba.CongestionVersion, 1
+	}
 	smp.Append(w.outbox.AddRequest(to, c.Hold())[:0])
 	return true
 }
@@ -197,7 +211,7 @@ func (w wire) Transmit(c *call, tid uint32) bool {
 func (w wire) GiveUp(c *call, tries int) { w.end(c, mad.NoResponse{Tries: tries}) }
 
 func (w wire) Overdue(c *call) {
-	if s := c.Value.session; s != nil && c.Value.op.Port.Valid() {
+	if s := c.Value.session; s != nil && c.Value.op.Port.Valid() && !c.Value.op.Congestion {
 		s.signs.Overdue = append(s.signs.Overdue, c.Value.op)
 	}
 }

@@ -13,6 +13,8 @@ type Session struct {
 	Fabric *fabric.Fabric
 	Paths  Paths
 	Keys   Keyring // nil sends key 0
+	// ReadsCongestion says that the scheduler is given the responses of that class too.
+	ReadsCongestion bool
 	// OpenReads says that no port demands its key for a Get.
 	OpenReads bool
 	// OnlyLooks and NoBackground keep the other requests waiting.
@@ -66,6 +68,9 @@ type Op struct {
 	Looks bool
 	// Probe marks a request that tests whether a device is alive, and goes ahead of its others.
 	Probe bool
+	// Congestion sends it in that class, to LID and with no key.
+	Congestion bool
+	LID        iba.LID
 	// Tries and Timeout replace the scheduler's where they are not zero.
 	Tries   uint8
 	GUID    iba.GUID
@@ -108,7 +113,7 @@ func (s *Session) Do(method iba.Method, op Op, data []byte, done func(data []byt
 	c := s.scheduler.newCall()
 	c.Device, c.Priority, c.Probe, c.Timeout, c.Tries = s.deviceOf(&op), op.Priority, op.Probe, op.Timeout, int(op.Tries)
 	r := &c.Value
-	r.session, r.method, r.op, r.done = s, method, op, done
+	r.session, r.method, r.op, r.done, r.lid = s, method, op, done, op.LID
 	copy(r.data[:], data)
 	r.keysTried = 1 // that one is picked as it is sent
 	s.backlog.count(op.Urgency, 1)
@@ -135,7 +140,10 @@ func (s *Session) finish(c *call, data []byte, err error) bool {
 	if r.op.Port.Valid() && !s.Fabric.Has(r.op.Port) {
 		err = ErrStale
 	}
-	if err != ErrStale && s.triesAnotherKey(r, data, err) {
+	if !r.op.Beyond && r.op.Port.Valid() && err != ErrStale && c.Sends() > 0 {
+		s.scheduler.census.note(&s.Fabric.Nodes[r.op.Port.Node].Info, c, s.scheduler.pacer.Age(c), err)
+	}
+	if err != ErrStale && !r.op.Congestion && s.triesAnotherKey(r, data, err) {
 		s.scheduler.pacer.Add(c)
 		return false
 	}
@@ -209,7 +217,7 @@ func (s *Session) reroute() {
 	s.routed = s.Paths.version
 	for _, c := range s.scheduler.pacer.Out() {
 		r := &c.Value
-		if r.session != s {
+		if r.session != s || r.op.Congestion {
 			continue
 		}
 		taken := r.path

@@ -12,13 +12,15 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/heddle-fabric/heddle/internal/trace"
 )
 
 // Exec runs a command as if on a host of the named simulator, with this
 // process's standard streams, environment and signals. It returns the command's
 // status once its descendants have ended too, since they cannot open any file
 // without us. The process should do nothing else, and then call [Exit].
-func Exec(simulator, host, program string, argv []string) (syscall.WaitStatus, error) {
+func Exec(simulator, host, program string, argv []string, recorder *trace.Recorder) (syscall.WaitStatus, error) {
 	runtime.LockOSThread() // the supervisor masks signals, and wakes fastest on one thread
 	defer runtime.UnlockOSThread()
 	scratch, err := newScratch()
@@ -27,6 +29,7 @@ func Exec(simulator, host, program string, argv []string) (syscall.WaitStatus, e
 	}
 	defer scratch.remove()
 	s := newSupervisor(simulator, host, scratch)
+	s.link.recorder = recorder
 	if err := s.link.connect(); err != nil {
 		return 0, err
 	}

@@ -6,10 +6,12 @@ import (
 	"errors"
 	"os"
 	"syscall"
+
+	"github.com/heddle-fabric/heddle/internal/trace"
 )
 
 // Exec fails: it needs seccomp.
-func Exec(simulator, host, program string, argv []string) (syscall.WaitStatus, error) {
+func Exec(simulator, host, program string, argv []string, recorder *trace.Recorder) (syscall.WaitStatus, error) {
 	return 0, errors.New("programs can be attached to the simulator only on Linux, on amd64 and arm64")
 }
 

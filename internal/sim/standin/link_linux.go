@@ -10,6 +10,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/heddle-fabric/heddle/internal/trace"
+	"github.com/heddle-fabric/heddle/mad"
 	"github.com/heddle-fabric/heddle/mad/umad/abi"
 )
 
@@ -18,6 +20,7 @@ import (
 type link struct {
 	simulator, host string
 	onPacket        func(abi.Header, []byte)
+	recorder        *trace.Recorder
 	onLoss          func()
 
 	fd       int // -1 while down
@@ -59,6 +62,7 @@ func (l *link) drop() {
 // send only queues, so that what a program writes in a burst leaves together.
 func (l *link) send(header *abi.Header, message []byte) {
 	if l.up() {
+		l.recorder.Record(true, mad.Packet{Address: header.Address, Data: message})
 		l.outgoing = appendPacket(l.outgoing, header, message)
 	}
 }
@@ -102,7 +106,9 @@ func (l *link) receive() {
 		case body == nil:
 			return
 		case kind == packetFrame:
-			l.onPacket(splitPacket(body))
+			header, message := splitPacket(body)
+			l.recorder.Record(false, mad.Packet{Address: header.Address, Data: message})
+			l.onPacket(header, message)
 		default:
 			err = json.Unmarshal(body, &l.answer)
 		}

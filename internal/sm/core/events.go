@@ -12,6 +12,7 @@ import (
 	"github.com/heddle-fabric/heddle/internal/sm/peers"
 	"github.com/heddle-fabric/heddle/internal/sm/reconcile"
 	"github.com/heddle-fabric/heddle/internal/sm/standby"
+	"github.com/heddle-fabric/heddle/internal/smp"
 	"github.com/heddle-fabric/heddle/internal/subnet"
 	"github.com/heddle-fabric/heddle/mad"
 )
@@ -115,6 +116,11 @@ func (Stop) apply(c *Core) {
 type Ping struct{ Done func(error) }
 
 func (e Ping) apply(*Core) { e.Done(nil) }
+
+// Census is answered with how each model of device has behaved.
+type Census struct{ Done func([]smp.Conduct) }
+
+func (e Census) apply(c *Core) { e.Done(c.scheduler.Census()) }
 
 // Sync is answered once all that came before it has been dealt with, as far as devices allow.
 type Sync struct{ Done func(error) }

@@ -111,7 +111,7 @@ func Begin(cfg Config, cs changes.List, seed *Seed) *Reconciler {
 	}
 	f.Names = cfg.Board.Settings().NodeNames
 	s := cfg.Scheduler.Begin(f)
-	s.Keys = cfg.Keys
+	s.Keys, s.ReadsCongestion = cfg.Keys, true
 	r := &Reconciler{Config: cfg, s: s, f: f, explorer: discover.New(s, cfg.Agenda), changes: cs, early: map[earlyTrap]bool{}}
 	r.explorer.FDR10 = cfg.Board.Settings().FDR10 != 0
 	r.reporter = newReporter(cfg.Log, cfg.Board, cfg.Agenda, f, cfg.Scheduler)

@@ -1,0 +1,33 @@
+package cli
+
+import (
+	"io"
+	"net/http"
+
+	"github.com/google/renameio/v2"
+	"github.com/spf13/cobra"
+)
+
+func reportCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "report", Short: "Write an archive for a bug report", Args: cobra.NoArgs,
+		Long: "Write one ZIP archive with the version, the options, the topology, each device model's round trips and refusals, and recent events. It holds no key.",
+	}
+	path := cmd.Flags().StringP("output", "o", "heddle-report.zip", "the archive")
+	anonymous := cmd.Flags().Bool("anonymous", false, "leave out node names, paths and all free text; GUIDs stay")
+	return asking(cmd, func(s *session, _ []string) error {
+		body, err := s.client.Open(s.ctx, http.MethodGet, "report", query("anonymous", *anonymous), nil)
+		if err != nil {
+			return err
+		}
+		defer body.Close()
+		content, err := io.ReadAll(body)
+		if err == nil {
+			err = renameio.WriteFile(*path, content, 0o600)
+		}
+		if err != nil {
+			return err
+		}
+		return s.show(map[string]string{"file": *path}, func(t *table) { t.line("Wrote %s.", *path) })
+	})
+}
