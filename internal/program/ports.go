@@ -233,7 +233,7 @@ func (w *Ports) ended(at Place, err error) {
 	st.busy, w.ready = false, append(w.ready, r)
 	switch {
 	case err == errPicky:
-		st.stage = min(st.stage, armStage)
+		st.stage = min(st.stage, settingsStage)
 	case err == nil && at.Attribute == iba.AttrPortInfo:
 		w.troubles.clear(at)
 		if !st.touched {

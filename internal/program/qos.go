@@ -17,7 +17,7 @@ func limitHighPriority(info *iba.PortInfo, f *fabric.Fabric, port fabric.PortRef
 }
 
 // A laneWriter brings a port's SL-to-VL and arbitration tables to what is wanted.
-// That comes after OperationalVLs is confirmed and before the port goes Active.
+// That comes after OperationalVLs is confirmed and before the port is armed.
 //
 // Routes on one lane have no credit loop whatever lanes their SLs take. Routes
 // that need lanes get their own SL-to-VL tables in place of the site's.

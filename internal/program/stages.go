@@ -11,8 +11,9 @@ type stage uint8
 
 const (
 	keyStage      stage = iota // its P_Keys, so that no host is ever in a wrong partition
-	armStage                   // its settings and, in Init, the state Armed
+	settingsStage              // its settings and, in Init, the state Armed unless it has tables of lanes
 	laneStage                  // SL-to-VL and arbitration, which depend on the lanes that it runs
+	armStage                   // the state Armed, if that had to wait for those
 	activateStage              // the state Active
 	finalStage                 // settings that depend on the stages before, and ClientReregister
 	atRest
@@ -62,8 +63,12 @@ func (ss *stages) step(s stage, r fabric.PortRef, u smp.Urgency, ended func(Plac
 		return ss.lanesStep(at, u, ended)
 	case ss.troubles.backingOff(at):
 		return parked
+	case s == settingsStage:
+		return ss.arm(r, !ss.lanes.keeps(r), u, ended)
+	case s == armStage && ss.f.Port(r).Info.PortState == iba.PortInit:
+		return ss.arm(r, true, u, ended)
 	case s == armStage:
-		return ss.arm(r, u, ended)
+		return finished
 	case s == activateStage:
 		return ss.activate(r, u, ended)
 	}
@@ -94,8 +99,8 @@ func (ss *stages) lanesStep(at Place, u smp.Urgency, ended func(Place, error)) p
 }
 
 // arm gives a port in Init its settings in the Set that arms it, unless its MTU
-// or lanes change: both ends must agree on those first.
-func (ss *stages) arm(r fabric.PortRef, u smp.Urgency, ended func(Place, error)) progress {
+// or lanes change: both ends must agree on those first. Unless now is set, it only gives the settings.
+func (ss *stages) arm(r fabric.PortRef, now bool, u smp.Urgency, ended func(Place, error)) progress {
 	p := ss.f.Port(r)
 	if ss.piecemeal(r, u, ended) == busy {
 		return busy
@@ -118,6 +123,9 @@ func (ss *stages) arm(r fabric.PortRef, u smp.Urgency, ended func(Place, error))
 		if ss.configure(r, &wanted, u, ended) == busy {
 			return busy
 		}
+	}
+	if !now {
+		return finished
 	}
 	if peer := p.Peer; peer.Valid() && ss.f.Port(peer).Info.PortState == iba.PortInit && !agrees(ss.f.Port(peer).Info, &wanted) {
 		if _, settled := ss.info.settled[peer]; !settled {

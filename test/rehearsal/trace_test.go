@@ -121,6 +121,7 @@ func TestWiresharkReadsATraceAsWeDo(t *testing.T) {
 	for _, table := range []string{"-p", "-g", "PIR", "SMIR"} {
 		s.tool("saquery --smkey 0x%x %s", key, table)
 	}
+	s.Exec(s.guid(s.last), "osmtest", "-f", "m", "-l", os.DevNull).Run()                  // for its joins, whatever it makes of our keys
 	s.Exec(s.guid(s.last), "ibportstate", "-y", "0x5", "-D", "0,1", "4", "disable").Run() // a wrong key, for a trap
 	s.Console("Unlink %q[3]", "leaf2")
 	manager.WaitFor("routes are in order")

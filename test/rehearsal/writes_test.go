@@ -44,10 +44,11 @@ func fieldsOf(layout decoder, data []byte) map[string]string {
 }
 
 // traceWrites brings a cold fabric up, and sorts the Sets by the port that they are for.
-func traceWrites(t *testing.T, spec, options string, manager ...string) writes {
+func traceWrites(t *testing.T, spec, options, cache string, manager ...string) writes {
 	s, path := serve(t, spec), filepath.Join(t.TempDir(), "trace.pcap")
 	cmd := s.Exec(s.guid(s.first), manager[0], append(manager[1:], "-F", testkit.WriteFile(t, "opensm.conf", options), "-o")...)
 	cmd.Args = slices.Insert(cmd.Args, slices.Index(cmd.Args, "exec")+1, "--trace", path)
+	cmd.Dir = cache
 	if p := s.StartManager(cmd); p.Wait() != 0 {
 		t.Fatal(p.Log())
 	}
@@ -67,16 +68,14 @@ func traceWrites(t *testing.T, spec, options string, manager ...string) writes {
 			at = s.Port(fabric.PortRef{Node: at.Node, Num: exit}).Peer
 		}
 		kind, detail, fields := set.Attribute.SMName(), "", map[string]string{"block": fmt.Sprintf("%x", smp.Data)}
-		num := uint8(set.Modifier)
+		num, asks := uint8(set.Modifier), false
 		switch set.Attribute {
 		case iba.AttrPortInfo:
 			fields = fieldsOf(new(iba.PortInfo), smp.Data[:])
 			delete(fields, "LocalPortNum")
+			delete(fields, "ClientReregister")
 			sent := fieldsOf(new(iba.PortInfo), set.Data[:])
-			kind += " " + sent["PortState"]
-			if sent["ClientReregister"] == "true" {
-				kind += " ClientReregister"
-			}
+			kind, asks = kind+" "+sent["PortState"], sent["ClientReregister"] == "true"
 		case iba.AttrSwitchInfo:
 			num, fields = 0, fieldsOf(new(iba.SwitchInfo), smp.Data[:])
 			if fieldsOf(new(iba.SwitchInfo), set.Data[:])["LinearFDBTop"] == "0" {
@@ -95,7 +94,11 @@ func traceWrites(t *testing.T, spec, options string, manager ...string) writes {
 		if s.Nodes[at.Node].IsSwitch() {
 			at.Num = num
 		}
-		w.add(s.role(at)+"/"+s.PortName(at), kind, detail, fields)
+		place := s.role(at) + "/" + s.PortName(at)
+		w.add(place, kind, detail, fields)
+		if asks {
+			w.add(place, "ClientReregister", "", nil)
+		}
 	}
 	return w
 }
@@ -128,8 +131,21 @@ func differences(theirs, ours writes) map[string]string {
 		}
 	}
 	for place, a := range theirs.order {
-		if b := ours.order[place]; b != nil && !slices.Equal(a, b) {
-			found[role(place)+": order"] = fmt.Sprintf("%s gets %q from OpenSM, and %q", place, a, b)
+		b := ours.order[place]
+		for i, first := range a {
+			if !slices.Contains(b, first) {
+				found[role(place)+": "+first+" by OpenSM alone"] = place
+			}
+			for _, later := range a[i+1:] {
+				if at := slices.Index(b, later); at >= 0 && at < slices.Index(b, first) {
+					found[role(place)+": "+later+" before "+first] = place
+				}
+			}
+		}
+		for _, kind := range b {
+			if !slices.Contains(a, kind) {
+				found[role(place)+": "+kind+" by heddle alone"] = place
+			}
 		}
 	}
 	return found
@@ -146,7 +162,8 @@ func TestEachDifferenceFromOpenSMsSetsIsExplained(t *testing.T) {
 		"fattree2:4":   "routing_engine ftree\n",
 		"random:5,3,2": "routing_engine updn\nqos TRUE\nlmc 1\npartition_config_file " + partitions + "\n",
 	} {
-		theirs, ours := traceWrites(t, spec, options, testkit.Need(t, "opensm")), traceWrites(t, spec, options, testkit.Heddle(t), "sm")
+		cache := t.TempDir() // so that heddle gives out the same LIDs
+		theirs, ours := traceWrites(t, spec, options, cache, testkit.Need(t, "opensm")), traceWrites(t, spec, options, cache, testkit.Heddle(t), "sm")
 		for kind, example := range differences(theirs, ours) {
 			if !strings.Contains(string(manual), "`"+kind+"`") {
 				t.Errorf("%s: the manual lacks `%s`: %s", spec, kind, example)
