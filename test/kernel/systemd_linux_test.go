@@ -16,7 +16,7 @@ import (
 func (r *rig) startSystemd() (systemctl string) {
 	files := map[string]string{
 		"/etc/passwd": "root:x:0:0::/:/bin/sh\n", "/etc/group": "root:x:0:\n",
-		"/etc/systemd/system.conf": "[Manager]\nDefaultTimeoutStartSec=50s\nDefaultStandardOutput=null\nLogTarget=console\n",
+		"/etc/systemd/system.conf": "[Manager]\nDefaultTimeoutStartSec=50s\nDefaultStandardOutput=null\nLogTarget=console\nShowStatus=no\n",
 	}
 	for _, target := range []string{"sysinit", "basic", "shutdown"} {
 		files["/etc/systemd/system/"+target+".target"] = "[Unit]\nDefaultDependencies=no\n"

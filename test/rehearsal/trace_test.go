@@ -170,7 +170,9 @@ func TestWiresharkReadsATraceAsWeDo(t *testing.T) {
 				n, _ := strconv.ParseUint(word, 0, 64)
 				theirs = append(theirs, n)
 			}
-			if ours := ourField(known.layout, field); len(theirs) < len(ours) || !slices.Equal(ours, theirs[:len(ours)]) {
+			// It shows half of a multicast block, and every record of a table.
+			ours := ourField(known.layout, field)
+			if n := min(len(ours), len(theirs)); !slices.Equal(ours[:n], theirs[:n]) {
 				t.Fatalf("packet %d has %s = %v for Wireshark, and %v for us", i+1, fields[column], theirs, ours)
 			}
 			compared[known.name]++
