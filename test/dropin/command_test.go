@@ -112,7 +112,8 @@ func TestEachReadsTheOthersTemplate(t *testing.T) {
 	if out := f.run(0, opensm, "-F ours -c again"); strings.Contains(out, "Unrecognized") || strings.Contains(out, "Invalid") {
 		t.Errorf("OpenSM complains:\n%s", out)
 	}
-	if f.read("again") != f.read("theirs") {
+	// That one default is NVIDIA's, since switches can be slower than OpenSM allows for.
+	if f.read("again") != strings.Replace(f.read("theirs"), "long_transaction_timeout 500", "long_transaction_timeout 1000", 1) {
 		t.Error("heddle's defaults are not OpenSM's")
 	}
 }

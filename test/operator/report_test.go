@@ -32,8 +32,8 @@ func TestAReportHasNoKeysAndOnRequestNoNames(t *testing.T) {
 	const key = "1122334455667788"
 	options := testkit.WriteFile(t, "opensm.conf", "m_key 0x"+key+"\nsm_key 0x"+key+"\nsa_key 0x"+key+"\nlog_prefix acme\n")
 	m, path := simulate(t, "fattree2:4", "-F", options), filepath.Join(t.TempDir(), "report.zip")
-	m.ask("inject", "Conduct", "spine1", "LinearForwardingTable", "refuses")
-	m.ask("inject", "Unlink", "leaf2[3]")
+	m.ask("inject", "Conduct", "spine1", "0x19", "refuses")
+	m.ask("inject", "Unlink", "leaf2[4]")
 	m.WaitFor("forwarding tables cannot be written")
 	for _, anonymous := range []bool{false, true} {
 		m.ask("report", "-o", path, "--anonymous="+map[bool]string{true: "true", false: "false"}[anonymous])

@@ -151,10 +151,11 @@ func TestWiresharkReadsATraceAsWeDo(t *testing.T) {
 		var h iba.SAHeader
 		h.Decode(message)
 		known, data := wiresharkNames[h.Attribute], message[iba.SMPDataOffset:]
-		if h.Class == iba.ClassSA {
+		isSA := h.Class == iba.ClassSA // its lower attributes are records, with the numbers of SMPs
+		if isSA {
 			data = message[iba.SAHeaderSize:]
 		}
-		if known.layout == nil || h.Class == iba.ClassPerf || h.Class == iba.ClassSA && h.RMPP.Segment > 1 || known.layout.Decode(data) != nil {
+		if known.layout == nil || h.Class == iba.ClassPerf || isSA && (h.RMPP.Segment > 1 || h.Attribute < iba.AttrPathRecord) || known.layout.Decode(data) != nil {
 			continue
 		}
 		for column, text := range strings.Split(strings.TrimSuffix(rows[i], "\n"), "\t") {
