@@ -45,7 +45,7 @@ func (s *server) diagnose() Diagnosis {
 		if err != nil {
 			diagnosis.Findings = append(diagnosis.Findings, doctor.UnreadablePlan(err))
 		}
-		diagnosis.Findings = append(diagnosis.Findings, doctor.Examine(doctor.Patient{View: v, Refusals: s.source.refusals(), Plan: plan})...)
+		diagnosis.Findings = append(diagnosis.Findings, doctor.Examine(doctor.Patient{View: v, Refusals: s.source.refusals(), Groups: s.source.groups(v), Plan: plan})...)
 		if s.Observer == nil {
 			diagnosis.Advice = doctor.Advise(v.Settings, status.Standbys)
 		}

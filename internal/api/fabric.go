@@ -3,11 +3,11 @@ package api
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"regexp"
+	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
 
@@ -208,17 +208,19 @@ func (s *server) listBalance(_ context.Context, in *struct {
 	}), nil
 }
 
-func (s *server) exportTopology(_ context.Context, in *struct {
-	Format string `query:"format" enum:"ibnetdiscover,graphviz,slurm,slurm-block" default:"ibnetdiscover"`
+func (s *server) exportTopology(ctx context.Context, in *struct {
+	Format string `query:"format" enum:"ibnetdiscover,graphviz,slurm,slurm-block,reading" default:"ibnetdiscover"`
 	Nodes  string `query:"nodes" doc:"For Slurm: only these hosts, as a list in its syntax"`
+	Freshness
 }) (*huma.StreamResponse, error) {
 	v, err := s.view()
 	if err != nil {
 		return nil, err
 	}
-	write, err := exporter(v.Fabric, in.Format, in.Nodes)
+	s.freshen(ctx, in.Freshness)
+	write, err := s.exporter(v.Fabric, in.Format, in.Nodes)
 	if err != nil {
-		return nil, huma.Error422UnprocessableEntity(err.Error())
+		return nil, err
 	}
 	return &huma.StreamResponse{Body: func(ctx huma.Context) {
 		ctx.SetHeader("Content-Type", "text/plain; charset=utf-8")
@@ -226,16 +228,25 @@ func (s *server) exportTopology(_ context.Context, in *struct {
 	}}, nil
 }
 
-func exporter(f *fabric.Fabric, format, nodes string) (func(io.Writer) error, error) {
-	if write := map[string]func(io.Writer, *fabric.Fabric) error{"ibnetdiscover": topo.Write, "graphviz": inspect.WriteGraphviz}[format]; write != nil {
-		if nodes != "" {
-			return nil, errors.New("only the formats for Slurm take a list of nodes")
-		}
-		return func(w io.Writer) error { return write(w, f) }, nil
+func (s *server) exporter(f *fabric.Fabric, format, nodes string) (func(io.Writer) error, error) {
+	if nodes != "" && !strings.HasPrefix(format, "slurm") {
+		return nil, huma.Error422UnprocessableEntity("only the formats for Slurm take a list of nodes")
+	}
+	switch format {
+	case "ibnetdiscover":
+		return func(w io.Writer) error { return topo.Write(w, f) }, nil
+	case "graphviz":
+		return func(w io.Writer) error { return inspect.WriteGraphviz(w, f) }, nil
+	case "reading":
+		reading, err := s.reading()
+		return reading.Write, err
 	}
 	export, err := inspect.NewSlurmExport(f, nodes)
-	if format == "slurm" {
-		return export.WriteTree, err
+	switch {
+	case err != nil:
+		return nil, huma.Error422UnprocessableEntity(err.Error())
+	case format == "slurm":
+		return export.WriteTree, nil
 	}
-	return export.WriteBlocks, err
+	return export.WriteBlocks, nil
 }

@@ -171,7 +171,7 @@ func topologyCommand() *cobra.Command {
 		Use: "topology", Short: "Export the topology for other programs", Args: cobra.NoArgs,
 		Example: "  heddle topology > plan.topo\n  heddle topology --format graphviz | dot -Tsvg > fabric.svg\n  heddle topology --format slurm --nodes 'cn[001-512]' > topology.conf",
 	}
-	format := choiceFlag(cmd, "format", "ibnetdiscover", "what to write", "ibnetdiscover", "graphviz", "slurm", "slurm-block")
+	format := choiceFlag(cmd, "format", "ibnetdiscover", "what to write", "ibnetdiscover", "graphviz", "slurm", "slurm-block", "reading")
 	nodes := cmd.Flags().String("nodes", "", "for Slurm: only these `hosts`, such as cn[001-512]")
 	return asking(cmd, func(s *session, _ []string) error {
 		path, values := "topology", query("format", *format, "nodes", *nodes)

@@ -74,7 +74,7 @@ func rootCommand(args ...string) *cobra.Command {
 	questions := operatorCommands()
 	if len(args) == 0 || !slices.ContainsFunc(questions, func(cmd *cobra.Command) bool { return cmd.Name() == args[0] }) {
 		addGroup(root, "Manage a subnet", smCommand(), checkCommand(), keygenCommand())
-		addGroup(root, "Observe a subnet", watchCommand())
+		addGroup(root, "Observe a subnet", watchCommand(), diffCommand())
 	}
 	addGroup(root, "Ask or tell a running manager", questions...)
 	addGroup(root, "Work without a fabric", routeCommand(), simCommand())

@@ -77,7 +77,7 @@ func routeCommand() *cobra.Command {
 	flags.StringArrayVar(&req.jobs, "job", nil, "judge and route a job on these `hosts`, in rank order, such as cn[01-40] (repeatable)")
 	flags.IntSliceVar(&req.strides, "strides", nil, "in place of a ring, each rank of a job sends to those this many `ranks` on, in turn")
 	flags.IntVar(&req.worst, "worst", 0, "list the `N` single failures that would hurt most")
-	flags.StringVar(&req.tables, "tables", "", "judge the tables in a `file` such as opensm-lfts.dump, as they are")
+	flags.StringVar(&req.tables, "tables", "", "judge the tables in a `file` such as opensm-lfts.dump or a saved reading, as they are")
 	flags.StringVarP(&req.dumpDir, "output", "o", "", "write OpenSM's dump files to a `directory`")
 	flags.StringVar(&req.topologyFile, "save-topology", "", "write the fabric to a `file` that ibsim loads")
 	flags.BoolVar(&req.json, "json", false, "print JSON")
@@ -196,11 +196,7 @@ type routed struct {
 
 func (req *routeRequest) route(whole, f *fabric.Fabric, jobs []plan.Job) (r routed, err error) {
 	if req.tables != "" {
-		var saved *fabric.SavedRoutes
-		err := textfile.Stream(req.tables, dump.MaxFileSize, func(file textfile.File) (err error) {
-			saved, err = dump.ParseLFTs(file)
-			return err
-		})
+		saved, err := loadTables(req.tables)
 		if err != nil {
 			return r, err
 		}
@@ -230,6 +226,21 @@ func (req *routeRequest) route(whole, f *fabric.Fabric, jobs []plan.Job) (r rout
 		r.failures, err = router.WorstFailures(req.worst)
 	}
 	return r, err
+}
+
+func loadTables(path string) (saved *fabric.SavedRoutes, err error) {
+	if dump.IsReading(path) {
+		reading, err := dump.LoadReading(path)
+		if err != nil {
+			return nil, err
+		}
+		return reading.Saved(), nil
+	}
+	err = textfile.Stream(path, dump.MaxFileSize, func(file textfile.File) (err error) {
+		saved, err = dump.ParseLFTs(file)
+		return err
+	})
+	return saved, err
 }
 
 func (req *routeRequest) save(f *fabric.Fabric, routing *plan.Routing) error {

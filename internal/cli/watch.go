@@ -34,20 +34,28 @@ const (
 type watcher struct {
 	daemon
 	budget int
+	save   string
+	// report, if set, gets the one reading in place of the user.
+	report func(api.Config) error
 
 	observer *watch.Observer
 	monitor  *perf.Monitor
 }
 
+func newWatcher() *watcher {
+	return &watcher{daemon: daemon{source: &config.Source{Dirs: config.SystemDirs()}}, budget: watch.DefaultBudget}
+}
+
 func watchCommand() *cobra.Command {
-	w := &watcher{daemon: daemon{source: &config.Source{Dirs: config.SystemDirs()}}}
+	w := newWatcher()
 	cmd := &cobra.Command{
 		Use: "watch", Short: "Observe a fabric beside any manager, and change nothing", Args: cobra.NoArgs,
 		Long: "Observe a fabric that another manager runs, or none, from any host. It sends only Get and GetTable,\n" +
 			"judges the tables that the switches hold, and answers heddle doctor and the other commands that only ask.",
-		Example: "  heddle watch --once\n  heddle watch --api 127.0.0.1:9684",
+		Example: "  heddle watch --once\n  heddle watch --save before.topo\n  heddle watch --api 127.0.0.1:9684",
 	}
 	cmd.Flags().IntVar(&w.budget, "budget", watch.DefaultBudget, "Send at most `N` MADs a second after the first reading.")
+	cmd.Flags().StringVar(&w.save, "save", "", "As --once, and write the fabric with its tables and counters to this `FILE`.")
 	w.source.RegisterForWatching(cmd.Flags())
 	for name, usage := range map[string]string{
 		"once":     "Read the fabric, print what heddle doctor would, and exit as it does.",
@@ -75,6 +83,7 @@ func (w *watcher) start(cmd *cobra.Command) (err error) {
 		return err
 	}
 	s := w.settings
+	s.Once = s.Once || w.save != "" || w.report != nil
 	if s.Once && s.LogFile == "stderr" && !s.IsSet(&s.LogFlags) {
 		s.LogFlags = 0 // the findings say it all
 	}
@@ -92,7 +101,7 @@ func (w *watcher) start(cmd *cobra.Command) (err error) {
 	switch {
 	case err == nil:
 		return w.watch(ctx, port)
-	case s.Once:
+	case s.Once && s.Simulate == "":
 		return api.Unreachable{Cause: err}
 	case ctx.Err() != nil:
 		return nil
@@ -104,7 +113,14 @@ func (w *watcher) start(cmd *cobra.Command) (err error) {
 func (w *watcher) open(ctx context.Context) (mad.Port, error) {
 	w.settings.DryRun = true
 	defer func() { w.settings.DryRun = false }()
-	if !w.settings.Once || w.settings.Simulate != "" {
+	switch {
+	case w.settings.Simulate != "":
+		port, err := w.openPort(ctx)
+		if err != nil {
+			return nil, err
+		}
+		return port, restoreReading(w.network, w.settings.Simulate)
+	case !w.settings.Once:
 		return w.openPort(ctx)
 	}
 	ctx, cancel := context.WithTimeout(ctx, oncePatience)

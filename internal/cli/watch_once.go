@@ -28,10 +28,21 @@ func (w *watcher) once(ctx context.Context, cfg api.Config) error {
 		_ = w.monitor.PollNodes(ctx, suspects...) // what the first poll found still stands
 		err = context.Cause(ctx)
 	}
-	if errors.Is(err, context.Canceled) {
+	switch {
+	case errors.Is(err, context.Canceled):
 		return errors.New("interrupted")
-	} else if err != nil {
+	case err != nil:
 		return err
+	case w.report != nil:
+		return w.report(cfg)
+	case w.save != "":
+		reading, err := api.Read(cfg)
+		if err == nil {
+			err = saveReading(w.save, reading)
+		}
+		if err != nil {
+			return err
+		}
 	}
 	s := &session{out: w.screen.out(), json: w.settings.JSON}
 	return s.showDiagnosis(api.Diagnose(cfg), false)

@@ -4,13 +4,17 @@ package doctor
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/doctor/cabling"
 	"github.com/heddle-fabric/heddle/internal/fabric"
 	"github.com/heddle-fabric/heddle/internal/inspect"
+	"github.com/heddle-fabric/heddle/internal/sa"
 	"github.com/heddle-fabric/heddle/internal/sa/group"
+	"github.com/heddle-fabric/heddle/internal/subnet"
 )
 
 // A Severity says how soon a finding needs a person.
@@ -40,10 +44,25 @@ type Finding struct {
 	weight float64 // how bad it is beside others of its kind
 }
 
+// Line says what, where and why in one line, with the start of the list.
+func (f *Finding) Line() string {
+	const shown = 8
+	line := f.Summary
+	if f.Place != nil {
+		line += " at " + f.Place.String()
+	}
+	line += fmt.Sprintf(" [%s]: %s %s", f.Kind, f.Evidence, strings.Join(f.List[:min(len(f.List), shown)], "; "))
+	if len(f.List) > shown {
+		line += fmt.Sprintf("; and %d more", len(f.List)-shown)
+	}
+	return strings.TrimSpace(line)
+}
+
 // A Patient is everything that is examined.
 type Patient struct {
 	inspect.View
 	Refusals []group.Refusal
+	Groups   []sa.Group
 	Plan     cabling.Plan // nil if there is none
 
 	mender *mender
@@ -52,12 +71,23 @@ type Patient struct {
 // Examine returns what is wrong with a subnet that is up.
 func Examine(p Patient) []Finding {
 	p.mender = &mender{view: p.View}
-	findings := slices.Concat(p.deviceFaults(), p.observed(), p.routing(), p.skippedOptions(), p.losses(), p.links(), p.refusedJoins())
+	findings := slices.Concat(p.deviceFaults(), p.observed(), p.routing(), p.skippedOptions(), p.losses(), p.links(), p.refusedJoins(),
+		p.unevenUplinks(), p.wrongRails(), p.badNames(), p.missingFromIPoIB())
 	if p.Plan != nil {
 		findings = append(findings, Cabling(p.Plan, p.Fabric)...)
 	}
 	AddPositions(findings, p.Settings.NodePositions)
 	return findings
+}
+
+// Wiring returns what is wrong with a fabric's links and names, which takes no counters and no memory.
+func Wiring(f *fabric.Fabric) (findings []Finding) {
+	p := Patient{View: inspect.View{Snapshot: &subnet.Snapshot{Fabric: f}, Observation: new(inspect.Observation)}}
+	p.mender = &mender{view: p.View}
+	for a := range inspect.Cables(f) {
+		findings = p.checkTraining(findings, a)
+	}
+	return slices.Concat(findings, p.unevenUplinks(), p.wrongRails(), p.badNames())
 }
 
 // AddPositions says in each finding where its nodes stand.

@@ -44,7 +44,7 @@ func (v View) Graph() Graph {
 		}
 		return v.FormerPeer(r)
 	}
-	levels := levelsOf(f, neighbour)
+	levels := LevelsBy(f, neighbour)
 	graph := Graph{Nodes: []GraphNode{}, Links: [][6]int32{}}
 	index := make([]int32, len(f.Nodes))
 	for i, n := range f.Nodes {
@@ -100,9 +100,9 @@ func neighbours(f *fabric.Fabric, i fabric.NodeIndex, neighbour func(fabric.Port
 	return found
 }
 
-// levelsOf numbers each switch by its distance from the leaves, which are level 1.
+// LevelsBy numbers each switch by its distance from the leaves, which are level 1.
 // A switch with a few hosts, such as a spine that has the manager, is no leaf if it touches a fuller one.
-func levelsOf(f *fabric.Fabric, neighbour func(fabric.PortRef) fabric.PortRef) []int {
+func LevelsBy(f *fabric.Fabric, neighbour func(fabric.PortRef) fabric.PortRef) []int {
 	adjacent, hosts := make([][]fabric.NodeIndex, len(f.Nodes)), make([]int, len(f.Nodes))
 	for i, n := range f.Nodes {
 		if !n.IsSwitch() {
@@ -135,5 +135,5 @@ func levelsOf(f *fabric.Fabric, neighbour func(fabric.PortRef) fabric.PortRef) [
 
 // Levels gives each switch its height in the fabric as it is cabled now.
 func Levels(f *fabric.Fabric) []int {
-	return levelsOf(f, func(r fabric.PortRef) fabric.PortRef { return f.Port(r).Peer })
+	return LevelsBy(f, func(r fabric.PortRef) fabric.PortRef { return f.Port(r).Peer })
 }

@@ -38,12 +38,12 @@ func NewSlurmExport(f *fabric.Fabric, nodes string) (*SlurmExport, error) {
 		e.hosts[name] = nil
 	}
 	for i, n := range f.Present() {
-		name := hostName(f, i)
+		name, _, named := HostAndAdapter(f, i)
 		switch _, wanted := e.hosts[name]; {
 		case n.IsSwitch():
 			e.switches = append(e.switches, i)
 		case n.IsAggregator() || len(listed) > 0 && !wanted:
-		case slurmName.MatchString(name):
+		case slurmName.MatchString(name) && (named || wanted && len(listed) > 0):
 			e.hosts[name] = append(e.hosts[name], i)
 		default:
 			e.notes = append(e.notes, fmt.Sprintf("%v is left out: its name starts with no host name", n.Info.NodeGUID))
@@ -58,7 +58,7 @@ func NewSlurmExport(f *fabric.Fabric, nodes string) (*SlurmExport, error) {
 		})
 	}
 	// Hosts that are left out make no leaf, or storage on the top switches would leave the tree without a top.
-	e.levels = levelsOf(f, func(r fabric.PortRef) fabric.PortRef {
+	e.levels = LevelsBy(f, func(r fabric.PortRef) fabric.PortRef {
 		if peer := f.Port(r).Peer; f.Nodes[peer.Node].IsSwitch() || peer.Valid() && e.hosts[hostName(f, peer.Node)] != nil {
 			return peer
 		}
