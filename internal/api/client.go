@@ -14,14 +14,18 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/heddle-fabric/heddle/internal/textfile"
 )
 
-// A Client calls a manager.
+// A Client calls a manager. It is for one goroutine.
 type Client struct {
+	// AsOf is when what the answers so far say of the fabric was read, or zero if it is of the present.
+	AsOf time.Time
+
 	base  string
 	token string
 	http  *http.Client
@@ -68,6 +72,9 @@ func (c *Client) Open(ctx context.Context, method, path string, query url.Values
 	response, err := c.http.Do(request)
 	if err != nil {
 		return nil, Unreachable{fmt.Errorf("cannot reach the manager: %w", errors.Unwrap(err))}
+	}
+	if read, err := time.Parse(time.RFC3339, response.Header.Get(asOfHeader)); err == nil {
+		c.AsOf = read
 	}
 	if response.StatusCode < http.StatusMultipleChoices {
 		return response.Body, nil

@@ -73,6 +73,9 @@ func (s *server) listCounters(ctx context.Context, in *struct {
 	if err != nil {
 		return page, err
 	}
+	if s.Observer == nil && !s.source.Status().Up && s.Monitor.Stats().Polls == 0 {
+		return page, perf.ErrNotMaster
+	}
 	if in.After == 0 {
 		s.freshen(ctx, in.Freshness, nodeGUIDs(v, places...)...)
 	}

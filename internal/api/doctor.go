@@ -8,15 +8,17 @@ import (
 
 	"github.com/heddle-fabric/heddle/internal/doctor"
 	"github.com/heddle-fabric/heddle/internal/doctor/cabling"
+	"github.com/heddle-fabric/heddle/internal/history"
 )
 
 // A Diagnosis is what is wrong with the fabric.
 type Diagnosis struct {
-	Findings   []doctor.Finding `json:"findings" doc:"The worst first"`
-	Total      int              `json:"total" doc:"Of findings, including those past the limit"`
-	Advice     []doctor.Finding `json:"advice"`
-	PolledAt   time.Time        `json:"polled_at,omitzero" required:"false" doc:"When the counters that it rests on were read"`
-	TablesRead time.Time        `json:"tables_read_at,omitzero" required:"false" doc:"When an observer read the tables that it rests on"`
+	Findings     []doctor.Finding      `json:"findings" doc:"The worst first"`
+	Total        int                   `json:"total" doc:"Of findings, including those past the limit"`
+	Advice       []doctor.Finding      `json:"advice"`
+	Replacements []history.Replacement `json:"replacements,omitempty" doc:"Devices that stand in for those of a cabling plan"`
+	PolledAt     time.Time             `json:"polled_at,omitzero" required:"false" doc:"When the counters that it rests on were read"`
+	TablesRead   time.Time             `json:"tables_read_at,omitzero" required:"false" doc:"When an observer read the tables that it rests on"`
 }
 
 func (s *server) doctorRoutes() {
@@ -41,15 +43,18 @@ func (s *server) diagnose() Diagnosis {
 		diagnosis.Findings, diagnosis.TablesRead = doctor.Observer(status), s.source.Observation().TablesRead
 	}
 	if v, err := s.view(); err == nil && status.Up {
+		diagnosis.Replacements = s.Memory.Replacements()
 		plan, err := s.plan.load(v.Settings.CablingPlan)
 		if err != nil {
 			diagnosis.Findings = append(diagnosis.Findings, doctor.UnreadablePlan(err))
 		}
-		diagnosis.Findings = append(diagnosis.Findings, doctor.Examine(doctor.Patient{View: v, Refusals: s.source.refusals(), Groups: s.source.groups(v), Plan: plan})...)
+		diagnosis.Findings = append(diagnosis.Findings, doctor.Examine(doctor.Patient{View: v, Refusals: s.source.refusals(), Groups: s.source.groups(v), Plan: plan, Replacements: diagnosis.Replacements})...)
 		if s.Observer == nil {
 			diagnosis.Advice = doctor.Advise(v.Settings, status.Standbys)
 		}
 	}
+	// Findings on rates take two polls.
+	s.markAcknowledged(diagnosis.Findings, status.Up && s.asOf().IsZero() && (s.Monitor.Stats().Polls > 1 || !s.Monitor.Options().PerfMgrPoll))
 	doctor.Rank(diagnosis.Findings)
 	diagnosis.Total = len(diagnosis.Findings)
 	return diagnosis

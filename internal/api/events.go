@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"net/http"
+	"slices"
 	"strconv"
 	"time"
 
@@ -19,23 +20,53 @@ const streamPath = prefix + "/events/stream"
 const keepAlive = 20 * time.Second
 
 func (s *server) eventRoutes() {
-	get(s, "/events", "List the latest events, oldest first", func(_ context.Context, in *Paging) (Page[event.Event], error) {
+	get(s, "/events", "List the latest events, oldest first", func(_ context.Context, in *struct {
+		Paging
+		EventFilter
+	}) (Page[event.Event], error) {
+		filter, err := s.eventFilter(in.EventFilter)
 		events, _ := s.Events.After(in.After)
-		return pageOf(*in, events, func(e event.Event) uint64 { return e.Seq }), nil
+		return paginate(in.Paging, slices.Values(events), func(e event.Event) uint64 { return e.Seq }, func(e event.Event) (event.Event, bool) { return e, filter.Selects(e) }), err
 	})
 	sse.Register(s.api, huma.Operation{
 		OperationID: "stream-events", Method: http.MethodGet, Path: streamPath, Summary: "Follow events",
 	}, map[string]any{"message": event.Event{}}, s.streamEvents)
 }
 
+// An EventFilter selects events.
+type EventFilter struct {
+	Where
+	Since time.Time `query:"since"`
+	Until time.Time `query:"until"`
+}
+
+func (s *server) eventFilter(asked EventFilter) (*event.Filter, error) {
+	filter := &event.Filter{Since: asked.Since, Until: asked.Until}
+	if asked.Place == "" {
+		return filter, nil
+	}
+	v, places, err := viewIn(s.view, asked.Place)
+	for _, r := range places {
+		filter.AddPlace(v.Fabric.Name(r.Node), r.Num)
+	}
+	return filter, err
+}
+
 func (s *server) streamEvents(ctx context.Context, in *struct {
 	After  uint64 `query:"after" doc:"Start after this seq. Without it, the stream starts with every event kept"`
 	Resume uint64 `header:"Last-Event-ID"`
+	EventFilter
 }, send sse.Sender) {
+	filter, err := s.eventFilter(in.EventFilter)
+	if err != nil {
+		_ = send(sse.Message{Comment: err.Error()})
+		return
+	}
 	for seq := cmp.Or(in.Resume, in.After); ; {
 		events, more := s.Events.After(seq)
 		for _, e := range events {
-			if seq = e.Seq; send(sse.Message{IDString: strconv.FormatUint(seq, 10), Data: e}) != nil {
+			seq = e.Seq
+			if filter.Selects(e) && send(sse.Message{IDString: strconv.FormatUint(seq, 10), Data: e}) != nil {
 				return
 			}
 		}

@@ -83,11 +83,16 @@ func (s *server) writeCommonMetrics(e *promtext.Writer, status *Status) {
 	metrics.Read(memory)
 	e.Single("memory_bytes", "gauge", "Memory that the Go runtime holds.", float64(memory[0].Value.Uint64()-memory[1].Value.Uint64()))
 
-	counts := map[string]float64{}
+	counts, acknowledged := map[string]float64{}, 0.0
 	for _, finding := range s.diagnose().Findings {
-		counts[promtext.Label("kind", finding.Kind)+","+promtext.Label("severity", string(finding.Severity))]++
+		if finding.Acknowledged != nil {
+			acknowledged++
+		} else {
+			counts[promtext.Label("kind", finding.Kind)+","+promtext.Label("severity", string(finding.Severity))]++
+		}
 	}
-	e.Family("findings", "gauge", "What heddle doctor finds.")
+	e.Single("acknowledged_findings", "gauge", "The findings that somebody has marked as known.", acknowledged)
+	e.Family("findings", "gauge", "What heddle doctor finds, but for those.")
 	for _, labels := range slices.Sorted(maps.Keys(counts)) {
 		e.Sample(labels, counts[labels])
 	}

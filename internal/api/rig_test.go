@@ -1,10 +1,12 @@
 package api_test
 
 import (
+	"context"
 	"encoding/json"
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -13,6 +15,7 @@ import (
 
 	"github.com/heddle-fabric/heddle/internal/api"
 	"github.com/heddle-fabric/heddle/internal/event"
+	"github.com/heddle-fabric/heddle/internal/history"
 	"github.com/heddle-fabric/heddle/internal/logging"
 	"github.com/heddle-fabric/heddle/internal/perf"
 	"github.com/heddle-fabric/heddle/internal/sim"
@@ -26,6 +29,9 @@ type rig struct {
 	t       *testing.T
 	manager *smtest.Manager
 	handler http.Handler
+	memory  *history.Memory
+	// kill ends the manager without a handover.
+	kill func()
 }
 
 func run(t *testing.T, shape string, test func(*testing.T, *rig), configure ...func(*sm.Config)) {
@@ -42,13 +48,26 @@ func serve(t *testing.T, subnet *smtest.Subnet, host string, configure ...func(*
 	r.manager = r.Start(host, append(configure, func(c *sm.Config) {
 		c.Log = slog.New(cfg.Events.Handler(c.Log.Handler()))
 		cfg.Log = c.Log
+		path := ""
+		if c.Settings.CacheDir != "" {
+			path = filepath.Join(c.Settings.CacheDir, "history")
+		}
+		r.memory = history.Open(path, c.Port.GUID(), c.Log)
+		cfg.Memory = r.memory
 	})...)
 	cfg.Manager = r.manager.Manager
 	cfg.Monitor = perf.New(perf.Config{
-		Mux: r.manager.Mux(), Options: r.manager.Settings().CounterOptions, Log: cfg.Log, Subnet: r.manager.Serving, Busy: r.manager.Busy,
+		Mux: r.manager.Mux(), Options: r.manager.Settings().CounterOptions, Log: cfg.Log, Memory: cfg.Memory, Subnet: r.manager.Serving, Busy: r.manager.Busy,
 	})
 	var running sync.WaitGroup
-	running.Go(func() { cfg.Monitor.Run(t.Context()) })
+	ctx, cancel := context.WithCancel(t.Context())
+	running.Go(func() { cfg.Monitor.Run(ctx) })
+	running.Go(func() { api.Remember(ctx, cfg) })
+	r.kill = func() {
+		r.manager.Kill()
+		cancel()
+		running.Wait()
+	}
 	t.Cleanup(running.Wait)
 	r.handler = api.NewHandler(cfg)
 	return r

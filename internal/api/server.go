@@ -20,6 +20,7 @@ import (
 	"github.com/heddle-fabric/heddle/internal/event"
 	"github.com/heddle-fabric/heddle/internal/fabric"
 	"github.com/heddle-fabric/heddle/internal/fabric/resolve"
+	"github.com/heddle-fabric/heddle/internal/history"
 	"github.com/heddle-fabric/heddle/internal/inspect"
 	"github.com/heddle-fabric/heddle/internal/logging"
 	"github.com/heddle-fabric/heddle/internal/perf"
@@ -43,6 +44,7 @@ type Config struct {
 	Observer  *watch.Observer
 	Monitor   *perf.Monitor
 	Events    *event.Journal
+	Memory    *history.Memory // without one, nothing outlasts the handler
 	Log       *slog.Logger
 	Logs      *logging.Log
 	Simulator *sim.Network // nil on a real fabric
@@ -64,6 +66,7 @@ func NewHandler(cfg Config) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		w.Header().Set("Cache-Control", "no-store")
+		s.dateAnswer(w, r)
 		if !s.refusesChange(w, r) {
 			routes().ServeHTTP(w, r)
 		}
@@ -71,6 +74,9 @@ func NewHandler(cfg Config) http.Handler {
 }
 
 func newServer(cfg Config) *server {
+	if cfg.Memory == nil {
+		cfg.Memory = history.Open("", 0, cfg.Log)
+	}
 	return &server{Config: cfg, source: sourceOf(cfg), started: time.Now()}
 }
 
@@ -88,6 +94,7 @@ func (s *server) routes() *http.ServeMux {
 	s.fabricRoutes()
 	s.counterRoutes()
 	s.doctorRoutes()
+	s.memoryRoutes()
 	s.eventRoutes()
 	s.partitionRoutes()
 	s.groupRoutes()
@@ -174,7 +181,9 @@ func (s *server) view() (inspect.View, error) {
 	if snapshot == nil {
 		return inspect.View{}, huma.Error503ServiceUnavailable("the manager has not read the fabric yet; see heddle status")
 	}
-	return inspect.View{Snapshot: snapshot, Changes: s.source.Changes(), Losses: s.source.Status().Losses, Monitor: s.Monitor, Observation: observation}, nil
+	s.Memory.Observe(snapshot, s.source.Status().Losses)
+	snapshot, losses := s.Memory.Recall(snapshot)
+	return inspect.View{Snapshot: snapshot, Changes: s.source.Changes(), Losses: losses, Monitor: s.Monitor, Observation: observation}, nil
 }
 
 // routedView is view for the questions that need routes or partitions.

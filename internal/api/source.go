@@ -50,7 +50,7 @@ func sourceOf(cfg Config) source {
 }
 
 // observerChanges touch no device.
-var observerChanges = []string{prefix + "/counters/poll", prefix + "/counters/clear", prefix + "/simulator"}
+var observerChanges = []string{prefix + "/counters/poll", prefix + "/counters/clear", prefix + "/findings/acknowledge", prefix + "/forget", prefix + "/simulator"}
 
 // refusesChange answers a call that an observer cannot carry out.
 func (s *server) refusesChange(w http.ResponseWriter, r *http.Request) bool {

@@ -25,6 +25,7 @@ type Status struct {
 	Started   time.Time `json:"started" doc:"When this run of the manager began; events count from 1 in each"`
 	Up        bool      `json:"up" doc:"This is the master, the subnet is up, and the manager can reach it"`
 	CutOff    bool      `json:"cut_off,omitempty" doc:"The manager's own link is down, so all that it says of the fabric is old"`
+	AsOf      time.Time `json:"as_of,omitzero" required:"false" doc:"When the fabric was last read, from a manager that is cut off or is not the master"`
 	Simulated bool      `json:"simulated"`
 	Priority  uint8     `json:"priority"`
 	Sweeping  bool      `json:"sweeping"`
@@ -72,7 +73,7 @@ func (s *server) status() Status {
 	_, cutOff := m.Alarms["local_port"]
 	status := Status{
 		Version: s.Version, GUID: m.GUID, State: stateName(m.State), Since: m.Since, Started: s.started,
-		Up: m.Up && !cutOff, CutOff: cutOff, Simulated: s.Simulator != nil, Priority: m.Priority, Sweeping: m.Sweeping,
+		Up: m.Up && !cutOff, CutOff: cutOff, AsOf: s.asOf(), Simulated: s.Simulator != nil, Priority: m.Priority, Sweeping: m.Sweeping,
 		BringUp: m.BringUp.Seconds(), Sweeps: m.Sweeps, Repairs: m.Repairs, LastRepair: m.LastRepair.Seconds(), Traps: m.Traps, SMPs: m.SMPs.Sent,
 		Polls: polls.Polls, PolledAt: polls.Finished, LastPoll: polls.Took.Seconds(), PolledPorts: polls.Ports, SilentPorts: polls.Failed,
 	}

@@ -12,12 +12,15 @@ import (
 	"github.com/heddle-fabric/heddle/internal/api"
 	"github.com/heddle-fabric/heddle/internal/config"
 	"github.com/heddle-fabric/heddle/internal/event"
+	"github.com/heddle-fabric/heddle/internal/history"
 	"github.com/heddle-fabric/heddle/internal/inspect"
 	"github.com/heddle-fabric/heddle/internal/watch"
 )
 
 // watch returns a rig whose API is that of an observer on a host. stop ends it.
-func (r *rig) watch(host string, configure ...func(*api.Config)) (watching *rig, stop func()) {
+func (r *rig) watch(host string) (watching *rig, stop func()) { return r.watchKeeping(host, "") }
+
+func (r *rig) watchKeeping(host, memory string) (watching *rig, stop func()) {
 	port, err := r.Attach(host, watch.Agents())
 	if err != nil {
 		r.t.Fatal(err)
@@ -25,15 +28,14 @@ func (r *rig) watch(host string, configure ...func(*api.Config)) (watching *rig,
 	cfg := api.Config{Events: event.NewJournal(), Simulator: r.Network, Version: "test"}
 	cfg.Log = slog.New(cfg.Events.Handler(slog.DiscardHandler))
 	settings := config.DefaultSettings()
-	cfg.Observer = watch.New(watch.Config{Port: port, Settings: settings, Log: cfg.Log})
+	cfg.Memory = history.Open(memory, port.GUID(), cfg.Log)
+	cfg.Observer = watch.New(watch.Config{Port: port, Settings: settings, Log: cfg.Log, Memory: cfg.Memory})
 	cfg.Monitor = cfg.Observer.NewMonitor(settings.CounterOptions)
-	for _, change := range configure {
-		change(&cfg)
-	}
 	ctx, cancel := context.WithCancel(r.t.Context())
 	var running sync.WaitGroup
 	running.Go(func() { _ = cfg.Observer.Run(ctx) })
 	running.Go(func() { cfg.Monitor.Run(ctx) })
+	running.Go(func() { api.Remember(ctx, cfg) })
 	stop = func() {
 		cancel()
 		running.Wait()

@@ -24,7 +24,7 @@ import (
 func operatorCommands() []*cobra.Command {
 	return append([]*cobra.Command{
 		statusCommand(), doctorCommand(), nodesCommand(), portsCommand(), pathCommand(), balanceCommand(), topologyCommand(),
-		groupsCommand(), partitionsCommand(), countersCommand(), eventsCommand(),
+		groupsCommand(), partitionsCommand(), countersCommand(), eventsCommand(), acknowledgeCommand(), forgetCommand(),
 	}, controlCommands()...)
 }
 
@@ -57,6 +57,9 @@ func asking(cmd *cobra.Command, run func(s *session, args []string) error) *cobr
 			return err
 		}
 		err := run(s, args)
+		if read := s.client.AsOf; !read.IsZero() {
+			fmt.Fprintf(cmd.ErrOrStderr(), "This is as it was read %s, at %s; heddle status says why.\n", ago(read), read.Local().Format(time.DateTime))
+		}
 		if errors.As(err, new(api.Invalid)) {
 			return usageError{err}
 		}

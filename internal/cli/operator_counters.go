@@ -57,12 +57,18 @@ func totalText(c *inspect.Counters, counter iba.Counter) string {
 	return fmt.Sprint(c.Totals[counter.String()])
 }
 
+// oldCounters is the age from which a row says when it was read.
+const oldCounters = 15 * time.Second
+
 func errorSummary(c *inspect.Counters) string {
 	var counted []string
 	for counter := range iba.NumCounters {
 		if perf.IsError(counter) && c.Totals[counter.String()] > 0 {
 			counted = append(counted, counter.String()+" "+totalText(c, counter))
 		}
+	}
+	if time.Since(c.PolledAt) > oldCounters {
+		counted = append(counted, "(read "+ago(c.PolledAt)+")")
 	}
 	return strings.Join(counted, ", ")
 }

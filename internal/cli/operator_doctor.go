@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -28,7 +29,7 @@ func doctorCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "doctor", Short: "Say what is wrong, where, and what to do", Args: cobra.NoArgs,
 		Long: "Read every port's counters, and say what is wrong, where, and what to do, the worst first.\n" +
-			"The exit status is 1 if any finding is critical or a warning.",
+			"The exit status is 1 if any finding is critical or a warning, and not acknowledged.",
 	}
 	plan := cmd.Flags().String("plan", "", "also compare the cabling with this topology file, or list of cables in CSV")
 	all := cmd.Flags().Bool("all", false, "print every finding, not only the ten worst of each kind")
@@ -46,7 +47,7 @@ func doctorCommand() *cobra.Command {
 
 func (s *session) showDiagnosis(diagnosis api.Diagnosis, all bool) error {
 	err := s.show(diagnosis, func(t *table) { printDiagnosis(t, &diagnosis, all) })
-	if err == nil && slices.ContainsFunc(diagnosis.Findings, func(f doctor.Finding) bool { return f.Severity != doctor.Notice }) {
+	if err == nil && slices.ContainsFunc(diagnosis.Findings, func(f doctor.Finding) bool { return f.Alarming() }) {
 		return exitFault
 	}
 	return err
@@ -84,7 +85,7 @@ func compareCabling(s *session, path string, diagnosis *api.Diagnosis) error {
 		}
 	}
 	actual.Names = names
-	findings := doctor.Cabling(plan, actual)
+	findings := doctor.Cabling(plan, actual, diagnosis.Replacements)
 	doctor.AddPositions(findings, positions)
 	diagnosis.Findings = append(diagnosis.Findings, findings...)
 	diagnosis.Total = len(diagnosis.Findings)
@@ -134,6 +135,9 @@ func printFinding(t *table, f doctor.Finding) {
 	t.line("  Seen:   %s", f.Evidence)
 	for _, item := range f.List {
 		t.line("          %s", item)
+	}
+	if ack := f.Acknowledged; ack != nil {
+		t.line("  Known:  since %s", strings.TrimSuffix(ack.Time.Local().Format(time.DateTime)+": "+ack.Note, ": "))
 	}
 	t.line("  Do:     %s\n", f.Remedy)
 }

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"fmt"
 	"net/http"
+	"path/filepath"
 	"sync"
 	"time"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/heddle-fabric/heddle/internal/api"
 	"github.com/heddle-fabric/heddle/internal/config"
 	"github.com/heddle-fabric/heddle/internal/doctor/cabling"
+	"github.com/heddle-fabric/heddle/internal/history"
 	"github.com/heddle-fabric/heddle/internal/perf"
 	"github.com/heddle-fabric/heddle/internal/sm"
 )
@@ -29,19 +31,30 @@ func (d *daemon) serveOperators(ctx context.Context, manager *sm.Manager) {
 	if d.network != nil && !o.IsSet(&o.PerfMgrSweepTime) {
 		counters.PerfMgrSweepTime = simulatedPoll
 	}
-	monitor := perf.New(perf.Config{Mux: manager.Mux(), Options: counters, Log: d.log, Busy: manager.Busy, Subnet: manager.Serving})
-	handler := api.NewHandler(api.Config{
-		Manager: manager, Monitor: monitor, Events: d.events, Log: d.log, Logs: d.logs, Simulator: d.network, Version: version(),
-	})
+	memory := d.openMemory(d.settings.CacheDir, "heddle-history", manager.Status().GUID)
+	monitor := perf.New(perf.Config{Mux: manager.Mux(), Options: counters, Log: d.log, Memory: memory, Busy: manager.Busy, Subnet: manager.Serving})
+	cfg := api.Config{
+		Manager: manager, Monitor: monitor, Events: d.events, Memory: memory, Log: d.log, Logs: d.logs, Simulator: d.network, Version: version(),
+	}
 	var running sync.WaitGroup
 	running.Go(func() { monitor.Run(ctx) })
-	d.serve(ctx, handler, manager.Status().GUID)
+	d.serve(ctx, cfg, manager.Status().GUID)
 	running.Wait()
 }
 
-// serve answers on the socket and over TCP until ctx ends.
-func (d *daemon) serve(ctx context.Context, handler http.Handler, port iba.GUID) {
+// openMemory keeps no files without a folder.
+func (d *daemon) openMemory(dir, name string, port iba.GUID) *history.Memory {
+	if dir == "" {
+		return history.Open("", port, d.log)
+	}
+	return history.Open(filepath.Join(dir, name+"-"+port.String()), port, d.log)
+}
+
+// serve answers on the socket and over TCP, and keeps the history, until ctx ends.
+func (d *daemon) serve(ctx context.Context, cfg api.Config, port iba.GUID) {
+	handler := api.NewHandler(cfg)
 	var running sync.WaitGroup
+	running.Go(func() { api.Remember(ctx, cfg) })
 	running.Go(func() { d.warnUnless("the commands cannot reach this manager", d.serveLocally(ctx, handler, port)) })
 	running.Go(func() { d.warnUnless("the API is not served over TCP", d.serveTCP(ctx, handler)) })
 	running.Wait()

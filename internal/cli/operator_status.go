@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"net/url"
 	"runtime"
 	"runtime/debug"
 	"slices"
@@ -84,7 +85,11 @@ func printStatus(t *table, s *api.Status) {
 		}
 		t.row(others, fmt.Sprintf("%v: %s, priority %d", other.Place, other.State, other.Priority))
 	}
-	t.row("Fabric", fmt.Sprintf("%d hosts, %d switches, %d links", s.Hosts, s.Switches, s.Links))
+	size := fmt.Sprintf("%d hosts, %d switches, %d links", s.Hosts, s.Switches, s.Links)
+	if !s.AsOf.IsZero() {
+		size += ", as read " + ago(s.AsOf)
+	}
+	t.row("Fabric", size)
 	if s.Watching != nil {
 		printWatching(t, s.Watching)
 	} else {
@@ -132,19 +137,33 @@ func printWatching(t *table, w *api.Watching) {
 }
 
 func eventsCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "events", Short: "List what has lately happened", Args: cobra.NoArgs}
+	cmd := &cobra.Command{
+		Use: "events [PLACES]", Short: "List what has happened", Args: cobra.MaximumNArgs(1),
+		Long:    "List what has happened, anywhere or at some places." + placeHelp,
+		Example: "  heddle events 'cn[01-40]' --since 2h\n  heddle events leaf3:19 --since '2027-01-30 22:00' --until '2027-01-31 06:00'",
+	}
 	follow := cmd.Flags().BoolP("follow", "f", false, "go on printing events as they come; with --json, one a line")
-	last := cmd.Flags().UintP("last", "n", 50, "how many past events to print; 0 is all that are kept")
-	return asking(cmd, func(s *session, _ []string) error {
-		events, err := api.List[event.Event](s.ctx, s.client, "events", nil)
+	last := cmd.Flags().UintP("last", "n", 50, "how many past events to print; 0, or giving --since, is all that are kept")
+	var since, until moment
+	cmd.Flags().Var(&since, "since", "only from this time on, such as 14:30 or 2027-01-31, or from 90m or 2d ago")
+	cmd.Flags().Var(&until, "until", "only up to this time")
+	cmd.MarkFlagsMutuallyExclusive("follow", "until")
+	return asking(cmd, func(s *session, args []string) error {
+		filter := query("place", firstArg(args), "since", since.String(), "until", until.String())
+		events, err := api.List[event.Event](s.ctx, s.client, "events", filter)
 		if err != nil {
 			return err
 		}
-		if *last > 0 && uint(len(events)) > *last {
+		if len(events) > 0 {
+			filter.Set("after", fmt.Sprint(events[len(events)-1].Seq))
+		}
+		// Those of an earlier run or another manager are numbered as they were learnt.
+		slices.SortStableFunc(events, func(a, b event.Event) int { return a.Time.Compare(b.Time) })
+		if *last > 0 && uint(len(events)) > *last && (since.IsZero() || cmd.Flags().Changed("last")) {
 			events = events[uint(len(events))-*last:]
 		}
 		if *follow {
-			return followEvents(s, events)
+			return followEvents(s, events, filter)
 		}
 		return s.show(events, func(t *table) {
 			for _, e := range events {
@@ -154,13 +173,21 @@ func eventsCommand() *cobra.Command {
 	})
 }
 
-// followEvents prints from the first of some past events on.
-func followEvents(s *session, past []event.Event) error {
-	after := uint64(0)
-	if len(past) > 0 {
-		after = past[0].Seq - 1
+// followEvents prints some past events, and then those that come.
+func followEvents(s *session, past []event.Event, filter url.Values) error {
+	write := func(e event.Event) (err error) {
+		if s.json {
+			return json.NewEncoder(s.out).Encode(e)
+		}
+		_, err = fmt.Fprintln(s.out, eventLine(e))
+		return err
 	}
-	stream, err := s.client.Open(s.ctx, http.MethodGet, "events/stream", query("after", after), nil)
+	for _, e := range past {
+		if err := write(e); err != nil {
+			return err
+		}
+	}
+	stream, err := s.client.Open(s.ctx, http.MethodGet, "events/stream", filter, nil)
 	if err != nil {
 		return err
 	}
@@ -174,10 +201,7 @@ func followEvents(s *session, past []event.Event) error {
 		if err := json.Unmarshal([]byte(text), &e); err != nil {
 			return err
 		}
-		if !s.json {
-			text = eventLine(e)
-		}
-		if _, err := fmt.Fprintln(s.out, text); err != nil {
+		if err := write(e); err != nil {
 			return err
 		}
 	}

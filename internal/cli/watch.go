@@ -1,11 +1,13 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"sync"
 	"syscall"
 	"time"
@@ -35,6 +37,7 @@ type watcher struct {
 	daemon
 	budget int
 	save   string
+	state  string
 	// report, if set, gets the one reading in place of the user.
 	report func(api.Config) error
 
@@ -56,6 +59,7 @@ func watchCommand() *cobra.Command {
 	}
 	cmd.Flags().IntVar(&w.budget, "budget", watch.DefaultBudget, "Send at most `N` MADs a second after the first reading.")
 	cmd.Flags().StringVar(&w.save, "save", "", "As --once, and write the fabric with its tables and counters to this `FILE`.")
+	cmd.Flags().StringVar(&w.state, "state", "", "Keep the history in this `FOLDER`. Without it, --once keeps none. (default $STATE_DIRECTORY, $OSM_CACHE_DIR or ~/.cache/heddle)")
 	w.source.RegisterForWatching(cmd.Flags())
 	for name, usage := range map[string]string{
 		"once":     "Read the fabric, print what heddle doctor would, and exit as it does.",
@@ -137,11 +141,12 @@ func (w *watcher) watch(ctx context.Context, port mad.Port) error {
 	keys := &store.Keys{Files: store.NewFiles(s.CacheDir, w.log, func(string, error) {}), Ring: &keyring.Ring{Local: port.GUID()}}
 	keys.Files.ReadOnly = true
 	keys.Load(s)
-	w.observer = watch.New(watch.Config{Port: port, Settings: s, Log: w.log, Keys: keys.Ring, Budget: w.budget})
+	memory := w.openMemory(w.stateDir(), "heddle-watch", port.GUID())
+	w.observer = watch.New(watch.Config{Port: port, Settings: s, Log: w.log, Memory: memory, Keys: keys.Ring, Budget: w.budget})
 	counters := s.CounterOptions
 	counters.PerfMgrPoll = counters.PerfMgrPoll && !s.Once
 	w.monitor = w.observer.NewMonitor(counters)
-	cfg := api.Config{Observer: w.observer, Monitor: w.monitor, Events: w.events, Log: w.log, Logs: w.logs, Simulator: w.network, Version: version()}
+	cfg := api.Config{Observer: w.observer, Monitor: w.monitor, Events: w.events, Memory: memory, Log: w.log, Logs: w.logs, Simulator: w.network, Version: version()}
 	w.log.Info(fmt.Sprintf("heddle watches from port %v", port.GUID()))
 
 	ctx, stop := context.WithCancelCause(ctx)
@@ -151,9 +156,10 @@ func (w *watcher) watch(ctx context.Context, port mad.Port) error {
 	running.Go(func() { stop(w.observer.Run(ctx)) })
 	running.Go(func() { w.monitor.Run(ctx) })
 	if s.Once {
+		running.Go(func() { api.Remember(ctx, cfg) })
 		return w.once(ctx, cfg)
 	}
-	running.Go(func() { w.serve(ctx, api.NewHandler(cfg), port.GUID()) })
+	running.Go(func() { w.serve(ctx, cfg, port.GUID()) })
 	running.Go(func() { w.obeySignals(ctx, func() { keys.Load(s) }) })
 	if w.readAll(ctx) == nil {
 		w.announce()
@@ -164,6 +170,20 @@ func (w *watcher) watch(ctx context.Context, port mad.Port) error {
 		return err
 	}
 	return nil
+}
+
+func (w *watcher) stateDir() string {
+	switch {
+	case w.state != "" || w.settings.Once:
+		return w.state
+	case w.settings.Simulate != "":
+		return os.Getenv("OSM_CACHE_DIR")
+	}
+	own, err := os.UserCacheDir()
+	if err == nil {
+		own = filepath.Join(own, "heddle")
+	}
+	return cmp.Or(os.Getenv("STATE_DIRECTORY"), os.Getenv("OSM_CACHE_DIR"), own)
 }
 
 // readAll returns when the fabric, its tables and its counters have been read once.

@@ -2,15 +2,17 @@ package doctor
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/heddle-fabric/heddle/internal/doctor/cabling"
 	"github.com/heddle-fabric/heddle/internal/fabric"
+	"github.com/heddle-fabric/heddle/internal/history"
 	"github.com/heddle-fabric/heddle/internal/inspect"
 )
 
 // Cabling compares a fabric with the plan of how it should be cabled.
-func Cabling(plan cabling.Plan, f *fabric.Fabric) []Finding {
-	locator := cabling.NewLocator(f)
+func Cabling(plan cabling.Plan, f *fabric.Fabric, replacements []history.Replacement) []Finding {
+	locator := cabling.NewLocator(f, replacements)
 	var findings []Finding
 	explained := map[fabric.PortRef]bool{}
 	for _, cable := range plan {
@@ -65,4 +67,21 @@ func UnreadablePlan(cause error) Finding {
 		Kind: "cabling_plan", Severity: Warning, Summary: "The cabling plan cannot be read",
 		Evidence: sentence(cause.Error()), Remedy: "Correct the file, or write a new one with heddle topology.",
 	}
+}
+
+// replacementNotice is how long a replaced device is mentioned.
+const replacementNotice = 7 * 24 * time.Hour
+
+func (p Patient) replaced() (findings []Finding) {
+	f := p.Fabric
+	for _, r := range p.Replacements {
+		if now := (fabric.PortRef{Node: f.ByNodeGUID(r.New)}); f.Has(now) && f.Nodes[f.ByNodeGUID(r.Old)].Absent && time.Since(r.Time) < replacementNotice {
+			findings = append(findings, Finding{
+				Kind: "replaced", Severity: Notice, Place: inspect.PlaceOf(f, now), Summary: "A device has been replaced",
+				Evidence: fmt.Sprintf("Since %s, %v has the cables of %s, %v.", r.Time.Local().Format(time.DateTime), r.New, r.OldName, r.Old),
+				Remedy:   "Put the new GUID into the files that have the old: partitions, roots, node names and the cabling plan.",
+			})
+		}
+	}
+	return findings
 }

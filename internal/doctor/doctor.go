@@ -5,12 +5,14 @@ package doctor
 import (
 	"cmp"
 	"fmt"
+	"hash/crc32"
 	"slices"
 	"strings"
 
 	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/doctor/cabling"
 	"github.com/heddle-fabric/heddle/internal/fabric"
+	"github.com/heddle-fabric/heddle/internal/history"
 	"github.com/heddle-fabric/heddle/internal/inspect"
 	"github.com/heddle-fabric/heddle/internal/sa"
 	"github.com/heddle-fabric/heddle/internal/sa/group"
@@ -41,7 +43,28 @@ type Finding struct {
 	List     []string       `json:"list,omitempty" doc:"What the finding covers, or the links of a loop in their order"`
 	Remedy   string         `json:"remedy"`
 
+	Acknowledged *history.Acknowledgement `json:"acknowledged,omitempty" doc:"Somebody knows of it, so it raises no alarm"`
+
 	weight float64 // how bad it is beside others of its kind
+}
+
+// Alarming reports whether a finding needs a person.
+func (f *Finding) Alarming() bool { return f.Severity != Notice && f.Acknowledged == nil }
+
+// Identity names a finding for as long as it is the same one, on any manager.
+func (f *Finding) Identity() string {
+	var ends []string
+	for _, p := range [...]*inspect.Place{f.Place, f.Peer} {
+		if p != nil {
+			ends = append(ends, fmt.Sprintf("%v:%d", p.NodeGUID, p.Port))
+		}
+	}
+	slices.Sort(ends)
+	// Which loop is found, and from where, changes with any route.
+	if f.Kind == string(inspect.CreditLoop) {
+		return f.Kind
+	}
+	return fmt.Sprintf("%s %s %s %08x", f.Kind, f.Severity, ends, crc32.ChecksumIEEE([]byte(strings.Join(f.List, "\n"))))
 }
 
 // Line says what, where and why in one line, with the start of the list.
@@ -61,9 +84,10 @@ func (f *Finding) Line() string {
 // A Patient is everything that is examined.
 type Patient struct {
 	inspect.View
-	Refusals []group.Refusal
-	Groups   []sa.Group
-	Plan     cabling.Plan // nil if there is none
+	Refusals     []group.Refusal
+	Groups       []sa.Group
+	Plan         cabling.Plan // nil if there is none
+	Replacements []history.Replacement
 
 	mender *mender
 }
@@ -72,9 +96,9 @@ type Patient struct {
 func Examine(p Patient) []Finding {
 	p.mender = &mender{view: p.View}
 	findings := slices.Concat(p.deviceFaults(), p.observed(), p.routing(), p.skippedOptions(), p.losses(), p.links(), p.refusedJoins(),
-		p.unevenUplinks(), p.wrongRails(), p.badNames(), p.missingFromIPoIB())
+		p.unevenUplinks(), p.wrongRails(), p.badNames(), p.missingFromIPoIB(), p.replaced())
 	if p.Plan != nil {
-		findings = append(findings, Cabling(p.Plan, p.Fabric)...)
+		findings = append(findings, Cabling(p.Plan, p.Fabric, p.Replacements)...)
 	}
 	AddPositions(findings, p.Settings.NodePositions)
 	return findings
@@ -101,11 +125,18 @@ func AddPositions(findings []Finding, byNodeGUID map[iba.GUID]string) {
 	}
 }
 
-// Rank sorts findings by severity, then by kind, and then by how bad they are.
+// Rank sorts findings by severity, then by kind, and then by how bad they are. The acknowledged come last.
 func Rank(findings []Finding) {
 	slices.SortStableFunc(findings, func(a, b Finding) int {
-		return cmp.Or(cmp.Compare(a.Severity.rank(), b.Severity.rank()), cmp.Compare(a.kindRank(), b.kindRank()), cmp.Compare(b.weight, a.weight))
+		return cmp.Or(cmp.Compare(a.urgency(), b.urgency()), cmp.Compare(a.kindRank(), b.kindRank()), cmp.Compare(b.weight, a.weight))
 	})
+}
+
+func (f *Finding) urgency() int {
+	if f.Acknowledged != nil {
+		return Advice.rank() + f.Severity.rank()
+	}
+	return f.Severity.rank()
 }
 
 // kindRank puts causes ahead of their symptoms.

@@ -140,12 +140,12 @@ func (s *symptom) check(reading *perf.Reading) (finding Finding, found bool) {
 	return finding, true
 }
 
-// losses reports flapping links, and what has gone within the last day. Of a
+// losses reports flapping links, and what is remembered to have gone. Of a
 // part that is cut off, it names the switches at the edge.
 func (p Patient) losses() (findings []Finding) {
 	f := p.Fabric
 	var lostSwitches []fabric.NodeIndex
-	since := map[fabric.NodeIndex]time.Time{}
+	since := map[fabric.NodeIndex]*flap.Loss{}
 	for _, loss := range p.Losses.All() {
 		a, b := loss.Ends(f)
 		if !a.Valid() || !b.Valid() {
@@ -155,27 +155,30 @@ func (p Patient) losses() (findings []Finding) {
 			a, b = b, a
 		}
 		far := f.Nodes[b.Node]
-		switch when := loss.Last.Format(time.DateTime); {
+		switch when := lostWhen(loss); {
 		case f.Nodes[a.Node].Absent || p.Changes.Drains(f, a) || p.Changes.Drains(f, b):
 		case slices.ContainsFunc(p.Findings, func(found fabric.Finding) bool { return found.Port == a }):
 		case loss.IsDown(f) && p.disabledEnd(a, b).Valid():
 			findings = append(findings, p.disabledPort(p.disabledEnd(a, b), far))
 		case far.IsAggregator():
 		case far.Absent && far.IsSwitch():
-			if since[b.Node].IsZero() {
-				lostSwitches, since[b.Node] = append(lostSwitches, b.Node), loss.Last
+			if since[b.Node] == nil {
+				lostSwitches = append(lostSwitches, b.Node)
+			}
+			if since[b.Node] == nil || loss.Last.After(since[b.Node].Last) {
+				since[b.Node] = loss
 			}
 		case loss.IsFlapping():
 			findings = append(findings, p.at(a, p.flapping(loss)))
 		case loss.IsDown(f) && far.IsSwitch():
 			findings = append(findings, p.at(a, Finding{
 				Kind: "link_down", Severity: Warning, Summary: "A link between switches is down",
-				Evidence: "It was lost at " + when + ", and traffic goes around it.", Remedy: "Reseat or replace the cable. If it was removed on purpose, drain the port.",
+				Evidence: when + ".", Remedy: "Reseat or replace the cable. If it has gone for good, run heddle forget on the port.",
 			}))
 		case loss.IsDown(f):
 			findings = append(findings, p.at(a, Finding{
 				Kind: "host_lost", Severity: Notice, Summary: "A host has lost its link",
-				Evidence: "It was lost at " + when + ".", Remedy: "Unless the host was shut down, check it and its cable.",
+				Evidence: when + ".", Remedy: "Unless the host was shut down, check it and its cable.",
 			}))
 		}
 	}
@@ -185,13 +188,20 @@ func (p Patient) losses() (findings []Finding) {
 	return findings
 }
 
+func lostWhen(loss *flap.Loss) string {
+	if loss.Unseen {
+		return "It was lost unseen, some time after " + loss.Last.Local().Format(time.DateTime)
+	}
+	return "It was lost at " + loss.Last.Local().Format(time.DateTime)
+}
+
 func (p Patient) flapping(loss *flap.Loss) Finding {
 	finding := Finding{
 		Kind: "flapping", Severity: Warning, Summary: "A link keeps going down", weight: float64(len(loss.Times)),
-		Evidence: fmt.Sprintf("It was lost %s in ten minutes, last at %s.", count(len(loss.Times), "time"), loss.Last.Format(time.DateTime)),
+		Evidence: fmt.Sprintf("It was lost %s in ten minutes, last at %s.", count(len(loss.Times), "time"), loss.Last.Local().Format(time.DateTime)),
 	}
 	if p.Observation == nil {
-		finding.Evidence += fmt.Sprintf(" Routes avoid it until %s if they can.", loss.HeldUntil.Format(time.TimeOnly))
+		finding.Evidence += fmt.Sprintf(" Routes avoid it until %s if they can.", loss.HeldUntil.Local().Format(time.TimeOnly))
 	}
 	return finding
 }
@@ -217,7 +227,7 @@ func (p Patient) disabledPort(r fabric.PortRef, far *fabric.Node) Finding {
 	return p.at(r, finding)
 }
 
-func (p Patient) lostSwitch(sw fabric.NodeIndex, since time.Time) Finding {
+func (p Patient) lostSwitch(sw fabric.NodeIndex, last *flap.Loss) Finding {
 	hosts := 0
 	for r := range p.PortsAt(fabric.PortRef{Node: sw}) {
 		if inspect.IsHost(p.Fabric, p.FormerPeer(r)) {
@@ -227,7 +237,7 @@ func (p Patient) lostSwitch(sw fabric.NodeIndex, since time.Time) Finding {
 	return Finding{
 		Kind: "switch_lost", Severity: Critical, Place: inspect.PlaceOf(p.Fabric, fabric.PortRef{Node: sw}), weight: float64(hosts),
 		Summary:  "A switch is unreachable",
-		Evidence: fmt.Sprintf("It was lost at %s, with %s.", since.Format(time.DateTime), count(hosts, "host port")),
-		Remedy:   "Check its power and its uplinks. If it was removed on purpose, drain it.",
+		Evidence: fmt.Sprintf("%s, with %s.", lostWhen(last), count(hosts, "host port")),
+		Remedy:   "Check its power and its uplinks. If it has gone for good, run heddle forget on it.",
 	}
 }

@@ -53,6 +53,17 @@ func (j *Journal) add(e Event) {
 	}
 }
 
+// Recall adds an event of an earlier run or of another manager. It is numbered as a new one.
+func (j *Journal) Recall(e Event) {
+	e.Level, e.Kind, e.Message = textfile.Printable(e.Level), textfile.Printable(e.Kind), textfile.Printable(e.Message)
+	details := map[string]string{}
+	for name, value := range e.Details {
+		details[textfile.Printable(name)] = textfile.Printable(value)
+	}
+	e.Details = details
+	j.add(e)
+}
+
 // After returns the kept events that follow number seq, and a channel that is
 // closed when there are more. A number from an earlier run, which this one has
 // not reached, selects them all.

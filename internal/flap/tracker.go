@@ -39,8 +39,8 @@ func (t *Tracker) Lost(now time.Time, f *fabric.Fabric, links []fabric.Link, lim
 	losses := Losses{}
 	maps.Copy(losses, t.losses)
 	for _, link := range links {
-		loss := Loss{ends: [2]linkEnd{endOf(f, link.A), endOf(f, link.B)}}
-		if earlier := losses[loss.ends[0]]; earlier != nil && earlier == losses[loss.ends[1]] {
+		loss := Loss{Cable: [2]End{EndOf(f, link.A), EndOf(f, link.B)}}
+		if earlier := losses[loss.Cable[0]]; earlier != nil && earlier == losses[loss.Cable[1]] {
 			loss = *earlier
 		}
 		loss.Last = now
@@ -53,6 +53,18 @@ func (t *Tracker) Lost(now time.Time, f *fabric.Fabric, links []fabric.Link, lim
 	t.losses = losses
 }
 
+// Recall takes the records of an earlier run or another manager, where they are later than its own.
+func (t *Tracker) Recall(recalled Losses) {
+	losses := Losses{}
+	maps.Copy(losses, t.losses)
+	for _, l := range recalled.All() {
+		if !slices.ContainsFunc(l.Cable[:], func(end End) bool { return losses[end] != nil && !losses[end].Last.Before(l.Last) }) {
+			t.keep(losses, l)
+		}
+	}
+	t.losses = losses
+}
+
 func (t *Tracker) count(f *fabric.Fabric, l *Loss, limit int) {
 	l.Times = slices.DeleteFunc(slices.Clone(l.Times), func(at time.Time) bool { return l.Last.Sub(at) > window })
 	l.Times = append(l.Times[max(0, len(l.Times)+1-mostTimes):], l.Last)
@@ -60,16 +72,16 @@ func (t *Tracker) count(f *fabric.Fabric, l *Loss, limit int) {
 		if limit == 0 || len(l.Times) < limit {
 			return
 		}
-		l.hold = min(max(firstHold, 2*l.hold), longestHold)
-		report(t.Log.Warn, f, l, "link_flapping", fmt.Sprintf("was lost %d times, and is avoided until it has been quiet for %v", len(l.Times), l.hold))
+		l.Hold = min(max(firstHold, 2*l.Hold), longestHold)
+		report(t.Log.Warn, f, l, "link_flapping", fmt.Sprintf("was lost %d times, and is avoided until it has been quiet for %v", len(l.Times), l.Hold))
 	}
-	l.HeldUntil = l.Last.Add(l.hold)
+	l.HeldUntil = l.Last.Add(l.Hold)
 }
 
 func (l *Loss) reviewAt() time.Time { return cmp.Or(l.HeldUntil, l.Last.Add(memory)) }
 
 func (t *Tracker) keep(losses Losses, l *Loss) {
-	losses.put(l)
+	losses.Put(l)
 	if t.reviewAt.IsZero() || l.reviewAt().Before(t.reviewAt) {
 		t.reviewAt = l.reviewAt()
 	}
@@ -88,8 +100,7 @@ func (t *Tracker) Review(now time.Time, f *fabric.Fabric) {
 	for _, l := range t.losses.All() {
 		if l.IsFlapping() && !now.Before(l.HeldUntil) {
 			report(t.Log.Info, f, l, "link_settled", "has been quiet, and is no longer avoided")
-			l = new(*l)
-			l.HeldUntil = time.Time{}
+			l = l.AsOf(now)
 		}
 		if now.Before(l.reviewAt()) {
 			t.keep(losses, l)

@@ -14,6 +14,7 @@ import (
 	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/config"
 	"github.com/heddle-fabric/heddle/internal/fabric"
+	"github.com/heddle-fabric/heddle/internal/history"
 	"github.com/heddle-fabric/heddle/internal/subnet"
 	"github.com/heddle-fabric/heddle/mad"
 )
@@ -41,6 +42,7 @@ type Config struct {
 	Mux     *mad.Mux
 	Options config.CounterOptions
 	Log     *slog.Logger
+	Memory  *history.Memory // if set, totals outlast the process
 	// Subnet returns nil unless this manager is master and the subnet is up.
 	Subnet func() *subnet.Snapshot
 	// Busy reports whether a sweep or a repair is under way.
@@ -299,6 +301,7 @@ func (m *Monitor) Restart(f *fabric.Fabric, r fabric.PortRef) {
 	defer m.mu.Unlock()
 	if t := m.tally(f, r); t != nil {
 		t.restart()
+		m.keep(f.Nodes[r.Node].Info.NodeGUID, r.Num, t)
 	}
 }
 
@@ -308,7 +311,7 @@ func (m *Monitor) ForgetAbsent(f *fabric.Fabric, after time.Duration) {
 	defer m.mu.Unlock()
 	for guid, n := range m.nodes {
 		if f.Nodes[f.ByNodeGUID(guid)].Absent && time.Since(n.lastSeen) >= after {
-			delete(m.nodes, guid)
+			m.forget(guid)
 		}
 	}
 }

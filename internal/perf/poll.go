@@ -183,7 +183,7 @@ func (v *visit) record(err error) {
 	}
 	t := &v.state.ports[v.port.Num-1]
 	v.monitor.mu.Lock()
-	rise, full := t.record(&s), CounterSet(0)
+	rise, full := v.monitor.recordKept(v.Fabric.Nodes[v.port.Node].Info.NodeGUID, v.port.Num, t, &s), CounterSet(0)
 	if v.options.PerfMgr {
 		full = t.nearlyFull()
 	}
@@ -212,6 +212,7 @@ func (v *visit) clear(t *tally, counters CounterSet) {
 		if err == nil {
 			v.monitor.mu.Lock()
 			t.cleared(counters)
+			v.monitor.keep(v.Fabric.Nodes[v.port.Node].Info.NodeGUID, v.port.Num, t)
 			v.monitor.mu.Unlock()
 		}
 		v.end(nil)

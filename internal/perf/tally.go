@@ -48,6 +48,7 @@ type rareCounts struct {
 	offset      iba.CounterValues // a total, less the value read; it may wrap
 	recent      [2][iba.VL15Dropped + 1]uint32
 	inherited   CounterSet
+	keptAt      int64 // the readAt of what the memory has, or 0
 	reportedAt  time.Time
 	recentSince time.Time // when recent[0] began; recent[1] is the half period before
 }

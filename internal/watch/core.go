@@ -62,6 +62,9 @@ func newCore(cfg Config, mux *mad.Mux, b *budget, out *outlets) *core {
 	c.managers = &managers{s: c.s, scheduler: c.scheduler, explorer: c.explorer, agenda: c.agenda, sa: sa}
 	c.verdicts = &verdicts{agenda: c.agenda, s: c.s, tables: c.tables, managers: c.managers, sa: sa, suspect: c.audit.reread}
 	c.publisher = newPublisher(out, c.s, c.explorer, c.agenda, cfg.Log)
+	if cfg.Memory != nil {
+		c.publisher.flaps.Recall(cfg.Memory.Flaps())
+	}
 	c.verdicts.judged, c.managers.heard, c.audit.keys.changed = c.judged, c.heard, c.publisher.touch
 	c.agenda.After(0, c.discover)
 	c.agenda.After(tick, c.tick)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/config"
+	"github.com/heddle-fabric/heddle/internal/history"
 	"github.com/heddle-fabric/heddle/internal/inspect"
 	"github.com/heddle-fabric/heddle/internal/perf"
 	"github.com/heddle-fabric/heddle/internal/smp"
@@ -24,9 +25,10 @@ import (
 type Config struct {
 	Port     mad.Port // Run closes it
 	Settings *config.Settings
-	Log      *slog.Logger // must not wait
-	Keys     smp.Keyring  // nil sends M_Key 0
-	Budget   int          // MADs a second; 0 is DefaultBudget
+	Log      *slog.Logger    // must not wait
+	Keys     smp.Keyring     // nil sends M_Key 0
+	Memory   *history.Memory // if set, flaps and totals go on from what it has
+	Budget   int             // MADs a second; 0 is DefaultBudget
 }
 
 // An Observer watches one subnet. Its methods may be called from any goroutine.
@@ -133,7 +135,7 @@ func (o *Observer) Observation() *inspect.Observation {
 // NewMonitor returns the reader of counters, which shares the observer's port and budget.
 func (o *Observer) NewMonitor(options config.CounterOptions) *perf.Monitor {
 	return perf.New(perf.Config{
-		Mux: o.mux, Options: options, Log: o.cfg.Log, Subnet: o.addressable,
+		Mux: o.mux, Options: options, Log: o.cfg.Log, Memory: o.cfg.Memory, Subnet: o.addressable,
 		Busy: func() bool {
 			left, enforced := o.budget.left()
 			return enforced && left <= 0

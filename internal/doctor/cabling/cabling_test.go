@@ -73,7 +73,7 @@ func TestEndsAreFoundAsCommandsFindThem(t *testing.T) {
 		{"cn1", "3"}: ":0", {"twin", "1"}: ":0", {"nobody", "1"}: ":0",
 	} {
 		end, err := endOf(cells[0], cells[1])
-		if at := NewLocator(f).Find(end); err != nil || fmt.Sprintf("%s:%d", f.Nodes[at.Node].Label, at.Num) != want {
+		if at := NewLocator(f, nil).Find(end); err != nil || fmt.Sprintf("%s:%d", f.Nodes[at.Node].Label, at.Num) != want {
 			t.Errorf("%q is %v, %v; want %s", cells, at, err, want)
 		}
 	}

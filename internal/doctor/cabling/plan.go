@@ -3,13 +3,16 @@
 package cabling
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/fabric"
 	"github.com/heddle-fabric/heddle/internal/fabric/resolve"
 	"github.com/heddle-fabric/heddle/internal/fabric/shape"
 	"github.com/heddle-fabric/heddle/internal/fabric/topo"
+	"github.com/heddle-fabric/heddle/internal/history"
 	"github.com/heddle-fabric/heddle/internal/inspect"
 	"github.com/heddle-fabric/heddle/internal/textfile"
 )
@@ -68,20 +71,31 @@ func cablesOf(f *fabric.Fabric, err error) (Plan, error) {
 type Locator struct {
 	f     *fabric.Fabric
 	names *resolve.Resolver
+	// successors are the nodes that stand in for those of the plan, by the GUID and the name that those had.
+	successors map[string]fabric.NodeIndex
 }
 
 // NewLocator returns a locator for one version of a fabric.
-func NewLocator(f *fabric.Fabric) Locator { return Locator{f, resolve.New(f)} }
+func NewLocator(f *fabric.Fabric, replacements []history.Replacement) Locator {
+	l := Locator{f, resolve.New(f), map[string]fabric.NodeIndex{}}
+	for _, r := range slices.Backward(replacements) {
+		successor := cmp.Or(l.successors[r.New.String()], f.ByNodeGUID(r.New))
+		if f.Nodes[f.ByNodeGUID(r.Old)].Absent {
+			l.successors[r.Old.String()], l.successors[resolve.ShortName(r.OldName)] = successor, successor
+		}
+	}
+	return l
+}
 
 // Find returns the port at an end, or no port if it is not on the fabric. A name
 // comes before a GUID, so that a plan may predate the hardware and outlive it.
 func (l Locator) Find(e End) fabric.PortRef {
 	if e.GUID == 0 {
-		return l.byName(e)
+		return cmp.Or(l.byName(e), l.port(l.successors[resolve.ShortName(e.Node)], int(e.Port)))
 	}
 	named, err := l.names.One(e.Node)
 	if n := l.f.Nodes[named.Node]; err != nil || e.shared || n.Absent || e.Node != l.f.Name(named.Node) && e.Node != textfile.Printable(n.Description) {
-		named.Node = l.f.ByNodeGUID(e.GUID)
+		named.Node = cmp.Or(l.successors[e.GUID.String()], l.f.ByNodeGUID(e.GUID))
 	}
 	return l.port(named.Node, int(e.Port))
 }

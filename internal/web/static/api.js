@@ -2,7 +2,7 @@
 
 /**
  * @typedef {{node: string, node_guid: string, port?: number, position?: string}} Place
- * @typedef {{state: string, up: boolean, cut_off?: boolean, started: string, simulated: boolean, generation: number,
+ * @typedef {{state: string, up: boolean, cut_off?: boolean, as_of?: string, started: string, simulated: boolean, generation: number,
  *   hosts: number, switches: number, links: number, drains: number, engine: string, last_repair_seconds: number,
  *   polls: number, watching?: {ready: boolean, max_link_load: number}}} Status
  * @typedef {{name: string, short?: string, guid: string, switch?: boolean, level: number, absent?: boolean,
@@ -10,7 +10,7 @@
  * @typedef {[a: number, aPort: number, b: number, bPort: number, state: number, loadPercent: number]} GraphLink
  * @typedef {{nodes: GraphNode[], links: GraphLink[]}} Graph
  * @typedef {{kind: string, severity: string, place?: Place, peer?: Place, summary: string,
- *   evidence: string, list?: string[], remedy: string}} Finding
+ *   evidence: string, list?: string[], remedy: string, acknowledged?: {time: string, note?: string}}} Finding
  * @typedef {{findings: Finding[], advice: Finding[], total: number}} Diagnosis
  * @typedef {Place & {port: number, state: string, lid?: number, width?: string, speed?: string, gbps?: number,
  *   mtu?: number, peer?: Place, last_peer?: Place, best?: string, drained?: boolean, flapping?: boolean}} Port

@@ -43,7 +43,7 @@ export function legend(byLoad) {
 }
 
 /** @type {(finding: Finding, select: Select) => HTMLElement} */
-export function findingCard({ severity, summary, place, peer, evidence, list = [], remedy }, select) {
+export function findingCard({ severity, summary, place, peer, evidence, list = [], remedy, acknowledged }, select) {
   return element(
     "article",
     `finding ${severity}`,
@@ -52,6 +52,7 @@ export function findingCard({ severity, summary, place, peer, evidence, list = [
     element("p", "", evidence),
     list.length > 0 && element("ul", "", ...list.slice(0, itemsShown).map((item) => element("li", "", item))),
     list.length > itemsShown && element("p", "muted", `${list.length - itemsShown} more: run heddle doctor --all.`),
+    acknowledged && element("p", "", `Known since ${dated(new Date(acknowledged.time))}`, acknowledged.note && ` · ${acknowledged.note}`),
     element("p", "muted", remedy),
   );
 }
