@@ -42,9 +42,9 @@ func (d *daemon) serveOperators(ctx context.Context, manager *sm.Manager) {
 	running.Wait()
 }
 
-// openMemory keeps no files without a folder.
+// openMemory keeps no files without a folder, or for a simulation of our own, which is a new fabric each time.
 func (d *daemon) openMemory(dir, name string, port iba.GUID) *history.Memory {
-	if dir == "" {
+	if dir == "" || d.network != nil {
 		return history.Open("", port, d.log)
 	}
 	return history.Open(filepath.Join(dir, name+"-"+port.String()), port, d.log)

@@ -173,11 +173,8 @@ func (w *watcher) watch(ctx context.Context, port mad.Port) error {
 }
 
 func (w *watcher) stateDir() string {
-	switch {
-	case w.state != "" || w.settings.Once:
+	if w.state != "" || w.settings.Once {
 		return w.state
-	case w.settings.Simulate != "":
-		return os.Getenv("OSM_CACHE_DIR")
 	}
 	own, err := os.UserCacheDir()
 	if err == nil {
