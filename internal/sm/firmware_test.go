@@ -68,10 +68,10 @@ func TestSilentDevicesNeverFillTheKernel(t *testing.T) {
 	}
 }
 
-func TestADeviceThatIsSlowerThanTheTimeoutComesUp(t *testing.T) {
+func TestAnswersThatAreSlowerThanTheTimeoutCount(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := smtest.New(t, "fattree2:4", sim.Options{})
-		s.SetServiceTime(s.Port("H-5").Node, 210*time.Millisecond)
+		s.SetUnreliability(0, 0, 250*time.Millisecond) // each way
 		s.Excused = []sim.Rule{sim.RulePortState}
 		m := s.Up("H-0")
 		if s.Check(m); len(m.Snapshot().Findings) > 0 {
