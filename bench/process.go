@@ -79,14 +79,19 @@ func (t *trial) finish(p *testkit.Process) float64 {
 	return p.Ended.Sub(p.Started).Seconds()
 }
 
-// completeAndRecord records a command's time, processor time and peak memory.
-// The peak is watched from outside, because that of wait(2) includes our own.
-func (t *trial) completeAndRecord(cmd *exec.Cmd) {
-	p, peak := testkit.Start(t, cmd), 0.0
+// startAndWeigh runs a command to its end. Its peak memory is watched from outside, because that of wait(2) includes our own.
+func (t *trial) startAndWeigh(cmd *exec.Cmd) (p *testkit.Process, peak float64) {
+	p = testkit.Start(t, cmd)
 	testkit.Eventually(t, "exit", func() bool {
 		peak = max(peak, t.meter(p).peakMemory())
 		return p.Exited()
 	})
+	return p, peak
+}
+
+// completeAndRecord records a command's time, processor time and peak memory.
+func (t *trial) completeAndRecord(cmd *exec.Cmd) {
+	p, peak := t.startAndWeigh(cmd)
 	t.record("time", seconds, t.finish(p))
 	t.record("CPU", seconds, (cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds())
 	t.record("peak memory", bytesUsed, peak)

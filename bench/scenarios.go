@@ -49,6 +49,7 @@ func scenarios() []scenario {
 		{"stop", "failover after a clean stop", measureStop, both().andAlone(ft648), both().andAlone(ft3888)},
 		{"operator", "commands, counter poll, scrape and API, beside the diagnostics", measureOperator,
 			both(ft8, ft648), both(ft3888, ft11664).andAlone(ft43904)},
+		{"watch", "heddle watch --once, beside the diagnostics", measureWatch, both().andAlone(ft648), both(ft3888, ft11664)},
 		{"route", "heddle route, beside OpenSM's time in the scenario up", measureRoute,
 			both().andAlone(ft8, ft648, ft3888, random), both().andAlone(ft11664, ft43904, cutTree, dragonfly, torus, random4k)},
 		{"simulate", "heddle sm --simulate --once", measureSimulate,

@@ -120,7 +120,10 @@ func printWork(t *table, s *api.Status) {
 
 func printWatching(t *table, w *api.Watching) {
 	if !w.TablesRead.IsZero() {
-		routing := fmt.Sprintf("read %s; %d pairs of hosts on the busiest link", ago(w.TablesRead), w.MaxLoad)
+		routing := "read " + ago(w.TablesRead)
+		if w.MaxLoad > 0 {
+			routing += fmt.Sprintf("; %d pairs of hosts on the busiest link", w.MaxLoad)
+		}
 		if w.PlannedLoad > 0 {
 			routing += fmt.Sprintf(", where heddle would have %d", w.PlannedLoad)
 		}

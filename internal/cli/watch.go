@@ -21,6 +21,7 @@ import (
 	"github.com/heddle-fabric/heddle/internal/perf"
 	"github.com/heddle-fabric/heddle/internal/sm/keyring"
 	"github.com/heddle-fabric/heddle/internal/sm/store"
+	"github.com/heddle-fabric/heddle/internal/trace"
 	"github.com/heddle-fabric/heddle/internal/watch"
 	"github.com/heddle-fabric/heddle/mad"
 )
@@ -138,6 +139,15 @@ func (w *watcher) open(ctx context.Context) (mad.Port, error) {
 
 func (w *watcher) watch(ctx context.Context, port mad.Port) error {
 	s := w.settings
+	if s.Trace != "" {
+		var recorder trace.Recorder
+		failed := func(err error) { w.log.Warn(fmt.Sprintf("the trace has ended: %v", err), "event", "trace") }
+		if err := recorder.Start(s.Trace, int64(s.TraceSize)<<20, failed); err != nil {
+			return errors.Join(fmt.Errorf("trace: %w", err), port.Close())
+		}
+		defer recorder.Stop()
+		port = recorder.Tap(port)
+	}
 	keys := &store.Keys{Files: store.NewFiles(s.CacheDir, w.log, func(string, error) {}), Ring: &keyring.Ring{Local: port.GUID()}}
 	keys.Files.ReadOnly = true
 	keys.Load(s)

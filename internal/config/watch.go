@@ -12,7 +12,7 @@ import (
 
 // watchFlags are the flags of a manager that an observer has too.
 var watchFlags = []string{
-	"config", "once", "json", "transport", "simulate", "trace", "guid", "maxsmps", "timeout", "retries", "verbose", "V", "D",
+	"config", "once", "json", "transport", "simulate", "trace", "trace-size", "guid", "maxsmps", "timeout", "retries", "verbose", "V", "D",
 	"log_file", "log-format", "log_limit", "erase_log_file", "log_prefix", "node-name-map", "no-perfmgr-poll", "perfmgr_sweep_time_s",
 	"api", "api-socket", "api-token-file", "api-tls-cert", "api-tls-key", "cabling-plan", "flap-limit",
 }

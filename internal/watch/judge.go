@@ -19,8 +19,12 @@ func Judge(f *fabric.Fabric, routes *fabric.Routes, multicast fabric.Multicast) 
 }
 
 func judge(f, serving *fabric.Fabric, routes *fabric.Routes, multicast fabric.Multicast, unread map[fabric.NodeIndex]bool) []inspect.Fault {
-	report := verify.Routes(serving, routes)
-	faults := slices.Concat(duplicateLIDs(serving), creditLoop(f, report.CreditLoop), brokenTrees(serving, multicast, unread), keyMismatches(serving), inactiveLinks(f))
+	var report verify.Report
+	// Adaptive routing leaves the tables in force for whatever is not routed adaptively. Of several tables we have read only one.
+	if hidden, _ := f.WithFeatures(fabric.PrivateTables | fabric.Planes); len(hidden) == 0 {
+		report = verify.Routes(serving, routes)
+	}
+	faults := slices.Concat(duplicateLIDs(serving), creditLoop(f, report.CreditLoop), brokenTrees(serving, multicast, unread), keyMismatches(serving), inactiveLinks(f), overridden(f))
 	for _, failure := range report.Failures {
 		if unread[failure.At] {
 			continue
@@ -37,6 +41,18 @@ func judge(f, serving *fabric.Fabric, routes *fabric.Routes, multicast fabric.Mu
 		}
 	}
 	return faults
+}
+
+func overridden(f *fabric.Fabric) []inspect.Fault {
+	switches, features := f.WithFeatures(fabric.OverrideRoutes)
+	if len(switches) == 0 {
+		return nil
+	}
+	unjudged := "credit loops, black holes and the balance are not judged"
+	if features == fabric.AdaptiveRouting {
+		unjudged = "only the static routes are judged, for credit loops and black holes, and the balance is not"
+	}
+	return []inspect.Fault{{Kind: inspect.NotJudged, Key: "features", Text: fmt.Sprintf("%d switches have %v, so %s", len(switches), features, unjudged)}}
 }
 
 // InService returns a copy of a fabric with only the links that are Active, and the LIDs that its ports hold.

@@ -86,7 +86,7 @@ func (c *saClient) ask(ctx context.Context, to mad.Address, h iba.SAHeader, reco
 	copy(request, append(h.Append(nil), record...))
 	for try := range uint32(saTries) {
 		binary.BigEndian.PutUint64(request[8:], uint64(first+try))
-		if err := c.mux.Send([]mad.Packet{{Address: to, Data: request}}); err != nil {
+		if err := c.mux.Send([]mad.Packet{{Address: to, Data: request, Timeout: saTries * saTimeout}}); err != nil {
 			return h, nil, 0, err
 		}
 		select {

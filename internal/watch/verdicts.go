@@ -153,6 +153,9 @@ func (b *bench) weigh(ctx context.Context, f *fabric.Fabric, v *verdict, disturb
 			v.faults[i] = inspect.Fault{Kind: inspect.NotJudged, Text: "the routes would close a credit loop on one lane, but the SA spreads paths over several SLs"}
 		}
 	}
+	if overriding, _ := f.WithFeatures(fabric.OverrideRoutes); len(overriding) > 0 {
+		return
+	}
 	var busiest fabric.PortRef
 	v.load.Live, busiest = verify.MaxLoad(f, v.routes)
 	if v.load.Live == 0 || slices.ContainsFunc(v.faults, isKind(inspect.BlackHole)) {

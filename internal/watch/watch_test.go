@@ -12,6 +12,7 @@ import (
 
 	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/fabric"
+	"github.com/heddle-fabric/heddle/internal/fabric/topo"
 	"github.com/heddle-fabric/heddle/internal/inspect"
 	"github.com/heddle-fabric/heddle/internal/plan/partition"
 	"github.com/heddle-fabric/heddle/internal/sim"
@@ -189,6 +190,32 @@ func TestRoutesOnSeveralLanesAreNotCalledALoop(t *testing.T) {
 		c.Settings.Routing.Engines, c.Settings.Routing.QoS, c.Settings.Routing.Lanes = []string{"dfsssp"}, true, 8
 		c.Settings.QoSEnabled, c.Settings.QoS.Enabled = true, true
 	})
+}
+
+func TestItSaysWhatAdaptiveRoutingHides(t *testing.T) {
+	for want, private := range map[string]byte{"credit_loop not_judged": 0, "not_judged": 2} {
+		synctest.Test(t, func(t *testing.T) {
+			f, err := topo.Load("torus:5,1,1,2")
+			if err != nil {
+				t.Fatal(err)
+			}
+			for sw := range f.Switches() {
+				f.Edit(sw).Info.VendorID, f.Edit(sw).Info.DeviceID = iba.VendorNVIDIA, 0xd2f2
+			}
+			r := &rig{t: t, Subnet: smtest.Of(t, f, sim.Options{})}
+			r.manager = r.Up("", withoutAudit)
+			r.routeClockwise()
+			for sw := range f.Switches() {
+				on := sim.Vendor{Blocks: map[iba.AttributeID]*[iba.SMPDataSize]byte{0xff20: {3: 0x3f, 8: 0xff, 22: 0xd0}, 0xff10: {3: private}}}
+				on.Capabilities.Words[0] = 1<<0 | 1<<1
+				r.Agent(sw).SetVendor(on)
+			}
+			r.watch("H-5")
+			if r.kinds() != want || !strings.Contains(r.fault(inspect.NotJudged).Text, "5 switches have adaptive routing") {
+				t.Errorf("found %+v", r.Observation().Faults)
+			}
+		})
+	}
 }
 
 func TestTablesThatAreBeingRewrittenAreNoFault(t *testing.T) {

@@ -110,7 +110,11 @@ func TestWatchAgreesWithIbdmchkOnOpenSMsTables(t *testing.T) {
 				_, err := os.Stat(filepath.Join(s.opensm.Dir, "neighbors"))
 				return err == nil
 			})
-			diagnosis, status := s.diagnose("", "watch", "--once", "-F", os.DevNull)
+			capture := filepath.Join(t.TempDir(), "watch.pcap")
+			diagnosis, status := s.diagnose("", "watch", "--once", "-F", os.DevNull, "--trace", capture)
+			if info, err := os.Stat(capture); err != nil || info.Size() < 100*iba.MADSize {
+				t.Errorf("the trace: %v, %v", info, err)
+			}
 			if hasKind(diagnosis, "credit_loop") != c.loops || (status == 1) != c.loops || status > 1 || diagnosis.PolledAt.IsZero() {
 				t.Errorf("exit status %d, with %+v", status, diagnosis)
 			}
