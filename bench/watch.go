@@ -3,7 +3,6 @@ package main
 import (
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"time"
 
@@ -15,19 +14,15 @@ func measureWatch(t *trial) {
 	if t.side != heddle {
 		return
 	}
-	const beside3, besideIBDiagnet = "--once, beside three tools", "--once, beside ibdiagnet"
+	const besideTools = "--once, beside three tools"
 	lab := t.startLab()
 	m := t.bringUp(lab, launch{side: heddle, flags: []string{"--no-perfmgr-poll"}})
 	managerPeak := m.peakMemory()
 
 	once := exec.Command(testkit.Heddle(t), "watch", "--once", "--transport", "ibsim", "-F", os.DevNull)
-	once.Env = append(lab.Env(t.hostName(1)), "OSM_CACHE_DIR="+t.TempDir())
-	p, peak := t.startAndWeigh(once)
-	took := t.finish(p)
-	if !strings.Contains(p.Output(), "(counters were read") {
-		t.Fatalf("heddle watch has read no counters:\n%s", p.Output())
-	}
-	t.record(beside3, seconds, took)
+	once.Env = lab.Env(t.hostName(1))
+	took, peak := t.readAll(once)
+	t.record(besideTools, seconds, took)
 	t.record("peak memory, beside the manager's", bytesUsed, peak)
 	if !t.hasPeer {
 		return
@@ -40,27 +35,44 @@ func measureWatch(t *trial) {
 		together += t.complete(t.stockCommand(lab, t.hostName(1), tool))
 	}
 	t.peerName = "ibnetdiscover, dump_fts, ibqueryerrors"
-	t.recordFor(peer, beside3, seconds, together)
-
-	t.record(besideIBDiagnet, seconds, took)
-	t.peerName = "ibdiagnet -r"
-	t.recordFor(peer, besideIBDiagnet, seconds, t.ibdiagnet(lab))
+	t.recordFor(peer, besideTools, seconds, together)
+	m.Stop()
+	lab.Kill()
+	t.besideIBDiagnet()
 }
 
-// ibdiagnet returns the seconds that it takes, or after which it is stopped.
-func (t *trial) ibdiagnet(lab *testkit.Lab) float64 {
-	dir := t.TempDir()
-	p := testkit.Start(t, t.stockCommand(lab, t.hostName(1), "ibdiagnet", "-r", "-o", dir))
-	for time.Since(p.Started) < testkit.Patience && !p.Exited() {
-		time.Sleep(10 * time.Millisecond)
+// readAll returns the seconds that a heddle watch --once took, and its peak memory.
+func (t *trial) readAll(once *exec.Cmd) (took, peak float64) {
+	once.Env = append(once.Env, "OSM_CACHE_DIR="+t.TempDir())
+	p, peak := t.startAndWeigh(once)
+	took = t.finish(p)
+	if !strings.Contains(p.Output(), "(counters were read") {
+		t.Fatalf("heddle watch has read no counters:\n%s", p.Output())
 	}
-	if !p.Exited() {
+	return took, peak
+}
+
+// ibdiagnetPatience is far less than it needs on a large fabric.
+const ibdiagnetPatience = time.Minute
+
+// besideIBDiagnet runs both under heddle sim exec, since it does not start on ibsim.
+func (t *trial) besideIBDiagnet() {
+	const name = "--once, beside ibdiagnet"
+	testkit.Need(t, "ibdiagnet")
+	lab := t.startServe()
+	t.bringUp(lab, launch{side: heddle, flags: []string{"--no-perfmgr-poll"}})
+	took, _ := t.readAll(lab.Exec(t.hostName(1), testkit.Heddle(t), "watch", "--once", "-F", os.DevNull))
+	t.record(name, seconds, took)
+
+	t.peerName = "ibdiagnet -r"
+	p := testkit.Start(t, lab.Exec(t.hostName(1), "ibdiagnet", "-r", "-o", t.TempDir()))
+	testkit.Eventually(t, "end of ibdiagnet", func() bool { return p.Exited() || time.Since(p.Started) > ibdiagnetPatience })
+	switch {
+	case !p.Exited():
 		t.peerName += ", stopped unfinished"
-		return testkit.Patience.Seconds()
+		p.Kill()
+	case !strings.Contains(p.Output(), "Checking credit loops"): // its exit status says nothing, since it crashes as it ends
+		t.Fatalf("ibdiagnet has not got as far as the routes")
 	}
-	// Its exit status says nothing, since it may crash as it ends.
-	if log, _ := os.ReadFile(filepath.Join(dir, "ibdiagnet.log")); !strings.Contains(string(log)+p.Output(), "credit loop") {
-		t.Skipf("ibdiagnet has not got as far as the routes: %.300s", p.Output()[max(0, len(p.Output())-300):])
-	}
-	return p.Ended.Sub(p.Started).Seconds()
+	t.recordFor(peer, name, seconds, p.Ended.Sub(p.Started).Seconds())
 }

@@ -53,6 +53,9 @@ func lossKey(cable [2]flap.End) string {
 	return fmt.Sprintf("%c%v:%d %v:%d", lossRecord, cable[0].Node, cable[0].Port, cable[1].Node, cable[1].Port)
 }
 
+// snapshotLag lets the record of whoever saw a loss stand against ours, though a snapshot still showed the link after it.
+const snapshotLag = 5 * time.Second
+
 // keep stores a loss whose nodes f has.
 func (d *Devices) keep(f *fabric.Fabric, loss *flap.Loss) {
 	kept := keptLoss{Loss: *loss}
@@ -64,7 +67,11 @@ func (d *Devices) keep(f *fabric.Fabric, loss *flap.Loss) {
 		n := f.Nodes[node]
 		kept.Devices[i] = device{n.Info.NodeType, n.Info.NumPorts, n.Description}
 	}
-	d.store.put(lossKey(loss.Cable), loss.Last, encode(kept))
+	at := loss.Last
+	if loss.Unseen {
+		at = at.Add(-snapshotLag)
+	}
+	d.store.put(lossKey(loss.Cable), at, encode(kept))
 }
 
 // Observe takes in a snapshot and the losses that were seen as they happened. It costs little unless they are new.
