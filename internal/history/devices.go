@@ -56,15 +56,18 @@ func lossKey(cable [2]flap.End) string {
 // snapshotLag lets the record of whoever saw a loss stand against ours, though a snapshot still showed the link after it.
 const snapshotLag = 5 * time.Second
 
-// keep stores a loss whose nodes f has.
-func (d *Devices) keep(f *fabric.Fabric, loss *flap.Loss) {
+// keep stores a loss. A new survey lacks the nodes that have gone, so those are taken from the last fabric.
+func (d *Devices) keep(latest *fabric.Fabric, loss *flap.Loss) {
 	kept := keptLoss{Loss: *loss}
 	for i, end := range loss.Cable {
-		node := f.ByNodeGUID(end.Node)
-		if node == 0 {
+		f := latest
+		if f.ByNodeGUID(end.Node) == 0 {
+			f = d.last
+		}
+		if f == nil || f.ByNodeGUID(end.Node) == 0 {
 			return
 		}
-		n := f.Nodes[node]
+		n := f.Nodes[f.ByNodeGUID(end.Node)]
 		kept.Devices[i] = device{n.Info.NodeType, n.Info.NumPorts, n.Description}
 	}
 	at := loss.Last

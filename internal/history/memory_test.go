@@ -16,6 +16,7 @@ import (
 	"github.com/heddle-fabric/heddle/internal/event"
 	"github.com/heddle-fabric/heddle/internal/fabric"
 	"github.com/heddle-fabric/heddle/internal/fabric/topo"
+	"github.com/heddle-fabric/heddle/internal/flap"
 	"github.com/heddle-fabric/heddle/internal/subnet"
 )
 
@@ -93,6 +94,27 @@ func TestADamagedFileCostsOnlyTheHistory(t *testing.T) {
 		if err := m.Save(); err != nil || Open(path, 1, quiet).Acknowledgements()["new"] == nil {
 			t.Errorf("seed %d: %v", seed, err)
 		}
+	}
+}
+
+func TestALossIsKeptThoughANewSurveyLacksItsNode(t *testing.T) {
+	whole, err := topo.Load("fattree2:4")
+	if err != nil {
+		t.Fatal(err)
+	}
+	host := whole.ByPortGUID(lastHost(whole))
+	tracker := flap.Tracker{Log: quiet}
+	tracker.Lost(time.Now(), whole, []fabric.Link{{A: whole.Port(host).Peer, B: host}}, 0)
+	surveyed := fabric.New()
+	for _, n := range whole.Switches() {
+		surveyed.Add(n.Info)
+	}
+	m := Open("", 1, quiet)
+	m.Observe(&subnet.Snapshot{Fabric: whole.Clone(), Taken: time.Now()}, nil)
+	after := &subnet.Snapshot{Fabric: surveyed.Clone(), Taken: time.Now()}
+	m.Observe(after, tracker.Losses())
+	if _, losses := m.Recall(after); losses[flap.EndOf(whole, host)] == nil {
+		t.Errorf("the loss of %s is forgotten", whole.Name(host.Node))
 	}
 }
 
