@@ -45,18 +45,18 @@ func (s *server) reportRoutes() {
 }
 
 func (s *server) report(ctx context.Context, anonymous bool) ([]byte, error) {
-	census, err := s.Manager.Census(ctx)
+	census, err := s.source.Census(ctx)
 	if err != nil {
 		return nil, err
 	}
-	f, status, options := fabric.New(), s.status(), s.Manager.Settings().Redacted()
-	if snapshot := s.Manager.Snapshot(); snapshot != nil {
+	f, status, options := fabric.New(), s.status(), s.source.Settings().Redacted()
+	if snapshot := s.source.Snapshot(); snapshot != nil {
 		f = snapshot.Fabric
 	}
 	events, _ := s.Events.After(0)
 	if anonymous {
 		f, events, options = withoutNames(f), withoutText(f, events), onlyNumbers(options)
-		status.Alarms, status.Managers = slices.Sorted(maps.Keys(s.Manager.Status().Alarms)), nil
+		status.Alarms, status.Managers = slices.Sorted(maps.Keys(s.source.Status().Alarms)), nil
 		for i, kind := range status.Alarms {
 			status.Alarms[i], _, _ = strings.Cut(kind, ":")
 		}

@@ -7,11 +7,13 @@ import (
 	"time"
 
 	"github.com/heddle-fabric/heddle/internal/changes"
+	"github.com/heddle-fabric/heddle/internal/config"
 	"github.com/heddle-fabric/heddle/internal/fabric"
 	"github.com/heddle-fabric/heddle/internal/inspect"
 	"github.com/heddle-fabric/heddle/internal/sa"
 	"github.com/heddle-fabric/heddle/internal/sa/group"
 	"github.com/heddle-fabric/heddle/internal/sm"
+	"github.com/heddle-fabric/heddle/internal/smp"
 	"github.com/heddle-fabric/heddle/internal/subnet"
 	"github.com/heddle-fabric/heddle/internal/watch"
 )
@@ -20,7 +22,9 @@ import (
 type source interface {
 	Status() subnet.Status
 	Snapshot() *subnet.Snapshot
+	Settings() *config.Settings
 	Changes() changes.List
+	Census(context.Context) ([]smp.Conduct, error)
 	// Observation is nil on a manager. It must be asked for before the snapshot, which then has its nodes.
 	Observation() *inspect.Observation
 	groups(inspect.View) []sa.Group
@@ -62,13 +66,10 @@ func (s *server) refusesChange(w http.ResponseWriter, r *http.Request) bool {
 }
 
 func (s *server) observerRoutes() {
+	s.reportRoutes()
 	get(s, "/drains", "List drains", func(context.Context, *none) ([]inspect.Drain, error) { return []inspect.Drain{}, nil })
 	get(s, "/configuration", "Show the options in force, without keys", func(context.Context, *none) (Configuration, error) {
-		v, err := s.view()
-		if err != nil {
-			return Configuration{}, err
-		}
-		return Configuration{v.Settings.Redacted()}, nil
+		return Configuration{s.source.Settings().Redacted()}, nil
 	})
 }
 

@@ -96,6 +96,9 @@ func TestAnObserverAnswersQuestionsAndRefusesChanges(t *testing.T) {
 		if len(members) != 2 || members[0].Place.Node != "H-3" || members[1].Place.Node != "H-17" {
 			t.Errorf("members: %+v", members)
 		}
+		if got := r.send("GET /api/v1/report"); got.Code != http.StatusOK || !strings.Contains(got.Body.String(), "models.json") {
+			t.Errorf("report: status %d", got.Code)
+		}
 		status := call[api.Status](r, "GET /api/v1/status")
 		if status.State != "watching" || status.Up || !status.Watching.Ready || status.Hosts != 32 || len(status.Managers) != 1 || status.Managers[0].State != "master" {
 			t.Errorf("status: %+v", status)

@@ -122,6 +122,15 @@ func (o *Observer) Mux() *mad.Mux { return o.mux }
 // Status returns the counts so far. Up says that the first reading is complete.
 func (o *Observer) Status() subnet.Status { return o.board.Status() }
 
+// Settings are those that it was started with.
+func (o *Observer) Settings() *config.Settings { return o.cfg.Settings }
+
+// Census says how each model of device has answered.
+func (o *Observer) Census(context.Context) (census []smp.Conduct, _ error) {
+	o.step(func() { census = o.core.scheduler.Census() })
+	return census, nil
+}
+
 // Snapshot is the subnet as last read, or nil.
 func (o *Observer) Snapshot() *subnet.Snapshot { return o.board.Snapshot() }
 
