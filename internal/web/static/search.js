@@ -32,7 +32,10 @@ export function startSearch(select) {
     if (!text) return fill(matches);
     const found = await getMatches(text).catch(() => undefined);
     if (text !== input.value.trim()) return;
+    // The arrow keys may have gone into the last answer's rows before this one came.
+    const focused = [...matches.children].findIndex((child) => child === document.activeElement);
     fill(matches, ...(found?.items ?? []).map((match) => row(match, found?.items ?? [])), element("p", "muted", tally(found)));
+    if (focused >= 0) (matches.querySelectorAll("button")[focused] ?? input).focus();
   };
 
   input.oninput = () => (answered = search());
