@@ -190,5 +190,12 @@ func TestALostLinkHasTheFirmwaresReason(t *testing.T) {
 		cables := r.cables()
 		health.Rank(cables, "health")
 		equal(t, "the first three cables", cables[0].Status+cables[1].Status+cables[2].Status, "downdownok")
+
+		r.manager.Kill()
+		r.stop()
+		r.manage()
+		r.watch()
+		r.readings(1)
+		contains(t, r.WhyDown(r.fabric(), r.at("spine2:3")), "cable unplugged")
 	})
 }

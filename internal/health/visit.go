@@ -86,8 +86,12 @@ func (v *visit) readRegisters() {
 		v.attempt(&d.progress, fansPart, v.full, func() error { return d.readFans(v.ask) })
 	}
 	for i := range d.ends {
-		if e := &d.ends[i]; e.link != (link{}) {
-			v.readPort(e, uint8(i+1))
+		switch e, port := &d.ends[i], uint8(i+1); {
+		case e.link != (link{}):
+			v.readPort(e, port)
+		case v.node.IsSwitch() && !v.node.Ports[port].Peer.Valid(): // it may have lost a link before our time
+			v.readLastDown(e, port)
+			v.refusals = 0 // firmware may refuse every port that has no cage
 		}
 	}
 }
@@ -96,12 +100,16 @@ func (v *visit) readPort(e *end, port uint8) {
 	lanes := v.node.Ports[port].Width.Lanes()
 	changes := v.full && e.module.isPresent() && (e.module.hasSensors() || !e.link.up) || e.module.doubted
 	v.attempt(&e.progress, modulePart, changes, func() error { return v.readModule(e, port, lanes) })
-	v.attempt(&e.progress, lastDownPart, false, func() error {
-		return v.ask.page(iba.RegisterPDDR, &iba.PDDR{LocalPort: port, PNAT: iba.PNATInfiniBand, PageSelect: iba.PageLinkDownInfo}, &e.lastDown)
-	})
+	v.readLastDown(e, port)
 	if e.link.up {
 		v.attempt(&e.progress, bitErrorsPart, v.full && e.errors.isDue(), func() error { return v.readBitErrors(e, port, lanes) })
 	}
+}
+
+func (v *visit) readLastDown(e *end, port uint8) {
+	v.attempt(&e.progress, lastDownPart, false, func() error {
+		return v.ask.page(iba.RegisterPDDR, &iba.PDDR{LocalPort: port, PNAT: iba.PNATInfiniBand, PageSelect: iba.PageLinkDownInfo}, &e.lastDown)
+	})
 }
 
 func (v *visit) readFEC() {
