@@ -160,8 +160,10 @@ func (c *core) discovered() {
 		adoptLIDs(c.s.Fabric)
 		c.audit.readKeys(func() {
 			c.publisher.publish()
-			close(c.publisher.discovered)
-			c.managers.start(c.verdicts.pass)
+			c.verdicts.prepare(func() {
+				close(c.publisher.discovered)
+				c.managers.start(c.verdicts.pass)
+			})
 		})
 	}
 }

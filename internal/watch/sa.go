@@ -101,11 +101,14 @@ func (c *saClient) ask(ctx context.Context, to mad.Address, h iba.SAHeader, reco
 	return h, nil, 0, mad.NoResponse{Tries: saTries}
 }
 
-// path asks for one PathRecord. A refusal is an answer too, and gives no record.
+// path asks for one PathRecord. A refusal by the SA is an answer too, and gives no record.
 func (c *saClient) path(ctx context.Context, to mad.Address, slid, dlid iba.LID) (*iba.PathRecord, time.Duration, error) {
 	record := &iba.PathRecord{SLID: slid, DLID: dlid, NumbPath: 1}
 	question := iba.SAHeader{Header: iba.Header{Method: iba.MethodGet, Attribute: iba.AttrPathRecord}, ComponentMask: iba.PathRecordSLID | iba.PathRecordDLID | iba.PathRecordNumbPath}
 	h, records, took, err := c.ask(ctx, to, question, record.Append(nil))
+	if err == nil && h.Status == iba.StatusUnsupportedAttribute { // Linux says so where no program serves the class
+		err = h.Status
+	}
 	if err != nil || h.Status != 0 || record.Decode(records) != nil {
 		return nil, took, err
 	}

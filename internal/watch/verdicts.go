@@ -83,6 +83,17 @@ func (v *verdicts) disturbed() {
 	}
 }
 
+// prepare routes the fabric before tables and counters are read, so that all three are not in memory at once.
+func (v *verdicts) prepare(done func()) {
+	ctx, f, now := v.agenda.Context(), v.s.Fabric.Clone(), v.agenda.Now()
+	v.agenda.Beside(func() func() {
+		if f.Port(f.Origin).LID != 0 {
+			v.bench.plan(ctx, InService(f), now)
+		}
+		return done
+	})
+}
+
 func (v *verdicts) pass() {
 	v.passes++
 	v.began = v.agenda.Now()
@@ -162,11 +173,8 @@ func (b *bench) weigh(ctx context.Context, f *fabric.Fabric, v *verdict, disturb
 		return
 	}
 	// No finding begins on a figure from before the fabric changed.
-	if !b.plannedAt.After(disturbance) && (v.read.Sub(b.plannedAt) > planRest || b.exceeded(v.load.Live) && !b.unbalanced) {
-		b.plannedAt, b.plannedLoad = v.read, 0
-		if planned, err := plan.NewRouter(route.Options{}).Fork(ctx).Route(f); err == nil {
-			b.plannedLoad, _ = verify.MaxLoad(f, planned.Routes)
-		}
+	if !b.plannedAt.After(disturbance) && (b.plannedLoad == 0 || v.read.Sub(b.plannedAt) > planRest || b.exceeded(v.load.Live) && !b.unbalanced) {
+		b.plan(ctx, f, v.read)
 	}
 	v.load.Planned, b.unbalanced = b.plannedLoad, b.exceeded(v.load.Live)
 	if b.unbalanced {
@@ -174,6 +182,13 @@ func (b *bench) weigh(ctx context.Context, f *fabric.Fabric, v *verdict, disturb
 			Kind: inspect.Unbalanced, Ports: []fabric.PortRef{busiest},
 			Text: fmt.Sprintf("The busiest link carries %d pairs of hosts, and under heddle's routes none would carry more than %d", v.load.Live, v.load.Planned),
 		})
+	}
+}
+
+func (b *bench) plan(ctx context.Context, f *fabric.Fabric, now time.Time) {
+	b.plannedAt, b.plannedLoad = now, 0
+	if planned, err := plan.NewRouter(route.Options{}).Fork(ctx).Route(f); err == nil {
+		b.plannedLoad, _ = verify.MaxLoad(f, planned.Routes)
 	}
 }
 

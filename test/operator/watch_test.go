@@ -158,9 +158,11 @@ func TestWatchOutlivesOpenSMAndOnlyReads(t *testing.T) {
 	time.Sleep(100 * time.Millisecond) // for what it had sent
 	var reads, others atomic.Int64
 	s.network.OnSend(func(_ fabric.PortRef, data []byte) {
-		if method := iba.Method(data[3]); method == iba.MethodGet || method == iba.MethodGetTable {
+		switch h := new(iba.Header); {
+		case h.Decode(data) == nil && (h.Method == iba.MethodGet || h.Method == iba.MethodGetTable):
 			reads.Add(1)
-		} else {
+		case h.Method.IsResponse() && h.Class == iba.ClassSA && h.Status == iba.StatusUnsupportedAttribute: // the kernel's, in the dead SA's place
+		default:
 			others.Add(1)
 		}
 	})
