@@ -19,6 +19,9 @@ import (
 // reportsPerPoll keeps a fabric full of errors from burying every other event.
 const reportsPerPoll = 20
 
+// mostDeferred bounds the switch ports that wait for their agent's ClassPortInfo, since the batch counts each agent as one request.
+const mostDeferred = 1024
+
 // A poll is one goroutine's round of queries.
 type poll struct {
 	*subnet.Snapshot
@@ -30,7 +33,7 @@ type poll struct {
 	ports       [math.MaxUint8]fabric.PortRef
 	idle        []*visit
 
-	read, failed, reports int
+	read, failed, reports, deferred int
 }
 
 func (m *Monitor) newPoll(ctx context.Context, snapshot *subnet.Snapshot) *poll {
@@ -111,7 +114,12 @@ func (p *poll) readAgent(n *node, ports []fabric.PortRef) {
 		p.readPorts(n, ports, known, nil)
 	default:
 		info, ports := new(iba.ClassPortInfo), slices.Clone(ports)
+		if p.deferred > mostDeferred {
+			_ = p.batch.Wait() // finish has the same error
+		}
+		p.deferred += len(ports) - 1
 		p.newExchange(t).ask(iba.MethodGet, iba.AttrClassPortInfo, info, func(err error) {
+			p.deferred -= len(ports) - 1
 			// An agent that will not say what it has still has the mandatory counters.
 			if _, refused := errors.AsType[iba.Status](err); err == nil || refused {
 				p.monitor.mu.Lock()
