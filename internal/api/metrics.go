@@ -21,6 +21,7 @@ func (s *server) serveMetrics(w http.ResponseWriter, r *http.Request) {
 
 	status := s.status()
 	s.writeCommonMetrics(e, &status)
+	e.Single("watching", "gauge", "1 on an observer that has read the fabric, and can reach it.", promtext.OneIf(status.isWatching()))
 	if status.Watching != nil {
 		writeObserverMetrics(e, &status)
 	} else {
@@ -41,7 +42,6 @@ func (status *Status) isWatching() bool {
 
 func writeObserverMetrics(e *promtext.Writer, status *Status) {
 	w := status.Watching
-	e.Single("watching", "gauge", "1 on an observer that has read the fabric, and can reach it.", promtext.OneIf(status.isWatching()))
 	e.Single("watch_mads_total", "counter", "MADs that the observer has sent.", float64(w.MADs))
 	e.Single("watch_round_seconds", "gauge", "The time in which every link is read once.", w.Round)
 	if !status.isWatching() {
