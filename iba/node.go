@@ -26,7 +26,8 @@ var smAttributeNames = map[AttributeID]string{
 	AttrSwitchInfo: "SwitchInfo", AttrGUIDInfo: "GUIDInfo", AttrPortInfo: "PortInfo",
 	AttrPKeyTable: "P_KeyTable", AttrSLtoVL: "SLtoVLMappingTable", AttrVLArbitration: "VLArbitrationTable",
 	AttrLFT: "LinearForwardingTable", AttrMFT: "MulticastForwardingTable", AttrSMInfo: "SMInfo",
-	AttrMellanoxPortInfo: "MlnxExtPortInfo",
+	AttrMellanoxPortInfo: "MlnxExtPortInfo", AttrVirtualizationInfo: "VirtualizationInfo", AttrVPortInfo: "VPortInfo",
+	AttrVNodeInfo: "VNodeInfo", AttrVPortState: "VPortState", AttrVNodeDescription: "VNodeDescription", AttrVPortPKeyTable: "VPortPKeyTable",
 }
 
 // SMName is the name that the attribute has in an SMP.

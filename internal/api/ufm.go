@@ -20,7 +20,9 @@ func (s *server) ufmRoutes() {
 	change(s, http.MethodPost, "/ufmRest/resources/pkeys", "UFM: add partition members", func(ctx context.Context, in *ufmNewMembers) ([]inspect.Member, error) {
 		return s.addMembers(ctx, &NewMembers{Members: in.Members, Membership: cmp.Or(in.Membership, "full"), Index0: in.Index0, IPoIB: in.IPoIB})
 	})
-	change(s, http.MethodPost, "/ufmRest/actions/remove_guids_from_pkey", "UFM: remove partition members", s.removeMembers)
+	change(s, http.MethodPost, "/ufmRest/actions/remove_guids_from_pkey", "UFM: remove partition members", func(ctx context.Context, in *Members) (none, error) {
+		return s.removeMembers(ctx, &Removal{Members: *in})
+	})
 }
 
 type ufmNewMembers struct {
@@ -51,17 +53,13 @@ func (s *server) listUFMPartitions(context.Context, *struct {
 	if err != nil {
 		return nil, err
 	}
-	partitions, granted := map[string]ufmPartition{}, v.Granted()
+	partitions := map[string]ufmPartition{}
 	for _, part := range v.Partitions.Partitions() {
-		partitions[fmt.Sprintf("%#x", uint16(part.Key))] = ufmPartition{textfile.Printable(part.Name), part.IPoIB, []ufmMember{}}
-	}
-	for key, members := range granted {
-		name := fmt.Sprintf("%#x", uint16(key))
-		listed := partitions[name]
-		for _, m := range members {
+		listed := ufmPartition{textfile.Printable(part.Name), part.IPoIB, []ufmMember{}}
+		for _, m := range v.Granted(part.Key) {
 			listed.GUIDs = append(listed.GUIDs, ufmMember{fmt.Sprintf("%016x", uint64(m.GUID)), m.Membership, m.Index0, m.State})
 		}
-		partitions[name] = listed
+		partitions[fmt.Sprintf("%#x", uint16(part.Key))] = listed
 	}
 	return partitions, nil
 }

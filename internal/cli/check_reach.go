@@ -12,6 +12,7 @@ import (
 	"github.com/heddle-fabric/heddle/internal/fabric/topo"
 	"github.com/heddle-fabric/heddle/internal/inspect"
 	"github.com/heddle-fabric/heddle/internal/plan/partition"
+	"github.com/heddle-fabric/heddle/internal/sm/store"
 	"github.com/heddle-fabric/heddle/internal/textfile"
 )
 
@@ -27,10 +28,11 @@ type reachReport struct {
 }
 
 type partitionReport struct {
-	Name    string   `json:"name"`
-	PKey    string   `json:"pkey"`
-	Full    []string `json:"full"`
-	Limited []string `json:"limited"`
+	Name       string   `json:"name"`
+	PKey       string   `json:"pkey"`
+	Full       []string `json:"full"`
+	Limited    []string `json:"limited"`
+	ThroughAPI []string `json:"through_api,omitempty"`
 }
 
 type policyChange struct {
@@ -46,6 +48,17 @@ func findReach(settings *config.Settings, topology, current string) (*reachRepor
 		return nil, err
 	}
 	f.Names = settings.NodeNames
+	if settings.GUID != 0 {
+		f.Origin = f.ByPortGUID(settings.GUID)
+	}
+	if settings.GUID != 0 && !f.Origin.Valid() {
+		return nil, fmt.Errorf("the manager's port %v is not in %s", settings.GUID, topology)
+	}
+	stored, err := store.Peek(settings.CacheDir, f, settings.GUID)
+	if err != nil {
+		return nil, err
+	}
+	grants := stored.Grants()
 	var hosts []fabric.PortRef
 	for port := range f.Hosts() {
 		if inspect.IsHost(f, port) {
@@ -59,12 +72,20 @@ func findReach(settings *config.Settings, topology, current string) (*reachRepor
 		}
 		return list
 	}
-	plan := partition.Resolve(f, settings.Partitions, nil)
+	plan := partition.Resolve(f, settings.Partitions, grants)
 	reach := plan.Reach(hosts)
 	report := &reachReport{Hosts: len(hosts), Pairs: reach.Pairs()}
 	for _, part := range plan.Partitions() {
 		full, limited := reach.Members(part.Key)
-		report.Partitions = append(report.Partitions, partitionReport{part.Name, part.Key.String(), names(full), names(limited)})
+		described := partitionReport{Name: part.Name, PKey: part.Key.String(), Full: names(full), Limited: names(limited)}
+		for _, c := range stored.Of(part.Key) {
+			if r := f.ByPortGUID(c.GUID); c.IsMember() && r.Valid() {
+				described.ThroughAPI = append(described.ThroughAPI, f.PortName(r))
+			} else if c.IsMember() {
+				described.ThroughAPI = append(described.ThroughAPI, c.GUID.String())
+			}
+		}
+		report.Partitions = append(report.Partitions, described)
 	}
 	for _, guid := range settings.Partitions.GUIDs() {
 		if stranger := describeStranger(f, guid); stranger != "" {
@@ -72,7 +93,7 @@ func findReach(settings *config.Settings, topology, current string) (*reachRepor
 		}
 	}
 	for overflow := range plan.Overflows() {
-		report.overflows = append(report.overflows, f.PortName(overflow.Port)+": "+overflow.String())
+		report.overflows = append(report.overflows, f.EndpointName(overflow.Endpoint)+": "+overflow.String())
 	}
 	var policy *partition.Policy
 	if current != "" {
@@ -83,7 +104,7 @@ func findReach(settings *config.Settings, topology, current string) (*reachRepor
 	if policy == nil {
 		return report, err
 	}
-	old := partition.Resolve(f, policy, nil)
+	old := partition.Resolve(f, policy, grants)
 	report.Change = &policyChange{From: policy.File, Ports: []string{}}
 	report.Change.Gained, report.Change.Lost = reach.Since(old.Reach(hosts))
 	for port := range f.EndPorts() {
@@ -122,6 +143,9 @@ func (r *reachReport) print(out io.Writer) {
 		}
 		if len(part.Limited) > 0 {
 			fmt.Fprintf(out, "  %d limited: %s\n", len(part.Limited), someOf(part.Limited, 8, ", "))
+		}
+		if len(part.ThroughAPI) > 0 {
+			fmt.Fprintf(out, "  %d through the API: %s\n", len(part.ThroughAPI), someOf(part.ThroughAPI, 8, ", "))
 		}
 	}
 	if len(r.Strangers) > 0 {

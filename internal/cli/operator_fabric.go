@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"net/http"
@@ -97,6 +98,9 @@ func portsCommand() *cobra.Command {
 					peer = "was " + p.LastPeer.String()
 				}
 				t.row(p.Node, p.Port, nonZero(p.GUID), nonZero(p.LID), p.State, strings.TrimSpace(p.Width+" "+p.Speed), nonZero(p.MTU), peer, strings.Join(p.Remarks(), ", "))
+				for _, g := range p.Guests {
+					t.row("  "+g.Kind, g.Index, g.GUID, nonZero(g.LID), g.State, "", "", "", cmp.Or(g.Refused, strings.Join(g.PKeys, " ")))
+				}
 			}
 		})
 	})

@@ -25,7 +25,7 @@ func simCommand() *cobra.Command {
 func simServeCommand() *cobra.Command {
 	const maxBuffers = 4096
 	var opts sim.Options
-	var junkMulticast bool
+	var junkMulticast, anyUser bool
 	cmd := &cobra.Command{
 		Use:   "serve FABRIC",
 		Short: "Run the simulator for other processes",
@@ -54,7 +54,7 @@ FABRIC is a topology file or a shape such as fattree:648. The command prints
 			if err != nil {
 				return err
 			}
-			return serveNetwork(cmd, sim.New(f, opts))
+			return serveNetwork(cmd, sim.New(f, opts), anyUser)
 		},
 	}
 	flags := cmd.Flags()
@@ -64,11 +64,12 @@ FABRIC is a topology file or a shape such as fattree:648. The command prints
 	flags.DurationVar(&opts.Delay, "delay", 0, "hold each MAD back by a random time up to this")
 	flags.DurationVar(&opts.ServiceTime, "service-time", 0, "how long each device takes over an SMP")
 	flags.BoolVar(&junkMulticast, "junk-multicast", false, "give cold switches random multicast entries, as they have unicast ones")
+	flags.BoolVar(&anyUser, "any-user", false, "let the programs of other users attach, and so manage the simulated fabric")
 	flags.IntVar(&opts.VL15Buffers, "vl15-buffers", sim.DefaultVL15Buffers, "SMPs that a device holds at once; 0 is no limit, as on ibsim")
 	return cmd
 }
 
-func serveNetwork(cmd *cobra.Command, network *sim.Network) error {
+func serveNetwork(cmd *cobra.Command, network *sim.Network, anyUser bool) error {
 	name := ibsimwire.SocketName()
 	server, err := serve.Listen(name, network)
 	if err != nil {
@@ -78,6 +79,7 @@ func serveNetwork(cmd *cobra.Command, network *sim.Network) error {
 	if err != nil {
 		return err
 	}
+	server.AnyUser, programs.AnyUser = anyUser, anyUser
 	ctx, stop := untilInterrupted(cmd)
 	defer stop()
 	ctx, quit := context.WithCancel(ctx)

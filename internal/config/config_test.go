@@ -139,7 +139,7 @@ func TestSummary(t *testing.T) {
 	got := s.load("-F o", nil)
 	want := []string{
 		"Not supported, and ignored: the console (use heddle's commands): console; SHARP: sharp_enabled",
-		"Accepted, with no meaning here: single_thread, virt_enabled",
+		"Accepted, with no meaning here: single_thread",
 		"ar_updn gets the static engine updn",
 		`there is no routing engine "ftre"; did you mean ftree?`,
 		Unmanaged,

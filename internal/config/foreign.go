@@ -64,7 +64,8 @@ var ForeignOptions = []Foreign{
 		"cc_sw_cong_setting_* cc_ca_cong_setting_* mlnx_congestion_control=1 congestion_control_policy_file ppcc_algo_dir"},
 	{Lacking, "adaptive routing and self-healing", "",
 		"ar_* enable_ar_* dump_ar cache_ar_group_id adv_routing_engine shield_mode pfrn_* hbf_* fast_recovery_* adaptive_timeout_sl_mask enable_vl_packing"},
-	{Lacking, "SR-IOV virtual ports", "", "virt_enabled=1 virt_* enable_virt_rec_ext"},
+	{Moot, "clients always register again when their virtual port goes Active", "", "rereg_on_guid_migr"},
+	{Lacking, "other settings of virtual ports", "", "virt_*"},
 	{Lacking, "SHARP", "", "sharp_enabled=1"},
 	{Lacking, "NVIDIA's health and cabling policies (see heddle doctor)", "", "hm_* held_back_sw_file topo_config_* device_configuration_file"},
 	{Lacking, "port groups", "", portGroupsKey},
@@ -76,7 +77,7 @@ var ForeignOptions = []Foreign{
 			"additional_gi_supporting_devices disable_default_gi_support"},
 	{Lacking, "NVIDIA's failover settings", "", "master_sm_priority master_sm_lid enable_sm_port_failover"},
 	{Lacking, "NVIDIA's SA settings", "",
-		"default_mcg_* override_create_mcg_sl=0xff consolidate_ipv4_mask=0xFFFFFFFF sa_pr_full_world_queries_allowed rereg_on_guid_migr aguid_* sm_assign_guid_func"},
+		"default_mcg_* override_create_mcg_sl=0xff consolidate_ipv4_mask=0xFFFFFFFF sa_pr_full_world_queries_allowed aguid_* sm_assign_guid_func"},
 }
 
 // A foreignKey is one entry of a family.

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/heddle-fabric/heddle/iba"
+	"github.com/heddle-fabric/heddle/internal/plan/partition"
 	"github.com/heddle-fabric/heddle/internal/textfile"
 )
 
@@ -63,6 +64,29 @@ func cutText(line string) (text, rest string, closed bool) {
 		text, _, _ = strings.Cut(inside, "#")
 	}
 	return strings.TrimSpace(text), rest, closed || !quoted
+}
+
+// readCarriers reads GUIDs, or the word ALL. Names will not do: a host chooses its own.
+func (l *loader) readCarriers() (carriers partition.Carriers, err error) {
+	if l.CarriersFile == "" {
+		return carriers, nil
+	}
+	file, _, err := l.read(l.CarriersFile, "", true, maxListSize)
+	carriers.GUIDs = map[iba.GUID]bool{}
+	for number, words := range file.Entries() {
+		for _, word := range words {
+			if strings.EqualFold(word, "ALL") {
+				carriers.All = true
+				continue
+			}
+			guid, err := textfile.Number(word, 1, math.MaxUint64)
+			if err != nil {
+				return carriers, file.Errorf(number, "expected a port or node GUID, or ALL: %w", err)
+			}
+			carriers.GUIDs[iba.GUID(guid)] = true
+		}
+	}
+	return carriers, err
 }
 
 func (l *loader) loadPrefixRoutes() error {

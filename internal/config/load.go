@@ -249,9 +249,8 @@ func (l *loader) loadPartitions() error {
 	if info := l.files[l.Partitions.File]; info != nil {
 		l.Partitions.Saved = info.ModTime()
 	}
-	if l.Partitions.NamesVirtualPorts {
-		l.Summary.note(l.Partitions.File + ": ALL_VCAS selects no port")
-		l.Summary.Unmanaged = Unmanaged
+	if l.Partitions.Carriers, err = l.readCarriers(); err != nil {
+		return fmt.Errorf("vf_carriers_file: %w", err)
 	}
 	if reflect.DeepEqual(l.Partitions, before) {
 		l.Partitions = before

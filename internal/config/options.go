@@ -31,6 +31,7 @@ type Options struct {
 	LinkOptions      `section:"Links"`
 	RoutingOptions   `section:"Routing"`
 	PartitionOptions `section:"Partitions"`
+	VirtualOptions   `section:"SR-IOV virtual ports"`
 	QoSOptions       `section:"Quality of service"`
 	SAOptions        `section:"Subnet administration and multicast"`
 	LogOptions       `section:"Logs and dumps"`
@@ -171,6 +172,7 @@ type PartitionOptions struct {
 	PartEnforce            string `key:"part_enforce" flag:"Z,part_enforce" default:"both" range:"both,in,out,off" is:"guard" help:"The directions in which switch ports check the P_Keys of hosts."`
 	NoPartitionEnforcement bool   `key:"no_partition_enforcement" flag:"N,no_part_enforce" help:"The same as part_enforce off."`
 	AllowBothPKeys         bool   `key:"allow_both_pkeys" flag:"W,allow_both_pkeys" help:"Let a port be a full and a limited member of one partition."`
+	CarriersFile           string `key:"vf_carriers_file" flag:"vf-carriers" is:"own,file,guard" help:"The port or node GUIDs, or ALL, of hosts that are no full members of the default partition, and whose aliases and virtual ports may join partitions all the same."`
 	KeepPKeyIndexes        bool   `key:"keep_pkey_indexes" default:"TRUE" help:"Keep each P_Key in its slot. If FALSE, tables are filled from the start."`
 }
 
@@ -194,6 +196,21 @@ type QoSTables struct {
 	High      qos.Arbitration `key:"vlarb_high" help:"The high-priority table, as VL:weight pairs"`
 	Low       qos.Arbitration `key:"vlarb_low" help:"The low-priority table, as VL:weight pairs"`
 	SLtoVL    qos.Mapping     `key:"sl2vl" help:"The lane of each SL, where 15 drops it"`
+}
+
+// The values of virt_enabled, other than 0.
+const (
+	VirtOff = 1
+	VirtOn  = 2
+)
+
+// VirtualOptions are about SR-IOV virtual ports, and have the keys of NVIDIA's manager.
+type VirtualOptions struct {
+	VirtEnabled        uint8  `key:"virt_enabled" range:"0-2" is:"nvidia" help:"2 turns virtual ports on wherever an adapter has them, and 1 turns them off. With 0 they are managed where they are on."`
+	VirtPortsInProcess int    `key:"virt_max_ports_in_process" default:"64" is:"nvidia" help:"How many physical ports have their virtual ports read or written at once. 0 is all."`
+	VirtHopLimit       uint8  `key:"virt_default_hop_limit" default:"2" is:"nvidia" help:"The hop limit of a path with a virtual port at either end. Above 1, hosts send a GRH."`
+	VirtRecords        bool   `key:"enable_virt_rec_ext" is:"nvidia" help:"List the virtual ports that have LIDs of their own in NodeRecords and PortInfoRecords."`
+	VirtDumpFile       string `key:"virt_dump_file" default:"opensm-virtualization.dump" is:"nvidia" help:"The list of virtual ports, in the dump folder."`
 }
 
 // SAOptions govern the answers to hosts.

@@ -8,7 +8,7 @@ import (
 )
 
 // Unmanaged is what a site that comes from NVIDIA's manager must know.
-const Unmanaged = "SR-IOV virtual ports, adaptive routing and SHARP are not managed, " +
+const Unmanaged = "Adaptive routing and SHARP are not managed, " +
 	"and adaptive routes left by NVIDIA's SM may override heddle's"
 
 // A Summary is what a site asked for without effect.

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/fabric"
 	"github.com/heddle-fabric/heddle/internal/fabric/resolve"
 	"github.com/heddle-fabric/heddle/internal/inspect"
@@ -157,20 +156,16 @@ func (p Patient) missingFromIPoIB() []Finding {
 		return nil
 	}
 	var list []string
-	var owners map[iba.GUID]fabric.PortRef
 	for i := range p.Groups {
 		if g := &p.Groups[i]; inspect.IsBroadcast(g.MGID) && len(g.Members) > 0 {
-			if owners == nil {
-				owners = p.Owners()
-			}
-			list = append(list, p.missingFrom(g, owners)...)
+			list = append(list, p.missingFrom(g)...)
 		}
 	}
 	return listed("ipoib_missing", "Hosts are missing from their IPoIB broadcast group", count(len(list), "host")+", where most of the partition has joined.",
 		"Check that their IPoIB interface is up, and that their link is as fast as heddle groups says the group is.", list)
 }
 
-func (p Patient) missingFrom(g *sa.Group, owners map[iba.GUID]fabric.PortRef) (missing []string) {
+func (p Patient) missingFrom(g *sa.Group) (missing []string) {
 	f := p.Fabric
 	// A host with many adapters often has IPoIB on one.
 	hostOf := func(r fabric.PortRef) string {
@@ -181,7 +176,7 @@ func (p Patient) missingFrom(g *sa.Group, owners map[iba.GUID]fabric.PortRef) (m
 	}
 	joined, absent := map[string]bool{}, map[string]bool{}
 	for _, m := range g.Members {
-		if r := owners[m.GUID]; inspect.IsHost(f, r) {
+		if r := f.ByGUID(m.GUID).PortRef; inspect.IsHost(f, r) {
 			joined[hostOf(r)] = true
 		}
 	}

@@ -51,6 +51,8 @@ func Manager(status subnet.Status) []Finding {
 		case "configuration":
 			finding.Summary = "The configuration was refused, and the previous one stays in force"
 			finding.Remedy = "Correct the file, try it with heddle check, and run heddle resweep --heavy."
+		case "partitions_kept", "partitions_withheld":
+			finding.Summary, finding.Remedy = "Some memberships stay as they were found, and not as this manager has them", "Do as the evidence says."
 		case "state_file", "changes", "dump_files":
 			finding.Summary, finding.Remedy = "A file cannot be used", "Check the file named, and the space and permissions of its folder."
 		default:
@@ -77,6 +79,12 @@ func (p Patient) deviceFaults() (findings []Finding) {
 			finding.Summary, finding.Remedy = "A switch is left out, as it would not follow its forwarding table", "Restart the switch, or do as the evidence says."
 		case fabric.NoLID:
 			finding.Summary, finding.Remedy = "No LID is left for a port", "Lower lmc, or split the subnet."
+		case fabric.SecondClaim:
+			finding.Severity, finding.Summary = Warning, "A host claims a GUID that is another port's"
+			finding.Remedy = "Give the virtual function a GUID of its own. If the physical port has gone for good, take it out of guid2lid and restart."
+		case fabric.UntrustedGuest:
+			finding.Severity, finding.Summary = Warning, "A host is not trusted with a virtual function's partitions"
+			finding.Remedy = "If the function belongs there, list the host in vf_carriers_file, or add the member again with --carrier."
 		case fabric.PKeyOverflow:
 			finding.Severity, finding.Summary, finding.Remedy = Warning, "A port is in more partitions than it can hold", "Take the port out of some partitions."
 		default:
@@ -110,6 +118,23 @@ func (p Patient) fallback() []Finding {
 	}}
 }
 
+// unprotectedTenants finds partitions that keep hosts apart where any host could rewrite them.
+func (p Patient) unprotectedTenants() []Finding {
+	if p.Partitions == nil || p.Observation != nil || !p.Partitions.Isolates() || p.Settings.MKey != 0 || p.Settings.MKeyPerPort {
+		return nil
+	}
+	for r := range p.Fabric.Hosts() {
+		if p.Partitions.Confined(fabric.Endpoint{PortRef: r}) {
+			return []Finding{{
+				Kind: "unprotected_partitions", Severity: Warning, Summary: "Root on any host could join any partition",
+				Evidence: "The partitions keep hosts apart, but no M_Key guards the tables that enforce them.",
+				Remedy:   "Make keys with heddle keygen, and give every manager the same.",
+			}}
+		}
+	}
+	return nil
+}
+
 func (p Patient) skippedOptions() (findings []Finding) {
 	for _, mistake := range p.Settings.Summary.Mistakes {
 		findings = append(findings, Finding{
@@ -123,8 +148,8 @@ func (p Patient) skippedOptions() (findings []Finding) {
 func (p Patient) refusedJoins() (findings []Finding) {
 	reported := map[iba.GUID]bool{}
 	for _, refusal := range p.Refusals {
-		r := p.Fabric.ByPortGUID(refusal.Port)
-		if reported[refusal.Port] || !r.Valid() || !p.Fabric.IsEndPort(r) || time.Since(refusal.Last) > perf.RecentPeriod {
+		r := p.Fabric.ByGUID(refusal.Port).PortRef
+		if reported[refusal.Port] || !r.Valid() || time.Since(refusal.Last) > perf.RecentPeriod {
 			continue
 		}
 		reported[refusal.Port] = true

@@ -69,6 +69,7 @@ type Port struct {
 	Avoid  bool          // on both ends of a drained or flapping link: use it only where nothing else connects
 	Info   *iba.PortInfo // as last confirmed; never nil, shared, and changed only by Fabric.SetInfo
 	Tables *PortTables   // nil until one is confirmed; replaced, never edited
+	Guests *Guests       // nil for none; see Fabric.SetGuests
 }
 
 // Mbps is the nominal rate of the port's link.
@@ -77,10 +78,9 @@ func (p *Port) Mbps() int { return p.Width.Lanes() * p.Speed.LaneMbps() }
 // PortTables are the tables that a port is confirmed to hold. Nil is unknown.
 // Ports with equal tables share the slices.
 type PortTables struct {
-	PKeys   []iba.PKey
-	SLtoVL  []iba.SLtoVL // for packets that leave here: by input port, or one for all
-	VLArb   *[4]iba.VLArbitration
-	Aliases []iba.GUID // GUIDInfo, by index
+	PKeys  []iba.PKey
+	SLtoVL []iba.SLtoVL // for packets that leave here: by input port, or one for all
+	VLArb  *[4]iba.VLArbitration
 }
 
 // A Fabric is a subnet. Nodes are read directly and changed only after Edit.
@@ -89,17 +89,21 @@ type Fabric struct {
 	Origin PortRef // the manager's port
 	// Names overrides descriptions, by NodeGUID. It is replaced, never edited.
 	Names map[iba.GUID]string
+	// GuestLIDsVersion changes whenever a virtual port gets or loses a LID. Routing engines know nothing of those.
+	GuestLIDsVersion uint64
 
 	byNodeGUID map[iba.GUID]NodeIndex
 	byPortGUID map[iba.GUID]PortRef
 	byLID      []PortRef
+	byGuest    GUIDMap[Endpoint]
+	guestLIDs  []Endpoint
 	own        *ownership // nil while everything is shared
 }
 
 // ownership records what a fabric shares with no copy.
 type ownership struct {
-	nodes       []bool
-	guids, lids bool
+	nodes                  []bool
+	guids, lids, guestLIDs bool
 }
 
 // New returns an empty fabric.
@@ -117,6 +121,7 @@ func (f *Fabric) Clone() *Fabric {
 	if f.own != nil {
 		f.own = nil
 	}
+	f.byGuest.Clone()
 	c := *f
 	c.Nodes = slices.Clone(f.Nodes)
 	return &c
@@ -221,10 +226,12 @@ func (f *Fabric) Link(a, b PortRef) {
 	f.EditPort(a).Peer, f.EditPort(b).Peer = b, a
 }
 
-// Unlink removes the cable at a port, if it has one.
+// Unlink removes the cable at a port, if it has one, and with it the guests at either end.
 func (f *Fabric) Unlink(r PortRef) {
 	if peer := f.Port(r).Peer; peer.Valid() {
 		f.EditPort(r).Peer, f.EditPort(peer).Peer = PortRef{}, PortRef{}
+		f.SetGuests(r, nil)
+		f.SetGuests(peer, nil)
 	}
 }
 

@@ -46,5 +46,5 @@ func (f *Fabric) WithFeatures(wanted Features) (switches []NodeIndex, found Feat
 // IsAggregator reports whether the node is the SHARP engine inside a switch,
 // which shows as an adapter but is no host.
 func (n *Node) IsAggregator() bool {
-	return !n.IsSwitch() && (n.Info.DeviceID == iba.DeviceAggregationNode || n.Features&AggregationNode != 0 || strings.HasSuffix(n.Description, "Aggregation Node"))
+	return !n.IsSwitch() && (n.Info.DeviceID == iba.DeviceAggregationNode || n.Features&AggregationNode != 0)
 }

@@ -12,6 +12,8 @@ const (
 	Refused        FindingKind = "refused"         // the device does not take a setting
 	SettingRefused FindingKind = "setting_refused" // the link works without an optional setting
 	ForeignRouting FindingKind = "foreign_routing" // a switch would not follow its forwarding table
+	SecondClaim    FindingKind = "second_claim"    // a host wants a GUID for a guest that is another port's
+	UntrustedGuest FindingKind = "untrusted_guest" // a confined host has a guest whose GUID is in a partition
 	PKeyOverflow   FindingKind = "pkey_overflow"   // a P_Key table is too small for the policy
 )
 

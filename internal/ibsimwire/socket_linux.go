@@ -93,17 +93,36 @@ func (s *Socket) WriteTo(b []byte, name string) error {
 	})
 }
 
+// IsOurs reports whether a process is our user's, or root's.
+func IsOurs(peer *unix.Ucred) bool { return peer.Uid == 0 || int(peer.Uid) == os.Geteuid() }
+
+// Identify has the kernel say who sent each message from now on; see ReadVetted.
+func (s *Socket) Identify() error {
+	return s.use(func() error { return unix.SetsockoptInt(s.fd, unix.SOL_SOCKET, unix.SO_PASSCRED, 1) })
+}
+
 // ReadFrom waits for one message.
 func (s *Socket) ReadFrom(b []byte) (n int, name string, err error) {
-	err = s.use(func() (err error) {
-		var from unix.Sockaddr
-		n, from, err = unix.Recvfrom(s.fd, b, 0)
+	n, name, _, err = s.ReadVetted(b)
+	return n, name, err
+}
+
+// ReadVetted is ReadFrom, and also reports whether the sender is known to be ours.
+func (s *Socket) ReadVetted(b []byte) (n int, name string, ours bool, err error) {
+	err = s.use(func() error {
+		control := make([]byte, unix.CmsgSpace(unix.SizeofUcred))
+		size, controlSize, _, from, err := unix.Recvmsg(s.fd, b, control, unix.MSG_CMSG_CLOEXEC)
+		n = size
+		if messages, _ := unix.ParseSocketControlMessage(control[:max(controlSize, 0)]); len(messages) > 0 {
+			peer, err := unix.ParseUnixCredentials(&messages[0])
+			ours = err == nil && IsOurs(peer)
+		}
 		if from, ok := from.(*unix.SockaddrUnix); ok && from.Name != "" {
 			name = from.Name[1:]
 		}
 		return err
 	})
-	return n, name, err
+	return n, name, ours, err
 }
 
 // Read waits for at least one datagram. It drops those that are too short.

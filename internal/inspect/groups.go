@@ -17,7 +17,7 @@ type Group struct {
 	Members int     `json:"members"`
 }
 
-// A GroupMember is a port or an alias that has joined a group.
+// A GroupMember is a port, an alias or a virtual port that has joined a group.
 type GroupMember struct {
 	GUID      iba.GUID `json:"guid"`
 	Place     *Place   `json:"place,omitempty"`
@@ -31,10 +31,9 @@ func DescribeGroup(g *sa.Group) Group {
 
 // GroupMembers lists a group's members by GUID.
 func (v View) GroupMembers(g *sa.Group) []GroupMember {
-	owners := v.Owners()
 	members := make([]GroupMember, len(g.Members))
 	for i, m := range g.Members {
-		members[i] = GroupMember{GUID: m.GUID, Place: PlaceOf(v.Fabric, owners[m.GUID])}
+		members[i] = GroupMember{GUID: m.GUID, Place: PlaceOf(v.Fabric, v.Fabric.ByGUID(m.GUID).PortRef)}
 		for bit, name := range [...]string{"full", "non-member", "send-only non-member", "send-only full"} {
 			if m.State>>bit&1 != 0 {
 				members[i].JoinState = append(members[i].JoinState, name)

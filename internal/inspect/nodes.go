@@ -75,6 +75,7 @@ type Port struct {
 	Drained  bool     `json:"drained,omitempty"`
 	Flapping bool     `json:"flapping,omitempty"`
 	KeptOut  bool     `json:"kept_out,omitempty" doc:"The link is up, but the device on it is not in the subnet; a finding says why"`
+	Guests   []Guest  `json:"guests,omitempty"`
 }
 
 // Remarks name what sets a port apart from one in full service.
@@ -102,7 +103,7 @@ func (v View) Port(r fabric.PortRef) Port {
 	port := Port{
 		Place: *PlaceOf(f, r), GUID: end.GUID, LID: end.LID, State: "Down",
 		Peer: PlaceOf(f, p.Peer), LastPeer: PlaceOf(f, v.FormerPeer(r)),
-		Drained: v.isDrained(r), Flapping: v.Losses.At(f, r).IsFlapping(),
+		Drained: v.isDrained(r), Flapping: v.Losses.At(f, r).IsFlapping(), Guests: guestsOf(f, r),
 	}
 	switch {
 	case p.Peer.Valid():

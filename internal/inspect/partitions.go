@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/heddle-fabric/heddle/iba"
+	"github.com/heddle-fabric/heddle/internal/changes"
 	"github.com/heddle-fabric/heddle/internal/fabric"
 	"github.com/heddle-fabric/heddle/internal/plan/partition"
 	"github.com/heddle-fabric/heddle/internal/textfile"
@@ -15,17 +16,19 @@ type Partition struct {
 	PKey    string `json:"pkey" example:"0x7fff"`
 	Name    string `json:"name"`
 	IPoIB   bool   `json:"ipoib"`
-	Full    int    `json:"full" doc:"End ports that are full members"`
+	Full    int    `json:"full" doc:"Hosts' ports and virtual ports that are full members"`
 	Limited int    `json:"limited"`
 	Pending int    `json:"pending" doc:"Members given through the API that are not in force"`
 }
 
-// A Member is a port or an alias in a partition.
+// A Member is a port, an alias or a virtual port in a partition.
 type Member struct {
 	GUID       iba.GUID `json:"guid"`
-	Place      *Place   `json:"place,omitempty" doc:"Absent for a GUID that is no known port or alias"`
+	Place      *Place   `json:"place,omitempty" doc:"The physical port. Absent for a GUID that nothing on the fabric has"`
+	VPort      uint16   `json:"vport,omitempty" doc:"The index of a virtual port"`
+	Host       iba.GUID `json:"host,omitempty" doc:"The only port or adapter behind which the membership holds"`
 	Membership string   `json:"membership" enum:"limited,full,both"`
-	Source     string   `json:"source" enum:"file,api"`
+	Source     string   `json:"source" enum:"file,api,found" doc:"One that was found stays only until the alarm partitions_kept is dealt with"`
 	Index0     bool     `json:"index0,omitempty"`
 	State      string   `json:"state" enum:"applied,pending" doc:"Applied once the port's table is confirmed to hold the key"`
 }
@@ -33,20 +36,21 @@ type Member struct {
 // ListPartitions describes every partition, in the order of keys.
 func (v View) ListPartitions() []Partition {
 	counts := map[iba.PKey]int{}
-	for r := range v.Fabric.EndPorts() {
-		for _, key := range v.Partitions.Keys(r) {
-			counts[key]++
+	for e := range v.Fabric.Endpoints() {
+		for _, key := range v.Partitions.Of(e).Keys() {
+			if IsHost(v.Fabric, e.PortRef) {
+				counts[key]++
+			}
 		}
 	}
-	granted := v.Granted()
 	var list []Partition
 	for _, part := range v.Partitions.Partitions() {
 		described := Partition{
 			PKey: part.Key.String(), Name: textfile.Printable(part.Name), IPoIB: part.IPoIB,
 			Full: counts[part.Key|iba.FullMember], Limited: counts[part.Key],
 		}
-		for _, member := range granted[part.Key] {
-			if member.State == "pending" {
+		for _, c := range v.Changes.Of(part.Key) {
+			if c.IsMember() && !v.applies(&c) {
 				described.Pending++
 			}
 		}
@@ -55,71 +59,68 @@ func (v View) ListPartitions() []Partition {
 	return list
 }
 
-// Granted returns the members that were given through the API, by partition.
-func (v View) Granted() map[iba.PKey][]Member {
-	granted, owners := map[iba.PKey][]Member{}, v.Owners()
-	for _, c := range v.Changes {
-		if c.IsDrain() || c.Removed {
-			continue
-		}
-		membership := partition.Limited
-		if c.Full {
-			membership = partition.Full
-		}
-		member := v.member(c.GUID, owners[c.GUID], c.PKey, membership)
-		member.Source, member.Index0 = "api", c.Index0
-		granted[c.PKey] = append(granted[c.PKey], member)
+// applies reports whether a grant is in force on the devices.
+func (v View) applies(c *changes.Change) bool {
+	e, key := v.Fabric.ByGUID(c.GUID), c.PKey|iba.FullMember
+	return e.Valid() && !slices.Contains(v.Partitions.Denied(e.PortRef), c.GUID) && (v.Holds(e, key) || !c.Full && v.Holds(e, c.PKey))
+}
+
+// Grant describes a membership that was given through the API.
+func (v View) Grant(c changes.Change) Member {
+	e := v.Fabric.ByGUID(c.GUID)
+	member := Member{
+		GUID: c.GUID, Place: PlaceOf(v.Fabric, e.PortRef), VPort: e.VPort, Host: c.Host, Membership: partition.Limited.String(),
+		Source: "api", Index0: c.Index0, State: stateOf(v.applies(&c)),
 	}
-	return granted
+	if c.Full {
+		member.Membership = partition.Full.String()
+	}
+	return member
+}
+
+func stateOf(applied bool) string {
+	if applied {
+		return "applied"
+	}
+	return "pending"
+}
+
+// Granted lists the members of a partition that were given through the API.
+func (v View) Granted(key iba.PKey) (members []Member) {
+	for _, c := range v.Changes.Of(key) {
+		if c.IsMember() {
+			members = append(members, v.Grant(c))
+		}
+	}
+	return members
 }
 
 // Members lists a partition's members by GUID.
 func (v View) Members(key iba.PKey) []Member {
-	members := v.Granted()[key]
-	throughAPI := map[Place]bool{}
+	f, members := v.Fabric, v.Granted(key)
+	throughAPI := map[fabric.Endpoint]bool{}
 	for _, member := range members {
-		if member.Place != nil {
-			throughAPI[*member.Place] = true
-		}
+		throughAPI[f.ByGUID(member.GUID)] = true
 	}
-	for r, p := range v.Fabric.EndPorts() {
-		if membership := v.Partitions.Membership(r, key); membership != partition.None && !throughAPI[*PlaceOf(v.Fabric, r)] {
-			members = append(members, v.member(p.GUID, r, key, membership))
+	for e := range f.Endpoints() {
+		membership, held := v.Partitions.Of(e).In(key), key
+		if membership == partition.None || throughAPI[e] {
+			continue
 		}
+		if membership&partition.Full != 0 {
+			held |= iba.FullMember
+		}
+		member := Member{GUID: f.GUIDOf(e), Place: PlaceOf(f, e.PortRef), VPort: e.VPort, Membership: membership.String(), Source: "file", State: stateOf(v.Holds(e, held))}
+		if v.Partitions.Policy().Keeps(member.GUID, key) {
+			member.Source = "found"
+		}
+		members = append(members, member)
 	}
 	slices.SortFunc(members, func(a, b Member) int { return cmp.Compare(a.GUID, b.GUID) })
 	return members
 }
 
-func (v View) member(guid iba.GUID, r fabric.PortRef, key iba.PKey, membership partition.Membership) Member {
-	member := Member{GUID: guid, Place: PlaceOf(v.Fabric, r), Membership: membership.String(), Source: "file", State: "pending"}
-	if membership&partition.Full != 0 {
-		key |= iba.FullMember
-	}
-	if v.Holds(r, key) {
-		member.State = "applied"
-	}
-	return member
-}
-
-// Holds reports whether a port's table is confirmed to hold a key, with that membership bit.
-func (v View) Holds(r fabric.PortRef, key iba.PKey) bool {
-	return r.Valid() && v.Fabric.Port(r).Tables != nil && slices.Contains(v.Fabric.Port(r).Tables.PKeys, key)
-}
-
-// Owners maps the GUID and the aliases of each end port to the port.
-func (v View) Owners() map[iba.GUID]fabric.PortRef {
-	owners := map[iba.GUID]fabric.PortRef{}
-	for r, p := range v.Fabric.EndPorts() {
-		owners[p.GUID] = r
-		if p.Tables == nil {
-			continue
-		}
-		for _, alias := range p.Tables.Aliases {
-			if alias != 0 && !v.Fabric.ByPortGUID(alias).Valid() {
-				owners[alias] = r
-			}
-		}
-	}
-	return owners
+// Holds reports whether an endpoint's table is confirmed to hold a key, with that membership bit.
+func (v View) Holds(e fabric.Endpoint, key iba.PKey) bool {
+	return slices.Contains(v.Fabric.HeldKeys(e), key)
 }

@@ -2,12 +2,13 @@ package inspect
 
 import (
 	"fmt"
+	"slices"
+
 	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/fabric"
 	"github.com/heddle-fabric/heddle/internal/perf"
 	"github.com/heddle-fabric/heddle/internal/sa/path"
 	"github.com/heddle-fabric/heddle/internal/textfile"
-	"slices"
 )
 
 // A Path is the way from one port to another, as the SA would give it to a host.
@@ -56,8 +57,14 @@ func harmsTraffic(c iba.Counter) bool {
 
 // Path explains the way between two places. An adapter stands for its first port that has a LID.
 func (v View) Path(from, to fabric.PortRef) Path {
+	return v.PathBetween(fabric.Endpoint{PortRef: from}, fabric.Endpoint{PortRef: to})
+}
+
+// PathBetween is Path for any endpoints.
+func (v View) PathBetween(source, destination fabric.Endpoint) Path {
 	f := v.Fabric
-	from, to = addressedPort(f, from), addressedPort(f, to)
+	from, to := addressedPort(f, source.PortRef), addressedPort(f, destination.PortRef)
+	source.PortRef, destination.PortRef = from, to
 	result := Path{From: *PlaceOf(f, from), To: *PlaceOf(f, to), Hops: []Hop{}}
 	for _, end := range [...]fabric.PortRef{from, to} {
 		if !f.IsEndPort(end) {
@@ -65,7 +72,7 @@ func (v View) Path(from, to fabric.PortRef) Path {
 			return result
 		}
 	}
-	record, exits, err := path.Between(v.Snapshot, from, to)
+	record, exits, err := path.Between(v.Snapshot, source, destination)
 	for _, exit := range exits {
 		if f.Port(exit).Peer.Valid() {
 			result.Hops = append(result.Hops, v.hop(exit))

@@ -13,6 +13,7 @@ import (
 // it for each port, before anything else is written there.
 type PKeys struct {
 	Ceiling Ceiling
+	Floor   Floor
 	// Hearsay are the ports whose tables are known only from another master. Each is read before it is written.
 	Hearsay map[fabric.PortRef]bool
 
@@ -22,7 +23,8 @@ type PKeys struct {
 	leavers  leavers
 
 	policy   *partition.Policy // as given; the plan's may be narrower
-	grants   []partition.Grant // likewise
+	limited  *partition.Policy // by the ceiling
+	grants   []partition.Grant // as given
 	plan     *partition.Plan
 	outdated bool // the ceiling has changed since the plan was made
 	withheld error
@@ -44,6 +46,12 @@ func (w *PKeys) Plan() *partition.Plan { return w.plan }
 // Withheld says what the ceiling keeps from being applied, or returns nil.
 func (w *PKeys) Withheld() error { return w.withheld }
 
+// Kept says what the floor keeps from being taken away, or returns nil.
+func (w *PKeys) Kept() error { return w.Floor.describe() }
+
+// Unsure reports whether some membership is kept or withheld for want of another manager's changes.
+func (w *PKeys) Unsure() bool { return len(w.Floor.kept)+len(w.Ceiling.unheld) > 0 }
+
 // Survey reads the tables that cannot simply be overwritten, and makes the first
 // plan. It must see the ports as they were found, so nothing is written before
 // done has been called. An *UnexplainedError means that nothing must be.
@@ -51,6 +59,9 @@ func (w *PKeys) Survey(policy *partition.Policy, grants []partition.Grant, done 
 	whole := policy.Isolates() || len(grants) > 0
 	all := &countdown{pending: 1, done: func(error) {
 		err := w.Ceiling.find(w.f, policy, grants)
+		if err == nil && w.Floor.Unheard != nil && whole {
+			w.Floor.find(w.f, policy, partition.Resolve(w.f, w.Ceiling.limit(policy), grants))
+		}
 		if err == nil {
 			w.Adopt(policy, grants)
 		}
@@ -79,23 +90,31 @@ func (w *PKeys) keeps(policy *partition.Policy, r fabric.PortRef) bool {
 // Outdated reports whether Adopt has to be called again, with the same policy.
 func (w *PKeys) Outdated() bool { return w.outdated }
 
-// Adopt makes a new plan, if anything that it follows from has changed, and returns the ports that then differ from it.
+// Adopt makes a new plan, if anything that it follows from has changed, and returns the ports that may then differ from it.
 func (w *PKeys) Adopt(policy *partition.Policy, grants []partition.Grant) (differing []fabric.PortRef) {
-	effective := w.Ceiling.withoutDoubted(grants)
-	renewed := w.Ceiling.reconsider() || w.outdated || w.plan == nil || policy != w.policy || !slices.Equal(effective, w.plan.Grants())
-	first := w.plan == nil
+	effective, old := w.Ceiling.withoutDoubted(grants), w.plan
+	if w.Ceiling.reconsider() || w.outdated || old == nil || policy != w.policy {
+		w.limited = w.Ceiling.limit(policy)
+	}
+	applied := w.Floor.raise(policy, w.limited)
 	w.policy, w.grants, w.outdated = policy, grants, false
-	if renewed {
-		w.plan = partition.Resolve(w.f, w.Ceiling.limit(policy), effective)
+	var nodes []fabric.NodeIndex
+	switch {
+	case old == nil || applied != old.Policy() || (applied.Isolates() || len(effective) > 0) != old.Isolates():
+		w.plan, nodes = partition.Resolve(w.f, applied, effective), slices.Collect(w.f.ChangedSince(nil))
+	case !slices.Equal(effective, old.Grants()):
+		w.plan, nodes = old.Regrant(w.f, effective)
 	}
 	w.withheld = w.Ceiling.withheld(w.f, w.plan)
-	if !renewed {
-		return nil
-	}
-	for i := range w.f.Present() {
-		for r, p := range w.f.PortsOf(i) {
-			if w.keeps(w.plan.Policy(), r) && !(first && p.Info.PortState != iba.PortActive) && w.note(r) {
-				differing = append(differing, r)
+	for _, i := range nodes {
+		for host, p := range w.f.PortsOf(i) {
+			if !w.f.IsEndPort(host) || old == nil && p.Info.PortState != iba.PortActive {
+				continue
+			}
+			for _, r := range [...]fabric.PortRef{host, p.Peer} {
+				if r.Valid() && w.keeps(applied, r) && w.note(r) || r == host && p.Guests != nil {
+					differing = append(differing, r)
+				}
 			}
 		}
 	}
@@ -104,6 +123,15 @@ func (w *PKeys) Adopt(policy *partition.Policy, grants []partition.Grant) (diffe
 
 // Update takes in nodes that are new or have been cabled anew.
 func (w *PKeys) Update(nodes []fabric.NodeIndex) { w.plan = w.plan.Update(w.f, nodes) }
+
+// Notice tells the leavers at once where a host and its switch port stand, so that no guest that has moved joins before it has left.
+func (w *PKeys) Notice(host fabric.PortRef) {
+	for _, r := range [...]fabric.PortRef{host, w.f.Port(host).Peer} {
+		if w.f.Has(r) && w.keeps(w.plan.Policy(), r) {
+			w.note(r)
+		}
+	}
+}
 
 // Forget drops what was under way at a port whose link has gone.
 func (w *PKeys) Forget(r fabric.PortRef) {
@@ -231,7 +259,7 @@ func (w *PKeys) change(r fabric.PortRef) (c PKeyChange, differs bool) {
 	past, remembered := w.past[guid]
 	past = partition.Remember(past, held)
 	w.own = w.sized(w.own, host)
-	w.plan.Table(w.own, host, past)
+	w.plan.Table(w.own, fabric.Endpoint{PortRef: host}, past)
 	if host == r {
 		c = PKeyChange{r, held, w.own}
 		differs = !slices.Equal(held, w.own)
@@ -243,6 +271,9 @@ func (w *PKeys) change(r fabric.PortRef) (c PKeyChange, differs bool) {
 	keys := w.own
 	if len(keys) == 0 {
 		keys = w.plan.Keys(host) // a host that claims to have no table is guarded all the same
+	}
+	if behind := w.plan.Behind(host); len(behind) > 0 {
+		keys = slices.Concat(keys, behind)
 	}
 	w.guard = w.sized(w.guard, r)
 	c = PKeyChange{r, heldKeys(f, r), w.guard}

@@ -71,6 +71,11 @@ func inherit(f *fabric.Fabric, policy *partition.Policy, unexplained bool) *inhe
 		if held != nil || policy.Isolates() {
 			in.held[p.GUID] = held
 		}
+		for guid, index := range p.Guests.GUIDs() {
+			if held := f.HeldKeys(fabric.Endpoint{PortRef: port, VPort: index}); index != 0 && held != nil {
+				in.held[guid] = held
+			}
+		}
 	}
 	return in
 }
@@ -98,7 +103,7 @@ func (c *Ceiling) reconsider() bool {
 // limit returns the policy to apply in place of the site's.
 func (c *Ceiling) limit(policy *partition.Policy) *partition.Policy {
 	switch in := c.inherited; {
-	case in == nil || policy.File != in.found.File || !policy.Saved.Equal(in.found.Saved):
+	case in == nil || !sameFile(policy, in.found):
 		c.inherited = nil
 		return policy
 	case in.unexplained:
@@ -119,10 +124,10 @@ func (c *Ceiling) withheld(f *fabric.Fabric, plan *partition.Plan) error {
 		return fmt.Errorf("the partitions of the previous master are kept as they were found, and new hosts join none, %s", partition.NoFileAdvice)
 	}
 	count, example := 0, ""
-	for port := range f.EndPorts() {
-		if keys := plan.Withheld(port); len(keys) > 0 {
+	for e := range f.Endpoints() {
+		if keys := plan.Of(e).Withheld(); len(keys) > 0 {
 			if count++; count == 1 {
-				example = f.PortName(port) + " is not given " + partition.List(keys)
+				example = f.EndpointName(e) + " is not given " + partition.List(keys)
 			}
 		}
 	}
@@ -140,16 +145,21 @@ func (c *Ceiling) doubt(f *fabric.Fabric, grants []partition.Grant) {
 		c.unheld = map[partition.Grant]bool{}
 	}
 	for _, g := range grants {
-		if port := f.ByPortGUID(g.GUID); f.IsEndPort(port) && f.Port(port).Info.PortState == iba.PortActive {
-			held := heldKeys(f, port)
+		if e := f.ByGUID(g.GUID); e.Valid() && f.Port(e.PortRef).Info.PortState == iba.PortActive {
+			held := f.HeldKeys(e)
 			c.unheld[g] = held != nil && !slices.Contains(held, g.PKey|iba.FullMember) && (g.Full || !slices.Contains(held, g.PKey.Base()))
 		}
 	}
 }
 
+func hasGrant(grants []partition.Grant, g partition.Grant) bool {
+	i, found := slices.BinarySearchFunc(grants, &g, func(a partition.Grant, b *partition.Grant) int { return a.Compare(b) })
+	return found && grants[i] == g
+}
+
 func (c *Ceiling) withoutDoubted(grants []partition.Grant) []partition.Grant {
 	maps.DeleteFunc(c.unheld, func(g partition.Grant, unheld bool) bool {
-		return !unheld || !c.Doubted(g) || !slices.Contains(grants, g)
+		return !unheld || !c.Doubted(g) || !hasGrant(grants, g)
 	})
 	if len(c.unheld) == 0 {
 		return grants

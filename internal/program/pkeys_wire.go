@@ -15,7 +15,7 @@ var errNotTaken = errors.New("the device holds something other than what was wri
 
 // heldKeys returns the confirmed start of a port's table, in whole blocks. Empty slots are 0.
 func heldKeys(f *fabric.Fabric, port fabric.PortRef) []iba.PKey {
-	return tablesOf(f.Port(port).Tables).PKeys
+	return f.HeldKeys(fabric.Endpoint{PortRef: port})
 }
 
 // configured reports whether a manager has been at a port's device since its reset.
@@ -23,10 +23,10 @@ func configured(f *fabric.Fabric, port fabric.PortRef) bool {
 	return f.Port(f.EndPort(port)).Info.LID != 0 || f.Port(port).Info.PortState > iba.PortInit && port.Num != 0
 }
 
-func pkeyOp(f *fabric.Fabric, port fabric.PortRef, slot int, u smp.Urgency) smp.Op {
-	op := smp.Op{Port: port, Urgency: u, Attribute: iba.AttrPKeyTable, Modifier: uint32(slot / iba.PKeyBlockSize)}
+func pkeyOp(f *fabric.Fabric, port fabric.PortRef, u smp.Urgency) smp.Op {
+	op := smp.Op{Port: port, Urgency: u, Attribute: iba.AttrPKeyTable}
 	if f.Nodes[port.Node].IsSwitch() {
-		op.Modifier |= uint32(port.Num) << 16
+		op.Modifier = uint32(port.Num) << 16
 	}
 	return op
 }
@@ -81,11 +81,9 @@ func tablesOf(confirmed *fabric.PortTables) fabric.PortTables {
 	return *confirmed
 }
 
-// write sends the blocks that are not known to be held. Each slot is therefore
-// at all times as it was or as it is to be.
 func (w *pkeyWire) write(c PKeyChange, u smp.Urgency, ended func(error)) {
 	port, table := c.Port, slices.Clone(c.Wanted)
-	all := &countdown{pending: 1, done: func(err error) {
+	writeKeys(w.s, pkeyOp(w.s.Fabric, port, u), c.Held, table, func(err error) {
 		switch {
 		case err == nil:
 			w.record(port, table)
@@ -93,19 +91,31 @@ func (w *pkeyWire) write(c PKeyChange, u smp.Urgency, ended func(error)) {
 			w.record(port, nil)
 		}
 		ended(err)
-	}}
+	})
+}
+
+// atSlot returns the request for a slot's block, given that for the first.
+func atSlot(op smp.Op, slot int) smp.Op {
+	op.Modifier |= uint32(slot / iba.PKeyBlockSize)
+	return op
+}
+
+// writeKeys sends the blocks that are not known to be held. Each slot is therefore
+// at all times as it was or as it is to be.
+func writeKeys(s *smp.Session, op smp.Op, held, table []iba.PKey, done func(error)) {
+	all := &countdown{pending: 1, done: done}
 	for slot := 0; slot < len(table); slot += iba.PKeyBlockSize {
 		end := min(slot+iba.PKeyBlockSize, len(table))
-		if end <= len(c.Held) && slices.Equal(c.Held[slot:end], table[slot:end]) {
+		if end <= len(held) && slices.Equal(held[slot:end], table[slot:end]) {
 			continue
 		}
 		var block iba.PKeyTable
 		copy(block.Keys[:], table[slot:])
 		all.pending++
-		smp.Set(w.s, pkeyOp(w.s.Fabric, port, slot, u), &block, func(reply iba.PKeyTable, err error) {
+		smp.Set(s, atSlot(op, slot), &block, func(reply iba.PKeyTable, err error) {
 			copyBlock(reply.Keys[:], &reply)
 			if err == nil && !slices.Equal(reply.Keys[:end-slot], table[slot:end]) {
-				err = w.s.Failure(iba.MethodSet, pkeyOp(w.s.Fabric, port, slot, u), errNotTaken)
+				err = s.Failure(iba.MethodSet, atSlot(op, slot), errNotTaken)
 			}
 			all.count(err)
 		})
@@ -145,13 +155,17 @@ func (w *pkeyWire) survey(port fabric.PortRef, whole, inspect bool, ended func(e
 	}
 }
 
-// read extends known to size slots.
 func (w *pkeyWire) read(port fabric.PortRef, known []iba.PKey, size int, u smp.Urgency, done func([]iba.PKey, error)) {
+	readKeys(w.s, pkeyOp(w.s.Fabric, port, u), known, size, done)
+}
+
+// readKeys extends known to size slots.
+func readKeys(s *smp.Session, op smp.Op, known []iba.PKey, size int, done func([]iba.PKey, error)) {
 	table := make([]iba.PKey, size)
 	all := &countdown{pending: 1, done: func(err error) { done(table, err) }}
 	for slot := copy(table, known); slot < size; slot += iba.PKeyBlockSize {
 		all.pending++
-		smp.Get(w.s, pkeyOp(w.s.Fabric, port, slot, u), func(block iba.PKeyTable, err error) {
+		smp.Get(s, atSlot(op, slot), func(block iba.PKeyTable, err error) {
 			copyBlock(table[slot:], &block)
 			all.count(err)
 		})

@@ -30,6 +30,8 @@ type Gates interface {
 	// Resetting is told of a host whose link we take down for a moment, and Declined of a port that refuses an optional setting.
 	Resetting(host fabric.PortRef)
 	Declined()
+	// Advanced is told of a host with guests whenever it or its switch port has been taken as far as it can go.
+	Advanced(host fabric.PortRef)
 	// Confirmed is told of each port that has shown a new PortInfo, with the state that it had.
 	Confirmed(r fabric.PortRef, was iba.PortState)
 }
@@ -188,6 +190,11 @@ func (w *Ports) advanceLink(r fabric.PortRef) {
 	w.advance(r)
 	if peer.Valid() && w.advance(peer) {
 		w.advance(r)
+	}
+	for _, end := range [...]fabric.PortRef{r, peer} {
+		if end.Valid() && w.f.Port(end).Guests != nil {
+			w.stages.gates.Advanced(end)
+		}
 	}
 }
 

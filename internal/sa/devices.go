@@ -11,6 +11,8 @@ import (
 type Work struct {
 	Members []mcast.Member
 	Aliases map[alias.Block]iba.GUIDInfo
+	// Claims are the aliases that were refused; see alias.Table.TakeClaims.
+	Claims map[iba.GUID]iba.GUID
 }
 
 // HasWork gets a value when TakeWork may have something to return.
@@ -22,11 +24,21 @@ func (s *Server) TakeWork() Work {
 	reg := s.registry
 	reg.lock()
 	defer reg.unlock()
-	work := Work{Members: reg.groups.TakeChanged(), Aliases: map[alias.Block]iba.GUIDInfo{}}
+	work := Work{Members: reg.groups.TakeChanged(), Aliases: map[alias.Block]iba.GUIDInfo{}, Claims: reg.aliases.TakeClaims()}
 	for _, b := range reg.aliases.TakeStale() {
 		work.Aliases[b] = iba.GUIDInfo{GUIDs: reg.aliases.GUIDs(b.Port, b.Index)}
 	}
 	return work
+}
+
+// Adopt takes in the aliases that ports were found with.
+func (s *Server) Adopt(found []alias.Found) {
+	s.registry.lock()
+	defer s.registry.unlock()
+	for _, port := range found {
+		s.registry.aliases.Adopt(port)
+	}
+	signal(s.review)
 }
 
 // PublishMulticast says what the switches' multicast tables are confirmed to hold.

@@ -108,7 +108,7 @@ func (d *dump) write() error {
 }
 
 func (d *dump) lidOf(guid iba.GUID) iba.LID {
-	if port := d.view.InService(guid); port.Valid() {
+	if port := d.view.InService(guid).PortRef; port.Valid() {
 		return d.view.Port(port).LID
 	}
 	return 0

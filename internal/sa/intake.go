@@ -67,9 +67,9 @@ func (s *Server) admit(r *query.Request, v *query.View, p *mad.Packet) dropCause
 	case r.SAHeader.Decode(p.Data) != nil || len(p.Data) > maxRequest || p.QP == 0:
 		return malformed
 	}
-	r.Data, r.From, r.View, r.Aliases = p.Data[iba.SAHeaderSize:], p.Address, v, s.registry.aliases
-	switch r.Port = v.Fabric.ByLID(p.LID); {
-	case !r.Port.Valid():
+	r.Data, r.From, r.Aliases = p.Data[iba.SAHeaderSize:], p.Address, s.registry.aliases
+	switch {
+	case !r.Locate(v):
 		return unknownSender
 	case r.SMKey != 0 && r.SMKey != v.Settings.SAKey:
 		return wrongKey
@@ -98,7 +98,7 @@ func isOpenToAll(r *query.Request) bool {
 
 // dispatch answers a request at once, or queues it.
 func (s *Server) dispatch(r *query.Request, p *mad.Packet, now time.Time) dropCause {
-	in, requester := &s.intake, r.View.Port(r.Port).LID
+	in, requester := &s.intake, r.View.Fabric.LIDOf(r.Port)
 	if limit := r.View.Settings.SARateThreshold; limit > 0 && !r.Privileged() && in.count(requester, now) > limit {
 		return overRate
 	}
@@ -154,7 +154,7 @@ func (s *Server) complain(r *query.Request, cause dropCause, now time.Time) {
 		return
 	}
 	*last = now
-	text := fmt.Sprintf("dropped %v(%s) from %s: %s", r.Method, r.Attribute.SAName(), r.View.Fabric.PortName(r.Port), dropTexts[cause].reason)
+	text := fmt.Sprintf("dropped %v(%s) from %s: %s", r.Method, r.Attribute.SAName(), r.View.Fabric.EndpointName(r.Port), dropTexts[cause].reason)
 	// The log may be slow, and the wire must not wait for it.
 	select {
 	case s.complaints <- text:

@@ -43,7 +43,7 @@ func newRegistry(log *slog.Logger, published *atomic.Pointer[publication]) *regi
 	reg := &registry{log: log, published: published, toProgram: make(chan struct{}, 1)}
 	reg.subscriptions = inform.New(&reg.journal)
 	reg.aliases = alias.New(&reg.journal, func(port, alias iba.GUID, inService bool) {
-		reg.announcePort(reg.seen.view, reg.seen.view.Fabric.ByPortGUID(port), alias, inService)
+		reg.announcePort(reg.seen.view, reg.seen.view.InService(port), alias, inService)
 	})
 	reg.replace(&state.Contents{})
 	return reg
@@ -86,11 +86,7 @@ func (reg *registry) unlock() { reg.mu.Unlock() }
 func (reg *registry) answer(r *query.Request, handler func() iba.Status) iba.Status {
 	v := reg.lock()
 	defer reg.unlock()
-	if v == nil {
-		return query.Silence
-	}
-	r.View, r.Port = v, v.Fabric.ByLID(r.From.LID)
-	if !r.Port.Valid() {
+	if v == nil || !r.Locate(v) {
 		return query.Silence
 	}
 	return handler()
@@ -123,39 +119,40 @@ func (reg *registry) reconcile(v *query.View) {
 	reg.groups.Reconcile(v, portsChanged)
 }
 
-// comparePorts announces the end ports that have come and gone. It reports
+// comparePorts announces the endpoints that have come and gone. It reports
 // whether there were any, or any whose partitions differ.
 func (reg *registry) comparePorts(old, v *query.View) (changed bool) {
 	for i := range v.Fabric.ChangedSince(old.Fabric) {
-		for num, p := range v.Ports(i) {
-			if port := (fabric.PortRef{Node: i, Num: uint8(num)}); p.LID != 0 {
-				guid := v.Fabric.Port(port).GUID
-				before := old.InService(guid)
-				if !before.Valid() {
-					reg.announcePort(v, port, guid, true)
-				}
-				changed = changed || !before.Valid() || !slices.Equal(old.Partitions.Keys(before), v.Partitions.Keys(port))
+		for guid, e := range v.EndpointsOf(i) {
+			before := old.InService(guid)
+			if !before.Valid() {
+				reg.announcePort(v, e, guid, true)
 			}
+			changed = changed || before != e || !slices.Equal(old.Partitions.Of(before).Keys(), v.Partitions.Of(e).Keys())
 		}
-		for num := 0; int(i) < len(old.Fabric.Nodes) && num < len(old.Ports(i)); num++ {
-			port := fabric.PortRef{Node: i, Num: uint8(num)}
-			if guid := old.Fabric.Port(port).GUID; old.Port(port).LID != 0 && !v.InService(guid).Valid() {
-				changed = true
-				for _, gone := range append(reg.aliases.Of(guid), guid) {
-					reg.announcePort(old, port, gone, false)
-				}
+		for guid, e := range old.EndpointsOf(i) {
+			if v.InService(guid).Valid() {
+				continue
+			}
+			changed = true
+			for _, gone := range append(reg.aliases.Of(guid), guid) {
+				reg.announcePort(old, e, gone, false)
+			}
+			if e.VPort != 0 { // its GUID may go to another tenant
+				reg.services.Drop(guid)
+				reg.subscriptions.Drop(guid)
 			}
 		}
 	}
 	return changed
 }
 
-func (reg *registry) announcePort(v *query.View, port fabric.PortRef, guid iba.GUID, inService bool) {
+func (reg *registry) announcePort(v *query.View, port fabric.Endpoint, guid iba.GUID, inService bool) {
 	trap := iba.TrapPortOutOfService
 	if inService {
 		trap = iba.TrapPortInService
 	}
-	if port.Valid() && v.Port(port).LID != 0 {
+	if port.Valid() {
 		reg.subscriptions.Post(inform.Event{Notice: inform.Own(v, trap, v.GID(guid)), View: v, Port: port})
 	}
 }

@@ -40,6 +40,8 @@ type AttachOptions struct {
 	OneStream bool
 	// Limited gives the Kernel driver the timeouts of requests, and Linux's limit on those that are unanswered.
 	Limited bool
+	// VPort, unless 0, is the virtual port that the program sends from.
+	VPort uint16
 }
 
 // An Attachment is a program's hold on an end port. It implements [mad.Port].
@@ -47,6 +49,7 @@ type Attachment struct {
 	network      *Network
 	port         *port
 	driver       Driver
+	vport        uint16
 	agents       []mad.Agent
 	tag, tagMask uint64 // what it puts in transaction IDs
 	smp, general *stream
@@ -76,7 +79,7 @@ func (n *Network) Attach(host string, agents []mad.Agent) (mad.Port, error) {
 func (n *Network) AttachAt(at fabric.PortRef, opts AttachOptions) (*Attachment, error) {
 	n.lock()
 	defer n.unlock()
-	a := &Attachment{network: n, port: n.port(at).endPort(), driver: opts.Driver}
+	a := &Attachment{network: n, port: n.port(at).endPort(), driver: opts.Driver, vport: opts.VPort}
 	if opts.Limited {
 		a.kernel = map[iba.Class]*kernelAgent{}
 	}
@@ -281,7 +284,7 @@ func (a *Attachment) send(p *mad.Packet) {
 
 func (a *Attachment) transmit(p *mad.Packet, h *iba.Header) {
 	n := a.network
-	f := flight{from: a.port, addr: p.Address, sourceQP: min(p.QP, 1), at: n.clock}
+	f := flight{from: a.port, vport: a.vport, addr: p.Address, sourceQP: min(p.QP, 1), at: n.clock}
 	switch {
 	case isRMPP(h.Class, p.Data):
 		f.data = slices.Clone(p.Data)

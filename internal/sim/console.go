@@ -3,6 +3,7 @@ package sim
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/heddle-fabric/heddle/iba"
@@ -90,7 +91,7 @@ func commands() []command {
 		{"Dump", `["NODE"]`, "show nodes and their ports", parseDump},
 		{"Violations", "", "list the rules that managers broke", printing((*Network).printViolations)},
 		{"Stats", "", "count SMPs and losses", printing((*Network).printStats)},
-	}, hardwareCommands()...)
+	}, slices.Concat(hardwareCommands(), virtualCommands())...)
 }
 
 func parseLink(n *Network, args *arguments) action {

@@ -48,7 +48,7 @@ type port struct {
 	// The manager may not know its state meanwhile.
 	retrained bool
 
-	tables   *fabric.PortTables // nil until one is written
+	tables   *portTables // nil until one is written
 	counters *counters
 	phy      *phy
 	host     *host
@@ -62,6 +62,7 @@ type host struct {
 	traps           []*trap // not yet repressed
 	leaseEnd        time.Time
 	reregistrations int
+	virtual         *virtualization
 }
 
 func newDevice(index fabric.NodeIndex, node *fabric.Node, opts *Options) *device {
@@ -143,6 +144,7 @@ func (p *port) reset() {
 		if h.manager != nil {
 			p.info.CapabilityMask |= iba.CapIsSM
 		}
+		p.resetVirtual()
 	}
 }
 
@@ -189,7 +191,7 @@ func (p *port) isUp() bool { return p.info.PortState != iba.PortDown }
 func (p *port) pathMask() iba.LID { return 1<<p.info.LMC - 1 }
 
 func (p *port) owns(lid iba.LID) bool {
-	return p.info.LID != 0 && lid&^p.pathMask() == p.info.LID&^p.pathMask()
+	return p.info.LID != 0 && lid&^p.pathMask() == p.info.LID&^p.pathMask() || p.addressee(lid, 0) != nil
 }
 
 func (p *port) ownHost() *host {

@@ -34,6 +34,9 @@ type Datagram struct {
 	From fabric.PortRef // an end port
 	DLID iba.LID        // unicast or multicast
 	SL   iba.SL
+	// VPort is the virtual port that sends, or 0. DGUID picks among those that share DLID.
+	VPort uint16
+	DGUID iba.GUID
 	// PKey is put in the packet whether or not the sender holds it, as a hostile
 	// adapter could. 0 takes the key in the sender's slot 0.
 	PKey  iba.PKey
@@ -49,6 +52,7 @@ type Hop struct {
 // A Journey is what became of a datagram.
 type Journey struct {
 	Receivers []fabric.PortRef // a port that got two copies is here twice
+	Guests    []iba.GUID       // the virtual ports that got it, in place of their physical ones
 	Hops      []Hop
 	Drops     []Drop
 }
@@ -60,23 +64,33 @@ func (n *Network) Inject(d Datagram) Journey {
 	defer n.unlock()
 	from := n.port(d.From)
 	p := n.packetFrom(from, &mad.Address{LID: d.DLID, SL: d.SL}, false, d.Bytes)
+	p.dGUID = d.DGUID
+	if !p.sendAs(from, d.VPort, 0) {
+		return Journey{Drops: []Drop{{d.From, NotActive}}}
+	}
 	if p.journey, p.isData = new(Journey), true; d.PKey != 0 {
 		p.pKey = d.PKey
 	}
-	p.spread(from, func(end *port) { p.journey.Receivers = append(p.journey.Receivers, end.ref()) })
+	p.spread(from, func(end *port) {
+		if p.receiver == nil {
+			p.journey.Receivers = append(p.journey.Receivers, end.ref())
+		}
+	})
 	return *p.journey
 }
 
 // A packet is what switches see of anything that is routed by LID.
 type packet struct {
-	network    *Network
-	slid, dlid iba.LID
-	sl         iba.SL
-	pKey       iba.PKey
-	bytes      int
-	isSMP      bool     // it passes from Init on, in any partition, on VL15
-	isData     bool     // it is counted as traffic, which MADs are not
-	journey    *Journey // nil unless somebody is watching
+	network          *Network
+	slid, dlid       iba.LID
+	sl               iba.SL
+	pKey             iba.PKey
+	bytes            int
+	isSMP            bool // it passes from Init on, in any partition, on VL15
+	isData           bool // it is counted as traffic, which MADs are not
+	dGUID            iba.GUID
+	sender, receiver *virtualPort // nil for a physical port
+	journey          *Journey     // nil unless somebody is watching
 }
 
 func (n *Network) packetFrom(from *port, to *mad.Address, isSMP bool, bytes int) packet {
@@ -87,7 +101,29 @@ func (n *Network) packetFrom(from *port, to *mad.Address, isSMP bool, bytes int)
 	if keys := from.pKeys(); int(to.PKeyIndex) < len(keys) {
 		p.pKey = keys[to.PKeyIndex]
 	}
+	if to.HasGRH {
+		p.dGUID = to.GRH.GID.GUID()
+	}
 	return p
+}
+
+// sendAs makes it the packet of a virtual port, unless index is 0, and reports whether that can send.
+func (p *packet) sendAs(from *port, index, pKeyIndex uint16) bool {
+	p.sender = from.function(index)
+	if p.sender == nil || p.sender.info.State != iba.PortActive {
+		return index == 0
+	}
+	p.slid, p.pKey = from.lidOf(p.sender), padded(p.sender.pKeys, virtualPKeys)[pKeyIndex%virtualPKeys]
+	return true
+}
+
+// reaches reports whether a virtual port takes the packet.
+func (p *packet) reaches(v *virtualPort) bool {
+	takes := v != nil && v.info.State >= iba.PortArmed && slices.ContainsFunc(v.pKeys, p.pKey.Admits)
+	if takes && p.journey != nil {
+		p.journey.Guests = append(p.journey.Guests, v.info.PortGUID)
+	}
+	return takes
 }
 
 // source is the address that the receiver sees, for a packet that was sent to sent.
@@ -96,10 +132,16 @@ func (p *packet) source(from, to *port, sent *mad.Address) mad.Address {
 	if !p.isSMP {
 		addr.PKeyIndex = uint16(to.pKeySlot(p.pKey))
 	}
+	if p.receiver != nil {
+		addr.PathBits, addr.PKeyIndex = 0, uint16(slices.IndexFunc(p.receiver.pKeys, p.pKey.Admits))
+	}
 	if sent.HasGRH {
 		guids, own := from.guids(), to.guids()
 		addr.HasGRH, addr.GRH = true, sent.GRH
 		addr.GRH.GID = iba.MakeGID(from.info.GIDPrefix, guids[min(int(sent.GRH.GIDIndex), len(guids)-1)])
+		if p.sender != nil {
+			addr.GRH.GID = iba.MakeGID(from.info.GIDPrefix, p.sender.info.PortGUID)
+		}
 		addr.GRH.GIDIndex = uint8(max(slices.Index(own, sent.GRH.GID.GUID()), 0))
 	}
 	return addr
@@ -200,8 +242,14 @@ func (p *packet) flood(in *port, entered map[*port]bool, receive func(end *port)
 			if next := p.leave(in, &d.ports[exit]); next != nil {
 				p.flood(next, entered, receive)
 			}
-		case p.accept(in) != nil:
-			receive(in.endPort())
+		default:
+			shared := false
+			for index := 1; in.virtual() != nil && index < len(in.virtual().ports); index++ {
+				shared = p.reaches(in.virtual().ports[index]) || shared
+			}
+			if !(shared && in.pKeySlot(p.pKey) < 0) && p.accept(in) != nil {
+				receive(in.endPort())
+			}
 		}
 	}
 }
@@ -254,8 +302,13 @@ func (p *packet) refuse(at *port, counter iba.Counter) *port {
 
 // accept is the check by the end port behind in. It returns in, or nil.
 func (p *packet) accept(in *port) *port {
+	p.receiver = in.addressee(p.dlid, p.dGUID)
 	switch end := in.endPort(); {
 	case p.isSMP:
+	case p.receiver != nil:
+		if !p.reaches(p.receiver) {
+			return p.drop(end, BadPartition)
+		}
 	case end.info.PortState < iba.PortArmed:
 		return p.drop(end, NotActive)
 	case end.pKeySlot(p.pKey) < 0:

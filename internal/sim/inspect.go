@@ -93,7 +93,7 @@ func (p *port) readBack(f *fabric.Fabric) {
 	if t := p.tables; t != nil {
 		out.Tables = &fabric.PortTables{PKeys: padded(p.pKeys(), p.pKeyCap()), SLtoVL: slices.Clone(t.SLtoVL)}
 		if t.Aliases != nil {
-			out.Tables.Aliases = p.guids()
+			out.Guests = &fabric.Guests{Aliases: append([]iba.GUID{0}, p.guids()[1:]...)}
 		}
 		if t.VLArb != nil {
 			out.Tables.VLArb = new(*t.VLArb)

@@ -12,6 +12,8 @@ func (r *request) optionalAttribute() iba.Status {
 	switch v := r.device.sma.vendor; {
 	case r.Attribute == iba.AttrMellanoxPortInfo && (v == nil || v.Blocks[r.Attribute] == nil):
 		return r.mellanoxPortInfo()
+	case r.Attribute >= iba.AttrVirtualizationInfo && r.Attribute <= iba.AttrVPortPKeyTable && r.end.virtual() != nil:
+		return r.virtualAttribute(r.end.virtual())
 	case v != nil:
 		return r.vendorAttribute(v)
 	}

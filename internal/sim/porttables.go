@@ -9,9 +9,14 @@ import (
 
 var coldPKeys = []iba.PKey{iba.DefaultPKey | iba.FullMember}
 
-func (p *port) ownTables() *fabric.PortTables {
+type portTables struct {
+	fabric.PortTables
+	Aliases []iba.GUID
+}
+
+func (p *port) ownTables() *portTables {
 	if p.tables == nil {
-		p.tables = &fabric.PortTables{}
+		p.tables = &portTables{}
 	}
 	return p.tables
 }
@@ -69,20 +74,29 @@ func padded[T any](table []T, size int) []T {
 }
 
 func (r *request) pKeyTable() iba.Status {
-	var b iba.PKeyTable
-	p, start := r.end, int(uint16(r.Modifier))*len(b.Keys)
+	p, start := r.end, int(uint16(r.Modifier))*iba.PKeyBlockSize
 	if r.device.sw != nil {
 		p = r.addressed(r.Modifier >> 16)
 	}
 	if p == nil || start >= p.pKeyCap() {
 		return r.badModifier()
 	}
+	keys := p.pKeys()
+	status := r.keyBlock(&keys, start, p.pKeyCap())
+	if r.isSet() {
+		p.ownTables().PKeys = keys
+	}
+	return status
+}
+
+// keyBlock serves the block of a P_Key table that begins at start.
+func (r *request) keyBlock(table *[]iba.PKey, start, capacity int) iba.Status {
+	var b iba.PKeyTable
 	if r.isSet() {
 		b.Decode(r.data[:])
-		keys := overlay(p.pKeys(), start, b.Keys[:], p.pKeyCap())
-		p.ownTables().PKeys, b = keys, iba.PKeyTable{}
+		*table, b = overlay(*table, start, b.Keys[:], capacity), iba.PKeyTable{}
 	}
-	copy(b.Keys[:], p.pKeys()[min(start, len(p.pKeys())):])
+	copy(b.Keys[:], (*table)[min(start, len(*table)):])
 	b.Append(r.reply())
 	return 0
 }

@@ -48,17 +48,29 @@ func (n *Network) raiseSecurityTrap(end *port, number iba.TrapNumber, details []
 	}
 }
 
+// raiseVendorTrap reports something in the vendor's form of notice.
+func (n *Network) raiseVendorTrap(end *port, number iba.TrapNumber) {
+	notice := iba.Notice{Type: iba.NoticeUrgent, ProducerType: end.device.info.VendorID, TrapNumber: iba.TrapNumber(end.device.info.DeviceID), IssuerLID: end.info.LID}
+	be.PutUint16(notice.Details[2:], uint16(end.info.LID))
+	be.PutUint16(notice.Details[len(notice.Details)-2:], uint16(number))
+	n.queueNotice(end, notice)
+}
+
 func (n *Network) queueTrap(end *port, number iba.TrapNumber, kind uint8, details []byte) {
+	notice := iba.Notice{IsGeneric: true, Type: kind, ProducerType: uint32(end.device.info.NodeType), TrapNumber: number, IssuerLID: end.info.LID}
+	copy(notice.Details[:], details)
+	n.queueNotice(end, notice)
+}
+
+func (n *Network) queueNotice(end *port, notice iba.Notice) {
 	if end.info.MasterSMLID == 0 {
 		return
 	}
 	n.lastTID++
-	t := &trap{from: end, tid: n.lastTID, notice: iba.Notice{
-		IsGeneric: true, Type: kind, ProducerType: uint32(end.device.info.NodeType), TrapNumber: number, IssuerLID: end.info.LID,
-	}}
-	copy(t.notice.Details[:], details)
-	h := end.ownHost()
-	h.traps = append(slices.DeleteFunc(h.traps, func(old *trap) bool { return old.notice.TrapNumber == number }), t)
+	t, h := &trap{from: end, tid: n.lastTID, notice: notice}, end.ownHost()
+	h.traps = append(slices.DeleteFunc(h.traps, func(old *trap) bool {
+		return old.notice.TrapNumber == notice.TrapNumber && old.notice.VendorTrap() == notice.VendorTrap()
+	}), t)
 	n.raised = append(n.raised, t)
 }
 

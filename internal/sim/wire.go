@@ -28,6 +28,7 @@ type flight struct {
 	// addr is the destination, and after arrival the source.
 	addr     mad.Address
 	sourceQP uint32
+	vport    uint16 // that sent it, until it has arrived
 	data     []byte
 	at       time.Duration // on the network's clock
 
@@ -119,6 +120,10 @@ func (n *Network) routeMAD(from *port, f *flight, class iba.Class) *port {
 		return from
 	}
 	p := n.packetFrom(from, &f.addr, class.IsSMP(), iba.MADSize)
+	if !p.sendAs(from, f.vport, f.addr.PKeyIndex) {
+		return nil
+	}
+	f.vport = 0
 	in := p.unicast(from)
 	if in != nil {
 		qp := f.addr.QP

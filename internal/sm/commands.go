@@ -73,10 +73,14 @@ func (c *Commands) Sync(ctx context.Context) error {
 
 // edit stores the changes that decide returns, and waits for their outcome.
 func (c *Commands) edit(ctx context.Context, changed core.Changed, decide func(changes.List) ([]changes.Change, error)) error {
+	return c.change(ctx, changed, func() error { return c.changes.Edit(decide) })
+}
+
+func (c *Commands) change(ctx context.Context, changed core.Changed, store func() error) error {
 	if !c.board.Status().Up {
 		return subnet.Refusal{Cause: errors.New("only a master with the subnet up takes changes")}
 	}
-	if err := c.changes.Edit(decide); err != nil {
+	if err := store(); err != nil {
 		return err
 	}
 	return unconfirmed(c.loop.call(ctx, func(done func(error)) core.Event {
@@ -92,26 +96,28 @@ func unconfirmed(err error) error {
 	return fmt.Errorf("%w: %w", subnet.ErrUnconfirmed, err)
 }
 
-// Grant makes ports or aliases members of a partition, on the terms in grant.
+// Grant makes endpoints members of a partition, on the terms in grant. If that has a name, an MTU, a rate or an SL, it defines the partition too.
 func (c *Commands) Grant(ctx context.Context, grant partition.Grant, guids []iba.GUID) error {
-	return c.edit(ctx, core.Changed{GUIDs: guids}, func(changes.List) (edits []changes.Change, err error) {
-		for _, guid := range guids {
-			edits = append(edits, changes.Change{Subject: changes.Subject{PKey: grant.PKey.Base(), GUID: guid}, Full: grant.Full, Index0: grant.Index0, IPoIB: grant.IPoIB})
-		}
-		return edits, nil
-	})
+	var edits []changes.Change
+	definition := partition.Grant{PKey: grant.PKey, Name: grant.Name, Terms: partition.Terms{HasSL: grant.HasSL, SL: grant.SL, MTU: grant.MTU, Rate: grant.Rate}}
+	if definition != (partition.Grant{PKey: grant.PKey}) {
+		definition.IPoIB = grant.IPoIB
+		edits = append(edits, changes.GrantOf(definition))
+	}
+	terms := partition.Terms{Host: grant.Host, Full: grant.Full, Index0: grant.Index0, IPoIB: grant.IPoIB}
+	for _, guid := range guids {
+		edits = append(edits, changes.GrantOf(partition.Grant{PKey: grant.PKey, GUID: guid, Terms: terms}))
+	}
+	return c.change(ctx, core.Changed{GUIDs: guids}, func() error { return c.changes.Put(edits) })
 }
 
-// Revoke ends memberships that Grant gave, and passes over any other GUID.
+// Revoke ends memberships that Grant gave, here or on a manager whose changes have yet to reach us. GUID 0 is the partition's definition.
 func (c *Commands) Revoke(ctx context.Context, key iba.PKey, guids []iba.GUID) error {
-	return c.edit(ctx, core.Changed{GUIDs: guids}, func(cs changes.List) (edits []changes.Change, err error) {
-		for _, guid := range guids {
-			if change, granted := cs.Find(changes.Subject{PKey: key.Base(), GUID: guid}); granted {
-				edits = append(edits, changes.Change{Subject: change.Subject, Removed: true})
-			}
-		}
-		return edits, nil
-	})
+	var edits []changes.Change
+	for _, guid := range guids {
+		edits = append(edits, changes.Change{Subject: changes.Subject{PKey: key.Base(), GUID: guid}, Removed: true})
+	}
+	return c.change(ctx, core.Changed{GUIDs: guids}, func() error { return c.changes.Put(edits) })
 }
 
 // Drain moves traffic off a link, or with port number 0 off a switch, and keeps

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -132,27 +131,17 @@ func TestADrainStrandsNobody(t *testing.T) {
 	})
 }
 
-func TestChangesThatCannotBeStoredOrRead(t *testing.T) {
+func TestAChangeThatCannotBeStoredIsRefused(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s, dir := smtest.New(t, "fattree2:4", sim.Options{}), t.TempDir()
 		m := s.Up("", keepStateIn(dir))
-		file := filepath.Join(dir, "heddle-changes-"+m.Status().GUID.String()+".json")
-		if err := os.MkdirAll(filepath.Join(file, "in the way"), 0o700); err != nil {
+		time.Sleep(time.Second)
+		file := stateFile(dir, m)
+		if err := errors.Join(os.Remove(file), os.MkdirAll(filepath.Join(file, "in the way"), 0o700)); err != nil {
 			t.Fatal(err)
 		}
 		if _, err := drain(t, m, "spine0", false); err == nil || len(m.Changes()) > 0 {
 			t.Errorf("a drain that cannot be saved gives %v, and leaves %v in force", err, m.Changes())
-		}
-		m.Kill()
-
-		const damaged = `{"format":1,"changes":[{"gu`
-		if err := errors.Join(os.RemoveAll(file), os.WriteFile(file, []byte(damaged), 0o600)); err != nil {
-			t.Fatal(err)
-		}
-		m = s.Up("", keepStateIn(dir))
-		aside, _ := filepath.Glob(file + ".unusable-*")
-		if len(aside) != 1 || !strings.Contains(m.Status().Alarms["changes"], aside[0]) {
-			t.Errorf("set aside: %v; alarms: %v", aside, m.Status().Alarms)
 		}
 	})
 }

@@ -1,15 +1,18 @@
 package sm
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"iter"
 	"maps"
+	"path/filepath"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/heddle-fabric/heddle/iba"
+	"github.com/heddle-fabric/heddle/internal/config"
 	"github.com/heddle-fabric/heddle/internal/dump"
 	"github.com/heddle-fabric/heddle/internal/fabric"
 	"github.com/heddle-fabric/heddle/internal/logging"
@@ -25,6 +28,7 @@ const dumpDelayPerNode = 200 * time.Microsecond
 // more then if they are behind.
 func keepDumps(ctx context.Context, due <-chan struct{}, board *subnet.Board, multicast func() fabric.Multicast) {
 	var written *subnet.Snapshot
+	listsVirtual := false
 	for ended := false; !ended; {
 		select {
 		case <-due:
@@ -39,8 +43,12 @@ func keepDumps(ctx context.Context, due <-chan struct{}, board *subnet.Board, mu
 		if s == nil || s.Routing == nil || s.Settings.DumpDir == "" {
 			continue
 		}
+		var virtualErr error
+		if listsVirtual || s.Fabric.GuestCount() > 0 || s.Settings.VirtEnabled == config.VirtOn {
+			listsVirtual, virtualErr = dump.WriteVirtual(filepath.Join(s.Settings.DumpDir, filepath.Base(s.Settings.VirtDumpFile)), s.Fabric, s.Taken, listsVirtual)
+		}
 		tables := s.Settings.LogFlags&logging.Routing != 0
-		if written != nil && (s.Version == written.Version || !tables && s.Routing == written.Routing && s.Settings == written.Settings) {
+		if virtualErr == nil && written != nil && (s.Version == written.Version || !tables && s.Routing == written.Routing && s.Settings == written.Settings) {
 			continue
 		}
 		// Only what tells whether the next snapshot differs is kept, so that this one can be freed.
@@ -49,6 +57,7 @@ func keepDumps(ctx context.Context, due <-chan struct{}, board *subnet.Board, mu
 			Fabric: s.Fabric, Routes: s.Routing.Routes, Engine: s.Routing.Engine, Roots: s.Settings.Routing.Roots,
 			Multicast: groupsBySwitch(s.Fabric, multicast()),
 		}, tables)
+		err = cmp.Or(err, virtualErr)
 		if err != nil {
 			err = fmt.Errorf("cannot write dump files in %s: %w", s.Settings.DumpDir, store.RootCause(err))
 		}

@@ -95,7 +95,7 @@ func TestFailoverMovesAndLosesNothing(t *testing.T) {
 				late := join(t, s, "H-21", 2)
 				join(t, s, "H-50", 2)
 				guid := s.Plan.Port(s.Port("H-7:1")).GUID
-				if err := master.Grant(t.Context(), partition.Grant{PKey: 0x42, Full: true}, []iba.GUID{guid}); err != nil {
+				if err := master.Grant(t.Context(), partition.Grant{PKey: 0x42, Terms: partition.Terms{Full: true}}, []iba.GUID{guid}); err != nil {
 					t.Fatal(err)
 				}
 				time.Sleep(time.Second)
@@ -209,10 +209,10 @@ func TestTwoFabricsCabledTogether(t *testing.T) {
 		join(t, s, "H-2", 1)
 		join(t, s, "H-5", 2)
 		guid := s.Plan.Port(s.Port("H-6:1")).GUID
-		if winner.Grant(t.Context(), partition.Grant{PKey: 7, Full: true}, []iba.GUID{guid}) != nil || loser.Grant(t.Context(), partition.Grant{PKey: 7}, []iba.GUID{guid}) != nil {
+		if winner.Grant(t.Context(), partition.Grant{PKey: 7, Terms: partition.Terms{Full: true}}, []iba.GUID{guid}) != nil || loser.Grant(t.Context(), partition.Grant{PKey: 7}, []iba.GUID{guid}) != nil {
 			t.Fatal("a grant failed")
 		}
-		if err := loser.Grant(t.Context(), partition.Grant{PKey: 8, Full: true}, []iba.GUID{guid}); err != nil { // unknown to the winner
+		if err := loser.Grant(t.Context(), partition.Grant{PKey: 8, Terms: partition.Terms{Full: true}}, []iba.GUID{guid}); err != nil { // unknown to the winner
 			t.Fatal(err)
 		}
 		ours, theirs := s.PortStatus(s.Port("H-1:1")), s.PortStatus(s.Port("H-5:1"))
@@ -241,7 +241,7 @@ func TestARevocationIsNeverUndone(t *testing.T) {
 			first := s.Up("H-0", priority(9))
 			second := warmStandby(s, first, "H-7")
 			host := []iba.GUID{s.Plan.Port(s.Port("H-3:1")).GUID}
-			if err := first.Grant(t.Context(), partition.Grant{PKey: 7, Full: true}, host); err != nil {
+			if err := first.Grant(t.Context(), partition.Grant{PKey: 7, Terms: partition.Terms{Full: true}}, host); err != nil {
 				t.Fatal(err)
 			}
 			away, revoker := second, first
@@ -268,7 +268,7 @@ func TestARevocationIsNeverUndone(t *testing.T) {
 			if s.Check(away); !away.Status().Up || (away.Status().Alarms["partitions_withheld"] != "") != (revoker == first) {
 				t.Errorf("%s: the status is %+v", story, away.Status())
 			}
-			if err := away.Grant(t.Context(), partition.Grant{PKey: 7, Full: true}, host); err != nil || !slices.Contains(s.PortStatus(s.Port("H-3:1")).PKeys, 0x8007) {
+			if err := away.Grant(t.Context(), partition.Grant{PKey: 7, Terms: partition.Terms{Full: true}}, host); err != nil || !slices.Contains(s.PortStatus(s.Port("H-3:1")).PKeys, 0x8007) {
 				t.Errorf("%s, and granting it again has no effect: %v", story, err)
 			}
 		})
@@ -330,7 +330,7 @@ func TestUnwritableStateFolderIsAnAlarm(t *testing.T) {
 		s := smtest.New(t, "fattree:8", sim.Options{})
 		m := s.Up("", func(c *sm.Config) { c.Settings.CacheDir = blocked })
 		time.Sleep(time.Minute)
-		if s.Check(m); m.Status().Alarms["state_file:guid2lid"] == "" || strings.Count(m.Log(), "cannot save") != 1 {
+		if s.Check(m); m.Status().Alarms["state_file:guid2lid"] == "" || strings.Count(m.Log(), "cannot save") != 2 {
 			t.Errorf("alarms: %v", m.Status().Alarms)
 		}
 		if err := os.Remove(blocked); err != nil {

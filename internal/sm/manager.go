@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -87,7 +88,9 @@ func New(cfg Config) *Manager {
 	m.Tracing.board = m.board
 	m.files = store.NewFiles(cfg.Settings.CacheDir, cfg.Log, m.board.Alarm)
 	m.files.ReadOnly = cfg.Settings.DryRun
-	m.keys, m.changes = &store.Keys{Files: m.files, Ring: &keyring.Ring{Local: guid}}, &store.Changes{Files: m.files, Self: guid}
+	var writer [8]byte
+	_, _ = io.ReadFull(cmp.Or(cfg.Random, rand.Reader), writer[:]) // the system's source never fails
+	m.keys, m.changes = &store.Keys{Files: m.files, Ring: &keyring.Ring{Local: guid}}, store.NewChanges(m.files, guid, binary.BigEndian.Uint64(writer[:]))
 	m.loop = newLoop(m.mux, cfg.Turn)
 	m.rotating = make(chan struct{}, 1)
 	m.sa = sa.New(sa.Config{Mux: m.mux, Log: cfg.Log, Read: m.loop.read})

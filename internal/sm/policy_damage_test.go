@@ -141,7 +141,7 @@ func (s *site) expectWhatIsSaid(m *smtest.Manager, partitions, policy string) {
 	}
 	now := m.Snapshot()
 	for service := range uint64(30) {
-		query := qos.Query{Source: now.Fabric.Origin, Destination: now.Fabric.Origin, ServiceID: service, HasServiceID: true}
+		query := qos.Query{Source: fabric.Endpoint{PortRef: now.Fabric.Origin}, Destination: fabric.Endpoint{PortRef: now.Fabric.Origin}, ServiceID: service, HasServiceID: true}
 		if d, _ := now.Settings.QoS.Decide(now.Fabric, now.Partitions, &query); d.SL != s.slSaid(policy, service) {
 			s.t.Errorf("service %d has SL %d, but the file says %d", service, d.SL, s.slSaid(policy, service))
 		}

@@ -9,6 +9,7 @@ import (
 	"github.com/heddle-fabric/heddle/internal/config"
 	"github.com/heddle-fabric/heddle/internal/fabric"
 	"github.com/heddle-fabric/heddle/internal/plan"
+	"github.com/heddle-fabric/heddle/internal/plan/lid"
 	"github.com/heddle-fabric/heddle/internal/plan/partition"
 )
 
@@ -23,6 +24,8 @@ type Snapshot struct {
 	// snapshot of a subnet that we have only read; the SA is never handed one.
 	Routing    *plan.Routing
 	Partitions *partition.Plan
+	// LIDs has every port that is or was on the subnet, or is nil.
+	LIDs *lid.Book
 	// Gaps says that the routes may not connect everything: a switch has not taken its table, or no sound routes were found.
 	Gaps     bool
 	Managers []Manager // ourselves first

@@ -190,7 +190,7 @@ func grant(w *world, d dice) {
 		if l == none {
 			w.record(m, at, l, m.Revoke(ctx, at.key, guids))
 		} else {
-			w.record(m, at, l, m.Grant(ctx, partition.Grant{PKey: at.key, Full: l == full}, guids))
+			w.record(m, at, l, m.Grant(ctx, partition.Grant{PKey: at.key, Terms: partition.Terms{Full: l == full}}, guids))
 		}
 	})
 }
@@ -259,7 +259,7 @@ func (w *world) grantAgain(m *manager) {
 			if c.Full {
 				l = full
 			}
-			w.record(m, at, l, m.Grant(ctx, partition.Grant{PKey: c.PKey, Full: c.Full}, []iba.GUID{c.GUID}))
+			w.record(m, at, l, m.Grant(ctx, partition.Grant{PKey: c.PKey, Terms: partition.Terms{Full: c.Full}}, []iba.GUID{c.GUID}))
 		}
 	}
 }

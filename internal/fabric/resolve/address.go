@@ -1,6 +1,7 @@
 package resolve
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"strconv"
@@ -24,10 +25,10 @@ func byAddress(f *fabric.Fabric, text string) (fabric.PortRef, error) {
 		lid, err := strconv.ParseUint(parts[1], 0, 16)
 		if err != nil {
 			return fabric.PortRef{}, fmt.Errorf("%q is not a LID", parts[1])
-		} else if !f.ByLID(iba.LID(lid)).Valid() {
+		} else if !f.Owner(iba.LID(lid)).Valid() {
 			return fabric.PortRef{}, fmt.Errorf("no port has LID %d", lid)
 		}
-		return f.ByLID(iba.LID(lid)), nil
+		return f.Owner(iba.LID(lid)).PortRef, nil
 	}
 	if parts := guidForm.FindStringSubmatch(text); parts != nil {
 		if owner := byGUID(f, parts[1]); owner.Valid() {
@@ -42,7 +43,7 @@ func byAddress(f *fabric.Fabric, text string) (fabric.PortRef, error) {
 	if err != nil {
 		return fabric.PortRef{}, nil
 	}
-	return f.ByLID(iba.LID(lid)), nil
+	return f.Owner(iba.LID(lid)).PortRef, nil
 }
 
 func byGUID(f *fabric.Fabric, digits string) fabric.PortRef {
@@ -50,5 +51,15 @@ func byGUID(f *fabric.Fabric, digits string) fabric.PortRef {
 	if node := f.ByNodeGUID(iba.GUID(guid)); node != 0 {
 		return fabric.PortRef{Node: node}
 	}
-	return f.ByPortGUID(iba.GUID(guid))
+	return cmp.Or(f.ByPortGUID(iba.GUID(guid)), f.ByGUID(iba.GUID(guid)).PortRef)
+}
+
+// VPort returns the index of the virtual port whose GUID or LID a text is, or 0. As a place, such a text means the physical port.
+func (r *Resolver) VPort(text string) uint16 {
+	text = strings.ToLower(strings.TrimSpace(text))
+	if lid, err := strconv.ParseUint(strings.TrimPrefix(text, "lid="), 0, 16); err == nil && !guidForm.MatchString(text) {
+		return r.f.ByGuestLID(iba.LID(lid)).VPort
+	}
+	guid, _ := strconv.ParseUint(strings.TrimPrefix(strings.ReplaceAll(text, ":", ""), "0x"), 16, 64) // nothing has GUID 0
+	return r.f.ByGUID(iba.GUID(guid)).VPort
 }

@@ -162,7 +162,7 @@ func (a *assigner) fits(base iba.LID, lmc uint8) bool {
 		return false
 	}
 	for lid := range rangeOf(base, lmc).lids() {
-		if a.f.ByLID(iba.LID(lid)).Valid() {
+		if a.f.Owner(iba.LID(lid)).Valid() {
 			return false
 		}
 	}

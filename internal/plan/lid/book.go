@@ -42,6 +42,14 @@ func (b *Book) All() iter.Seq2[iba.GUID, Range] {
 	}
 }
 
+// Find returns a port's reservation. The book may be nil.
+func (b *Book) Find(guid iba.GUID) (r Range, found bool) {
+	if b != nil {
+		r, found = b.ranges[guid]
+	}
+	return r, found
+}
+
 // Version changes whenever the reservations do.
 func (b *Book) Version() uint64 { return b.version }
 

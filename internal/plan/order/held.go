@@ -120,7 +120,7 @@ func (h Held) Delivers(sw fabric.NodeIndex, lid iba.LID) bool {
 	for range iba.MaxHops {
 		exits := h.exits(sw, lid)
 		out := fabric.PortRef{Node: sw, Num: exits[0]}
-		switch to := h.f.ByLID(lid); {
+		switch to := h.f.Owner(lid).PortRef; {
 		case exits[0] != exits[1] || !h.f.Has(out) || lid > h.f.Nodes[sw].Switch.LinearFDBTop:
 			return false
 		case out == to || h.f.Port(out).Peer == to && to.Valid():

@@ -210,7 +210,7 @@ func (p *planner) plan(col *column, index int) {
 
 // awaitPath has an entry wait for the first on its new path that has yet to change.
 func (p *planner) awaitPath(c *change, lid iba.LID, entry uint64) {
-	to := p.f.ByLID(lid)
+	to := p.f.Owner(lid).PortRef
 	inUse := to.Valid() && (to.Num == 0 || p.f.Port(to).Peer.Valid())
 	for at, hops := c.sw, 0; hops < len(p.cables); hops++ {
 		out := p.cables.exit(at, p.target.Exit(at, lid))
@@ -237,7 +237,7 @@ func (p *planner) awaitSenders(c *change, lid iba.LID, entry uint64) {
 	sw, e, depth := c.sw, int(lid)%blockSize, p.target.Depth
 	climbs := func(to fabric.NodeIndex) bool { return to != 0 && int(to) < len(depth) && depth[to] < depth[sw] }
 	turnsUp := climbs(p.cables.exit(sw, p.target.Exit(sw, lid)).peer) && (c.unsure&entry != 0 || !climbs(p.cables.exit(sw, c.held[e]).peer))
-	counts, senders := c.counted&entry == 0 && p.f.ByLID(lid).Num != 0, p.cables[sw].hosts
+	counts, senders := c.counted&entry == 0 && p.f.Owner(lid).Num != 0, p.cables[sw].hosts
 	if turnsUp || counts && senders == 0 {
 		for _, in := range p.cables[sw].exits {
 			other := p.changeAt[in.peer]
@@ -256,7 +256,7 @@ func (p *planner) awaitSenders(c *change, lid iba.LID, entry uint64) {
 		}
 	}
 	switch {
-	case c.counted&entry == 0 && p.f.ByLID(lid) == p.f.Origin: // traps go there, and news of other failures with them
+	case c.counted&entry == 0 && p.f.Owner(lid).PortRef == p.f.Origin: // traps go there, and news of other failures with them
 		c.traffic += len(p.cables)
 	case counts:
 		c.traffic += senders

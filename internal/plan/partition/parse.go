@@ -300,7 +300,7 @@ func (p *parser) member(s *statement) error {
 	case name.is("SELF"):
 		r.classes = self
 	case name.is("ALL_VCAS"):
-		p.policy.NamesVirtualPorts = true
+		r.classes = virtualPorts
 	case name.is("NONE"):
 	default:
 		return p.errorAt(name.at, `unknown member %v: expected a port GUID, ALL, ALL_CAS, ALL_VCAS, ALL_SWITCHES, ALL_ROUTERS, SELF or mgid, or ";" before a new partition`, name)

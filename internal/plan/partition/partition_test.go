@@ -44,7 +44,7 @@ func parse(t testing.TB, text string, opts Options) *Policy {
 
 func tableOf(plan *Plan, port fabric.PortRef, size int, past ...iba.PKey) []iba.PKey {
 	table := make([]iba.PKey, size)
-	plan.Table(table, port, past)
+	plan.Table(table, fabric.Endpoint{PortRef: port}, past)
 	return table[:used(table)]
 }
 
@@ -192,7 +192,7 @@ func TestSmallTablesNarrowAndAreReported(t *testing.T) {
 	host := f.ByPortGUID(2)
 	f.EditPort(host).Tables = &fabric.PortTables{PKeys: []iba.PKey{0x7fff, 3}}
 	plan, guard := Resolve(f, parse(t, text, Options{EnforceIn: true}), nil), f.PortName(f.Port(host).Peer)
-	if diff := cmp.Diff([]Overflow{{host, 3, []iba.PKey{1, 2}, guard}}, slices.Collect(plan.Overflows())); diff != "" {
+	if diff := cmp.Diff([]Overflow{{fabric.Endpoint{PortRef: host}, 3, []iba.PKey{1, 2}, guard}}, slices.Collect(plan.Overflows())); diff != "" {
 		t.Error(diff)
 	}
 	for overflow := range plan.Overflows() {
@@ -214,9 +214,10 @@ func TestSmallTablesNarrowAndAreReported(t *testing.T) {
 
 func TestGrants(t *testing.T) {
 	f := star(3, 64, 64)
-	f.EditPort(f.ByPortGUID(3)).Tables = &fabric.PortTables{Aliases: []iba.GUID{3, 0, 0xa11a5}}
+	f.SetGuests(f.ByPortGUID(3), &fabric.Guests{Aliases: []iba.GUID{0, 0, 0xa11a5}})
 	policy := parse(t, "a=1: 2=full;", Options{})
-	plan := Resolve(f, policy, []Grant{{PKey: 1, GUID: 2}, {PKey: 9, GUID: 2, Full: true, Index0: true, IPoIB: true}, {PKey: 9, GUID: 0xa11a5, Index0: true}, {PKey: 9, GUID: 77}})
+	plan := Resolve(f, policy, []Grant{{PKey: 1, GUID: 2}, {PKey: 9, GUID: 2, Terms: Terms{Full: true, Index0: true, IPoIB: true}}, {PKey: 9, GUID: 77},
+		{PKey: 9, GUID: 0xa11a5, Terms: Terms{Index0: true, Host: 3}}})
 	for guid, want := range map[iba.GUID][]iba.PKey{1: {0xffff}, 2: {0x8009, 1, 0x7fff}, 3: {0x7fff, 9}} {
 		if got := tableOf(plan, f.ByPortGUID(guid), 64); !slices.Equal(got, want) {
 			t.Errorf("port %v has %v, want %v", guid, got, want)
@@ -243,8 +244,8 @@ func TestLookupsAgreeWithTheTables(t *testing.T) {
 		for a := range f.Hosts() {
 			for _, b := range ports {
 				want := slices.ContainsFunc(plan.Keys(a), func(key iba.PKey) bool { return slices.ContainsFunc(plan.Keys(b), key.Admits) })
-				key, got := plan.Shared(a, b)
-				if got != want || got && (!plan.CanTalk(a, b, key) || !slices.ContainsFunc(plan.Keys(b), key.Admits)) {
+				key, got := plan.of(a).Shared(plan.of(b))
+				if got != want || got && (!plan.of(a).CanTalk(plan.of(b), key) || !slices.ContainsFunc(plan.Keys(b), key.Admits)) {
 					rt.Fatalf("%v and %v share %v, %v", plan.Keys(a), plan.Keys(b), key, got)
 				}
 				if want {

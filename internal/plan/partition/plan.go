@@ -4,24 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"iter"
-	"math"
+	"maps"
 	"slices"
 
 	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/fabric"
 )
-
-// A Grant is a membership given through the API. It overrides what the file
-// says of that port and partition, and creates the partition if it is new.
-type Grant struct {
-	PKey iba.PKey
-	// GUID is a port's or one of its aliases. 0 only creates the partition.
-	GUID                iba.GUID
-	Full, Index0, IPoIB bool
-}
-
-// grantOrder puts a grant after every rule of the file.
-const grantOrder = math.MaxInt32
 
 // A Plan is a policy applied to a fabric. It is never edited, and its lookups
 // allocate nothing. They take a key with or without its membership bit.
@@ -31,37 +19,49 @@ type Plan struct {
 	tight bool // some port's table has been too small
 }
 
-// source is what successive plans share while the policy and the grants stay the same.
-type source struct {
-	policy     *Policy
-	grants     []Grant
-	granted    map[iba.GUID][]rule
-	partitions []*Partition
-}
-
 // A row holds the memberships of a node's ports, by number. Other ports have nil.
-type row []*memberships
+type row []*Memberships
 
-// memberships are one port's partitions. Ports that are treated alike share them.
-type memberships struct {
+// Memberships are one endpoint's partitions. Ports that are treated alike share them.
+type Memberships struct {
 	keys     []iba.PKey // by rank, and limited before full
 	first    iba.PKey   // the key for slot 0
 	dropped  []iba.PKey // for want of room
 	guard    string     // the switch port that wants the room, unless it is the port itself
 	withheld []iba.PKey // by a ceiling
+	*guests             // nil unless the port has any
 }
 
-// Resolve applies a policy and grants to f.
+// Resolve applies a policy and grants, which it keeps, to f.
 func Resolve(f *fabric.Fabric, policy *Policy, grants []Grant) *Plan {
-	empty := &Plan{source: newSource(policy, grants)}
-	return empty.Update(f, slices.Collect(f.ChangedSince(nil)))
+	s, _ := (&source{policy: policy}).with(grants)
+	return (&Plan{source: s}).Update(f, slices.Collect(f.ChangedSince(nil)))
+}
+
+// ByFile returns the memberships that a policy alone gives one endpoint.
+func ByFile(f *fabric.Fabric, policy *Policy, e fabric.Endpoint) *Memberships {
+	return (&Plan{source: &source{policy: policy}}).Update(f, []fabric.NodeIndex{e.Node}).Of(e)
+}
+
+// Regrant returns the plan for other grants, which it keeps, and the nodes that they concern.
+func (p *Plan) Regrant(f *fabric.Fabric, grants []Grant) (*Plan, []fabric.NodeIndex) {
+	s, guids := p.with(grants)
+	var nodes []fabric.NodeIndex
+	for _, guid := range guids {
+		if e := f.ByGUID(guid); e.Valid() {
+			nodes = append(nodes, e.Node)
+		}
+	}
+	slices.Sort(nodes)
+	nodes = slices.Compact(nodes)
+	return (&Plan{source: s, nodes: p.nodes, tight: p.tight}).Update(f, nodes), nodes
 }
 
 // Update returns the plan for a later version of the fabric, in which only those nodes changed.
 func (p *Plan) Update(f *fabric.Fabric, changed []fabric.NodeIndex) *Plan {
 	next := &Plan{source: p.source, nodes: make([]*row, len(f.Nodes))}
 	copy(next.nodes, p.nodes)
-	r := resolver{source: p.source, fabric: f, byClass: map[class]*memberships{}, rows: map[rowKey]*row{}}
+	r := resolver{source: p.source, fabric: f, byClass: map[class]*Memberships{}, rows: map[rowKey]*row{}}
 	for _, i := range changed {
 		next.nodes[i] = r.node(i)
 	}
@@ -71,34 +71,6 @@ func (p *Plan) Update(f *fabric.Fabric, changed []fabric.NodeIndex) *Plan {
 
 // Grants returns the grants that the plan applies.
 func (p *Plan) Grants() []Grant { return p.grants }
-
-func newSource(policy *Policy, grants []Grant) *source {
-	s := &source{policy, slices.Clone(grants), map[iba.GUID][]rule{}, slices.Clone(policy.Partitions)}
-	for _, g := range grants {
-		key := g.PKey.Base()
-		if key == 0 {
-			continue
-		}
-		i, known := find(s.partitions, key)
-		if !known {
-			s.partitions = slices.Insert(s.partitions, i, &Partition{Name: fmt.Sprintf("api_pkey_0x%x", uint16(key)), Key: key})
-		}
-		if g.IPoIB && !s.partitions[i].IPoIB {
-			part := *s.partitions[i]
-			part.Groups = slices.Clone(part.Groups)
-			part.addBroadcast(defaultGroupFlags)
-			s.partitions[i] = &part
-		}
-		if g.GUID != 0 {
-			r := rule{order: grantOrder, key: key, membership: Limited, index0: g.Index0}
-			if g.Full {
-				r.membership = Full
-			}
-			s.granted[g.GUID] = append(s.granted[g.GUID], r)
-		}
-	}
-	return s
-}
 
 // Policy returns the policy that the plan applies.
 func (p *Plan) Policy() *Policy { return p.policy }
@@ -120,9 +92,9 @@ func (p *Plan) Partition(key iba.PKey) *Partition {
 	return nil
 }
 
-var nothing memberships
+var nothing Memberships
 
-func (p *Plan) of(port fabric.PortRef) *memberships {
+func (p *Plan) of(port fabric.PortRef) *Memberships {
 	if int(port.Node) < len(p.nodes) {
 		if r := p.nodes[port.Node]; r != nil && int(port.Num) < len(*r) && (*r)[port.Num] != nil {
 			return (*r)[port.Num]
@@ -131,18 +103,39 @@ func (p *Plan) of(port fabric.PortRef) *memberships {
 	return &nothing
 }
 
+// Of returns an endpoint's memberships.
+func (p *Plan) Of(e fabric.Endpoint) *Memberships {
+	m := p.of(e.PortRef)
+	switch {
+	case e.VPort == 0:
+		return m
+	case m.guests == nil || m.virtual[e.VPort] == nil:
+		return &nothing
+	}
+	return m.virtual[e.VPort]
+}
+
+// Keys returns the keys with their membership bits, or none for nil. The caller must not edit them.
+func (m *Memberships) Keys() []iba.PKey {
+	if m == nil {
+		return nil
+	}
+	return m.keys
+}
+
+// Withheld returns the keys that [Policy.Below] keeps from the endpoint.
+func (m *Memberships) Withheld() []iba.PKey { return m.withheld }
+
 // Keys returns an end port's keys with their membership bits. The caller must not edit them.
 func (p *Plan) Keys(port fabric.PortRef) []iba.PKey { return p.of(port).keys }
 
-// Withheld returns the keys that [Policy.Below] keeps from an end port.
-func (p *Plan) Withheld(port fabric.PortRef) []iba.PKey { return p.of(port).withheld }
-
 // Membership says how an end port belongs to a partition.
 func (p *Plan) Membership(port fabric.PortRef, key iba.PKey) Membership {
-	return p.of(port).membership(key)
+	return p.of(port).In(key)
 }
 
-func (m *memberships) membership(key iba.PKey) Membership {
+// In says how the endpoint belongs to a partition.
+func (m *Memberships) In(key iba.PKey) Membership {
 	i, _ := slices.BinarySearchFunc(m.keys, rank(key), func(k iba.PKey, r uint16) int { return cmp.Compare(rank(k), r) })
 	found := None
 	for ; i < len(m.keys) && rank(m.keys[i]) == rank(key); i++ {
@@ -158,17 +151,17 @@ func membershipOf(key iba.PKey) Membership {
 	return Limited
 }
 
-// CanTalk reports whether two end ports can talk in one partition.
-func (p *Plan) CanTalk(a, b fabric.PortRef, key iba.PKey) bool {
-	ma, mb := p.Membership(a, key), p.Membership(b, key)
-	return ma != None && mb != None && (ma|mb)&Full != 0
+// CanTalk reports whether two endpoints can talk in one partition.
+func (m *Memberships) CanTalk(other *Memberships, key iba.PKey) bool {
+	a, b := m.In(key), other.In(key)
+	return a != None && b != None && (a|b)&Full != 0
 }
 
-// Shared returns a's key for the first partition in which it can talk to b. The
+// Shared returns m's key for the first partition in which it can talk to other. The
 // default partition comes last but for one case, which OpenSM puts after it:
 // a limited member and a port that is both.
-func (p *Plan) Shared(a, b fabric.PortRef) (key iba.PKey, ok bool) {
-	ka, kb := p.Keys(a), p.Keys(b)
+func (m *Memberships) Shared(other *Memberships) (key iba.PKey, ok bool) {
+	ka, kb := m.keys, other.keys
 	for len(ka) > 0 && len(kb) > 0 {
 		switch ra, rb := rank(ka[0]), rank(kb[0]); {
 		case ra < rb:
@@ -191,16 +184,16 @@ func (p *Plan) Shared(a, b fabric.PortRef) (key iba.PKey, ok bool) {
 	return key, ok
 }
 
-// Visible reports whether the SA may tell a about b: they are one port, or can talk.
-func (p *Plan) Visible(a, b fabric.PortRef) bool {
-	_, shared := p.Shared(a, b)
+// Visible reports whether the SA may tell a about b: they are one endpoint, or can talk.
+func (p *Plan) Visible(a, b fabric.Endpoint) bool {
+	_, shared := p.Of(a).Shared(p.Of(b))
 	return shared || a == b
 }
 
 // An Overflow is a port that is left out of partitions because its table, or
 // that of the switch port that guards it, is too small.
 type Overflow struct {
-	Port    fabric.PortRef
+	fabric.Endpoint
 	Room    int
 	Dropped []iba.PKey
 	Guard   string // the name of the switch port, if its table is the smaller
@@ -220,8 +213,15 @@ func (p *Plan) Overflows() iter.Seq[Overflow] {
 		for i := 0; p.tight && i < len(p.nodes); i++ {
 			for num := 0; p.nodes[i] != nil && num < len(*p.nodes[i]); num++ {
 				port := fabric.PortRef{Node: fabric.NodeIndex(i), Num: uint8(num)}
-				if m := p.of(port); len(m.dropped) > 0 && !yield(Overflow{port, len(m.keys), m.dropped, m.guard}) {
-					return
+				indexes := []uint16{0}
+				if g := p.of(port).guests; g != nil {
+					indexes = append(indexes, slices.Sorted(maps.Keys(g.virtual))...)
+				}
+				for _, index := range indexes {
+					e := fabric.Endpoint{PortRef: port, VPort: index}
+					if m := p.Of(e); len(m.dropped) > 0 && !yield(Overflow{e, len(m.keys), m.dropped, m.guard}) {
+						return
+					}
 				}
 			}
 		}

@@ -42,6 +42,8 @@ type Partition struct {
 	SL     iba.SL   // of its paths, unless the QoS policy gives one
 	IPoIB  bool
 	Groups []Group
+	// Granted says that the partition is not in the file.
+	Granted bool
 
 	generated bool `digest:"-"` // the file gave no key
 }
@@ -55,13 +57,14 @@ type Policy struct {
 	Saved time.Time `digest:"-"`
 	// Partitions are in order of key, so the default partition is the last.
 	Partitions []*Partition
-	// NamesVirtualPorts says that the file uses ALL_VCAS, which selects no port here.
-	NamesVirtualPorts bool
+	// Carriers come from a file of their own.
+	Carriers Carriers
 
 	isolates bool
 	byClass  []rule
 	byGUID   map[iba.GUID][]rule
 	ceilings Holdings
+	kept     map[iba.GUID][]rule
 }
 
 // A rule gives the ports that it selects a membership. Of several for one port
@@ -71,7 +74,8 @@ type rule struct {
 	key        iba.PKey
 	membership Membership
 	index0     bool
-	classes    class // of a rule that names no GUID
+	classes    class    // of a rule that names no GUID
+	host       iba.GUID // see Terms.Host
 }
 
 // A class is a set of the kinds of port that a keyword selects.
@@ -82,7 +86,8 @@ const (
 	switches
 	routers
 	self
-	everyPort = adapters | switches | routers
+	virtualPorts
+	everyPort = adapters | switches | routers | virtualPorts
 )
 
 // Open is the policy of a site without a file: every port is a full member of

@@ -13,7 +13,7 @@ import (
 type resolver struct {
 	*source
 	fabric  *fabric.Fabric
-	byClass map[class]*memberships
+	byClass map[class]*Memberships
 	rows    map[rowKey]*row
 	rules   []rule // scratch
 	tight   bool   // a table was too small
@@ -22,7 +22,7 @@ type resolver struct {
 // A rowKey identifies the row of a node with a single end port.
 type rowKey struct {
 	num uint8
-	*memberships
+	*Memberships
 }
 
 func (r *resolver) node(i fabric.NodeIndex) *row {
@@ -34,7 +34,7 @@ func (r *resolver) node(i fabric.NodeIndex) *row {
 	var found []rowKey
 	for num := range ports {
 		if port := (fabric.PortRef{Node: i, Num: uint8(num)}); r.fabric.IsEndPort(port) {
-			found = append(found, rowKey{port.Num, r.fit(port, r.port(port))})
+			found = append(found, rowKey{port.Num, r.port(port)})
 		}
 	}
 	if len(found) == 0 {
@@ -46,7 +46,7 @@ func (r *resolver) node(i fabric.NodeIndex) *row {
 	}
 	result := make(row, int(last.num)+1)
 	for _, port := range found {
-		result[port.num] = port.memberships
+		result[port.num] = port.Memberships
 	}
 	if len(found) == 1 {
 		r.rows[last] = &result
@@ -68,44 +68,46 @@ func (r *resolver) classOf(port fabric.PortRef) class {
 	return c
 }
 
-func (r *resolver) port(port fabric.PortRef) *memberships {
-	p, c := r.fabric.Port(port), r.classOf(port)
-	r.rules = append(append(r.rules[:0], r.policy.byGUID[p.GUID]...), r.granted[p.GUID]...)
-	own := len(r.rules)
-	if p.Tables != nil {
-		for _, alias := range p.Tables.Aliases {
-			if alias != p.GUID {
-				r.rules = append(r.rules, r.granted[alias]...)
-			}
-		}
+func (r *resolver) port(port fabric.PortRef) *Memberships {
+	p := r.fabric.Port(port)
+	m := r.memberships(r.named(p.GUID), r.classOf(port), p.GUID)
+	if p.Guests != nil {
+		return r.withGuests(port, m)
 	}
-	// Slot 0 decides the network of the host itself, which a guest may not choose.
-	for i := own; i < len(r.rules); i++ {
-		r.rules[i].index0 = false
-	}
-	named := len(r.rules) > 0
-	ceiling, capped := r.policy.ceilings[p.GUID]
+	return r.fit(port, m)
+}
+
+// named returns the rules for a physical port's GUID. They are valid until the next call.
+func (r *resolver) named(guid iba.GUID) []rule {
+	r.rules = append(append(append(r.rules[:0], r.policy.byGUID[guid]...), r.granted.Get(guid)...), r.policy.kept[guid]...)
+	return r.rules
+}
+
+// memberships adds the rules for a class of endpoint to those that name one, which it may edit.
+func (r *resolver) memberships(rules []rule, c class, guid iba.GUID) *Memberships {
+	named := len(rules) > 0
+	ceiling, capped := r.policy.ceilings[guid]
 	if m := r.byClass[c]; m != nil && !named && !(capped && exceeds(m.keys, ceiling)) {
 		return m
 	}
 	for _, rule := range r.policy.byClass {
 		if rule.classes&c != 0 {
-			r.rules = append(r.rules, rule)
+			rules = append(rules, rule)
 		}
 	}
-	m := settle(r.rules, c&self != 0, r.policy.AllowBoth)
+	m := settle(rules, c&self != 0, r.policy.AllowBoth)
 	if !named {
 		r.byClass[c] = m
 	}
 	if !capped || !exceeds(m.keys, ceiling) {
 		return m
 	}
-	for i, rule := range r.rules {
-		if rule.order != grantOrder {
-			r.rules[i].membership = rule.lower(ceiling)
+	for i, rule := range rules {
+		if rule.order < grantOrder {
+			rules[i].membership = rule.lower(ceiling)
 		}
 	}
-	lowered := settle(r.rules, c&self != 0, r.policy.AllowBoth)
+	lowered := settle(rules, c&self != 0, r.policy.AllowBoth)
 	lowered.withheld = slices.DeleteFunc(slices.Clone(m.keys), func(key iba.PKey) bool { return slices.Contains(lowered.keys, key) })
 	return lowered
 }
@@ -115,11 +117,12 @@ func exceeds(keys, held []iba.PKey) bool {
 }
 
 // settle lets the last rule for each partition decide. It reorders rules.
-func settle(rules []rule, isManager, allowBoth bool) *memberships {
+func settle(rules []rule, isManager, allowBoth bool) *Memberships {
 	slices.SortStableFunc(rules, func(a, b rule) int {
-		return cmp.Or(cmp.Compare(rank(a.key), rank(b.key)), cmp.Compare(a.order, b.order))
+		// Of the grants for a port's several GUIDs, the widest holds.
+		return cmp.Or(cmp.Compare(rank(a.key), rank(b.key)), cmp.Compare(a.order, b.order), cmp.Compare(a.membership, b.membership))
 	})
-	m := &memberships{keys: make([]iba.PKey, 0, len(rules))}
+	m := &Memberships{keys: make([]iba.PKey, 0, len(rules))}
 	firstOrder := int32(-1)
 	for i, r := range rules {
 		if i+1 < len(rules) && rules[i+1].key == r.key || r.membership == None {
@@ -146,9 +149,8 @@ func settle(rules []rule, isManager, allowBoth bool) *memberships {
 	return m
 }
 
-// fit drops the keys that a port has no room for. Those that it needs most
-// stay: slot 0's, the default partition's, and then those that it already holds.
-func (r *resolver) fit(port fabric.PortRef, m *memberships) *memberships {
+// fit drops the keys that a port, or the switch port that guards it, has no room for.
+func (r *resolver) fit(port fabric.PortRef, m *Memberships) *Memberships {
 	room, narrowest := Capacity(r.fabric, port), port
 	if peer := r.fabric.Port(port).Peer; r.policy.Guards(r.fabric, peer) {
 		if guard := Capacity(r.fabric, peer); room == 0 || guard < room {
@@ -159,21 +161,33 @@ func (r *resolver) fit(port fabric.PortRef, m *memberships) *memberships {
 		return m
 	}
 	r.tight = true
-	need := map[iba.PKey]int{}
-	if tables := r.fabric.Port(port).Tables; tables != nil {
-		for _, key := range tables.PKeys {
-			need[key] = 1
-		}
-	}
-	need[m.first], need[m.keys[len(m.keys)-1]] = 2, 3
-	keys := slices.Clone(m.keys)
-	slices.SortStableFunc(keys, func(a, b iba.PKey) int { return need[b] - need[a] })
-	fitted := &memberships{keys: keys[:room:room], first: keys[0], dropped: keys[room:], withheld: m.withheld}
+	fitted := m.within(room, r.fabric.HeldKeys(fabric.Endpoint{PortRef: port}), func(iba.PKey) bool { return true })
 	if narrowest != port {
 		fitted.guard = r.fabric.PortName(narrowest)
 	}
+	return fitted
+}
+
+// within returns m itself, or a copy with at most room keys, all of which pass. Those that
+// are needed most stay: slot 0's, the default partition's, and then those that are held.
+func (m *Memberships) within(room int, held []iba.PKey, passes func(iba.PKey) bool) *Memberships {
+	fails := func(key iba.PKey) bool { return !passes(key) }
+	if len(m.keys) <= room && !slices.ContainsFunc(m.keys, fails) {
+		return m
+	}
+	need := map[iba.PKey]int{}
+	for _, key := range held {
+		need[key] = 1
+	}
+	need[m.first], need[m.keys[len(m.keys)-1]] = 2, 3
+	keys := slices.DeleteFunc(slices.Clone(m.keys), fails)
+	slices.SortStableFunc(keys, func(a, b iba.PKey) int { return need[b] - need[a] })
+	fitted := &Memberships{keys: slices.Clip(keys[:min(room, len(keys))]), withheld: m.withheld}
+	fitted.dropped = slices.DeleteFunc(slices.Clone(m.keys), func(key iba.PKey) bool { return slices.Contains(fitted.keys, key) })
 	if slices.Contains(fitted.keys, m.first) {
 		fitted.first = m.first
+	} else if len(fitted.keys) > 0 {
+		fitted.first = fitted.keys[0]
 	}
 	slices.SortFunc(fitted.keys, byRank)
 	return fitted

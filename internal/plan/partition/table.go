@@ -7,13 +7,13 @@ import (
 	"github.com/heddle-fabric/heddle/internal/fabric"
 )
 
-// Table lays an end port's keys out in table, which is as long as the port's own.
+// Table lays an endpoint's keys out in table, which is as long as its own.
 //
 // A queue pair names its partition by slot. So a key stays where past has it,
 // and a slot that past shows as used goes to another partition only when no
 // other is left. Slot 0 is the exception: it holds the indx0 or the default key.
-func (p *Plan) Table(table []iba.PKey, port fabric.PortRef, past []iba.PKey) {
-	m := p.of(port)
+func (p *Plan) Table(table []iba.PKey, e fabric.Endpoint, past []iba.PKey) {
+	m := p.Of(e)
 	clear(table)
 	if len(m.keys) == 0 || len(table) == 0 {
 		return
@@ -26,7 +26,7 @@ func (p *Plan) Table(table []iba.PKey, port fabric.PortRef, past []iba.PKey) {
 }
 
 // GuardTable lays out the table of the switch port that faces a host, from the
-// host's table and what the switch port holds.
+// host's keys and what the switch port holds.
 func GuardTable(table, host, held []iba.PKey) {
 	clear(table)
 	keys := make([]iba.PKey, 0, 32)

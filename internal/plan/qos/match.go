@@ -10,7 +10,7 @@ import (
 
 // A Query is what a path request says, as far as the policies look at it.
 type Query struct {
-	Source, Destination fabric.PortRef
+	Source, Destination fabric.Endpoint
 
 	ServiceID uint64
 	Class     uint16
@@ -62,30 +62,31 @@ func (p *Policy) Decide(f *fabric.Fabric, parts *partition.Plan, q *Query) (Deci
 	case p.Enabled:
 		d.SL = parts.Partition(d.PKey).SL
 	}
-	if p.Enabled && p.drops(f, q.Source, q.Destination, d.SL) {
+	if p.Enabled && p.drops(f, q.Source.PortRef, q.Destination.PortRef, d.SL) {
 		return d, SLDropped
 	}
 	return d, ""
 }
 
 func chooseKey(parts *partition.Plan, q *Query, level *Level) (iba.PKey, Refusal) {
+	from, to := parts.Of(q.Source), parts.Of(q.Destination)
 	switch {
-	case q.HasPKey && !parts.CanTalk(q.Source, q.Destination, q.PKey):
+	case q.HasPKey && !from.CanTalk(to, q.PKey):
 		return 0, NotInPartition
 	case q.HasPKey && level.keys != nil && !level.keys.hasKey(q.PKey):
 		return 0, KeyNotInLevel
 	case q.HasPKey:
 		return q.PKey, ""
 	case level.keys == nil:
-		if key, ok := parts.Shared(q.Source, q.Destination); ok {
+		if key, ok := from.Shared(to); ok {
 			return key, ""
 		}
 		return 0, NoSharedPartition
 	}
 	var lowest iba.PKey
-	for _, key := range parts.Keys(q.Source) {
+	for _, key := range from.Keys() {
 		key = key.Base()
-		if (lowest == 0 || key < lowest) && level.keys.hasKey(key) && parts.CanTalk(q.Source, q.Destination, key) {
+		if (lowest == 0 || key < lowest) && level.keys.hasKey(key) && from.CanTalk(to, key) {
 			lowest = key
 		}
 	}
@@ -123,7 +124,7 @@ func (r *rule) matchesFields(q *Query) bool {
 }
 
 func (r *rule) matchesEnds(f *fabric.Fabric, parts *partition.Plan, q *Query) bool {
-	in := func(groups []*portGroup, port fabric.PortRef) bool {
+	in := func(groups []*portGroup, port fabric.Endpoint) bool {
 		return groups == nil || slices.ContainsFunc(groups, func(g *portGroup) bool { return g.has(f, parts, port) })
 	}
 	if r.eitherEnd {
@@ -132,13 +133,13 @@ func (r *rule) matchesEnds(f *fabric.Fabric, parts *partition.Plan, q *Query) bo
 	return in(r.sources, q.Source) && in(r.destinations, q.Destination)
 }
 
-func (g *portGroup) has(f *fabric.Fabric, parts *partition.Plan, port fabric.PortRef) bool {
+func (g *portGroup) has(f *fabric.Fabric, parts *partition.Plan, port fabric.Endpoint) bool {
 	n := f.Nodes[port.Node]
-	return g.guids.has(uint64(f.Port(port).GUID)) ||
+	return g.guids.has(uint64(f.GUIDOf(port))) ||
 		slices.Contains(g.types, n.Info.NodeType) ||
-		g.manager && port == f.Origin ||
+		g.manager && port == fabric.Endpoint{PortRef: f.Origin} ||
 		g.names[portName{n.Description, port.Num}] ||
-		g.keys != nil && slices.ContainsFunc(parts.Keys(port), g.keys.hasKey)
+		g.keys != nil && slices.ContainsFunc(parts.Of(port).Keys(), g.keys.hasKey)
 }
 
 // GroupLevel returns the level of a partition's multicast groups: that of the

@@ -148,7 +148,7 @@ func TestDecide(t *testing.T) {
 		{1, 5, Query{}, 0xffff, 13, ""},
 		{6, 7, Query{PKey: 0x8020, HasPKey: true}, 0, 0, NotInPartition},
 	} {
-		c.q.Source, c.q.Destination = s.hosts[c.from], s.hosts[c.to]
+		c.q.Source.PortRef, c.q.Destination.PortRef = s.hosts[c.from], s.hosts[c.to]
 		d, refusal := s.policy.Decide(s.f, s.parts, &c.q)
 		if refusal != c.refusal || refusal == "" && (d.PKey != c.key || d.SL != c.sl) {
 			t.Errorf("%d to %d with %+v: got %v, SL %d, %q; want %v, SL %d, %q", c.from, c.to, c.q, d.PKey, d.SL, refusal, c.key, c.sl, c.refusal)
@@ -161,7 +161,7 @@ func TestDecide(t *testing.T) {
 
 func TestLimitsAndGroups(t *testing.T) {
 	s := newSite(t)
-	d, _ := s.policy.Decide(s.f, s.parts, &Query{Source: s.hosts[2], Destination: s.hosts[1]})
+	d, _ := s.policy.Decide(s.f, s.parts, &Query{Source: fabric.Endpoint{PortRef: s.hosts[2]}, Destination: fabric.Endpoint{PortRef: s.hosts[1]}})
 	// Rate codes are not in order: 5 is 5 Gb/s and 3 is 10.
 	if mtu, rate := d.Level.Limit(5, 3); mtu != 3 || rate != 5 || d.Level.PacketLife != 8 {
 		t.Errorf("MTU %v, rate %v, packet life %d", mtu, rate, d.Level.PacketLife)
@@ -228,7 +228,7 @@ func FuzzParse(f *testing.F) {
 			}
 			return
 		}
-		if d, _ := (&Policy{Rules: rules}).Decide(s.f, s.parts, &Query{Source: s.hosts[0], Destination: s.hosts[1]}); d.Level == nil || d.SL > 15 {
+		if d, _ := (&Policy{Rules: rules}).Decide(s.f, s.parts, &Query{Source: fabric.Endpoint{PortRef: s.hosts[0]}, Destination: fabric.Endpoint{PortRef: s.hosts[1]}}); d.Level == nil || d.SL > 15 {
 			t.Fatalf("decided %+v", d)
 		}
 	})

@@ -24,6 +24,9 @@ type Table struct {
 	// announce is told of each alias that comes or goes.
 	announce func(port, alias iba.GUID, inService bool)
 
+	claims     map[iba.GUID]iba.GUID
+	registered map[iba.GUID]bool // the ports that have asked for any change
+
 	mu     sync.RWMutex
 	owners map[iba.GUID]iba.GUID
 	slots  map[iba.GUID][]iba.GUID // by port, and then by index
@@ -48,6 +51,7 @@ func (t *Table) Reset(saved []state.Alias) {
 	t.mu.Lock()
 	t.owners, t.slots, t.stale = map[iba.GUID]iba.GUID{}, map[iba.GUID][]iba.GUID{}, map[Block]bool{}
 	t.mu.Unlock()
+	t.claims, t.registered = map[iba.GUID]iba.GUID{}, map[iba.GUID]bool{}
 	for _, a := range saved {
 		if a.Index > 0 && t.Owner(a.GUID) == 0 {
 			t.store(a)
@@ -148,7 +152,7 @@ func (t *Table) change(a state.Alias) {
 // Reconcile drops the aliases of ports that have left, and those that a real port turns out to have.
 func (t *Table) Reconcile(v *query.View) {
 	for _, a := range t.All() {
-		if !v.InService(a.Port).Valid() || v.InService(a.GUID).Valid() {
+		if !v.InService(a.Port).Valid() || v.WasPhysical(a.GUID) {
 			t.change(state.Alias{Port: a.Port, Index: a.Index})
 		}
 	}
@@ -167,12 +171,12 @@ func (t *Table) invent(v *query.View, port iba.GUID, index uint8) iba.GUID {
 }
 
 func (t *Table) isFree(v *query.View, guid iba.GUID) bool {
-	return t.Owner(guid) == 0 && !v.Fabric.ByPortGUID(guid).Valid()
+	return t.Owner(guid) == 0 && !v.WasPhysical(guid) && v.Fabric.ByGUID(guid).VPort == 0
 }
 
-// HasStale reports whether TakeStale has anything to return.
+// HasStale reports whether TakeStale or TakeClaims has anything to return.
 func (t *Table) HasStale() bool {
 	t.mu.RLock()
 	defer t.mu.RUnlock()
-	return len(t.stale) > 0
+	return len(t.stale)+len(t.claims) > 0
 }

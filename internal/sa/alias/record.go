@@ -2,6 +2,7 @@ package alias
 
 import (
 	"github.com/heddle-fabric/heddle/iba"
+	"github.com/heddle-fabric/heddle/internal/fabric"
 	"github.com/heddle-fabric/heddle/internal/sa/query"
 	"github.com/heddle-fabric/heddle/internal/sa/state"
 )
@@ -43,10 +44,11 @@ func (t *Table) Modify(r *query.Request, joined func(alias iba.GUID) bool, out *
 			a.GUID = t.invent(r.View, a.Port, a.Index)
 		case a.GUID == 0:
 			a.GUID = held[i]
-		case a.GUID != held[i] && !t.isFree(r.View, a.GUID):
+		case a.GUID != held[i] && !t.claim(r.View, r.View.Fabric.ByLID(record.LID), a.GUID):
 			continue // the reply shows that the slot has not changed
 		}
 		t.change(a)
+		t.registered[a.Port] = true
 		held[i] = a.GUID
 	}
 	record.GUIDs = held
@@ -55,7 +57,7 @@ func (t *Table) Modify(r *query.Request, joined func(alias iba.GUID) bool, out *
 }
 
 func permit(r *query.Request, record *iba.GUIDInfoRecord) iba.Status {
-	settings, port := r.View.Settings, r.View.Fabric.ByLID(record.LID)
+	settings, port := r.View.Settings, fabric.Endpoint{PortRef: r.View.Fabric.ByLID(record.LID)}
 	fromAlias := r.From.HasGRH && r.From.GRH.GID.GUID() != r.PortGUID()
 	switch {
 	case r.Restricted() && !settings.ETMAllowGUIDInfo, settings.SAEnhancedTrustModel && fromAlias && !settings.ETMAllowGUIDInfoByVF:
@@ -64,7 +66,7 @@ func permit(r *query.Request, record *iba.GUIDInfoRecord) iba.Status {
 		return iba.SAInsufficientComponents
 	case !port.Valid():
 		return iba.SANoRecords
-	case !r.Sees(port) || !r.MayActFor(port):
+	case !r.SeesEndpoint(port) || !r.MayActFor(port):
 		return query.Silence
 	case port != r.Port && !r.Privileged():
 		return iba.SADenied

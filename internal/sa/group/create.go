@@ -103,7 +103,7 @@ func (reg *Registry) chooseMLID(r *request) (iba.LID, *refusal) {
 // chooseParameters fills in what the creator leaves to the SA.
 func (reg *Registry) chooseParameters(r *request, g *iba.MCMemberRecord) *refusal {
 	capacity, level, w := query.Unlimited(), r.View.Settings.QoS.GroupLevel(g.PKey), &r.wishes
-	for link := range reg.branch(r.member, g.MLID) {
+	for link := range reg.branch(r.member.PortRef, g.MLID) {
 		capacity = capacity.And(r.View.Link(link))
 	}
 	capacity = capacity.Within(level)

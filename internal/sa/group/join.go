@@ -16,7 +16,7 @@ type request struct {
 	*query.Request
 	asked  iba.MCMemberRecord
 	wishes query.Wishes
-	member fabric.PortRef // the port behind asked.PortGID
+	member fabric.Endpoint // the one behind asked.PortGID
 }
 
 // A refusal is a status with its reason in words.
@@ -80,7 +80,7 @@ func (reg *Registry) join(r *request, out *query.Replies) *refusal {
 	switch {
 	case r.View.Settings.DisableMulticast:
 		return invalid("multicast is turned off")
-	case !r.member.Valid() || !r.Sees(r.member):
+	case !r.member.Valid() || !r.SeesEndpoint(r.member):
 		return invalid("it is for %v, which is no port in its partitions", r.asked.PortGID.GUID())
 	case r.ComponentMask.Has(iba.MCMemberRecordPKey) && r.asked.PKey.Base() == 0:
 		return invalid("it asks for P_Key %v, which is no partition", r.asked.PKey)
@@ -125,7 +125,7 @@ func (reg *Registry) admit(r *request, g *group) *refusal {
 	if d := r.differsInSelectors(&g.MCMemberRecord); d != nil {
 		return invalid("%s", d.explain("the group"))
 	}
-	for link := range reg.branch(r.member, g.MLID) {
+	for link := range reg.branch(r.member.PortRef, g.MLID) {
 		switch c := r.View.Link(link); {
 		case c.MTU < g.MTU:
 			return invalid("the group has MTU %v, and the link at %s carries %v", g.MTU, r.View.Fabric.PortName(link), c.MTU)
@@ -139,10 +139,10 @@ func (reg *Registry) admit(r *request, g *group) *refusal {
 
 // membership returns what the join makes of the old membership, which may be none.
 func (reg *Registry) membership(r *request, old member) (member, *refusal) {
-	m := member{port: r.View.Fabric.Port(r.member).GUID, maker: r.PortGUID(), state: old.state | r.asked.JoinState, proxy: r.member != r.Port}
+	m := member{port: r.View.Fabric.Port(r.member.PortRef).GUID, maker: r.PortGUID(), state: old.state | r.asked.JoinState, proxy: r.member != r.Port}
 	if old.state != 0 && m.proxy {
 		if !r.mayChange(old) {
-			return m, invalid("it is for %s, whose membership is not its own making", r.View.Fabric.PortName(r.member))
+			return m, invalid("it is for %s, whose membership is not its own making", r.View.Fabric.EndpointName(r.member))
 		}
 		m.maker, m.proxy = old.maker, old.proxy
 	}
@@ -154,7 +154,7 @@ func (reg *Registry) membership(r *request, old member) (member, *refusal) {
 
 // mayChange reports whether the requester may alter a membership: its own, or one that it made.
 func (r *request) mayChange(m member) bool {
-	return r.member == r.Port || r.Privileged() || m.proxy && (m.maker == r.PortGUID() || m.maker == 0 && r.Sees(r.member))
+	return r.member == r.Port || r.Privileged() || m.proxy && (m.maker == r.PortGUID() || m.maker == 0 && r.SeesEndpoint(r.member))
 }
 
 // Leave answers a Delete: it takes away the JoinState bits named.

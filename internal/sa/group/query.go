@@ -48,7 +48,7 @@ func (r *request) list(g *group, out *query.Replies) bool {
 	for _, guid := range guids {
 		m := g.members[guid]
 		record.PortGID, record.JoinState, record.ProxyJoin = r.View.GID(guid), m.state, m.proxy
-		if m.state == 0 || !record.Matches(&r.asked, ofMember) || !r.Sees(r.View.InService(m.port)) {
+		if m.state == 0 || !record.Matches(&r.asked, ofMember) || !r.SeesEndpoint(r.Find(guid)) {
 			continue
 		}
 		if !r.Trusted() {
@@ -86,10 +86,10 @@ func (reg *Registry) Path(r *query.Request, asked *iba.PathRecord, out *query.Re
 }
 
 func (reg *Registry) hasMemberAt(g *group, lid iba.LID) bool {
-	port := reg.view.Fabric.ByLID(lid)
+	port := reg.view.Fabric.Owner(lid)
 	if !port.Valid() {
 		return false
 	}
-	own := reg.view.Fabric.Port(port).GUID
+	own := reg.view.Fabric.GUIDOf(port)
 	return slices.ContainsFunc(append(reg.Aliases.Of(own), own), func(guid iba.GUID) bool { return g.members[guid].state != 0 })
 }

@@ -1,6 +1,7 @@
 package group
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/heddle-fabric/heddle/iba"
@@ -37,7 +38,12 @@ func (reg *Registry) expel() {
 	for _, g := range reg.groups {
 		before := len(g.members)
 		for guid, m := range g.members {
-			if !v.InPartition(v.InService(m.port), g.PKey) || guid != m.port && reg.Aliases.Owner(guid) != m.port {
+			switch e := cmp.Or(v.InService(guid), v.InService(reg.Aliases.Owner(guid))); {
+			case e.VPort != 0 && m.port == guid && v.InPartition(e, g.PKey): // it was restored without its port
+				reg.setMember(g, guid, member{})
+				m.port = v.Fabric.Port(e.PortRef).GUID
+				reg.setMember(g, guid, m)
+			case !v.InPartition(e, g.PKey) || v.Fabric.Port(e.PortRef).GUID != m.port:
 				reg.setMember(g, guid, member{})
 			}
 		}

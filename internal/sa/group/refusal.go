@@ -41,7 +41,7 @@ func (reg *Registry) noteRefusal(r *request, reason string) {
 		kept = slices.Delete(kept, i, i+1)
 	}
 	reg.refusals[port] = append(kept, Refusal{port, r.asked.MGID, reason, 1, now})
-	reg.Log.Warn(fmt.Sprintf("refused a join of %v by %s: %s", r.asked.MGID, r.View.Fabric.PortName(r.Port), reason),
+	reg.Log.Warn(fmt.Sprintf("refused a join of %v by %s: %s", r.asked.MGID, r.View.Fabric.EndpointName(r.Port), reason),
 		"event", "join_refused", "port", port)
 }
 

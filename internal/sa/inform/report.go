@@ -29,7 +29,7 @@ type Event struct {
 	// View is one in which the subject is, or last was, in service.
 	View *query.View
 	// The subject is a port, or else a group in partition PKey.
-	Port fabric.PortRef
+	Port fabric.Endpoint
 	PKey iba.PKey
 }
 
@@ -46,11 +46,11 @@ func Own(v *query.View, trap iba.TrapNumber, gid iba.GID) iba.Notice {
 
 // Trap makes an event of a device's trap. It reports false where the issuer is unknown.
 func Trap(v *query.View, n iba.Notice) (Event, bool) {
-	issuer := v.Fabric.ByLID(n.IssuerLID)
+	issuer := v.Fabric.Owner(n.IssuerLID)
 	if !issuer.Valid() {
 		return Event{}, false
 	}
-	n.IssuerGID = v.GID(v.Fabric.Port(issuer).GUID)
+	n.IssuerGID = v.GID(v.Fabric.GUIDOf(issuer))
 	if !n.IsGeneric {
 		return Event{Notice: n, View: v, Port: issuer}, true
 	}
@@ -164,7 +164,7 @@ func deliver(ctx context.Context, client *mad.Client, v *query.View, r report) b
 		return false
 	}
 	s := r.to
-	to := mad.Address{LID: v.Port(v.InService(s.Port)).LID, SL: s.SL, PathBits: s.PathBits, PKeyIndex: s.PKeyIndex, QP: max(s.Info.QPN, 1)}
+	to := mad.Address{LID: v.Fabric.LIDOf(v.InService(s.Port)), SL: s.SL, PathBits: s.PathBits, PKeyIndex: s.PKeyIndex, QP: max(s.Info.QPN, 1)}
 	if s.HasGRH {
 		to.HasGRH, to.GRH = true, mad.GRH{GID: v.GID(s.Port), HopLimit: 1}
 	}

@@ -72,15 +72,23 @@ func (reg *Registry) Len() (n int) {
 // DropAbsent forgets the subscriptions of ports that are not in service.
 func (reg *Registry) DropAbsent(v *query.View) {
 	reg.mu.Lock()
-	defer reg.mu.Unlock()
-	for port, held := range reg.byPort {
+	ports := slices.Collect(maps.Keys(reg.byPort))
+	reg.mu.Unlock()
+	for _, port := range ports {
 		if !v.InService(port).Valid() {
-			delete(reg.byPort, port)
-			for _, s := range held {
-				reg.journal.Delete(s)
-			}
+			reg.Drop(port)
 		}
 	}
+}
+
+// Drop forgets a port's subscriptions.
+func (reg *Registry) Drop(port iba.GUID) {
+	reg.mu.Lock()
+	defer reg.mu.Unlock()
+	for _, s := range reg.byPort[port] {
+		reg.journal.Delete(s)
+	}
+	delete(reg.byPort, port)
 }
 
 // Set subscribes or unsubscribes. A port can name only its own subscriptions.
@@ -123,7 +131,7 @@ func isSecurity(trap iba.TrapNumber) bool {
 func seesAll(r *query.Request, info *iba.InformInfo) bool {
 	if info.GID != (iba.GID{}) {
 		port := r.Find(info.GID.GUID())
-		return port.Valid() && r.Sees(port)
+		return port.Valid() && r.SeesEndpoint(port)
 	}
 	if info.LIDRangeBegin == iba.AnyLID {
 		return true
@@ -182,7 +190,7 @@ func (reg *Registry) Query(r *query.Request, out *query.Replies) iba.Status {
 			record.Info.QPN = 0
 		}
 		port := r.View.InService(s.Port)
-		if port.Valid() && r.Sees(port) && record.Matches(&asked, r.ComponentMask) && !out.Add(record.Append) {
+		if port.Valid() && r.SeesEndpoint(port) && record.Matches(&asked, r.ComponentMask) && !out.Add(record.Append) {
 			break
 		}
 	}

@@ -84,13 +84,15 @@ func Nodes(r *query.Request, out *query.Replies) iba.Status {
 				add(port, r.View.EndPort(port))
 			}
 		}
+		virtualNodes(r, &asked, out)
 		return 0
 	}
 	for port, p := range endPorts(r, asked.LID) {
 		if !add(port, p) {
-			break
+			return 0
 		}
 	}
+	virtualNodes(r, &asked, out)
 	return 0
 }
 
@@ -100,7 +102,7 @@ func Ports(r *query.Request, out *query.Replies) iba.Status {
 	if asked.Decode(r.Data) != nil {
 		return iba.SARequestInvalid
 	}
-	f, mask := r.View.Fabric, rest(r)&^iba.PortInfoRecordOptions
+	mask := rest(r) &^ iba.PortInfoRecordOptions
 	if !r.ComponentMask.Has(iba.PortInfoRecordOptions) {
 		asked.Options = 0
 	}
@@ -114,12 +116,11 @@ func Ports(r *query.Request, out *query.Replies) iba.Status {
 		}
 		mask &^= iba.PortInfoRecordCapabilityMask | iba.PortInfoRecordCapabilityMask2
 	}
-	for port, lid := range ports(r, asked.EndPortLID) {
-		p := f.Port(port)
-		if !p.Info.CapabilityMask.Has(atLeast.CapabilityMask) || atLeast.CapabilityMask2&^p.Info.CapabilityMask2 != 0 {
+	for p, record := range portRecords(r, asked.EndPortLID) {
+		if !record.Info.CapabilityMask.Has(atLeast.CapabilityMask) || atLeast.CapabilityMask2&^p.Info.CapabilityMask2 != 0 {
 			continue
 		}
-		record := iba.PortInfoRecord{EndPortLID: lid, PortNum: port.Num, Options: asked.Options, Info: *p.Info}
+		record.Options = asked.Options
 		record.Info.ClientReregister = false // a port may echo it, but it is no state
 		// The key is blanked first, so that matching cannot be used to guess it.
 		if !r.Privileged() {

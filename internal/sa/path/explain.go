@@ -10,18 +10,18 @@ import (
 	"github.com/heddle-fabric/heddle/internal/subnet"
 )
 
-// Between returns the path that a host would be given between two end ports,
+// Between returns the path that a host would be given between two endpoints,
 // and the ports that its route leaves by. Where there is none, the error says
 // why, and hops is the route as far as it goes.
-func Between(snap *subnet.Snapshot, from, to fabric.PortRef) (record iba.PathRecord, hops []fabric.PortRef, err error) {
+func Between(snap *subnet.Snapshot, from, to fabric.Endpoint) (record iba.PathRecord, hops []fabric.PortRef, err error) {
 	v, f := query.NewView(snap, nil), snap.Fabric
-	for _, port := range []fabric.PortRef{from, to} {
-		if f.Port(port).LID == 0 {
-			return record, nil, fmt.Errorf("%s has no LID", f.PortName(port))
+	for _, port := range []fabric.Endpoint{from, to} {
+		if f.LIDOf(port) == 0 {
+			return record, nil, fmt.Errorf("%s has no LID", f.EndpointName(port))
 		}
 	}
-	src, dst := endOf(v, from, f.Port(from).GUID), endOf(v, to, f.Port(to).GUID)
-	if _, stuck := follow(v, from, to, dst.first, func(exit fabric.PortRef) { hops = append(hops, exit) }); stuck.Valid() {
+	src, dst := endOf(v, from, f.GUIDOf(from)), endOf(v, to, f.GUIDOf(to))
+	if _, stuck := follow(v, from.PortRef, to.PortRef, dst.first, func(exit fabric.PortRef) { hops = append(hops, exit) }); stuck.Valid() {
 		return record, hops, fmt.Errorf("the route to LID %d ends at %s", dst.first, f.Name(stuck.Node))
 	}
 	s := newSearch(v, &iba.PathRecord{}, 0)

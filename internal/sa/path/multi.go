@@ -39,7 +39,7 @@ func AnswerMulti(r *query.Request, out *query.Replies) iba.Status {
 		most = int(multi.NumbPath)
 	}
 	add := func(src, dst *end, most int) {
-		if r.Sees(src.port) && r.Sees(dst.port) {
+		if r.SeesEndpoint(src.port) && r.SeesEndpoint(dst.port) {
 			s.add(out, src, dst, most)
 		}
 	}
@@ -67,7 +67,7 @@ func AnswerMulti(r *query.Request, out *query.Replies) iba.Status {
 
 // hops is the length of a route. One that does not arrive is longer than any that does.
 func (s *search) hops(src, dst *end) (n int) {
-	if _, stuck := follow(s.view, src.port, dst.port, dst.first, func(fabric.PortRef) { n++ }); stuck.Valid() {
+	if _, stuck := follow(s.view, src.port.PortRef, dst.port.PortRef, dst.first, func(fabric.PortRef) { n++ }); stuck.Valid() {
 		return 4 * iba.MaxHops
 	}
 	return n

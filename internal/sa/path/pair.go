@@ -12,18 +12,30 @@ import (
 	"github.com/heddle-fabric/heddle/internal/sa/query"
 )
 
-// An end is a port under one of its GIDs, with the LIDs that the query allows.
+// An end is an endpoint under one of its GIDs, with the LIDs that the query allows.
 type end struct {
-	port        fabric.PortRef
+	port        fabric.Endpoint
 	gid         iba.GID
 	first, last iba.LID
 	// routed marks a destination in another subnet, for which port is the router.
 	routed bool
 }
 
-func endOf(v *query.View, port fabric.PortRef, guid iba.GUID) end {
-	p := v.Port(port)
+func endOf(v *query.View, port fabric.Endpoint, guid iba.GUID) end {
+	if port.VPort != 0 {
+		lid := v.Fabric.LIDOf(port)
+		return end{port: port, gid: v.GID(guid), first: lid, last: lid}
+	}
+	p := v.Port(port.PortRef)
 	return end{port: port, gid: v.GID(guid), first: p.LID, last: p.LID + 1<<p.LMC - 1}
+}
+
+// physical returns the LID whose route one of the end's follows.
+func (e *end) physical(v *query.View, lid iba.LID) iba.LID {
+	if e.port.VPort != 0 {
+		return v.Port(e.port.PortRef).LID
+	}
+	return lid
 }
 
 // A search is one query's demands.
@@ -60,7 +72,7 @@ func (s *search) check() iba.Status {
 func (s *search) isRaw() bool { return s.mask.Has(iba.PathRecordRawTraffic) && s.asked.RawTraffic }
 
 // decide asks the partition and QoS policies about one direction.
-func (s *search) decide(from, to fabric.PortRef) (qos.Decision, qos.Refusal) {
+func (s *search) decide(from, to fabric.Endpoint) (qos.Decision, qos.Refusal) {
 	return s.view.Settings.QoS.Decide(s.view.Fabric, s.view.Partitions, &qos.Query{
 		Source: from, Destination: to,
 		ServiceID: s.asked.ServiceID, HasServiceID: s.mask.Has(iba.PathRecordServiceID),
@@ -120,8 +132,8 @@ func (s *search) add(out *query.Replies, src, dst *end, most int) bool {
 // build fills in the path between two LIDs, if there is one that meets the demands.
 func (s *search) build(record *iba.PathRecord, src, dst *end, slid, dlid iba.LID, decision *qos.Decision) bool {
 	v, level := s.view, decision.Level
-	capacity, back, arrives, reversible := roundTrip(v, src.port, dst.port, slid, dlid)
-	if !arrives || dst.first != dst.last && !level.AllowsLID(v.Fabric.Port(dst.port), dlid) {
+	capacity, back, arrives, reversible := roundTrip(v, src.port.PortRef, dst.port.PortRef, slid, dlid)
+	if !arrives || dst.first != dst.last && !level.AllowsLID(v.Fabric.Port(dst.port.PortRef), dlid) {
 		return false
 	}
 	if reversible && v.Settings.QoS.Enabled {
@@ -138,12 +150,15 @@ func (s *search) build(record *iba.PathRecord, src, dst *end, slid, dlid iba.LID
 		MTUSelector: iba.Exactly, RateSelector: iba.Exactly, PacketLifeTimeSelector: iba.Exactly,
 	}
 	if lanes := v.Routing.Routes.Lanes; lanes != nil {
-		if record.SL = lanes.PathSL(src.port, dlid, decision.SL); s.mask.Has(iba.PathRecordSL) && record.SL != s.asked.SL {
+		if record.SL = lanes.PathSL(src.port.PortRef, dst.physical(v, dlid), decision.SL); s.mask.Has(iba.PathRecordSL) && record.SL != s.asked.SL {
 			return false
 		}
 	}
 	if s.isRaw() {
 		record.PKey = 0
+	}
+	if src.port.VPort != 0 || dst.port.VPort != 0 {
+		record.HopLimit = v.Settings.VirtHopLimit
 	}
 	if dst.routed {
 		record.HopLimit = 255
@@ -151,11 +166,11 @@ func (s *search) build(record *iba.PathRecord, src, dst *end, slid, dlid iba.LID
 	if slid-src.first != dlid-dst.first {
 		record.Preference = overlapping
 	}
-	if v.Settings.EnableQuirks && (isTavor(v, src.port) || isTavor(v, dst.port)) && s.wishes.ChooseMTU(iba.MTU1024) != 0 &&
+	if v.Settings.EnableQuirks && (isTavor(v, src.port.PortRef) || isTavor(v, dst.port.PortRef)) && s.wishes.ChooseMTU(iba.MTU1024) != 0 &&
 		!(s.mask.Has(iba.PathRecordMTUSelector|iba.PathRecordMTU) && s.asked.MTUSelector == iba.Best) {
 		capacity.MTU = min(capacity.MTU, iba.MTU1024)
 	}
-	return s.fit(record, capacity.Within(level)) && s.chooseLife(record, level, src.port == dst.port)
+	return s.fit(record, capacity.Within(level)) && s.chooseLife(record, level, src.port.PortRef == dst.port.PortRef)
 }
 
 // fit chooses the MTU and the rate.

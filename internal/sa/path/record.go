@@ -68,9 +68,9 @@ type side struct {
 // ends appends the ends that a side selects and that the requester may see.
 func ends(found []end, r *query.Request, s side) ([]end, iba.Status) {
 	v, hasLID := r.View, r.ComponentMask.Has(s.lidBit)
-	var byLID fabric.PortRef
+	var byLID fabric.Endpoint
 	if hasLID {
-		if byLID = v.Fabric.ByLID(s.lid); !byLID.Valid() {
+		if byLID = v.Fabric.Owner(s.lid); !byLID.Valid() {
 			return nil, 0
 		}
 	}
@@ -79,19 +79,23 @@ func ends(found []end, r *query.Request, s side) ([]end, iba.Status) {
 	switch {
 	case r.ComponentMask.Has(s.gidBit):
 		e, ok := byGID(r, s.gid, s.gidBit == iba.PathRecordDGID)
-		if !ok || !r.Sees(e.port) {
+		if !ok || !r.SeesEndpoint(e.port) {
 			return nil, 0
 		}
-		if hasLID && e.port != byLID {
+		if hasLID && e.port != byLID && e.first != s.lid {
 			return nil, iba.SARequestInvalid
 		}
 		found = append(found, e)
+	case hasLID && byLID.VPort != 0:
+		if r.SeesEndpoint(byLID) {
+			found = append(found, endOf(v, byLID, v.Fabric.GUIDOf(byLID)))
+		}
 	case hasLID:
-		found = appendGIDs(found, r, v.EndPort(byLID), withAliases)
+		found = appendGIDs(found, r, v.EndPort(byLID.PortRef), withAliases)
 	default:
 		found = make([]end, 0, len(v.EndPorts()))
 		for _, port := range v.EndPorts() {
-			found = appendGIDs(found, r, port, withAliases)
+			found = appendVirtual(appendGIDs(found, r, port, withAliases), r, port.Ref)
 		}
 	}
 	for i := 0; hasLID && i < len(found); i++ {
@@ -104,7 +108,7 @@ func appendGIDs(found []end, r *query.Request, port query.EndPort, withAliases b
 	if !r.Sees(port.Ref) {
 		return found
 	}
-	e := end{port: port.Ref, gid: r.View.GID(port.GUID), first: port.LID, last: port.LID + 1<<port.LMC - 1}
+	e := end{port: fabric.Endpoint{PortRef: port.Ref}, gid: r.View.GID(port.GUID), first: port.LID, last: port.LID + 1<<port.LMC - 1}
 	if found = append(found, e); withAliases {
 		for _, alias := range r.Aliases.Of(port.GUID) {
 			e.gid = r.View.GID(alias)
@@ -114,14 +118,26 @@ func appendGIDs(found []end, r *query.Request, port query.EndPort, withAliases b
 	return found
 }
 
+func appendVirtual(found []end, r *query.Request, port fabric.PortRef) []end {
+	if r.View.Fabric.GuestCount() == 0 {
+		return found
+	}
+	for guid, index := range r.View.Fabric.Port(port).Guests.GUIDs() {
+		if e := r.View.InService(guid); index != 0 && e.VPort == index && r.SeesEndpoint(e) {
+			found = append(found, endOf(r.View, e, guid))
+		}
+	}
+	return found
+}
+
 // byGID finds the port behind a GID. For a destination in another subnet that is a router.
 func byGID(r *query.Request, gid iba.GID, isDestination bool) (e end, ok bool) {
-	var port fabric.PortRef
+	var port fabric.Endpoint
 	local := r.View.IsLocal(gid)
 	if local {
 		port = r.Find(gid.GUID())
 	} else if isDestination {
-		port = routerTo(r.View, gid.Prefix())
+		port.PortRef = routerTo(r.View, gid.Prefix())
 	}
 	if !port.Valid() {
 		return e, false

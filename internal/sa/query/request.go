@@ -27,26 +27,39 @@ type Request struct {
 	iba.SAHeader
 	Data    []byte // after the header; valid until the handler returns
 	From    mad.Address
-	Port    fabric.PortRef // the requester
+	Port    fabric.Endpoint // the requester
 	View    *View
 	Aliases Aliases
 }
 
-// PortGUID names the requester.
-func (r *Request) PortGUID() iba.GUID { return r.View.Fabric.Port(r.Port).GUID }
+// Locate finds the requester in a view, and reports whether it is there. Virtual ports that share a LID differ in their GIDs.
+func (r *Request) Locate(v *View) bool {
+	r.View, r.Port = v, v.Fabric.Owner(r.From.LID)
+	if r.From.HasGRH && r.Port.Valid() {
+		if e := v.InService(r.From.GRH.GID.GUID()); e.VPort != 0 && e.PortRef == r.Port.PortRef && v.Fabric.LIDOf(e) == r.From.LID {
+			r.Port = e
+		}
+	}
+	return r.Port.Valid()
+}
 
-// Trusted reports whether the request has the SA_Key.
-func (r *Request) Trusted() bool { return r.SMKey != 0 }
+// PortGUID names the requester.
+func (r *Request) PortGUID() iba.GUID { return r.View.Fabric.GUIDOf(r.Port) }
+
+// Trusted reports whether the request has the SA_Key. The one that everybody knows does nothing for a host that the policy confines.
+func (r *Request) Trusted() bool {
+	return r.Privileged() || r.SMKey != 0 && !r.View.Partitions.Confined(r.Port)
+}
 
 // Privileged reports whether the request has an SA_Key that is a secret. Only
-// then may it change what belongs to another port, or see an M_Key.
-func (r *Request) Privileged() bool { return r.Trusted() && r.SMKey != publicKey }
+// then may it change what belongs to another port, or see an M_Key or a service's key.
+func (r *Request) Privileged() bool { return r.SMKey != 0 && r.SMKey != publicKey }
 
 // Restricted reports whether the enhanced trust model applies to the request.
 func (r *Request) Restricted() bool { return r.View.Settings.SAEnhancedTrustModel && !r.Trusted() }
 
 // MayActFor reports whether the trust model lets the request register anything for a port.
-func (r *Request) MayActFor(port fabric.PortRef) bool {
+func (r *Request) MayActFor(port fabric.Endpoint) bool {
 	return port == r.Port || !r.Restricted() || r.View.Settings.ETMAllowProxy
 }
 
@@ -60,10 +73,15 @@ func (r *Request) Quota(trustModel, ceiling int) int {
 }
 
 // Sees reports whether the requester shares a partition with an end port.
-func (r *Request) Sees(port fabric.PortRef) bool { return r.View.Partitions.Visible(r.Port, port) }
+func (r *Request) Sees(port fabric.PortRef) bool {
+	return r.SeesEndpoint(fabric.Endpoint{PortRef: port})
+}
 
-// Find returns the port in service that has a GUID, as its own or as an alias, or no port.
-func (r *Request) Find(guid iba.GUID) fabric.PortRef {
+// SeesEndpoint is Sees for any endpoint.
+func (r *Request) SeesEndpoint(e fabric.Endpoint) bool { return r.View.Partitions.Visible(r.Port, e) }
+
+// Find returns the endpoint in service that has a GUID, as its own or as an alias, or none.
+func (r *Request) Find(guid iba.GUID) fabric.Endpoint {
 	if port := r.View.InService(guid); port.Valid() {
 		return port
 	}

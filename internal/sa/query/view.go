@@ -4,6 +4,7 @@ package query
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 	"sync"
 
@@ -217,12 +218,42 @@ func (v *View) Link(r fabric.PortRef) Capacity {
 	return p.And(v.Port(p.Peer).Capacity)
 }
 
-// InService returns the end port with that GUID if it has a LID, or else no port.
-func (v *View) InService(guid iba.GUID) fabric.PortRef {
+// InService returns the port or virtual port with that GUID if it has a LID, or else no endpoint.
+func (v *View) InService(guid iba.GUID) fabric.Endpoint {
 	if r := v.Fabric.ByPortGUID(guid); r.Valid() && v.Port(r).LID != 0 {
-		return r
+		return fabric.Endpoint{PortRef: r}
 	}
-	return fabric.PortRef{}
+	if e := v.Fabric.ByGUID(guid); e.VPort != 0 && v.Fabric.LIDOf(e) != 0 {
+		return e
+	}
+	return fabric.Endpoint{}
+}
+
+// EndpointsOf yields those of a node that are in service, with their GUIDs.
+func (v *View) EndpointsOf(i fabric.NodeIndex) iter.Seq2[iba.GUID, fabric.Endpoint] {
+	return func(yield func(iba.GUID, fabric.Endpoint) bool) {
+		for num := 0; int(i) < len(v.ports) && num < len(v.ports[i]); num++ {
+			if v.ports[i][num].LID == 0 {
+				continue
+			}
+			e := fabric.Endpoint{PortRef: fabric.PortRef{Node: i, Num: uint8(num)}}
+			p := v.Fabric.Port(e.PortRef)
+			if !yield(p.GUID, e) {
+				return
+			}
+			for guid, index := range p.Guests.GUIDs() {
+				if e.VPort = index; index != 0 && v.InService(guid) == e && !yield(guid, e) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// WasPhysical reports whether a GUID is or was a physical port's.
+func (v *View) WasPhysical(guid iba.GUID) bool {
+	_, stored := v.LIDs.Find(guid)
+	return stored || v.Fabric.ByPortGUID(guid).Valid()
 }
 
 // GID is the GID that a GUID has in this subnet.
@@ -233,7 +264,7 @@ func (v *View) IsLocal(gid iba.GID) bool {
 	return gid.Prefix() == v.Settings.SubnetPrefix || gid.Prefix() == iba.DefaultSubnetPrefix
 }
 
-// InPartition reports whether an end port is any kind of member of a partition.
-func (v *View) InPartition(port fabric.PortRef, key iba.PKey) bool {
-	return v.Partitions.Membership(port, key) != 0
+// InPartition reports whether an endpoint is any kind of member of a partition.
+func (v *View) InPartition(e fabric.Endpoint, key iba.PKey) bool {
+	return v.Partitions.Of(e).In(key) != 0
 }

@@ -38,6 +38,7 @@ type Host struct {
 	Reports chan iba.Notice
 
 	network *sim.Network
+	guest   iba.GUID // of a virtual port, or 0
 	wire    mad.Transport
 
 	mu     sync.Mutex
@@ -49,12 +50,21 @@ type Host struct {
 // Attach opens a port until the test ends.
 func Attach(t testing.TB, network *sim.Network, port fabric.PortRef) *Host {
 	t.Helper()
-	agent := mad.Agent{Class: iba.ClassSA, Version: iba.SAVersion, RMPP: true, Methods: []iba.Method{iba.MethodReport}}
-	attachment, err := network.AttachAt(port, sim.AttachOptions{Agents: []mad.Agent{agent}})
+	return AttachVirtual(t, network, fabric.Endpoint{PortRef: port}, 0)
+}
+
+// AttachVirtual is Attach for the virtual port that has a GUID. It sends a GRH, to the SA's well-known GUID.
+func AttachVirtual(t testing.TB, network *sim.Network, at fabric.Endpoint, guid iba.GUID) *Host {
+	t.Helper()
+	agent := mad.Agent{Class: iba.ClassSA, Version: iba.SAVersion, RMPP: true}
+	if at.VPort == 0 { // the simulator has one set of agents for a physical port
+		agent.Methods = []iba.Method{iba.MethodReport}
+	}
+	attachment, err := network.AttachAt(at.PortRef, sim.AttachOptions{Agents: []mad.Agent{agent}, VPort: at.VPort})
 	if err != nil {
 		t.Fatal(err)
 	}
-	h := &Host{Attachment: attachment, network: network, open: map[uint32]chan Reply{}, Reports: make(chan iba.Notice, 16)}
+	h := &Host{Attachment: attachment, network: network, guest: guid, open: map[uint32]chan Reply{}, Reports: make(chan iba.Notice, 16)}
 	_, h.wire = attachment.Transports()
 	var reader sync.WaitGroup
 	reader.Go(h.read)
@@ -66,7 +76,7 @@ func Attach(t testing.TB, network *sim.Network, port fabric.PortRef) *Host {
 }
 
 // GID is the port's link-local GID.
-func (h *Host) GID() iba.GID { return iba.MakeGID(iba.DefaultSubnetPrefix, h.GUID()) }
+func (h *Host) GID() iba.GID { return iba.MakeGID(iba.DefaultSubnetPrefix, cmp.Or(h.guest, h.GUID())) }
 
 // IgnoreReports has the next n reports go unanswered.
 func (h *Host) IgnoreReports(n int) {
@@ -175,6 +185,9 @@ func (r *Request) MAD(tid uint32) []byte {
 // Send sends bytes to the master's SA, and awaits nothing.
 func (h *Host) Send(data ...[]byte) {
 	to := mad.Address{LID: h.network.PortStatus(h.Ref()).Info.MasterSMLID, QP: 1}
+	if h.guest != 0 {
+		to.HasGRH, to.GRH = true, mad.GRH{GID: iba.MakeGID(iba.DefaultSubnetPrefix, iba.SAGUID), HopLimit: 1}
+	}
 	batch := make([]mad.Packet, len(data))
 	for i := range data {
 		batch[i] = mad.Packet{Address: to, Data: data[i]}
@@ -217,6 +230,19 @@ func (h *Host) Member(method iba.Method, mask iba.ComponentMask, record iba.MCMe
 // JoinBroadcast joins the default partition's broadcast group.
 func (h *Host) JoinBroadcast() (iba.MCMemberRecord, iba.Status) {
 	return h.Member(iba.MethodSet, JoinBroadcast, iba.MCMemberRecord{MGID: Broadcast, PKey: 0xffff, JoinState: iba.JoinFull})
+}
+
+// SetAlias asks for a GUID in a slot of the first block, or with 0 deletes what is there. It returns what the slot then holds.
+func (h *Host) SetAlias(slot int, guid iba.GUID) (iba.GUID, iba.Status) {
+	r := Request{Method: iba.MethodSet, Attribute: iba.AttrGUIDInfoRecord, Mask: iba.GUIDInfoRecordLID | iba.GUIDInfoRecordBlock | iba.GUIDInfoRecordGUIDs0<<slot}
+	record := iba.GUIDInfoRecord{LID: h.LID()}
+	record.GUIDs[slot] = guid
+	if r.Record = record.Append(nil); guid == 0 {
+		r.Method = iba.MethodDelete
+	}
+	reply := h.Ask(r)
+	_ = record.Decode(reply.Data) // there is none if it goes unanswered
+	return record.GUIDs[slot], reply.Status
 }
 
 // Resolve asks for a path as IPoIB does.

@@ -90,6 +90,16 @@ func (reg *Registry) Expire() {
 	}
 }
 
+// Drop removes the services that a port provides or has registered.
+func (reg *Registry) Drop(port iba.GUID) {
+	for id, e := range reg.services {
+		if e.Maker == port || e.GID.GUID() == port {
+			reg.forget(id)
+			reg.journal.Delete(e.Service)
+		}
+	}
+}
+
 // Len is the number of services.
 func (reg *Registry) Len() int { return len(reg.services) }
 
@@ -153,7 +163,7 @@ func (reg *Registry) admit(r *query.Request) (record iba.ServiceRecord, old *ent
 	if record.Decode(r.Data) != nil {
 		return record, nil, iba.SARequestInvalid
 	}
-	var provider fabric.PortRef
+	var provider fabric.Endpoint
 	if !record.GID.IsMulticast() {
 		if provider = r.Find(record.GID.GUID()); !r.MayActFor(provider) {
 			return record, nil, query.Silence
@@ -195,7 +205,7 @@ func (reg *Registry) Query(r *query.Request, out *query.Replies) iba.Status {
 }
 
 func show(r *query.Request, record iba.ServiceRecord, out *query.Replies) bool {
-	if !r.Trusted() {
+	if !r.Privileged() {
 		clear(record.Key[:])
 	}
 	return out.Add(record.Append)

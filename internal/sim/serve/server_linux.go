@@ -22,6 +22,9 @@ const maxClients = 1000
 
 // A Server answers on ibsim's control socket, and keeps a data socket for each client.
 type Server struct {
+	// AnyUser admits the programs of other users too. The sockets are abstract, and so have no permissions.
+	AnyUser bool
+
 	name    string
 	network *sim.Network
 	control *ibsimwire.Socket
@@ -39,7 +42,7 @@ func Listen(name string, network *sim.Network) (*Server, error) {
 	} else if err != nil {
 		return nil, fmt.Errorf("serving under the name %q: %w", name, err)
 	}
-	return &Server{name: name, network: network, control: control}, nil
+	return &Server{name: name, network: network, control: control}, control.Identify()
 }
 
 // Serve serves until ctx ends.
@@ -49,7 +52,7 @@ func (s *Server) Serve(ctx context.Context) error {
 	defer s.control.Close()
 	defer context.AfterFunc(ctx, func() { s.control.Close() })()
 	for wire := make([]byte, ibsimwire.ControlSize); ; {
-		size, from, err := s.control.ReadFrom(wire)
+		size, from, ours, err := s.control.ReadVetted(wire)
 		if ctx.Err() != nil {
 			return nil
 		} else if err != nil {
@@ -59,7 +62,7 @@ func (s *Server) Serve(ctx context.Context) error {
 		if _, err := binary.Decode(wire[:size], binary.NativeEndian, &message); err != nil || message.Magic != ibsimwire.Magic {
 			continue
 		}
-		if s.perform(&message, from) != nil {
+		if !ours && !s.AnyUser || s.perform(&message, from) != nil {
 			message.Type = ibsimwire.Refused
 		}
 		binary.Encode(wire, binary.NativeEndian, &message)

@@ -4,6 +4,7 @@ package standin
 
 import (
 	"errors"
+	"net"
 	"os"
 	"syscall"
 
@@ -17,3 +18,5 @@ func Exec(simulator, host, program string, argv []string, recorder *trace.Record
 
 // Exit ends this process with the command's status.
 func Exit(status syscall.WaitStatus) { os.Exit(status.ExitStatus()) }
+
+func isOurs(net.Conn) bool { return false }

@@ -20,6 +20,9 @@ const maxBacklog = 64 << 20
 
 // A Server joins the programs under [Exec] to a simulated network.
 type Server struct {
+	// AnyUser admits the programs of other users too. The socket is abstract, and so has no permissions.
+	AnyUser bool
+
 	listener net.Listener
 	network  *sim.Network
 	running  sync.WaitGroup
@@ -51,6 +54,10 @@ func (s *Server) Serve(ctx context.Context, network *sim.Network) error {
 			return nil
 		} else if err != nil {
 			return err
+		}
+		if !s.AnyUser && !isOurs(conn) {
+			conn.Close()
+			continue
 		}
 		c := &client{server: s, conn: conn, agents: map[uint32]*portAgent{}, wake: make(chan struct{}, 1)}
 		s.running.Go(func() { c.serve(serving) })

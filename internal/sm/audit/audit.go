@@ -30,6 +30,7 @@ type Auditor struct {
 	Ports     *program.Ports
 	Unicast   *program.Unicast
 	Multicast *program.Multicast
+	Virtual   *program.VirtualPorts
 
 	// refusedFor counts the sweeps in a row that have met each refusal.
 	refusedFor map[fabric.PortRef]int
@@ -92,6 +93,7 @@ func (a *Auditor) sampleSwitch(sw fabric.NodeIndex, turn, lap int, u smp.Urgency
 		a.Explorer.Glance(r, u)
 		if host := f.Port(r).Peer; host.Valid() && !f.IsTrunk(r) {
 			a.Ports.Audit(host, false, u)
+			a.Virtual.Look(host, false, u)
 		}
 	}
 }
@@ -110,6 +112,7 @@ func (a *Auditor) Everything(u smp.Urgency) {
 			a.Ports.Audit(r, true, u)
 			if p.Peer.Valid() && !f.IsTrunk(r) {
 				a.Ports.Audit(p.Peer, true, u)
+				a.Virtual.Look(p.Peer, true, u)
 			}
 		}
 	})

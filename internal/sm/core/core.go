@@ -115,7 +115,9 @@ func New(now time.Time, cfg Config) *Core {
 	c.office.supply.Endpoint, c.office.supply.Observer = c.endpoint, cfg.Observer
 	c.traps = traps.Handler{
 		Agenda: c.agenda, Log: cfg.Log, Board: cfg.Board, Forward: cfg.SA.Forward,
-		Look:    func(from iba.LID, link bool) { c.office.inTerm(func(r *reconcile.Reconciler) { r.Trap(from, link) }) },
+		Look: func(from iba.LID, about traps.Subject) {
+			c.office.inTerm(func(r *reconcile.Reconciler) { r.Trap(from, about) })
+		},
 		Silence: func(at fabric.PortRef) { c.office.inTerm(func(r *reconcile.Reconciler) { r.Silence(at) }) },
 	}
 	c.settings.begin()

@@ -30,6 +30,7 @@ type elector struct {
 	// follows says that another manager was here before us, and handedBy which one has just handed over.
 	follows  bool
 	handedBy iba.GUID
+	foreign  bool // the last master that we stood by for is no heddle
 }
 
 func (e *elector) start() {
@@ -60,6 +61,9 @@ func (e *elector) elect(event election.Event) {
 		return
 	}
 	was := e.machine.Self.State
+	if leader, ok := e.machine.Leader(); ok && was == iba.SMStandby && leader.State == iba.SMMaster {
+		e.foreign = !leader.Prompt
+	}
 	if action := e.machine.Step(e.agenda.Now(), event); action.Task != election.Continue {
 		e.assign(action, was)
 	}

@@ -38,6 +38,7 @@ type office struct {
 
 	term               *term         // nil while there is nothing to read or to manage
 	task               int           // counts them, so that an earlier one's outcome is dropped
+	located            bool          // the cache folder has been searched for this subnet's state
 	relisted           bool          // the snapshot's managers or settings are out of date
 	review             *agenda.Timer // see lookAgain
 	searched, lookedUp time.Time
@@ -56,7 +57,7 @@ func newOffice(cfg standby.Config, scheduler *smp.Scheduler, settings *reloader,
 	o.supply.Warmed = func(guid iba.GUID) { o.elector.elect(election.Warmed{GUID: guid}) }
 	o.copies = &standby.Copies{Config: cfg, Changed: o.refreshChanges}
 	o.tables = &standby.Tables{Config: cfg, Seen: o.show}
-	o.succession = &standby.Succession{Config: cfg, Supply: o.supply, Copies: o.copies}
+	o.succession = &standby.Succession{Config: cfg, Supply: o.supply, Copies: o.copies, Gaps: &standby.Gaps{Config: cfg, Copies: o.copies}}
 	settings.adopted = o.adoptSettings
 	return o
 }
@@ -152,7 +153,7 @@ func (o *office) end(exit Exit) {
 
 // exited is nil until the core has ended, and the SA has been laid down.
 func (o *office) exited() *Exit {
-	if o.exit == nil || !o.SALine.Idle() {
+	if o.exit == nil || !o.SALine.Idle() || !o.Disk.Idle() {
 		return nil
 	}
 	return o.exit

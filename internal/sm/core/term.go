@@ -13,6 +13,7 @@ import (
 	"github.com/heddle-fabric/heddle/internal/sm/mirror"
 	"github.com/heddle-fabric/heddle/internal/sm/reconcile"
 	"github.com/heddle-fabric/heddle/internal/sm/standby"
+	"github.com/heddle-fabric/heddle/internal/sm/store"
 	"github.com/heddle-fabric/heddle/internal/subnet"
 )
 
@@ -21,6 +22,7 @@ import (
 type term struct {
 	o          *office
 	agenda     *agenda.Agenda
+	unsure     store.Standing        // at the takeover
 	reconciler *reconcile.Reconciler // nil until it is known what the survey can start from
 }
 
@@ -76,11 +78,14 @@ func (t *term) Surveyed(err error) {
 	// The one that has handed over has said what it is, and may be gone before it could be asked.
 	ports = slices.DeleteFunc(ports, func(r fabric.PortRef) bool { return s.Fabric.Port(r).GUID == o.elector.handedBy })
 	o.roster.Interview(s.Fabric, ports, o.Board.Snapshot() == nil, func(managers []election.Candidate) {
-		o.LIDs.Read(t.agenda, settings.LMC, func() {
+		t.recall(func() {
 			switch {
 			case !t.current():
 			case settings.DryRun:
-				t.reconciler.Rule(reconcile.Succession{Book: o.LIDs.Book.Clone(), Registered: func(*fabric.Port) bool { return true }})
+				from := reconcile.Succession{Book: o.LIDs.Book.Clone(), Registered: func(*fabric.Port) bool { return true }}
+				foreign := slices.ContainsFunc(managers, func(c election.Candidate) bool { return c.State == iba.SMMaster && !c.Prompt })
+				o.succession.Gaps.Apply(o.succession.Gaps.Find(s.Fabric, foreign), &from)
+				t.reconciler.Rule(from)
 			default:
 				if !o.succession.Serving() {
 					t.reconciler.Show()
@@ -94,18 +99,55 @@ func (t *term) Surveyed(err error) {
 	})
 }
 
+// recall reads what is stored for the subnet that has been found.
+func (t *term) recall(done func()) {
+	o := t.o
+	if o.located {
+		o.LIDs.Read(t.agenda, o.Board.Settings().LMC, done)
+		return
+	}
+	f := t.reconciler.Session().Fabric.Clone()
+	o.located = len(f.Nodes) > 2
+	o.Disk.Add(func() func() {
+		for _, port := range o.Changes.Locate(f) {
+			o.Keys.Follow(port)
+		}
+		return func() {
+			o.refreshChanges()
+			o.LIDs.Read(t.agenda, o.Board.Settings().LMC, done)
+		}
+	})
+}
+
 func (t *term) rule() {
 	o, e := t.o, t.o.elector
 	takeover := standby.Takeover{
 		Fabric: t.reconciler.Session().Fabric, Follows: e.follows, HandedBy: e.handedBy, Wanted: t.current,
 		Reconsider: func() { o.inTerm((*reconcile.Reconciler).Reconsider) },
 	}
-	e.follows, e.handedBy = true, 0
+	takeover.Standing = o.succession.Gaps.Find(takeover.Fabric, e.foreign)
+	e.follows, e.handedBy, e.foreign = true, 0, false
 	o.tables.Drop()
-	o.succession.Inherit(takeover, func(from reconcile.Succession) {
-		o.settings.recordPartitions()
-		t.reconciler.SetChanges(o.Changes.List())
-		t.reconciler.Rule(from)
+	inherit := func() {
+		o.succession.Inherit(takeover, func(from reconcile.Succession) {
+			o.settings.recordPartitions()
+			t.reconciler.SetChanges(o.Changes.List())
+			t.reconciler.Rule(from)
+		})
+	}
+	t.unsure = takeover.Standing
+	if !t.unsure.Unsure || o.Changes.Standing().Unsure {
+		inherit()
+		return
+	}
+	// Once we have written, the devices no longer show that someone else was master.
+	o.Disk.Add(func() func() {
+		o.Changes.Settle(takeover.Standing)
+		return func() {
+			if t.current() {
+				inherit()
+			}
+		}
 	})
 }
 
@@ -159,6 +201,7 @@ func (t *term) Rested(first bool) {
 	}
 	o.news.Rested, o.news.Up = true, o.news.Up || first
 	o.Keys.Save()
+	t.settle(first)
 	o.supply.Unsure(0, 0)
 	switch {
 	case settings.Once && first:
@@ -168,6 +211,20 @@ func (t *term) Rested(first bool) {
 	case first:
 		o.elector.elect(election.Settled{})
 	}
+}
+
+// settle stores the standing, which ends once nothing is kept or withheld for it.
+func (t *term) settle(first bool) {
+	if ended := t.unsure.Unsure && !t.reconciler.Unsure(); ended {
+		t.unsure = store.Standing{}
+	} else if !first {
+		return
+	}
+	standing := t.unsure
+	t.o.Disk.Add(func() func() {
+		t.o.Changes.Settle(standing)
+		return nil
+	})
 }
 
 func (t *term) Broken() { t.o.news.Broken = true }

@@ -54,7 +54,7 @@ func appendNode(out []byte, n *fabric.Node) []byte {
 }
 
 func appendTables(out []byte, t *fabric.PortTables) []byte {
-	out = appendNumbers(appendList(appendList(out, t.PKeys), t.Aliases), uint64(len(t.SLtoVL)), flag(t.VLArb != nil))
+	out = appendNumbers(appendList(out, t.PKeys), uint64(len(t.SLtoVL)), flag(t.VLArb != nil))
 	for i := range t.SLtoVL {
 		out = t.SLtoVL[i].Append(out)
 	}
@@ -160,7 +160,7 @@ func readNodes(raw []byte) (nodes []*fabric.Node, err error) {
 }
 
 func readTables(r *reader) *fabric.PortTables {
-	t := &fabric.PortTables{PKeys: list[iba.PKey](r), Aliases: list[iba.GUID](r)}
+	t := &fabric.PortTables{PKeys: list[iba.PKey](r)}
 	mappings, arbitrates := r.upTo(fabric.NoRoute), r.flag()
 	for range mappings {
 		t.SLtoVL = append(t.SLtoVL, read[iba.SLtoVL](r, iba.SLtoVLSize))

@@ -85,6 +85,28 @@ func (g *gates) connects(host fabric.PortRef) bool {
 	return (f.Origin.Num == 0 || f.IsActive(f.Origin)) && held.Delivers(near, f.Port(host).LID) && held.Delivers(far, f.Port(f.Origin).LID)
 }
 
+// guestMayActivate is Served for a virtual port, whose physical port has to be Active.
+func (g *gates) guestMayActivate(e fabric.Endpoint) bool {
+	f, served := g.s.Fabric, g.publisher.served
+	if !f.IsActive(e.PortRef) || !g.Served(e.PortRef) {
+		return false
+	}
+	lid := f.LIDOf(e)
+	if served.ByGUID(f.GUIDOf(e)) != e || served.LIDOf(e) != lid {
+		g.publisher.dirty, g.publisher.wanted = true, true
+		return false
+	}
+	near := f.Origin.Node
+	if f.Origin.Num != 0 {
+		near = f.Port(f.Origin).Peer.Node
+	}
+	routed := g.lenient || !f.Nodes[near].IsSwitch() || g.unicast.Held().Delivers(near, lid)
+	g.waiting = g.waiting || !routed
+	return routed
+}
+
+func (g *gates) Advanced(host fabric.PortRef) { g.virtual.Touch(host) }
+
 func (g *gates) Resetting(host fabric.PortRef) { g.explorer.Expect(g.s.Fabric.Port(host).Peer.Node) }
 
 func (g *gates) Declined() { g.publisher.dirty = true }
@@ -127,6 +149,7 @@ func (g *gates) advance() {
 	g.generation, g.served, g.checking, g.due, g.waiting = g.router.generation, g.publisher.served, checking, false, false
 	g.pause.start(time.Duration(len(g.s.Fabric.Nodes)) * pausePerNode)
 	g.ports.WakeAll()
+	g.virtual.WakeAll()
 }
 
 // relent is called when nothing else can be done, and reports whether it has let any host in.
@@ -136,5 +159,6 @@ func (g *gates) relent() bool {
 	}
 	g.lenient, g.waiting = true, false
 	g.ports.WakeAll()
-	return g.s.Awaited(smp.Audit.Priority) > 0
+	g.virtual.WakeAll()
+	return g.s.Awaited(smp.Audit.Priority) > 0 || g.virtual.Busy()
 }

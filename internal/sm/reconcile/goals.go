@@ -94,7 +94,7 @@ func (m *master) stuck(places []program.Place) error {
 	return errors.New(strings.Join(texts, "; "))
 }
 
-// AwaitMembers calls done once the ports with those GUIDs or aliases, and their
+// AwaitMembers calls done once the endpoints with those GUIDs, and their
 // switch ports, hold their P_Keys or are kept from it by a stubborn place.
 func (r *Reconciler) AwaitMembers(guids []iba.GUID, done func(error)) {
 	var left []fabric.PortRef
@@ -137,8 +137,11 @@ func (m *master) distrustHearsay(r fabric.PortRef) {
 
 // membership says whether a port's keys are still on their way, and otherwise where they are stuck, if anywhere.
 func (m *master) membership(r fabric.PortRef) (stuck program.Place, waits bool) {
-	if !m.f.Has(r) || m.f.Port(r).LID == 0 || m.keys.Holds(r) {
+	if !m.f.Has(r) || m.f.Port(r).LID == 0 || m.keys.Holds(r) && m.virtual.Holds(r) {
 		return stuck, false
+	}
+	if at := program.VirtualPlace(r); m.troubles.Stubborn(at) {
+		return at, false
 	}
 	for _, end := range [...]fabric.PortRef{r, m.f.Port(r).Peer, m.keys.Awaits(r)} {
 		if at := (program.Place{Port: end, Attribute: iba.AttrPKeyTable}); m.troubles.Stubborn(at) {
@@ -149,20 +152,9 @@ func (m *master) membership(r fabric.PortRef) (stuck program.Place, waits bool) 
 }
 
 func owners(f *fabric.Fabric, guids []iba.GUID) (ports []fabric.PortRef) {
-	aliases := map[iba.GUID]bool{}
 	for _, guid := range guids {
-		if r := f.ByPortGUID(guid); f.IsEndPort(r) {
-			ports = append(ports, r)
-		} else {
-			aliases[guid] = true
-		}
-	}
-	if len(aliases) == 0 {
-		return ports
-	}
-	for r, p := range f.EndPorts() {
-		if p.Tables != nil && slices.ContainsFunc(p.Tables.Aliases, func(guid iba.GUID) bool { return aliases[guid] }) {
-			ports = append(ports, r)
+		if e := f.ByGUID(guid); e.Valid() {
+			ports = append(ports, e.PortRef)
 		}
 	}
 	return ports
@@ -195,7 +187,7 @@ func (m *master) usesDrains() (uses bool) {
 		uses = uses || m.multicast.Pending(r.Node)
 	}
 	held.EachPending(func(sw fabric.NodeIndex, lid iba.LID) bool {
-		uses = uses || m.f.ByLID(lid).Num != 0 && held.Meets(sw, lid, func(out fabric.PortRef) bool { return drained[out] })
+		uses = uses || m.f.Owner(lid).Num != 0 && held.Meets(sw, lid, func(out fabric.PortRef) bool { return drained[out] })
 		return !uses
 	})
 	return uses

@@ -31,6 +31,8 @@ type groups struct {
 	Config
 	writers
 	s *smp.Session
+	// refused is told of the aliases that the SA has refused.
+	refused func(map[iba.GUID]iba.GUID)
 
 	trees   *treePlanner // belongs to the job while one runs
 	next    treeWork
@@ -147,6 +149,9 @@ func (g *groups) plan(registered sa.Work) {
 		return
 	}
 	g.writeAliases(registered.Aliases)
+	if len(registered.Claims) > 0 {
+		g.refused(registered.Claims)
+	}
 	work := g.next
 	g.next, work.members = treeWork{fabric: work.fabric, routing: work.routing}, registered.Members
 	if g.Board.Settings().DisableMulticast {

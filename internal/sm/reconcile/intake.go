@@ -31,16 +31,18 @@ type intake struct {
 	s        *smp.Session
 	explorer *discover.Explorer
 	reporter *reporter
+	guests   *guests
 
-	book     *lid.Book
-	renumber bool // the LIDs that ports hold are to be ignored, once
-	unserved []fabric.PortRef
-	lidsDue  bool
+	book, shown *lid.Book // the second is a copy for readers
+	renumber    bool      // the LIDs that ports hold are to be ignored, once
+	unserved    []fabric.PortRef
+	lidsDue     bool
 
-	arrived []fabric.NodeIndex
-	links   []fabric.Link
-	changed []fabric.NodeIndex // whose partitions have to be worked out again
-	touched []fabric.PortRef
+	arrived   []fabric.NodeIndex
+	links     []fabric.Link
+	changed   []fabric.NodeIndex // whose partitions have to be worked out again
+	touched   []fabric.PortRef
+	regrouped []fabric.PortRef // of those, the hosts whose guests have changed
 
 	held       map[fabric.NodeIndex]bool
 	heldLinks  []fabric.Link
@@ -171,6 +173,14 @@ func (in *intake) replan(r fabric.PortRef) {
 	}
 }
 
+// regroup is replan for a host whose guests have changed. The first plan has those that were found before it.
+func (in *intake) regroup(r fabric.PortRef) {
+	if in.keys.Plan() != nil {
+		in.replan(r)
+		in.regrouped = append(in.regrouped, r)
+	}
+}
+
 // advance reports whether routes may have to change. It calls beginTable for each switch that it takes in.
 func (in *intake) advance(beginTable func(fabric.NodeIndex, []uint8)) (reroute bool) {
 	f := in.s.Fabric
@@ -179,6 +189,11 @@ func (in *intake) advance(beginTable func(fabric.NodeIndex, []uint8)) (reroute b
 		if f.Has(link.A) && f.Port(link.A).Peer == link.B {
 			in.replan(link.A)
 			in.replan(link.B)
+			for _, r := range [...]fabric.PortRef{link.A, link.B} {
+				if f.IsEndPort(r) {
+					in.guests.arrive(r)
+				}
+			}
 			in.lidsDue, reroute = true, true
 		}
 	}
@@ -204,6 +219,9 @@ func (in *intake) advance(beginTable func(fabric.NodeIndex, []uint8)) (reroute b
 	slices.Sort(in.changed)
 	in.changed = slices.Compact(in.changed)
 	in.keys.Update(in.changed)
+	for _, r := range in.regrouped {
+		in.keys.Notice(r)
+	}
 	if len(in.links) > 0 {
 		in.recordCabling(in.changed)
 	}
@@ -213,7 +231,7 @@ func (in *intake) advance(beginTable func(fabric.NodeIndex, []uint8)) (reroute b
 			managers = append(managers, r)
 		}
 	}
-	in.arrived, in.links, in.changed, in.touched = nil, nil, nil, nil
+	in.arrived, in.links, in.changed, in.touched, in.regrouped = nil, nil, nil, nil, nil
 	if len(managers) > 0 {
 		in.Owner.Managers(managers, nil)
 	}
@@ -241,8 +259,12 @@ func (in *intake) assign(first bool) bool {
 		}
 	}
 	in.reporter.moved(result.Moved)
+	if in.shown == nil && in.book.Version() == version {
+		in.shown = in.book.Clone()
+	}
 	if in.book.Version() != version {
-		in.Owner.KeepLIDs(in.book.Clone())
+		in.shown = in.book.Clone()
+		in.Owner.KeepLIDs(in.shown)
 	}
 	return len(result.Assigned) > 0
 }

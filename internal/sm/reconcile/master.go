@@ -3,11 +3,13 @@ package reconcile
 import (
 	"errors"
 	"slices"
+	"sync"
 
 	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/changes"
 	"github.com/heddle-fabric/heddle/internal/discover"
 	"github.com/heddle-fabric/heddle/internal/fabric"
+	"github.com/heddle-fabric/heddle/internal/plan/partition"
 	"github.com/heddle-fabric/heddle/internal/program"
 	"github.com/heddle-fabric/heddle/internal/sm/audit"
 	"github.com/heddle-fabric/heddle/internal/smp"
@@ -20,7 +22,9 @@ type writers struct {
 	ports     *program.Ports
 	unicast   *program.Unicast
 	multicast *program.Multicast
+	claims    *program.Claims
 	aliases   *program.Aliases
+	virtual   *program.VirtualPorts
 }
 
 // A master passes each change on to the parts that it concerns, and lets each advance in turn.
@@ -38,6 +42,7 @@ type master struct {
 	router    *router
 	steering  *steering
 	groups    *groups
+	guests    *guests
 	publisher *publisher
 	gates     *gates
 	sweeper   *sweeper
@@ -48,44 +53,73 @@ type master struct {
 	rehearsal *rehearsal // nil unless the Sets are withheld
 
 	// preparing is the survey, until what had to be read before the first write has been.
-	preparing   *survey
-	keysStarted bool
-	keysRead    bool
-	up, rested  bool
+	preparing     *survey
+	guestsStarted bool
+	keysStarted   bool
+	keysRead      bool
+	up, rested    bool
 }
 
 func newMaster(cfg Config, s *smp.Session, explorer *discover.Explorer, rep *reporter, from Succession, cs changes.List) *master {
 	m := &master{Config: cfg, s: s, f: s.Fabric, explorer: explorer, reporter: rep, from: from}
 	m.troubles = program.NewTroubles(cfg.Agenda)
 	m.keys = program.NewPKeys(s, m.troubles)
-	m.unicast, m.multicast, m.aliases = program.NewUnicast(s, m.troubles), program.NewMulticast(s, m.troubles), program.NewAliases(s, m.troubles)
+	m.unicast, m.multicast = program.NewUnicast(s, m.troubles), program.NewMulticast(s, m.troubles)
 	m.gates = &gates{s: s, explorer: explorer, owner: cfg.Owner, pause: pause{agenda: cfg.Agenda}}
 	m.ports = program.NewPorts(s, m.troubles, m.keys, m.gates)
+	m.claims = m.newClaims()
+	m.aliases, m.virtual = program.NewAliases(s, m.troubles, m.claims), program.NewVirtualPorts(s, m.troubles, m.claims, m.keys, from.Book, m.gates.guestMayActivate)
+	m.guests = &guests{Config: cfg, writers: m.writers, s: s, registered: from.Registered, claimed: map[fabric.PortRef]iba.GUID{}}
 	m.router = &router{Config: cfg, writers: m.writers, s: s, explorer: explorer, reporter: rep}
-	m.intake = &intake{Config: cfg, writers: m.writers, s: s, explorer: explorer, reporter: rep, book: from.Book, held: map[fabric.NodeIndex]bool{}}
+	m.intake = &intake{Config: cfg, writers: m.writers, s: s, explorer: explorer, reporter: rep, guests: m.guests, book: from.Book, held: map[fabric.NodeIndex]bool{}}
 	m.steering = &steering{Config: cfg, writers: m.writers, s: s, explorer: explorer}
 	m.groups = newGroups(cfg, m.writers, s)
+	m.groups.refused = func(claims map[iba.GUID]iba.GUID) {
+		m.guests.refused(claims)
+		m.publisher.dirty = true
+	}
 	m.publisher = &publisher{Config: cfg, writers: m.writers, s: s, explorer: explorer, router: m.router, intake: m.intake, groups: m.groups, pause: pause{agenda: cfg.Agenda}}
-	m.policy = &policy{Config: cfg, writers: m.writers, f: m.f, changes: cs, due: true}
-	m.sweeper = &sweeper{Config: cfg, f: m.f, auditor: audit.Auditor{Session: s, Explorer: explorer, Ports: m.ports, Unicast: m.unicast, Multicast: m.multicast}}
+	m.policy = &policy{Config: cfg, writers: m.writers, f: m.f}
+	m.policy.setChanges(cs)
+	m.sweeper = &sweeper{Config: cfg, f: m.f, auditor: audit.Auditor{Session: s, Explorer: explorer, Ports: m.ports, Unicast: m.unicast, Multicast: m.multicast, Virtual: m.virtual}}
 	m.muted = &muted{f: m.f, unicast: m.unicast, explorer: explorer, pause: pause{agenda: cfg.Agenda}}
 	m.turnOff = &turnOff{Config: cfg, s: s}
 	m.goals, m.ledger = new(goals), newLedger(s, cfg.Owner)
 	m.gates.writers, m.gates.router, m.gates.publisher, m.gates.intake = m.writers, m.router, m.publisher, m.intake
 	m.router.admitted = m.intake.admitted
 
-	m.keys.Ceiling = program.Ceiling{NoWidening: from.Follows, Doubted: from.Doubted, EverGranted: func(key iba.PKey) bool { return m.policy.changes.Mentions(key) }}
+	m.keys.Ceiling = program.Ceiling{NoWidening: from.Follows, Doubted: from.Doubted, EverGranted: func(key iba.PKey) bool { return len(m.policy.changes.Of(key)) > 0 }}
+	m.keys.Floor.Unheard = from.Unheard
 	m.troubles.Failed, rep.written = m.failed, func() int { return m.unicast.Written }
 	m.unicast.Completed, m.multicast.Completed = m.gates.completed, m.ports.Wake
-	m.aliases.Changed = func(r fabric.PortRef) {
-		m.intake.replan(r)
-		m.publisher.dirty = true
-	}
 	m.intake.renumber = cfg.Board.Settings().ReassignLIDs && !from.Follows
 	if cfg.Board.Settings().DryRun {
 		m.rehearsal = newRehearsal(s)
 	}
 	return m
+}
+
+func (m *master) newClaims() *program.Claims {
+	firstPlan := sync.OnceValue(func() *partition.Plan {
+		return partition.Resolve(m.f, m.Board.Settings().Partitions, m.policy.grants)
+	})
+	return &program.Claims{
+		Fabric: m.f,
+		WasPhysical: func(guid iba.GUID) bool {
+			_, found := m.from.Book.Find(guid)
+			return found
+		},
+		Plan: func() *partition.Plan {
+			if plan := m.keys.Plan(); plan != nil {
+				return plan
+			}
+			return firstPlan()
+		},
+		Changed: func(r fabric.PortRef) {
+			m.intake.regroup(r)
+			m.publisher.dirty = true
+		},
+	}
 }
 
 // prepare begins with what the survey had to leave.
@@ -98,9 +132,11 @@ func (m *master) prepare(sv *survey) {
 	}
 }
 
-// advancePreparing reads the P_Key tables, which must be seen as they were found.
+// advancePreparing reads the guests and the P_Key tables, which must be seen as they were found.
 func (m *master) advancePreparing(c discover.Changes) {
 	m.preparing.take(c)
+	m.virtual.Admit()
+	m.virtual.Advance(m.Board.Settings().VirtPortsInProcess)
 	switch {
 	case c.OwnLinkLost || m.explorer.Blind() != nil: // the term ends
 	case m.turnOff.err != nil:
@@ -108,11 +144,15 @@ func (m *master) advancePreparing(c discover.Changes) {
 	case m.turnOff.pending > 0:
 	case m.keysRead:
 		m.begin(m.preparing)
-	case !m.keysStarted && m.s.Prompt(smp.Activate.Priority) == 0:
+	case !m.guestsStarted && m.s.Prompt(smp.Activate.Priority) == 0:
+		m.guestsStarted = true
+		m.guests.survey(m.policy.grants, m.from.Unheard != nil)
+		m.s.Later(smp.Activate, func() {})
+	case !m.keysStarted && m.s.Prompt(smp.Activate.Priority) == 0 && !m.virtual.Busy():
 		m.keysStarted, m.preparing.edited = true, false
 		m.Owner.Progress("configuring ports", 1, bringUpSteps)
 		m.keys.Hearsay = hearsay(m.f, m.preparing.seed != nil)
-		m.keys.Survey(m.Board.Settings().Partitions, m.policy.changes.Grants(), func(err error) {
+		m.keys.Survey(m.Board.Settings().Partitions, m.policy.grants, func(err error) {
 			m.keysRead = err == nil
 			if err != nil {
 				m.Owner.Fail(err)
@@ -162,9 +202,11 @@ func (m *master) begin(sv *survey) {
 	for r, p := range m.f.EndPorts() {
 		if p.Info.PortState == iba.PortActive && !m.from.Registered(p) {
 			m.ports.Reregister(r)
+			m.virtual.Reregister(r)
 		}
 	}
 	m.intake.begin(sv.edited, func() { m.router.held = false })
+	m.virtual.Begin(m.Board.Settings())
 	m.router.held, m.router.due, m.sweeper.verify = true, true, sv.seed != nil
 	m.steering.begin()
 	m.sweeper.schedule()
@@ -184,7 +226,7 @@ func (m *master) tune(ports []discover.VendorPort) {
 func (m *master) unasked() map[iba.GUID]bool {
 	ports := m.ports.Unasked()
 	for r, p := range m.f.EndPorts() {
-		if m.intake.held[r.Node] || m.preparing != nil && p.Info.PortState == iba.PortActive && !m.from.Registered(p) {
+		if m.intake.held[r.Node] || m.virtual.Unasked(r) && p.Guests != nil || m.preparing != nil && p.Info.PortState == iba.PortActive && !m.from.Registered(p) {
 			ports[p.GUID] = true
 		}
 	}
@@ -206,6 +248,8 @@ func (m *master) advance() {
 	if m.policy.due || m.keys.Outdated() {
 		m.adoptPolicy()
 	}
+	m.virtual.Admit()
+	m.guests.advance()
 	if m.intake.advance(m.router.begin) {
 		m.router.due = true
 	}
@@ -222,6 +266,7 @@ func (m *master) advance() {
 	m.groups.advance()
 	m.publisher.advance(m.up)
 	m.gates.advance()
+	m.virtual.Advance(m.Board.Settings().VirtPortsInProcess)
 	m.conclude()
 }
 
@@ -293,6 +338,8 @@ func (m *master) lose(c *discover.Changes) {
 			m.ports.Forget(r)
 			m.keys.Forget(r)
 			m.aliases.Forget(r)
+			m.virtual.Forget(r)
+			delete(m.guests.claimed, r)
 		}
 		trunks = trunks || m.f.Nodes[link.A.Node].IsSwitch() && m.f.Nodes[link.B.Node].IsSwitch()
 		if far := m.f.EndPort(link.B); int(far.Num) < len(m.f.Nodes[far.Node].Ports) {
@@ -334,6 +381,7 @@ func (m *master) recheck(r fabric.PortRef) {
 	}
 	m.unicast.Wake(r.Node)
 	m.intake.replan(r)
+	m.virtual.Look(r, false, smp.Activate)
 }
 
 // failed has a place looked at before it is tried again. A link that will not
@@ -401,7 +449,7 @@ func (m *master) quiet(u smp.Urgency) bool {
 
 // atRest reports whether nothing is left but routine work and stubborn places.
 func (m *master) atRest() bool {
-	return m.s.Awaited(smp.Audit.Priority) == 0 && !m.router.behind() && !m.router.afresh && !m.router.rerouting && !m.intake.busy() &&
+	return m.s.Awaited(smp.Audit.Priority) == 0 && !m.router.behind() && !m.router.afresh && !m.router.rerouting && !m.intake.busy() && !m.virtual.Busy() &&
 		!m.publisher.behind() && !m.groups.busy() && !m.gates.due && len(m.muted.switches) == 0 && !m.troubles.Hopeful()
 }
 
@@ -419,8 +467,9 @@ func (m *master) conclude() {
 }
 
 func (m *master) rest() {
-	m.reporter.rest(m.keys.Plan(), m.ports.Declined(), m.publisher.findings)
+	m.reporter.rest(m.keys.Plan(), slices.Concat(m.ports.Declined(), m.guests.findings()), m.publisher.findings)
 	m.Board.Alarm("partitions_withheld", m.keys.Withheld())
+	m.Board.Alarm("partitions_kept", m.keys.Kept())
 	origin := m.f.Origin
 	first := !m.up && m.publisher.served != nil && (origin.Num == 0 || m.f.IsActive(origin))
 	if first {
@@ -431,6 +480,7 @@ func (m *master) rest() {
 		m.reporter.up(m.router.planned.Engine, len(m.Board.Snapshot().Findings))
 		m.router.refresh()
 		m.sweeper.verifyAll()
+		m.guests.readRest()
 	}
 	m.Owner.Rested(first)
 }

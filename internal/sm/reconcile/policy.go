@@ -4,6 +4,7 @@ import (
 	"github.com/heddle-fabric/heddle/internal/changes"
 	"github.com/heddle-fabric/heddle/internal/config"
 	"github.com/heddle-fabric/heddle/internal/fabric"
+	"github.com/heddle-fabric/heddle/internal/plan/partition"
 	"github.com/heddle-fabric/heddle/internal/smp"
 )
 
@@ -13,11 +14,17 @@ type policy struct {
 	writers
 	f       *fabric.Fabric
 	changes changes.List
-	epoch   uint32 // of the keys that ports were last given
+	grants  []partition.Grant // of those
+	epoch   uint32            // of the keys that ports were last given
 	due     bool
 }
 
-func (p *policy) setChanges(cs changes.List) { p.changes, p.due = cs, true }
+func (p *policy) setChanges(cs changes.List) {
+	if !cs.Same(p.changes) {
+		p.changes, p.grants = cs, cs.Grants()
+	}
+	p.due = true
+}
 
 // adopt touches whatever a change may concern, and reports whether that is every port.
 func (p *policy) adopt() (everywhere bool) {
@@ -26,7 +33,7 @@ func (p *policy) adopt() (everywhere bool) {
 	p.due, p.epoch, p.ports.Settings, p.f.Names = false, epoch, settings, settings.NodeNames
 	p.multicast.UseTop = settings.UseMFTTop && !settings.DisableMulticast
 	outdated := p.keys.Outdated()
-	for _, r := range p.keys.Adopt(settings.Partitions, p.changes.Grants()) {
+	for _, r := range p.keys.Adopt(settings.Partitions, p.grants) {
 		if !first {
 			p.ports.Touch(r)
 		}
@@ -39,7 +46,9 @@ func (p *policy) adopt() (everywhere bool) {
 			p.ports.TouchNode(i, smp.Rebalance)
 		}
 		p.multicast.WakeAll()
+		p.virtual.Begin(settings)
 	}
+	p.virtual.Reconsider()
 	return everywhere
 }
 

@@ -75,7 +75,7 @@ func (p *publisher) publish() {
 	p.count++
 	p.deadline.Stop()
 	p.pause.start(time.Duration(len(p.s.Fabric.Nodes)) * pausePerNode)
-	s := &subnet.Snapshot{Taken: p.Agenda.Now(), Settings: p.Board.Settings()}
+	s := &subnet.Snapshot{Taken: p.Agenda.Now(), Settings: p.Board.Settings(), LIDs: p.intake.shown}
 	lagging := p.router.planned != nil && (p.router.behind() || p.explorer.Doubting())
 	p.dirty, p.wanted, p.deadline, p.generation = lagging, false, nil, p.router.generation
 	if lagging {
@@ -89,8 +89,8 @@ func (p *publisher) publish() {
 		p.Owner.Publish(s)
 		return
 	}
-	s.Routing, s.Partitions = p.asHeld(planned), p.keys.Plan()
-	s.Gaps = s.Routing != planned || p.router.err != nil
+	s.Routing, s.Partitions = p.asHeld(p.router.aimed), p.keys.Plan()
+	s.Gaps = s.Routing != p.router.aimed || p.router.err != nil
 	p.Owner.Publish(s)
 	p.last, p.handing = s, true
 	p.SALine.Add(func() func() {
@@ -107,9 +107,10 @@ func refreshed(routed, now *fabric.Fabric) *fabric.Fabric {
 	f := routed.Clone()
 	for i := range now.ChangedSince(routed) {
 		for r, p := range now.PortsOf(i) {
-			if now.Has(r) && f.Has(r) && (p.Info != f.Port(r).Info || p.Tables != f.Port(r).Tables) && sameLink(routed, now, r) {
+			if now.Has(r) && f.Has(r) && (p.Info != f.Port(r).Info || p.Tables != f.Port(r).Tables || p.Guests != f.Port(r).Guests) && sameLink(routed, now, r) {
 				edited := f.EditPort(r)
 				edited.Info, edited.Tables = p.Info, p.Tables
+				f.SetGuests(r, p.Guests)
 			}
 		}
 	}
@@ -132,7 +133,7 @@ func (p *publisher) asHeld(planned *plan.Routing) *plan.Routing {
 }
 
 func (p *publisher) findings() []fabric.Finding {
-	f, findings := p.s.Fabric, append(p.explorer.Findings(), p.ports.Declined()...)
+	f, findings := p.s.Fabric, slices.Concat(p.explorer.Findings(), p.ports.Declined(), p.intake.guests.findings())
 	for _, at := range p.troubles.Places() {
 		err := p.troubles.Err(at)
 		silent := errors.Is(err, smp.ErrNoPath) || p.explorer.Silent(at.Port.Node)
@@ -146,7 +147,7 @@ func (p *publisher) findings() []fabric.Finding {
 		}
 	}
 	for o := range p.keys.Plan().Overflows() {
-		findings = append(findings, fabric.Finding{Kind: fabric.PKeyOverflow, Port: o.Port, Text: f.PortName(o.Port) + ": " + o.String()})
+		findings = append(findings, fabric.Finding{Kind: fabric.PKeyOverflow, Port: o.PortRef, Text: f.EndpointName(o.Endpoint) + ": " + o.String()})
 	}
 	slices.SortStableFunc(findings, func(a, b fabric.Finding) int { return a.Port.Compare(b.Port) })
 	return findings

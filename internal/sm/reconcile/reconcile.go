@@ -23,6 +23,7 @@ import (
 	"github.com/heddle-fabric/heddle/internal/sa"
 	"github.com/heddle-fabric/heddle/internal/sm/keyring"
 	"github.com/heddle-fabric/heddle/internal/sm/mirror"
+	"github.com/heddle-fabric/heddle/internal/sm/traps"
 	"github.com/heddle-fabric/heddle/internal/smp"
 	"github.com/heddle-fabric/heddle/internal/subnet"
 )
@@ -83,6 +84,8 @@ type Succession struct {
 	OwnMLIDs bool
 	// Doubted, if set, picks the grants that another master may have revoked.
 	Doubted func(partition.Grant) bool
+	// Unheard, if set, picks the memberships that another master may have granted.
+	Unheard func(key iba.PKey, guid iba.GUID) bool
 }
 
 // A Reconciler is one term's knowledge of the subnet.
@@ -99,8 +102,8 @@ type Reconciler struct {
 }
 
 type earlyTrap struct {
-	from iba.LID
-	link bool
+	from  iba.LID
+	about traps.Subject
 }
 
 // Begin starts to read the subnet, and sends no Set. Unless seed is nil, only what may have changed since it was made is read.
@@ -150,9 +153,9 @@ func (r *Reconciler) Advance() {
 		return
 	}
 	for from := range r.f.TopLID() + 1 {
-		for _, link := range []bool{true, false} {
-			if r.early[earlyTrap{from, link}] {
-				r.Trap(from, link)
+		for about := range traps.Subjects {
+			if r.early[earlyTrap{from, about}] {
+				r.Trap(from, about)
 			}
 		}
 	}
@@ -174,20 +177,26 @@ func (r *Reconciler) Reconsider() {
 	}
 }
 
-// Trap reads what a device says has changed: one of a switch's links, or an end port.
-func (r *Reconciler) Trap(from iba.LID, link bool) {
+// Unsure reports whether some membership is kept or withheld for want of another manager's changes.
+func (r *Reconciler) Unsure() bool { return r.master.keys.Unsure() }
+
+// Trap reads what a device says has changed.
+func (r *Reconciler) Trap(from iba.LID, about traps.Subject) {
 	if r.master == nil || r.master.preparing != nil { // no port has a LID yet
-		r.early[earlyTrap{from, link}] = true
+		r.early[earlyTrap{from, about}] = true
 		return
 	}
-	at := r.f.ByLID(from)
+	at := r.f.Owner(from).PortRef
 	if !at.Valid() {
 		return
 	}
 	r.reporter.beginEpisode()
-	if !link {
+	switch {
+	case about == traps.EndPort:
 		r.explorer.Recheck(at, smp.Activate)
-	} else if at.Num == 0 {
+	case about != traps.Link:
+		r.master.virtual.Look(at, about == traps.VirtualPort, smp.Activate)
+	case at.Num == 0:
 		r.explorer.Trap(at.Node)
 	}
 }
@@ -301,7 +310,7 @@ func (r *Reconciler) End() {
 }
 
 // TermAlarms are those that only a term can raise or clear.
-var TermAlarms = []string{"lids", "local_port", "routing", "partitions_withheld", "forwarding_tables"}
+var TermAlarms = []string{"lids", "local_port", "routing", "partitions_withheld", "partitions_kept", "forwarding_tables"}
 
 // A pause spaces something out without delaying the first of it.
 type pause struct {

@@ -39,6 +39,9 @@ type router struct {
 	// planned is the latest routing, and fabric the one that it was verified for.
 	planned *plan.Routing
 	fabric  *fabric.Fabric
+	// aimed is planned with the virtual ports' LIDs.
+	aimed   *plan.Routing
+	overlay plan.Overlay
 	// live is what the switches held before the first plan. Only a dry run keeps it.
 	live       *fabric.Routes
 	err        error // of the latest attempt
@@ -101,6 +104,9 @@ func (rt *router) advance() {
 	settings := rt.Board.Settings()
 	if rt.unicast.Paused && rt.s.Prompt(smp.Activate.Priority) == 0 {
 		rt.unicast.Resume()
+	}
+	if rt.planned != nil && !rt.overlay.Current(rt.planned, rt.s.Fabric) {
+		rt.aim(true)
 	}
 	if rt.running || rt.copying {
 		return
@@ -278,7 +284,8 @@ func (rt *router) take(o *outcome, urgent bool) {
 
 func (rt *router) aim(urgent bool) {
 	rt.lifetime = rt.Board.Settings().PacketLifeTime
-	rt.unicast.Aim(rt.planned.Routes, rt.lifetime, urgent)
+	rt.aimed = rt.overlay.Apply(rt.planned, rt.s.Fabric)
+	rt.unicast.Aim(rt.aimed.Routes, rt.lifetime, urgent)
 }
 
 // covers reports whether the routing was made with a port's link as it is now.

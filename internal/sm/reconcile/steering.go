@@ -135,7 +135,7 @@ func (st *steering) needsBypass(sw fabric.NodeIndex) (needed bool) {
 	}
 	relays := func(p fabric.Port) bool { // to another switch's host
 		for lid, exit := range held.Wanted(p.Peer.Node) {
-			if to := f.ByLID(iba.LID(lid)); exit == p.Peer.Num && to.Num != 0 && f.Port(to).Peer.Node != sw {
+			if to := f.Owner(iba.LID(lid)).PortRef; exit == p.Peer.Num && to.Num != 0 && f.Port(to).Peer.Node != sw {
 				return true
 			}
 		}
@@ -145,7 +145,7 @@ func (st *steering) needsBypass(sw fabric.NodeIndex) (needed bool) {
 		return true
 	}
 	held.EachPending(func(at fabric.NodeIndex, lid iba.LID) bool {
-		if to := f.ByLID(lid); at != sw || to.Num == 0 || f.Port(to).Peer.Node == sw {
+		if to := f.Owner(lid).PortRef; at != sw || to.Num == 0 || f.Port(to).Peer.Node == sw {
 			return true
 		}
 		needed = held.InTheWay(sw, lid)

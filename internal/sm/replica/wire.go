@@ -14,7 +14,7 @@ import (
 const Class = iba.ClassVendor1Last
 
 // Version is the class version, and numbers the layout of chunks and records.
-const Version = 1
+const Version = 2
 
 // A Stream is one of the sets of records that a manager sends, each in its own order. It is the attribute of their MADs.
 type Stream iba.AttributeID

@@ -1,7 +1,6 @@
 package standby
 
 import (
-	"encoding/json"
 	"errors"
 	"strconv"
 	"strings"
@@ -22,6 +21,8 @@ type Copies struct {
 	Changed func()
 
 	policies map[iba.GUID]map[string]string
+	// sure are the managers whose changes we have, and who know of no gap in them.
+	sure map[iba.GUID]bool
 	// masters is the latest copy from a master, unless we have been master since.
 	masters *replica.Copy
 	serving bool
@@ -52,14 +53,19 @@ func (cs *Copies) Take(c *replica.Copy, kinds string, done func(error)) {
 		cs.follow(c, has)
 		done(nil)
 	}
-	if !has(epochRecord) && !has(changeRecord) && !has(neighborRecord) {
+	if !has(epochRecord) && !has(changeRecord) && !has(standingRecord) && !has(neighborRecord) {
 		finish()
 		return
 	}
 	epoch, badEpoch := strconv.ParseUint(c.Get(epochRecord), 10, 32)
 	var edits, cables map[string]string
-	if has(changeRecord) {
+	if has(changeRecord) || has(standingRecord) {
 		edits = c.Under(changeRecord)
+	}
+	standing := unpack[store.Standing](c.Get(standingRecord))
+	var masters *store.Standing
+	if !cs.serving && c.Get(masterRecord) != "" {
+		masters = &standing
 	}
 	if has(neighborRecord) {
 		cables = c.Under(neighborRecord)
@@ -69,26 +75,29 @@ func (cs *Copies) Take(c *replica.Copy, kinds string, done func(error)) {
 			cs.Board.Alarm("keys", cs.Keys.Advance(uint32(epoch)))
 		}
 		if edits != nil {
-			cs.Changes.Merge(readChanges(edits))
+			cs.Changes.Merge(readChanges(edits), masters)
 		}
 		if cables != nil {
 			cs.meet(cables)
 		}
 		return func() {
+			if cs.sure == nil {
+				cs.sure = map[iba.GUID]bool{}
+			}
+			cs.sure[c.From] = !standing.Unsure
 			finish()
 			cs.Changed()
 		}
 	})
 }
 
-func readChanges(records map[string]string) (list changes.List) {
-	for _, text := range records {
-		var change changes.Change
-		if json.Unmarshal([]byte(text), &change) == nil && len(list) < 2*store.MostChanges {
-			list = append(list, change)
-		}
+func readChanges(records map[string]string) changes.State {
+	var reader changes.Reader
+	whole := true
+	for key, value := range records {
+		whole = reader.Add([]byte(key), []byte(value)) == nil && whole
 	}
-	return list
+	return reader.State(whole)
 }
 
 func (cs *Copies) meet(cables map[string]string) {

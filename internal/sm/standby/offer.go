@@ -1,7 +1,6 @@
 package standby
 
 import (
-	"encoding/json"
 	"fmt"
 	"maps"
 	"time"
@@ -15,6 +14,7 @@ import (
 	"github.com/heddle-fabric/heddle/internal/sm/keyring"
 	"github.com/heddle-fabric/heddle/internal/sm/mirror"
 	"github.com/heddle-fabric/heddle/internal/sm/replica"
+	"github.com/heddle-fabric/heddle/internal/sm/store"
 )
 
 // An offer is our records in one role, and what they were last made from.
@@ -25,7 +25,8 @@ type offer struct {
 	ready bool
 	early []state.Record
 
-	changes  changes.List
+	changes  changes.State
+	standing *store.Standing
 	settings *config.Settings
 	digests  map[string]string
 	epoch    *uint32
@@ -50,8 +51,15 @@ func byKey(records []state.Record) map[string]string {
 
 // refresh brings all but the SA's records and the cabling up to date.
 func (o *offer) refresh(cfg *Config) {
-	if list := cfg.Changes.List(); !list.Same(o.changes) {
-		o.putChanges(list)
+	if now := cfg.Changes.State(); !now.List.Same(o.changes.List) || len(now.List) == 0 && !maps.Equal(now.Seen, o.changes.Seen) {
+		for key, value := range now.Since(o.changes) {
+			o.Put(changeRecord+string(key), string(value))
+		}
+		o.changes = now
+	}
+	if standing := cfg.Changes.Standing(); o.standing == nil || *o.standing != standing {
+		o.standing = new(standing)
+		o.Put(standingRecord, pack(standing))
 	}
 	if settings := cfg.Board.Settings(); settings != o.settings {
 		o.settings, o.digests = settings, settings.PolicyDigests()
@@ -69,28 +77,6 @@ func (o *offer) refresh(cfg *Config) {
 		o.book = book
 		o.Replace(lidRecord, values)
 	}
-}
-
-// putChanges encodes only the entries that differ. Both lists are in the order of their subjects.
-func (o *offer) putChanges(list changes.List) {
-	old := o.changes
-	for _, c := range list {
-		for ; len(old) > 0 && old[0].Compare(c.Subject) < 0; old = old[1:] {
-			o.Put(changeRecord+pack(old[0].Subject), "")
-		}
-		known := len(old) > 0 && old[0].Subject == c.Subject
-		if !known || !old[0].Time.Equal(c.Time) || old[0].Removed != c.Removed || !maps.Equal(old[0].Version, c.Version) {
-			text, _ := json.Marshal(c) // it has been stored in this form
-			o.Put(changeRecord+pack(c.Subject), string(text))
-		}
-		if known {
-			old = old[1:]
-		}
-	}
-	for _, c := range old {
-		o.Put(changeRecord+pack(c.Subject), "")
-	}
-	o.changes = list
 }
 
 func (o *offer) putCabling(ring *keyring.Ring) {

@@ -16,9 +16,10 @@ import (
 )
 
 // The kinds of record in the stream of state, as the first byte of the key. A
-// standby sends its master the first three. Package mirror has the stream of tables.
+// standby sends its master the first four. Package mirror has the stream of tables.
 const (
-	changeRecord    = "C" // by subject: an API change, as JSON
+	changeRecord    = "C" // the records of package changes
+	standingRecord  = "G" // whether those may have gaps
 	epochRecord     = "E" // the epoch of the M_Keys
 	policyRecord    = "P" // by area: a digest of the settings
 	masterRecord    = "M" // the version of saRecord's layout

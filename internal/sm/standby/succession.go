@@ -10,11 +10,11 @@ import (
 	"time"
 
 	"github.com/heddle-fabric/heddle/iba"
-	"github.com/heddle-fabric/heddle/internal/changes"
 	"github.com/heddle-fabric/heddle/internal/fabric"
 	"github.com/heddle-fabric/heddle/internal/plan/partition"
 	"github.com/heddle-fabric/heddle/internal/sa/state"
 	"github.com/heddle-fabric/heddle/internal/sm/reconcile"
+	"github.com/heddle-fabric/heddle/internal/sm/store"
 )
 
 const (
@@ -32,6 +32,7 @@ type Succession struct {
 	Config
 	Supply *Supply
 	Copies *Copies
+	Gaps   *Gaps
 
 	// own is what we held when we were last master, unless a master has sent us a later copy.
 	own *legacy
@@ -116,6 +117,7 @@ type Takeover struct {
 	Fabric   *fabric.Fabric
 	Follows  bool
 	HandedBy iba.GUID // or 0
+	Standing store.Standing
 	// Wanted reports whether the term still goes on.
 	Wanted func() bool
 	// Reconsider says that a doubt about grants may have ended.
@@ -160,6 +162,7 @@ func (s *Succession) restore(t Takeover, done func(reconcile.Succession)) {
 		from.Doubted, from.OwnMLIDs = s.doubt(func() bool { return !merged.Pending() }), own.fabric != nil
 		from.Registered = own.registered(s.unasked)
 	}
+	s.Gaps.Apply(t.Standing, &from)
 	s.Copies.serving, s.Copies.masters, s.own, s.unasked = true, nil, nil, map[iba.GUID]bool{}
 	for _, p := range t.Fabric.EndPorts() {
 		if p.Info.PortState == iba.PortActive && !from.Registered(p) {
@@ -198,11 +201,6 @@ func (l *legacy) registered(unasked map[iba.GUID]bool) func(*fabric.Port) bool {
 // doubt keeps the grants that we now have from widening any Active port, until
 // they are made again or the other master's revocations have reached us.
 func (s *Succession) doubt(merged func() bool) func(partition.Grant) bool {
-	inherited := s.Changes.List()
-	return func(g partition.Grant) bool {
-		subject := changes.Subject{PKey: g.PKey, GUID: g.GUID}
-		then, _ := inherited.Find(subject)
-		now, _ := s.Changes.List().Find(subject)
-		return now.Time.Equal(then.Time) && !merged()
-	}
+	unchanged := s.unchanged()
+	return func(g partition.Grant) bool { return unchanged(g.PKey, g.GUID) && !merged() }
 }

@@ -39,6 +39,7 @@ type Files struct {
 
 	mu      sync.Mutex
 	unsaved map[string]stateFile // by name; only the newest version waits
+	again   func()               // a write of the changes that has failed, or nil
 	wake    chan struct{}
 }
 
@@ -63,8 +64,12 @@ func (f *Files) write(name string, mode fs.FileMode, content []byte) error {
 	if err := renameio.WriteFile(filepath.Join(f.dir, name), content, mode, renameio.WithTempDir(f.dir), renameio.WithStaticPermissions(mode)); err != nil {
 		return err
 	}
-	// The new name is durable only once its folder is.
-	dir, err := os.Open(f.dir)
+	return syncFolder(f.dir)
+}
+
+// syncFolder makes a new name durable.
+func syncFolder(path string) error {
+	dir, err := os.Open(path)
 	if err != nil {
 		return err
 	}
@@ -79,6 +84,18 @@ func (f *Files) Save(name string, mode fs.FileMode, content func() []byte) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.unsaved[name] = stateFile{mode, content}
+	f.rouse()
+}
+
+// retry has write called after a while. It does not wait.
+func (f *Files) retry(write func()) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.again = write
+	f.rouse()
+}
+
+func (f *Files) rouse() {
 	select {
 	case f.wake <- struct{}{}:
 	default:
@@ -92,11 +109,18 @@ func (f *Files) Run(ctx context.Context) {
 		select {
 		case <-f.wake:
 		case <-retry:
+			retry = nil
+			f.mu.Lock()
+			again := f.again
+			f.again = nil
+			f.mu.Unlock()
+			if again != nil {
+				again()
+			}
 		case <-ctx.Done():
 			ended = true
 		}
-		retry = nil
-		if !f.flush() {
+		if !f.flush() && retry == nil {
 			retry = time.After(saveRetry)
 		}
 	}
@@ -106,8 +130,8 @@ func (f *Files) flush() (ok bool) {
 	f.mu.Lock()
 	files := f.unsaved
 	f.unsaved = map[string]stateFile{}
+	ok = f.again == nil
 	f.mu.Unlock()
-	ok = true
 	for name, file := range files {
 		err := f.write(name, file.mode, file.content())
 		if err != nil {

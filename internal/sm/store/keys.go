@@ -40,22 +40,33 @@ func convertKeys[To, From ~uint64](keys []From) (converted []To) {
 	return converted
 }
 
-func (k *Keys) fileName() string { return fmt.Sprintf("heddle-keys-%v.json", k.Ring.Local) }
+func keysName(port iba.GUID) string { return fmt.Sprintf("heddle-keys-%v.json", port) }
+
+func (k *Keys) fileName() string { return keysName(k.Ring.Local) }
+
+func (k *Keys) read(port iba.GUID) (stored keysFile) {
+	k.Files.load(keysName(port), func(file textfile.File) []error {
+		// The decoder's own message could quote a key.
+		if file.Name != "" && (json.Unmarshal([]byte(file.Text), &stored) != nil || stored.Format != keysFormat) {
+			stored = keysFile{}
+			return []error{file.Errorf(1, "not a key file of format %d", keysFormat)}
+		}
+		return nil
+	})
+	return stored
+}
+
+// Follow moves to the epoch that was stored for another port of this subnet, if that is later.
+func (k *Keys) Follow(port iba.GUID) {
+	if err := k.Advance(k.read(port).Epoch); err != nil {
+		k.Files.alarm("keys", err)
+	}
+}
 
 // Load fills the ring from the stored files and the settings.
 func (k *Keys) Load(o *config.Settings) {
-	k.Files.load(k.fileName(), func(file textfile.File) []error {
-		var stored keysFile
-		if file.Name == "" {
-			return nil
-		}
-		// The decoder's own message could quote a key.
-		if json.Unmarshal([]byte(file.Text), &stored) != nil || stored.Format != keysFormat {
-			return []error{file.Errorf(1, "not a key file of format %d", keysFormat)}
-		}
-		k.Ring.Use(keyring.Scheme{Epoch: stored.Epoch, Former: convertKeys[iba.Key](stored.Fixed)})
-		return nil
-	})
+	stored := k.read(k.Ring.Local)
+	k.Ring.Use(keyring.Scheme{Epoch: stored.Epoch, Former: convertKeys[iba.Key](stored.Fixed)})
 	if o.MKeyLookup {
 		k.Files.load(portKeysFile, k.Ring.LoadKeys)
 	}

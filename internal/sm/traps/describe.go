@@ -19,6 +19,12 @@ func culprit(f *fabric.Fabric, r fabric.PortRef, notice *iba.Notice) fabric.Port
 
 // describeTrap leaves out the details, which may hold a key.
 func describeTrap(notice *iba.Notice) string {
+	switch notice.VendorTrap() {
+	case iba.TrapVPortBadPKey:
+		return "a wrong P_Key at a virtual port (trap 1257)"
+	case iba.TrapVPortBadQKey:
+		return "a wrong Q_Key at a virtual port (trap 1258)"
+	}
 	if !notice.IsGeneric {
 		return fmt.Sprintf("a trap of vendor 0x%06x", notice.ProducerType)
 	}

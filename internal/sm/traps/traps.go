@@ -3,6 +3,7 @@
 package traps
 
 import (
+	"cmp"
 	"fmt"
 	"log/slog"
 	"time"
@@ -23,13 +24,40 @@ const (
 	babbling = 250
 )
 
+// A Subject is what a trap says has changed.
+type Subject uint8
+
+// The subjects.
+const (
+	Link          Subject = iota // one of a switch's
+	EndPort                      // its capabilities or its description
+	VirtualStates                // of some of a host's virtual ports
+	VirtualPort                  // the capabilities or the description of one
+	Subjects                     // their number, and none of them
+)
+
+func subjectOf(notice *iba.Notice) Subject {
+	switch vendors := notice.VendorTrap(); {
+	case vendors == iba.TrapVPortState:
+		return VirtualStates
+	case vendors == iba.TrapVPortLocalChange:
+		return VirtualPort
+	case !notice.IsGeneric:
+	case notice.TrapNumber == iba.TrapLinkState:
+		return Link
+	case notice.TrapNumber == iba.TrapLocalChange || notice.TrapNumber == iba.TrapSystemImageGUID:
+		return EndPort
+	}
+	return Subjects
+}
+
 // A Handler counts each source's traps in the current period.
 type Handler struct {
 	Agenda *agenda.Agenda
 	Log    *slog.Logger
 	Board  *subnet.Board
-	// Look reads what a device says has changed: one of a switch's links, or an end port.
-	Look func(from iba.LID, link bool)
+	// Look reads what a device says has changed.
+	Look func(from iba.LID, about Subject)
 	// Silence disables a port of the snapshot that babbles.
 	Silence func(fabric.PortRef)
 	// Forward tells the hosts that have subscribed.
@@ -46,19 +74,19 @@ type source struct {
 }
 
 type look struct {
-	from iba.LID
-	link bool
+	from  iba.LID
+	about Subject
 }
 
 // Take handles one trap.
 func (h *Handler) Take(from iba.LID, notice iba.Notice) {
 	acting := false
 	h.Board.Update(func(s *subnet.Status) { s.Traps, acting = s.Traps+1, s.Sweeping && h.Board.Settings().SweepOnTrap })
-	count, first := h.count(from, notice.TrapNumber)
-	link := notice.IsGeneric && notice.TrapNumber == iba.TrapLinkState
-	changed := link || notice.IsGeneric && (notice.TrapNumber == iba.TrapLocalChange || notice.TrapNumber == iba.TrapSystemImageGUID)
+	count, first := h.count(from, cmp.Or(notice.VendorTrap(), notice.TrapNumber))
+	about := subjectOf(&notice)
+	changed := about != Subjects
 	if changed && acting {
-		h.pace(look{from, link}, count)
+		h.pace(look{from, about}, count)
 	}
 	if count <= burst && notice.IssuerLID == from {
 		h.Forward(notice)
@@ -72,7 +100,7 @@ func (h *Handler) Take(from iba.LID, notice iba.Notice) {
 	switch {
 	case count == burst+1:
 		h.Log.Warn(fmt.Sprintf("%s sends a storm of traps, which are now merged", f.Name(at.Node)), "event", "trap_storm", "node", f.Name(at.Node))
-	case count == babbling && h.Board.Settings().BabblingPortPolicy:
+	case count == babbling && about != VirtualStates && h.Board.Settings().BabblingPortPolicy:
 		h.Silence(at)
 	}
 	if first && !changed {
@@ -94,7 +122,7 @@ func (h *Handler) count(from iba.LID, number iba.TrapNumber) (count int, first b
 func (h *Handler) pace(l look, count int) {
 	switch {
 	case count <= burst:
-		h.Look(l.from, l.link)
+		h.Look(l.from, l.about)
 	case !h.held[l]:
 		if h.held == nil {
 			h.held = map[look]bool{}
@@ -102,7 +130,7 @@ func (h *Handler) pace(l look, count int) {
 		h.held[l] = true
 		h.Agenda.After(stormPause, func() {
 			delete(h.held, l)
-			h.Look(l.from, l.link)
+			h.Look(l.from, l.about)
 		})
 	}
 }

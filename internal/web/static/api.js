@@ -13,7 +13,9 @@
  *   evidence: string, list?: string[], remedy: string, acknowledged?: {time: string, note?: string}}} Finding
  * @typedef {{findings: Finding[], advice: Finding[], total: number}} Diagnosis
  * @typedef {Place & {port: number, state: string, lid?: number, width?: string, speed?: string, gbps?: number,
- *   mtu?: number, peer?: Place, last_peer?: Place, best?: string, drained?: boolean, flapping?: boolean}} Port
+ *   mtu?: number, peer?: Place, last_peer?: Place, best?: string, drained?: boolean, flapping?: boolean,
+ *   guests?: Guest[]}} Port
+ * @typedef {{kind: string, index: number, guid: string, lid?: number, state?: string, pkeys?: string[], refused?: string}} Guest
  * @typedef {{time: string, xmit: number, rcv: number}} Load
  * @typedef {Place & {port: number, totals: Record<string, number>, xmit_bytes_per_second: number,
  *   rcv_bytes_per_second: number, stalled: number, history?: Load[]}} Counters

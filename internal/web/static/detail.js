@@ -101,6 +101,12 @@ function portTone(port, severities) {
   return severities.get(placeKey(port.node_guid, port.port)) ?? (port.peer ? "fine" : "");
 }
 
+/** @type {(guest: import("./api.js").Guest) => HTMLElement} */
+function guestLine({ guid, lid, state, pkeys, refused }) {
+  const words = refused ? [guid, refused] : [guid, state ?? "alias", lid && `LID ${lid}`, pkeys?.join(" ")];
+  return element("div", refused ? "toned warning" : "", words.filter(Boolean).join(" · "));
+}
+
 /** @type {(port: Port, subject: Subject, actions: Actions) => Child[]} */
 function portPanel(port, subject, { select, drain, plug }) {
   const counters = subject.counters.find((each) => each.port === port.port);
@@ -112,6 +118,7 @@ function portPanel(port, subject, { select, drain, plug }) {
     facts([
       [port.peer ? "Cabled to" : "Was cabled to", peer && placeLink(peer, select)],
       ["Link", link && element("span", port.best ? "toned warning" : "", link, port.best && element("div", "", `Degraded: both ends allow ${port.best}`))],
+      ["Virtual functions", port.guests && element("div", "", ...port.guests.map(guestLine))],
       ["Sent", counters && traffic(counters.xmit_bytes_per_second, counters.totals.PortXmitData * 4, "sent")],
       ["Received", counters && traffic(counters.rcv_bytes_per_second, counters.totals.PortRcvData * 4, "received")],
       ["Waiting to send", counters && counters.stalled >= 0.01 && `${Math.round(counters.stalled * 100)}% of the time`],
