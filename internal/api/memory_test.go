@@ -70,6 +70,14 @@ func (r *rig) expectMemories(want string) {
 	}
 }
 
+func (r *rig) expectFlappingLinkAvoided() {
+	r.t.Helper()
+	_, routes := r.ReadBack()
+	if at := r.Port("leaf2:6"); slices.Contains(routes.LFT[at.Node], at.Num) {
+		r.t.Error("leaf2 routes over its flapping link")
+	}
+}
+
 func keepingState(dir string) func(*sm.Config) {
 	return func(c *sm.Config) { c.Settings.CacheDir = dir }
 }
@@ -88,6 +96,7 @@ func TestFindingsOutlastARestart(t *testing.T) {
 		r.kill()
 		r = r.restart(state)
 		r.expectMemories(before)
+		r.expectFlappingLinkAvoided()
 
 		time.Sleep(48 * time.Hour)
 		if got := named(r.findings()); got != "switch_lost leaf5; switch_lost spine3; link_down leaf1 port 5, spine0 port 2" {
@@ -127,10 +136,10 @@ func TestFindingsOutlastAFailover(t *testing.T) {
 		if got := standby.send("GET /api/v1/ports"); got.Header().Get("Heddle-As-Of") == "" || standby.send("GET /api/v1/counters").Code != http.StatusServiceUnavailable {
 			t.Errorf("the standby passes what it has off as current: %v", got.Header())
 		}
-		standby.memory.Merge(r.memory.Export())
 		r.kill()
 		standby.manager.Await("SUBNET UP", func() bool { return standby.manager.Status().Up })
 		standby.expectMemories(before)
+		standby.expectFlappingLinkAvoided()
 	})
 }
 

@@ -53,7 +53,7 @@ func serve(t *testing.T, subnet *smtest.Subnet, host string, configure ...func(*
 			path = filepath.Join(c.Settings.CacheDir, "history")
 		}
 		r.memory = history.Open(path, c.Port.GUID(), c.Log)
-		cfg.Memory = r.memory
+		cfg.Memory, c.History = r.memory, r.memory
 	})...)
 	cfg.Manager = r.manager.Manager
 	cfg.Monitor = perf.New(perf.Config{

@@ -22,7 +22,7 @@ import (
 const simulatedPoll = 5 * time.Second
 
 // serveOperators runs the performance manager and the API until ctx ends. Neither can stop the manager.
-func (d *daemon) serveOperators(ctx context.Context, manager *sm.Manager) {
+func (d *daemon) serveOperators(ctx context.Context, manager *sm.Manager, memory *history.Memory) {
 	o := &d.settings.Options
 	if o.Once {
 		return
@@ -31,7 +31,6 @@ func (d *daemon) serveOperators(ctx context.Context, manager *sm.Manager) {
 	if d.network != nil && !o.IsSet(&o.PerfMgrSweepTime) {
 		counters.PerfMgrSweepTime = simulatedPoll
 	}
-	memory := d.openMemory(d.settings.CacheDir, "heddle-history", manager.Status().GUID)
 	monitor := perf.New(perf.Config{Mux: manager.Mux(), Options: counters, Log: d.log, Memory: memory, Busy: manager.Busy, Subnet: manager.Serving})
 	cfg := api.Config{
 		Manager: manager, Monitor: monitor, Events: d.events, Memory: memory, Log: d.log, Logs: d.logs, Simulator: d.network, Version: version(),

@@ -54,7 +54,11 @@ FABRIC is a topology file or a shape such as fattree:648. The command prints
 			if err != nil {
 				return err
 			}
-			return serveNetwork(cmd, sim.New(f, opts), anyUser)
+			network := sim.New(f, opts)
+			if err := restoreReading(network, args[0]); err != nil {
+				return err
+			}
+			return serveNetwork(cmd, network, anyUser)
 		},
 	}
 	flags := cmd.Flags()

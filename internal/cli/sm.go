@@ -182,6 +182,9 @@ func (d *daemon) openPort(ctx context.Context) (mad.Port, error) {
 			return nil, err
 		}
 		d.network = sim.New(f, sim.Options{})
+		if err := restoreReading(d.network, s.Simulate); err != nil {
+			return nil, err
+		}
 		d.helpers.Go(func() { d.network.Run(ctx) })
 		host := os.Getenv("SIM_HOST")
 		if s.GUID != 0 {
@@ -210,8 +213,9 @@ func (d *daemon) run(ctx context.Context, port mad.Port, signals <-chan os.Signa
 	d.log.Info(fmt.Sprintf("heddle starts on port %v", port.GUID()), "files", s.Files())
 	var manager *sm.Manager
 	tuned, summarized := s, false
+	memory := d.openMemory(s.CacheDir, "heddle-history", port.GUID())
 	manager = sm.New(sm.Config{
-		Port: port, Settings: s, Log: d.log, Progress: d.screen.progress(), Repairing: makeRoom,
+		Port: port, Settings: s, History: memory, Log: d.log, Progress: d.screen.progress(), Repairing: makeRoom,
 		Reload: func() (*config.Settings, error) { return d.source.Load(manager.Settings()) },
 		Published: func(snapshot *subnet.Snapshot, up bool) {
 			if snapshot.Settings != tuned {
@@ -228,7 +232,7 @@ func (d *daemon) run(ctx context.Context, port mad.Port, signals <-chan os.Signa
 	serving, stop := context.WithCancel(ctx)
 	var servers sync.WaitGroup
 	servers.Go(func() { d.obey(serving, signals, manager) })
-	servers.Go(func() { d.serveOperators(serving, manager) })
+	servers.Go(func() { d.serveOperators(serving, manager, memory) })
 	err := manager.Run(ctx)
 	stop()
 	servers.Wait()

@@ -118,14 +118,7 @@ func (w *watcher) start(cmd *cobra.Command) (err error) {
 func (w *watcher) open(ctx context.Context) (mad.Port, error) {
 	w.settings.DryRun = true
 	defer func() { w.settings.DryRun = false }()
-	switch {
-	case w.settings.Simulate != "":
-		port, err := w.openPort(ctx)
-		if err != nil {
-			return nil, err
-		}
-		return port, restoreReading(w.network, w.settings.Simulate)
-	case !w.settings.Once:
+	if w.settings.Simulate != "" || !w.settings.Once {
 		return w.openPort(ctx)
 	}
 	ctx, cancel := context.WithTimeout(ctx, oncePatience)

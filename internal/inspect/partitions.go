@@ -28,7 +28,7 @@ type Member struct {
 	VPort      uint16   `json:"vport,omitempty" doc:"The index of a virtual port"`
 	Host       iba.GUID `json:"host,omitempty" doc:"The only port or adapter behind which the membership holds"`
 	Membership string   `json:"membership" enum:"limited,full,both"`
-	Source     string   `json:"source" enum:"file,api,found" doc:"One that was found stays only until the alarm partitions_kept is dealt with"`
+	Source     string   `json:"source" enum:"file,api,fabric" doc:"The fabric is the source for an observer, and for a membership that the alarm partitions_kept is about"`
 	Index0     bool     `json:"index0,omitempty"`
 	State      string   `json:"state" enum:"applied,pending" doc:"Applied once the port's table is confirmed to hold the key"`
 }
@@ -111,8 +111,8 @@ func (v View) Members(key iba.PKey) []Member {
 			held |= iba.FullMember
 		}
 		member := Member{GUID: f.GUIDOf(e), Place: PlaceOf(f, e.PortRef), VPort: e.VPort, Membership: membership.String(), Source: "file", State: stateOf(v.Holds(e, held))}
-		if v.Partitions.Policy().Keeps(member.GUID, key) {
-			member.Source = "found"
+		if v.Observation != nil || v.Partitions.Policy().Keeps(member.GUID, key) {
+			member.Source = "fabric"
 		}
 		members = append(members, member)
 	}

@@ -21,6 +21,7 @@ import (
 	"github.com/heddle-fabric/heddle/internal/changes"
 	"github.com/heddle-fabric/heddle/internal/config"
 	"github.com/heddle-fabric/heddle/internal/flap"
+	"github.com/heddle-fabric/heddle/internal/history"
 	"github.com/heddle-fabric/heddle/internal/sa"
 	"github.com/heddle-fabric/heddle/internal/sm/core"
 	"github.com/heddle-fabric/heddle/internal/sm/keyring"
@@ -36,6 +37,8 @@ type Config struct {
 	Port     mad.Port // opened for Agents; Run closes it
 	Settings *config.Settings
 	Log      *slog.Logger // must not wait
+	// History, if set, is copied to standbys, and keeps flapping links avoided across a restart.
+	History *history.Memory
 	// Reload, if set, reads the options and policy files again.
 	Reload func() (*config.Settings, error)
 	// Progress, if set, is told how far a bring-up has come. A total of 0 is unknown.
@@ -140,7 +143,7 @@ func (m *Manager) run(ctx context.Context) (exit core.Exit) {
 		exit = m.loop.run(ctx, services, followers.tell, func(now time.Time) *core.Core {
 			return core.New(now, core.Config{
 				Log: m.cfg.Log, Board: m.board, SA: m.sa, Files: m.files, Keys: m.keys, Changes: m.changes, Observer: m.loop.observe,
-				Reload: m.cfg.Reload, Random: cmp.Or(m.cfg.Random, rand.Reader), MaxOpen: m.mux.Port().MaxInFlight(),
+				History: m.cfg.History, Reload: m.cfg.Reload, Random: cmp.Or(m.cfg.Random, rand.Reader), MaxOpen: m.mux.Port().MaxInFlight(),
 			})
 		})
 	}

@@ -4,10 +4,12 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/spf13/pflag"
 
+	"github.com/heddle-fabric/heddle/internal/api"
 	"github.com/heddle-fabric/heddle/internal/config"
 	"github.com/heddle-fabric/heddle/internal/fabric"
 	"github.com/heddle-fabric/heddle/internal/sim"
@@ -29,6 +31,7 @@ type manager struct {
 	wire        *sim.Attachment
 	cancel      context.CancelFunc
 	ended       chan struct{}
+	doctor      api.Config // where the site remembers
 }
 
 func (m *manager) String() string { return m.w.cabling.Load().Name(m.port.Node) }
@@ -60,16 +63,24 @@ func (m *manager) start() {
 		w.t.Fatal(err)
 	}
 	var process *sm.Manager
+	log := w.diary.logger(m.String())
+	memory := m.openHistory(log)
 	reload := func() (*config.Settings, error) { return m.load(process.Settings()) }
 	process = sm.New(sm.Config{
-		Port: m.wire, Settings: settings, Reload: reload, Log: w.diary.logger(m.String()),
+		Port: m.wire, Settings: settings, Reload: reload, Log: log, History: memory,
 		Turn: func() { sim.AwaitTurn(managersTurn + time.Duration(m.bit)) }, Random: w.nextDice().bytes(),
 	})
 	ctx, cancel := context.WithCancel(context.Background())
 	ended := make(chan struct{})
 	m.Manager, m.cancel, m.ended = process, cancel, ended
+	var remembering sync.WaitGroup
+	if memory != nil {
+		m.doctor = consult(process, memory, log)
+		remembering.Go(func() { api.Remember(ctx, m.doctor) })
+	}
 	go func() {
 		defer close(ended)
+		defer remembering.Wait()
 		if err := process.Run(ctx); ctx.Err() == nil {
 			w.t.Errorf("the manager on %v has exited: %v", m, err)
 		}

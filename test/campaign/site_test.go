@@ -46,6 +46,8 @@ type site struct {
 	events []event
 	// replayed runs keep a fingerprint of each packet.
 	replayed bool
+	// remembers gives each manager a history.
+	remembers bool
 }
 
 func drawShape(d dice) string {

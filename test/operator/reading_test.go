@@ -50,6 +50,9 @@ func TestReadingsAreSavedLoadedAndCompared(t *testing.T) {
 	if got := differences(t, exec.Command(heddle, "diff", before, replayed)); got != "master" {
 		t.Errorf("on the simulator: %s", got)
 	}
+	if out, _ := exec.Command(heddle, "sm", "-F", os.DevNull, "--simulate", before, "--dry-run").Output(); !strings.Contains(string(out), "[credit_loop]") {
+		t.Errorf("a dry run on the simulator:\n%s", out)
+	}
 
 	dryRun, _ := s.heddle("", "sm", "-F", os.DevNull, "--dry-run").Output()
 	for _, want := range []string{"Other managers: 1\n", "Faults: 1\n", "[credit_loop]", "the routes in use close a credit loop"} {

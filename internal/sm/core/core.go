@@ -16,6 +16,7 @@ import (
 	"github.com/heddle-fabric/heddle/internal/agenda"
 	"github.com/heddle-fabric/heddle/internal/config"
 	"github.com/heddle-fabric/heddle/internal/fabric"
+	"github.com/heddle-fabric/heddle/internal/history"
 	"github.com/heddle-fabric/heddle/internal/sa"
 	"github.com/heddle-fabric/heddle/internal/sm/peers"
 	"github.com/heddle-fabric/heddle/internal/sm/reconcile"
@@ -36,6 +37,7 @@ type Config struct {
 	Files   *store.Files
 	Keys    *store.Keys
 	Changes *store.Changes
+	History *history.Memory // may be nil
 	// Observer is given to the SA while there are standbys. It must lead to an Observed event.
 	Observer sa.Observer
 	// Reload, if set, reads the options and policy files again.
@@ -104,7 +106,7 @@ func New(now time.Time, cfg Config) *Core {
 	c.scheduler = smp.NewScheduler(now, &c.outbox, cfg.MaxOpen)
 	parts := standby.Config{
 		Agenda: c.agenda, Log: cfg.Log, Board: cfg.Board, SA: cfg.SA, SALine: &agenda.Line{Agenda: c.agenda}, Disk: &agenda.Line{Agenda: c.agenda},
-		Keys: cfg.Keys, Changes: cfg.Changes, LIDs: &standby.LIDs{Files: cfg.Files},
+		Keys: cfg.Keys, Changes: cfg.Changes, LIDs: &standby.LIDs{Files: cfg.Files}, History: cfg.History,
 	}
 	c.settings = &reloader{Config: parts, read: cfg.Reload, files: cfg.Files, scheduler: c.scheduler}
 	c.office = newOffice(parts, c.scheduler, c.settings, &c.news)

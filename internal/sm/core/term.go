@@ -29,6 +29,24 @@ type term struct {
 func beginTerm(o *office) *term {
 	t := &term{o: o, agenda: o.Agenda.Part()}
 	o.term = t
+	if o.History == nil {
+		t.survey()
+		return t
+	}
+	t.agenda.Beside(func() func() {
+		losses := o.History.Flaps()
+		return func() {
+			if t.current() {
+				o.flaps.Recall(losses)
+				t.survey()
+			}
+		}
+	})
+	return t
+}
+
+func (t *term) survey() {
+	o := t.o
 	begin := func(seed *reconcile.Seed) {
 		if t.current() {
 			t.reconciler = reconcile.Begin(reconcile.Config{
@@ -42,7 +60,6 @@ func beginTerm(o *office) *term {
 	} else {
 		o.tables.Seed(o.elector.machine.Prompt.Patience()+o.elector.machine.Prompt.Grace/2, begin)
 	}
-	return t
 }
 
 func (t *term) current() bool { return t.o.term == t && !t.o.elector.reassigned }

@@ -45,6 +45,9 @@ func (cs *Copies) Forget(guid iba.GUID) { delete(cs.policies, guid) }
 // Take calls done once what must outlast a restart is on disk.
 func (cs *Copies) Take(c *replica.Copy, kinds string, done func(error)) {
 	has := func(kind string) bool { return strings.Contains(kinds, kind) }
+	if has(historyRecord) {
+		cs.mergeHistory(c)
+	}
 	finish := func() {
 		if has(rotationRecord) && cs.Board.Status().Alarms["keys"] != "" {
 			done(errors.New("the epoch is not on disk"))

@@ -32,7 +32,8 @@ type offer struct {
 	epoch    *uint32
 	book     *lid.Book
 
-	tables tableOffer
+	tables  tableOffer
+	history historyOffer
 }
 
 func (o *offer) putRegistered(records []state.Record) {

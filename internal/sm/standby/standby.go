@@ -9,6 +9,7 @@ import (
 	"log/slog"
 
 	"github.com/heddle-fabric/heddle/internal/agenda"
+	"github.com/heddle-fabric/heddle/internal/history"
 	"github.com/heddle-fabric/heddle/internal/plan/lid"
 	"github.com/heddle-fabric/heddle/internal/sa"
 	"github.com/heddle-fabric/heddle/internal/sm/store"
@@ -27,6 +28,7 @@ const (
 	lidRecord       = "L" // by GUID: a reservation
 	neighborRecord  = "N" // by GUID and port: the far end of its cable
 	rotationRecord  = "R" // the epoch that is about to be used
+	historyRecord   = "Y" // what package history remembers
 	successorRecord = "H" // the manager and the hosts for which the copy is final
 )
 
@@ -41,6 +43,7 @@ type Config struct {
 	Keys    *store.Keys
 	Changes *store.Changes
 	LIDs    *LIDs
+	History *history.Memory // may be nil; called only from jobs
 }
 
 // LIDs are the reservations, as last given out by us or by our master.
