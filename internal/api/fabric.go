@@ -14,6 +14,7 @@ import (
 	"github.com/heddle-fabric/heddle/internal/fabric"
 	"github.com/heddle-fabric/heddle/internal/fabric/resolve"
 	"github.com/heddle-fabric/heddle/internal/fabric/topo"
+	"github.com/heddle-fabric/heddle/internal/health"
 	"github.com/heddle-fabric/heddle/internal/inspect"
 )
 
@@ -124,6 +125,7 @@ type NodeDetail struct {
 	Node     inspect.Node       `json:"node"`
 	Ports    []inspect.Port     `json:"ports"`
 	Counters []inspect.Counters `json:"counters"`
+	Device   *health.Device     `json:"device,omitempty"`
 }
 
 func (s *server) showNode(ctx context.Context, in *struct {
@@ -142,7 +144,7 @@ func (s *server) showNode(ctx context.Context, in *struct {
 			detail.Counters = append(detail.Counters, counters)
 		}
 	}
-	return detail, nil
+	return withHardware(v, at.Node, detail), nil
 }
 
 func (s *server) listPorts(_ context.Context, in *struct {
@@ -164,6 +166,9 @@ func (s *server) listPorts(_ context.Context, in *struct {
 			return inspect.Port{}, false
 		}
 		port := v.Port(r)
+		if len(places) > 0 {
+			port.Cable = v.Cable(r)
+		}
 		return port, !in.Problems || port.HasProblem()
 	}), nil
 }

@@ -30,6 +30,7 @@ func (s *server) serveMetrics(w http.ResponseWriter, r *http.Request) {
 	// Of the managers only the master speaks of the fabric, so that sums over them are right.
 	if v, err := s.view(); err == nil && (status.Up || status.isWatching()) {
 		s.writeFabricMetrics(e, &status)
+		writeCableMetrics(e, v, ports)
 		if ports != "none" {
 			writePortMetrics(e, v, ports == "switch")
 		}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/heddle-fabric/heddle/internal/api"
 	"github.com/heddle-fabric/heddle/internal/event"
+	"github.com/heddle-fabric/heddle/internal/health"
 	"github.com/heddle-fabric/heddle/internal/history"
 	"github.com/heddle-fabric/heddle/internal/logging"
 	"github.com/heddle-fabric/heddle/internal/perf"
@@ -58,6 +59,11 @@ func serve(t *testing.T, subnet *smtest.Subnet, host string, configure ...func(*
 	cfg.Manager = r.manager.Manager
 	cfg.Monitor = perf.New(perf.Config{
 		Mux: r.manager.Mux(), Options: r.manager.Settings().CounterOptions, Log: cfg.Log, Memory: cfg.Memory, Subnet: r.manager.Serving, Busy: r.manager.Busy,
+	})
+	// It is not run, so every cable is unknown.
+	cfg.Health = health.New(health.Config{
+		Mux: r.manager.Mux(), Perf: cfg.Monitor.Client(), Log: cfg.Log, Subnet: r.manager.Serving, Busy: r.manager.Busy, Losses: r.manager.Losses,
+		Options: func() health.Options { return health.DefaultOptions },
 	})
 	var running sync.WaitGroup
 	ctx, cancel := context.WithCancel(t.Context())

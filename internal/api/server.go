@@ -20,6 +20,7 @@ import (
 	"github.com/heddle-fabric/heddle/internal/event"
 	"github.com/heddle-fabric/heddle/internal/fabric"
 	"github.com/heddle-fabric/heddle/internal/fabric/resolve"
+	"github.com/heddle-fabric/heddle/internal/health"
 	"github.com/heddle-fabric/heddle/internal/history"
 	"github.com/heddle-fabric/heddle/internal/inspect"
 	"github.com/heddle-fabric/heddle/internal/logging"
@@ -43,6 +44,7 @@ type Config struct {
 	Manager   *sm.Manager
 	Observer  *watch.Observer
 	Monitor   *perf.Monitor
+	Health    *health.Monitor // nil where cables are not read
 	Events    *event.Journal
 	Memory    *history.Memory // without one, nothing outlasts the handler
 	Log       *slog.Logger
@@ -93,6 +95,7 @@ func (s *server) routes() *http.ServeMux {
 	s.statusRoutes()
 	s.fabricRoutes()
 	s.counterRoutes()
+	s.cableRoutes()
 	s.doctorRoutes()
 	s.memoryRoutes()
 	s.eventRoutes()
@@ -183,7 +186,7 @@ func (s *server) view() (inspect.View, error) {
 	}
 	s.Memory.Observe(snapshot, s.source.Status().Losses)
 	snapshot, losses := s.Memory.Recall(snapshot)
-	return inspect.View{Snapshot: snapshot, Changes: s.source.Changes(), Losses: losses, Monitor: s.Monitor, Observation: observation}, nil
+	return inspect.View{Snapshot: snapshot, Changes: s.source.Changes(), Losses: losses, Monitor: s.Monitor, Health: s.Health, Observation: observation}, nil
 }
 
 // routedView is view for the questions that need routes or partitions.

@@ -12,6 +12,7 @@ import (
 	"github.com/heddle-fabric/heddle/internal/api"
 	"github.com/heddle-fabric/heddle/internal/config"
 	"github.com/heddle-fabric/heddle/internal/event"
+	"github.com/heddle-fabric/heddle/internal/health"
 	"github.com/heddle-fabric/heddle/internal/history"
 	"github.com/heddle-fabric/heddle/internal/inspect"
 	"github.com/heddle-fabric/heddle/internal/watch"
@@ -31,6 +32,7 @@ func (r *rig) watchKeeping(host, memory string) (watching *rig, stop func()) {
 	cfg.Memory = history.Open(memory, port.GUID(), cfg.Log)
 	cfg.Observer = watch.New(watch.Config{Port: port, Settings: settings, Log: cfg.Log, Memory: cfg.Memory})
 	cfg.Monitor = cfg.Observer.NewMonitor(settings.CounterOptions)
+	cfg.Health = cfg.Observer.NewHealth(cfg.Monitor, health.DefaultOptions)
 	ctx, cancel := context.WithCancel(r.t.Context())
 	var running sync.WaitGroup
 	running.Go(func() { _ = cfg.Observer.Run(ctx) })

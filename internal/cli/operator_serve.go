@@ -35,8 +35,10 @@ func (d *daemon) serveOperators(ctx context.Context, manager *sm.Manager, memory
 	cfg := api.Config{
 		Manager: manager, Monitor: monitor, Events: d.events, Memory: memory, Log: d.log, Logs: d.logs, Simulator: d.network, Version: version(),
 	}
+	cfg.Health = d.newHealth(manager, monitor)
 	var running sync.WaitGroup
 	running.Go(func() { monitor.Run(ctx) })
+	running.Go(func() { cfg.Health.Run(ctx) })
 	d.serve(ctx, cfg, manager.Status().GUID)
 	running.Wait()
 }

@@ -39,6 +39,7 @@ type watcher struct {
 	budget int
 	save   string
 	state  string
+	cables bool // are read by --once
 	// report, if set, gets the one reading in place of the user.
 	report func(api.Config) error
 
@@ -61,6 +62,7 @@ func watchCommand() *cobra.Command {
 	cmd.Flags().IntVar(&w.budget, "budget", watch.DefaultBudget, "Send at most `N` MADs a second after the first reading.")
 	cmd.Flags().StringVar(&w.save, "save", "", "As --once, and write the fabric with its tables and counters to this `FILE`.")
 	cmd.Flags().StringVar(&w.state, "state", "", "Keep the history in this `FOLDER`. Without it, --once keeps none. (default $STATE_DIRECTORY, $OSM_CACHE_DIR or ~/.cache/heddle)")
+	cmd.Flags().BoolVar(&w.cables, "cables", false, "With --once, also read cables, optics and firmware, which takes longer.")
 	w.source.RegisterForWatching(cmd.Flags())
 	for name, usage := range map[string]string{
 		"once":     "Read the fabric, print what heddle doctor would, and exit as it does.",
@@ -150,6 +152,9 @@ func (w *watcher) watch(ctx context.Context, port mad.Port) error {
 	counters.PerfMgrPoll = counters.PerfMgrPoll && !s.Once
 	w.monitor = w.observer.NewMonitor(counters)
 	cfg := api.Config{Observer: w.observer, Monitor: w.monitor, Events: w.events, Memory: memory, Log: w.log, Logs: w.logs, Simulator: w.network, Version: version()}
+	if !s.Once || w.cables {
+		cfg.Health = w.observer.NewHealth(w.monitor, w.cableOptions(s))
+	}
 	w.log.Info(fmt.Sprintf("heddle watches from port %v", port.GUID()))
 
 	ctx, stop := context.WithCancelCause(ctx)
@@ -158,6 +163,9 @@ func (w *watcher) watch(ctx context.Context, port mad.Port) error {
 	defer stop(nil)
 	running.Go(func() { stop(w.observer.Run(ctx)) })
 	running.Go(func() { w.monitor.Run(ctx) })
+	if cfg.Health != nil {
+		running.Go(func() { cfg.Health.Run(ctx) })
+	}
 	if s.Once {
 		running.Go(func() { api.Remember(ctx, cfg) })
 		return w.once(ctx, cfg)

@@ -23,6 +23,10 @@ func (w *watcher) once(ctx context.Context, cfg api.Config) error {
 		}
 	}()
 	err := w.readAll(ctx)
+	if cfg.Health != nil && err == nil {
+		_ = cfg.Health.Refresh(ctx) // without a LID there are no cables to be read
+		err = context.Cause(ctx)
+	}
 	if suspects := w.monitor.Suspects(); err == nil && len(suspects) > 0 {
 		time.Sleep(time.Until(w.monitor.Stats().Finished.Add(secondLook)))
 		_ = w.monitor.PollNodes(ctx, suspects...) // what the first poll found still stands

@@ -36,6 +36,7 @@ type Options struct {
 	SAOptions        `section:"Subnet administration and multicast"`
 	LogOptions       `section:"Logs and dumps"`
 	CounterOptions   `section:"Port counters"`
+	CableOptions     `section:"Cables and optics"`
 	OperatorOptions  `section:"API and diagnosis"`
 
 	// CacheDir holds the state files. It is empty where none are kept.

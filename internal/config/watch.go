@@ -15,6 +15,7 @@ var watchFlags = []string{
 	"config", "once", "json", "transport", "simulate", "trace", "trace-size", "guid", "maxsmps", "timeout", "retries", "verbose", "V", "D",
 	"log_file", "log-format", "log_limit", "erase_log_file", "log_prefix", "node-name-map", "no-perfmgr-poll", "perfmgr_sweep_time_s",
 	"api", "api-socket", "api-token-file", "api-tls-cert", "api-tls-key", "cabling-plan", "flap-limit",
+	"cable-interval", "cable-ber-limit", "cable-raw-ber-limit",
 }
 
 // RegisterForWatching adds to set the flags for the port, the log and the API.
@@ -44,6 +45,7 @@ func (src *Source) LoadForWatching() (*Settings, error) {
 	case err == nil:
 		l.KeyOptions, l.GUID, l.SMSL, l.FlapLimit = site.KeyOptions, site.GUID, site.SMSL, site.FlapLimit
 		l.NodeNameMap, l.CablingPlan = site.NodeNameMap, site.CablingPlan
+		l.CableOptions = site.CableOptions
 	case l.ConfigFile != "" || !errors.Is(err, fs.ErrPermission):
 		return nil, err
 	}

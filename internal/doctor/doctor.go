@@ -96,7 +96,7 @@ type Patient struct {
 func Examine(p Patient) []Finding {
 	p.mender = &mender{view: p.View}
 	findings := slices.Concat(p.deviceFaults(), p.observed(), p.routing(), p.skippedOptions(), p.unprotectedTenants(), p.losses(), p.links(), p.refusedJoins(),
-		p.unevenUplinks(), p.wrongRails(), p.badNames(), p.missingFromIPoIB(), p.replaced())
+		p.unevenUplinks(), p.wrongRails(), p.badNames(), p.missingFromIPoIB(), p.replaced(), p.failingParts())
 	if p.Plan != nil {
 		findings = append(findings, Cabling(p.Plan, p.Fabric, p.Replacements)...)
 	}
@@ -141,7 +141,9 @@ func (f *Finding) urgency() int {
 
 // kindRank puts causes ahead of their symptoms.
 func (f *Finding) kindRank() int {
-	return slices.Index([]string{"no_master", "two_masters", "switch_lost", "duplicate_lid", "black_hole", "credit_loop", "flapping", "link_down", "link_errors", "link_narrow", "link_slow", "miscabled",
+	return slices.Index([]string{"no_master", "two_masters", "switch_lost", "duplicate_lid", "black_hole", "credit_loop", "flapping", "link_down",
+		"switch_hot", "fan", "module_hot", "light_low", "light_falling", "light_uneven", "ber_high", "ber_rising",
+		"link_errors", "link_narrow", "link_slow", "miscabled",
 		"cable_missing", "cable_unplanned", "routing_fallback", "join_refused", "partition_violations", "discards", "congestion"}, f.Kind)
 }
 

@@ -173,12 +173,12 @@ func (p Patient) losses() (findings []Finding) {
 		case loss.IsDown(f) && far.IsSwitch():
 			findings = append(findings, p.at(a, Finding{
 				Kind: "link_down", Severity: Warning, Summary: "A link between switches is down",
-				Evidence: when + ".", Remedy: "Reseat or replace the cable. If it has gone for good, run heddle forget on the port.",
+				Evidence: when + "." + p.whyDown(a, b), Remedy: "Reseat or replace the cable. If it has gone for good, run heddle forget on the port.",
 			}))
 		case loss.IsDown(f):
 			findings = append(findings, p.at(a, Finding{
 				Kind: "host_lost", Severity: Notice, Summary: "A host has lost its link",
-				Evidence: when + ".", Remedy: "Unless the host was shut down, check it and its cable.",
+				Evidence: when + "." + p.whyDown(a), Remedy: "Unless the host was shut down, check it and its cable.",
 			}))
 		}
 	}

@@ -16,7 +16,11 @@ type mender struct {
 }
 
 func (m *mender) remedy(r fabric.PortRef) string {
-	const work = "reseat and clean both ends, and replace the cable if that does not help."
+	return m.before(r, "reseat and clean both ends, and replace the cable if that does not help.")
+}
+
+// before says how to take a link out of use for some work, which is a clause.
+func (m *mender) before(r fabric.PortRef, work string) string {
 	f := m.view.Fabric
 	switch peer := f.Port(r).Peer; {
 	case !peer.Valid():

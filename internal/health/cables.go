@@ -10,6 +10,7 @@ import (
 	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/fabric"
 	"github.com/heddle-fabric/heddle/internal/fabric/resolve"
+	"github.com/heddle-fabric/heddle/internal/flap"
 )
 
 // The statuses of a cable or a device, the worst first.
@@ -107,8 +108,8 @@ type LastDown struct {
 	There string `json:"there"`
 }
 
-// Links lists the cables in the order of their first end, with those that were lost in the last day.
-func (m *Monitor) Links(f *fabric.Fabric) (links []fabric.Link) {
+// Links lists the cables in the order of their first end, with those that are lost.
+func Links(f *fabric.Fabric, losses flap.Losses) (links []fabric.Link) {
 	for i := range f.Present() {
 		for r, p := range f.PortsOf(i) {
 			if hasCable(f, r) && r.Compare(p.Peer) < 0 {
@@ -116,7 +117,7 @@ func (m *Monitor) Links(f *fabric.Fabric) (links []fabric.Link) {
 			}
 		}
 	}
-	for _, loss := range m.cfg.Losses().All() {
+	for _, loss := range losses.All() {
 		if a, b := loss.Ends(f); loss.IsDown(f) && !f.Nodes[a.Node].IsAggregator() && !f.Nodes[b.Node].IsAggregator() {
 			links = append(links, fabric.Link{A: a, B: b})
 		}

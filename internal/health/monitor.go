@@ -179,7 +179,7 @@ func (m *Monitor) release() {
 func (m *Monitor) Refresh(ctx context.Context) error {
 	for {
 		switch {
-		case m.cfg.Options().Interval == 0:
+		case m.IsOff():
 			return ErrOff
 		case m.cfg.Subnet() == nil:
 			return ErrNoSubnet
@@ -202,6 +202,9 @@ func (m *Monitor) Refresh(ctx context.Context) error {
 		}
 	}
 }
+
+// IsOff reports whether the options forbid reading.
+func (m *Monitor) IsOff() bool { return m.cfg.Options().Interval == 0 }
 
 // Stats describes the latest full reading.
 func (m *Monitor) Stats() Stats {

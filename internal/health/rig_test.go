@@ -118,7 +118,7 @@ func (r *rig) device(name string) health.Device { return r.Device(r.fabric(), r.
 func (r *rig) serial(name string) string        { return sim.HardwareOf(r.Network).Serial(r.Port(name)) }
 
 func (r *rig) cables() (all []health.Cable) {
-	for _, link := range r.Links(r.fabric()) {
+	for _, link := range health.Links(r.fabric(), r.manager.Losses()) {
 		all = append(all, r.Cable(r.fabric(), link))
 	}
 	return all

@@ -10,6 +10,7 @@ import (
 	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/changes"
 	"github.com/heddle-fabric/heddle/internal/fabric"
+	"github.com/heddle-fabric/heddle/internal/health"
 	"github.com/heddle-fabric/heddle/internal/textfile"
 )
 
@@ -76,6 +77,9 @@ type Port struct {
 	Flapping bool     `json:"flapping,omitempty"`
 	KeptOut  bool     `json:"kept_out,omitempty" doc:"The link is up, but the device on it is not in the subnet; a finding says why"`
 	Guests   []Guest  `json:"guests,omitempty"`
+
+	Failing []string      `json:"failing,omitempty" doc:"The warnings about its cable"`
+	Cable   *health.Cable `json:"cable,omitempty" doc:"Only where places were named"`
 }
 
 // Remarks name what sets a port apart from one in full service.
@@ -88,12 +92,12 @@ func (p *Port) Remarks() (remarks []string) {
 			remarks = append(remarks, remark.text)
 		}
 	}
-	return remarks
+	return append(remarks, p.Failing...)
 }
 
 // HasProblem reports whether the port has or had a cable, and is not in full service.
 func (p *Port) HasProblem() bool {
-	return p.Peer != nil && p.State != "Active" || p.State == "Disabled" || p.KeptOut || p.LastPeer != nil || p.Degraded || p.Drained || p.Flapping
+	return p.Peer != nil && p.State != "Active" || p.State == "Disabled" || p.KeptOut || p.LastPeer != nil || p.Degraded || p.Drained || p.Flapping || p.Failing != nil
 }
 
 // Port describes a port.
@@ -103,7 +107,7 @@ func (v View) Port(r fabric.PortRef) Port {
 	port := Port{
 		Place: *PlaceOf(f, r), GUID: end.GUID, LID: end.LID, State: "Down",
 		Peer: PlaceOf(f, p.Peer), LastPeer: PlaceOf(f, v.FormerPeer(r)),
-		Drained: v.isDrained(r), Flapping: v.Losses.At(f, r).IsFlapping(), Guests: guestsOf(f, r),
+		Drained: v.isDrained(r), Flapping: v.Losses.At(f, r).IsFlapping(), Failing: v.failing(r), Guests: guestsOf(f, r),
 	}
 	switch {
 	case p.Peer.Valid():

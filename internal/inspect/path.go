@@ -6,6 +6,7 @@ import (
 
 	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/fabric"
+	"github.com/heddle-fabric/heddle/internal/health"
 	"github.com/heddle-fabric/heddle/internal/perf"
 	"github.com/heddle-fabric/heddle/internal/sa/path"
 	"github.com/heddle-fabric/heddle/internal/textfile"
@@ -34,11 +35,13 @@ type Hop struct {
 	Speed   string   `json:"speed"`
 	Load    float64  `json:"load" doc:"The share of the link in use in this direction"`
 	Remarks []string `json:"remarks,omitempty" doc:"A degraded, drained or flapping link, and the errors that either end has counted"`
+
+	Cable *health.Cable `json:"cable,omitempty"`
 }
 
 func (v View) hop(exit fabric.PortRef) Hop {
 	f, port := v.Fabric, v.Port(exit)
-	hop := Hop{port.Place, *port.Peer, port.Width, port.Speed, v.Monitor.Load(f, exit), port.Remarks()}
+	hop := Hop{port.Place, *port.Peer, port.Width, port.Speed, v.Monitor.Load(f, exit), port.Remarks(), v.Cable(exit)}
 	for _, end := range [...]fabric.PortRef{exit, f.Port(exit).Peer} {
 		reading, _ := v.Monitor.Read(f, end)
 		for c := range iba.NumCounters {

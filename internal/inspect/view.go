@@ -10,6 +10,7 @@ import (
 	"github.com/heddle-fabric/heddle/internal/changes"
 	"github.com/heddle-fabric/heddle/internal/fabric"
 	"github.com/heddle-fabric/heddle/internal/flap"
+	"github.com/heddle-fabric/heddle/internal/health"
 	"github.com/heddle-fabric/heddle/internal/perf"
 	"github.com/heddle-fabric/heddle/internal/subnet"
 )
@@ -20,6 +21,7 @@ type View struct {
 	Changes changes.List
 	Losses  flap.Losses
 	Monitor *perf.Monitor
+	Health  *health.Monitor // nil where cables are not read
 	// Observation is nil unless the fabric is only watched.
 	Observation *Observation
 }

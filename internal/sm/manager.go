@@ -21,6 +21,7 @@ import (
 	"github.com/heddle-fabric/heddle/internal/changes"
 	"github.com/heddle-fabric/heddle/internal/config"
 	"github.com/heddle-fabric/heddle/internal/flap"
+	"github.com/heddle-fabric/heddle/internal/health"
 	"github.com/heddle-fabric/heddle/internal/history"
 	"github.com/heddle-fabric/heddle/internal/sa"
 	"github.com/heddle-fabric/heddle/internal/sm/core"
@@ -68,6 +69,7 @@ func Agents() []mad.Agent {
 		}},
 		{Class: iba.ClassPerf, Version: iba.PerfVersion},
 		{Class: iba.ClassCongestion, Version: iba.CongestionVersion},
+		health.Agent,
 		{Class: replica.Class, Version: replica.Version, Methods: []iba.Method{iba.MethodSet}},
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/heddle-fabric/heddle/iba"
+	"github.com/heddle-fabric/heddle/internal/health"
 	"github.com/heddle-fabric/heddle/mad"
 )
 
@@ -14,6 +15,7 @@ func Agents() []mad.Agent {
 		{Class: iba.ClassDirectedSMP, Version: iba.SMPVersion},
 		{Class: iba.ClassSA, Version: iba.SAVersion, RMPP: true},
 		{Class: iba.ClassPerf, Version: iba.PerfVersion},
+		health.Agent,
 	}
 }
 

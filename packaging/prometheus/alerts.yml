@@ -51,6 +51,19 @@ groups:
         annotations:
           summary: "{{ $labels.node }} port {{ $labels.port }} keeps receiving damaged data."
 
+      - alert: HeddlePartFailing
+        expr: heddle_part_failing > 0
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.kind }} at {{ $labels.node }} port {{ $labels.port }}. heddle doctor names the part to replace."
+
+      - alert: HeddleCablesUnread
+        expr: heddle_cable_ends_unknown > heddle_cable_ends_unknown offset 1d + 0.1 * heddle_links
+        for: 1h
+        labels: { severity: warning }
+        annotations:
+          summary: Many ports of {{ $labels.job }} have stopped telling of their cables. Run heddle cables --problems.
+
       - alert: HeddleManagementLoss
         expr: rate(heddle_smp_retries_total[10m]) > 0.05 * rate(heddle_smps_total[10m])
         for: 15m

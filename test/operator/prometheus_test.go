@@ -108,6 +108,8 @@ func TestPrometheusScrapesAndAlerts(t *testing.T) {
 	m := simulateHostile(t, "--api", "127.0.0.1:0", "--api-tls-cert", cert, "--api-tls-key", key,
 		"--api-token-file", testkit.WriteFile(t, "tokens", token+" read-only\n"))
 	m.ask("inject", "Traffic leaf2[2] 5e9")
+	m.ask("inject", "Fan leaf0 2 0")
+	m.ask("cables")
 	m.ask("inject", "PowerOff spine1")
 	m.ask("counters", "poll")
 
@@ -133,6 +135,7 @@ scrape_configs:
 	expectSeries(`heddle_hosts == 8`)
 	expectSeries(fmt.Sprintf(`heddle_port_receive_bytes_total{node=%q} > 1e6`, escapedName))
 	expectSeries(`ALERTS{alertname="HeddleCriticalFinding", kind="switch_lost", alertstate="firing"}`)
+	expectSeries(`ALERTS{alertname="HeddlePartFailing", kind="fan", node="leaf0", alertstate="firing"}`)
 
 	var dashboard struct {
 		Panels []struct{ Targets []struct{ Expr string } }

@@ -14,14 +14,14 @@
  * @typedef {{findings: Finding[], advice: Finding[], total: number}} Diagnosis
  * @typedef {Place & {port: number, state: string, lid?: number, width?: string, speed?: string, gbps?: number,
  *   mtu?: number, peer?: Place, last_peer?: Place, best?: string, drained?: boolean, flapping?: boolean,
- *   guests?: Guest[]}} Port
+ *   cable?: import("./hardware.js").Cable, guests?: Guest[]}} Port
  * @typedef {{kind: string, index: number, guid: string, lid?: number, state?: string, pkeys?: string[], refused?: string}} Guest
  * @typedef {{time: string, xmit: number, rcv: number}} Load
  * @typedef {Place & {port: number, totals: Record<string, number>, xmit_bytes_per_second: number,
  *   rcv_bytes_per_second: number, stalled: number, history?: Load[]}} Counters
  * @typedef {{name: string, guid: string, type: string, lid?: number, position?: string, aggregator?: boolean,
  *   drained?: boolean, absent?: boolean}} Node
- * @typedef {{node: Node, ports: Port[], counters: Counters[]}} NodeDetail
+ * @typedef {{node: Node, ports: Port[], counters: Counters[], device?: import("./hardware.js").Device}} NodeDetail
  * @typedef {{node: Node, port?: number, peer?: Place}} Match
  * @typedef {{from: Place, to: Place, width: string, speed: string, remarks?: string[]}} Hop
  * @typedef {{from: Place, to: Place, reason?: string, sl: number, mtu: number, gbps: number, pkey: string,

@@ -2,6 +2,7 @@
 
 import { placeKey } from "./api.js";
 import { blankCanvas, button, element, facts, stepFocus } from "./dom.js";
+import { cableFacts, deviceLine } from "./hardware.js";
 import { drainOutcome, findingCard, kindOf, placeLink } from "./panels.js";
 
 /** @import {Counters, Drain, Finding, Load, NodeDetail, Place, Port} from "./api.js" */
@@ -46,6 +47,7 @@ export function nodePanel(subject, actions) {
   return [
     element("div", "title", element("h3", "", node.name), button("link", () => actions.select(), "Close")),
     element("p", "muted", [kindOf(node), node.position, node.guid, node.lid && `LID ${node.lid}`].filter(Boolean).join(" · ")),
+    deviceLine(subject.device),
     element(
       "div",
       "row",
@@ -124,6 +126,7 @@ function portPanel(port, subject, { select, drain, plug }) {
       ["Waiting to send", counters && counters.stalled >= 0.01 && `${Math.round(counters.stalled * 100)}% of the time`],
       ["Errors here", counters && errors(counters)],
       ["Errors at the far end", subject.far && errors(subject.far)],
+      ...cableFacts(port.cable, port),
     ]),
     drainNote(subject.drains, port) || (peer?.port ? drainNote(subject.drains, peer) : undefined),
     counters?.history && counters.history.length > 1 && chart(counters.history),
