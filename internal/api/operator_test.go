@@ -10,6 +10,7 @@ import (
 	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/api"
 	"github.com/heddle-fabric/heddle/internal/inspect"
+	"github.com/heddle-fabric/heddle/internal/smtest"
 	"github.com/heddle-fabric/heddle/mad"
 )
 
@@ -134,8 +135,8 @@ func TestADisabledPortIsNoBrokenCable(t *testing.T) {
 }
 
 func TestAggregationNodesAreNoHosts(t *testing.T) {
-	run(t, "fattree2:4", func(t *testing.T, r *rig) {
-		r.inject(`Describe H-5 "Mellanox Technologies Aggregation Node"`)
+	run(t, smtest.WithAggregationNode(t, "fattree2:4", "H-5"), func(t *testing.T, r *rig) {
+		r.inject(`Describe H-2 "Mellanox Technologies Aggregation Node"`) // any host can say so
 		destinations := 0
 		for _, link := range call[api.Page[inspect.Balance]](r, "GET /api/v1/balance?place=leaf0").Items[0].Links {
 			destinations += link.Destinations

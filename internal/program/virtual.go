@@ -269,13 +269,10 @@ func (w *VirtualPorts) step(r fabric.PortRef, h *virtualHost) {
 }
 
 func (w *VirtualPorts) read(r fabric.PortRef, h *virtualHost, ended func(error)) progress {
-	known := w.f.Port(r).Guests
-	if h.whole {
-		known = nil
-	}
+	whole := h.whole
 	h.look, h.whole = false, false
-	ReadVirtual(w.s, r, known, w.troubles.urgency(VirtualPlace(r), h.urgency), func(info iba.VirtualizationInfo, ports []fabric.VirtualPort, err error) {
-		h.read = err == nil
+	ReadVirtual(w.s, r, whole, w.troubles.urgency(VirtualPlace(r), h.urgency), func(info iba.VirtualizationInfo, ports []fabric.VirtualPort, err error) {
+		h.read, h.whole = err == nil, h.whole || whole && err != nil
 		if h.read && w.hosts[r] == h && w.f.IsEndPort(r) {
 			w.take(r, info, ports)
 		}

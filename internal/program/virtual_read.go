@@ -21,16 +21,17 @@ type virtualReading struct {
 	s     *smp.Session
 	port  fabric.PortRef
 	u     smp.Urgency
-	known *fabric.Guests // an Active port of these that still is so is not read again; nil for none
+	known *fabric.Guests
+	whole bool
 	all   countdown
 
 	info  iba.VirtualizationInfo
 	found []*fabric.VirtualPort // by index
 }
 
-// ReadVirtual reads a host's virtual ports, other than those of known that have stayed Active.
-func ReadVirtual(s *smp.Session, port fabric.PortRef, known *fabric.Guests, u smp.Urgency, done func(iba.VirtualizationInfo, []fabric.VirtualPort, error)) {
-	r := &virtualReading{s: s, port: port, u: u, known: known}
+// ReadVirtual reads a host's virtual ports. Unless whole is set, those that have stayed Active are taken as they are known.
+func ReadVirtual(s *smp.Session, port fabric.PortRef, whole bool, u smp.Urgency, done func(iba.VirtualizationInfo, []fabric.VirtualPort, error)) {
+	r := &virtualReading{s: s, port: port, u: u, known: s.Fabric.Port(port).Guests, whole: whole}
 	r.all = countdown{pending: 1, done: func(err error) {
 		var ports []fabric.VirtualPort
 		for _, v := range r.found {
@@ -86,7 +87,7 @@ func (r *virtualReading) takeInfo(info iba.VirtualizationInfo) error {
 var errModifier = errors.New("the adapter does not address its virtual ports as heddle expects, so they are left alone")
 
 func (r *virtualReading) takeState(index uint16, state iba.PortState) {
-	if old := r.known.Find(index); old != nil && state == iba.PortActive && old.Info.State == state && old.PKeys != nil {
+	if old := r.known.Find(index); !r.whole && old != nil && state == iba.PortActive && old.Info.State == state && old.PKeys != nil {
 		r.found[index] = old
 		return
 	}
@@ -114,7 +115,7 @@ func (r *virtualReading) readNode(v *fabric.VirtualPort) {
 	})
 	get(r, iba.AttrVNodeInfo, modifier, func(node iba.VNodeInfo) error {
 		v.Node = node
-		if v.Info.State > iba.PortInit { // any other table is simply overwritten
+		if v.Info.State > iba.PortInit || r.known.Find(v.Index) != nil { // a new function's table is simply overwritten
 			r.all.pending++
 			readKeys(r.s, r.op(iba.AttrVPortPKeyTable, modifier), nil, partition.VirtualCapacity(v), func(table []iba.PKey, err error) {
 				v.PKeys = table

@@ -77,6 +77,9 @@ func (r *request) vPortInfo(v *virtualization, function *virtualPort) iba.Status
 			function.reregistrations++
 		}
 	}
+	if function == v.ports[0] {
+		function.info.PortGUID = r.end.guid
+	}
 	function.info.Append(r.reply())
 	return 0
 }

@@ -3,10 +3,14 @@
 package smtest
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -41,6 +45,26 @@ func New(t testing.TB, spec string, opts sim.Options) *Subnet {
 		t.Fatal(err)
 	}
 	return Of(t, f, opts)
+}
+
+// WithAggregationNode returns a topology file of a shape in which one host is a SHARP engine.
+func WithAggregationNode(t testing.TB, shape, host string) string {
+	t.Helper()
+	f, err := topo.Load(shape)
+	if err != nil {
+		t.Fatal(err)
+	}
+	r, err := topo.Find(f, host)
+	if err != nil {
+		t.Fatal(err)
+	}
+	f.Edit(r.Node).Info.DeviceID = iba.DeviceAggregationNode
+	var text bytes.Buffer
+	path := filepath.Join(t.TempDir(), "site.topo")
+	if err := cmp.Or(topo.Write(&text, f), os.WriteFile(path, text.Bytes(), 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	return path
 }
 
 // Of starts the simulator on a fabric that the test has built or edited.

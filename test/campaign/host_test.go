@@ -24,6 +24,7 @@ const (
 // group, or an IP group of the default partition.
 type subject struct {
 	service bool
+	alias   iba.GUID
 	key     iba.PKey
 	group   uint8 // 0 is the broadcast group
 }
@@ -117,7 +118,7 @@ func (h *host) noteSet(set *sim.Set) {
 		}
 		if asked.ClientReregister || asked.PortState == iba.PortActive || status.Info.LID != h.lid {
 			for s, r := range h.holds {
-				r.due = r.due || r.wanted
+				r.due = r.due || r.wanted || s.alias != 0 // a driver sets all of its slots
 				h.holds[s] = r
 			}
 		}
@@ -155,7 +156,7 @@ func (h *host) awaitTurn() {
 // catchUp sends what is due, and is false if something has to be tried again.
 func (h *host) catchUp(ctx context.Context) (ok bool) {
 	ok = true
-	for _, s := range slices.Concat(subjects()) {
+	for _, s := range append(slices.Concat(subjects()), subject{alias: podAlias}) {
 		h.mu.Lock()
 		r := h.holds[s]
 		if !r.due || ctx.Err() != nil || h.w.net.PortStatus(h.port).Info.PortState != iba.PortActive {
@@ -171,7 +172,7 @@ func (h *host) catchUp(ctx context.Context) (ok bool) {
 
 		h.mu.Lock()
 		if now := h.holds[s]; now == r {
-			now.mlid, now.due = mlid, r.wanted && status != 0
+			now.mlid, now.due = mlid, (r.wanted || s.alias != 0) && status != 0
 			now.lingers = r.wanted || status != 0 || h.w.disturbed.Load() || h.w.divided.Load()
 			h.holds[s], ok = now, ok && !now.due
 		}
@@ -182,6 +183,9 @@ func (h *host) catchUp(ctx context.Context) (ok bool) {
 }
 
 func (h *host) send(s subject, wanted bool) (iba.LID, iba.Status) {
+	if s.alias != 0 {
+		return 0, h.sendAlias(s.alias, wanted)
+	}
 	r := satest.Request{Method: iba.MethodSet, Attribute: iba.AttrMCMemberRecord, Mask: satest.JoinBroadcast, Tries: 4}
 	member := iba.MCMemberRecord{MGID: s.mgid(), PortGID: h.GID(), PKey: s.key | iba.FullMember, JoinState: iba.JoinFull}
 	if s.group != 0 {

@@ -46,7 +46,7 @@ func (p *part) check() error {
 	if len(p.sick) > 0 {
 		return p.checkHealthyPart()
 	}
-	return firstFault(p.checkElection, p.checkPorts, p.checkPartitions, p.checkRoutes, p.checkDrains, p.checkGroups, p.checkAnswers, p.checkAlarms)
+	return firstFault(p.checkElection, p.checkPorts, p.checkPartitions, p.checkPods, p.checkRoutes, p.checkDrains, p.checkGroups, p.checkAnswers, p.checkAlarms)
 }
 
 func firstFault(checks ...func() error) error {
@@ -167,7 +167,7 @@ func (p *part) checkPartitions() error {
 	for r, port := range p.f.Hosts() {
 		table := p.net.PortStatus(r).PKeys
 		for _, key := range table {
-			if base := key.Base(); base != 0 && base != iba.DefaultPKey && !slices.Contains(tenants, base) {
+			if base := key.Base(); base != 0 && base != iba.DefaultPKey && !slices.Contains(tenants, base) && !p.cloud.has(base) {
 				return fmt.Errorf("a stray key: %s has %v", p.name(r), key)
 			}
 		}
@@ -244,7 +244,7 @@ func (p *part) checkDrains() error {
 
 // checkAlarms wants an alarm for a damaged file, and none for what is over.
 func (p *part) checkAlarms() error {
-	if findings := p.master.Snapshot().Findings; len(findings) > 0 {
+	if findings := slices.DeleteFunc(slices.Clone(p.master.Snapshot().Findings), func(f fabric.Finding) bool { return p.cloud.expects(f) }); len(findings) > 0 {
 		return fmt.Errorf("a standing finding: %s", findings[0].Text)
 	}
 	for _, m := range p.members() {

@@ -53,3 +53,12 @@ func (l ledger) share(present managerSet) {
 		}
 	}
 }
+
+// lose notes that a manager's state has gone.
+func (l ledger) lose(m managerSet) {
+	for _, entries := range l {
+		for _, e := range entries[1:] {
+			e.knownTo &^= m
+		}
+	}
+}

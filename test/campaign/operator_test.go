@@ -95,7 +95,7 @@ func (w *world) editPolicy(d dice, edits int) {
 }
 
 func (w *world) policyText() string {
-	text := "Default=0x7fff, ipoib : ALL=full;\n"
+	text := "Default=0x7fff, ipoib : ALL=full" + w.cloud.confinement(w) + ";\n"
 	for _, key := range tenants {
 		text += fmt.Sprintf("tenant%d=%#x, ipoib : NONE", key, uint16(key))
 		for _, port := range w.ports {
@@ -109,6 +109,9 @@ func (w *world) policyText() string {
 }
 
 func (w *world) savePolicy() {
+	for at, l := range w.office.policy {
+		w.cloud.give(at, l)
+	}
 	w.note("save the partition file")
 	w.office.damaged = false
 	w.write("partitions.conf", w.policyText())
@@ -162,6 +165,10 @@ func (w *world) call(d dice, do func(context.Context, *manager)) {
 
 // record enters a call's outcome in the ledger.
 func (w *world) record(m *manager, at place, l level, err error) {
+	w.recordIn(w.office.ledger, m, at, l, err)
+}
+
+func (w *world) recordIn(book ledger, m *manager, at place, l level, err error) {
 	w.sleep(0)
 	w.note("API of %v: %s, key %#x, becomes %v: %v", m, w.name(at.port), uint16(at.key), l, err)
 	var witnesses managerSet
@@ -176,7 +183,7 @@ func (w *world) record(m *manager, at place, l level, err error) {
 			witnesses = p.present
 		}
 	}
-	w.office.ledger.enter(at, l, m.bit, witnesses)
+	book.enter(at, l, m.bit, witnesses)
 }
 
 func grant(w *world, d dice) {
@@ -186,6 +193,7 @@ func grant(w *world, d dice) {
 	if !w.partitioned {
 		return
 	}
+	w.cloud.give(at, l)
 	w.call(d, func(ctx context.Context, m *manager) {
 		if l == none {
 			w.record(m, at, l, m.Revoke(ctx, at.key, guids))
@@ -242,11 +250,14 @@ func (w *world) confirmWithheld() {
 		if m.Manager == nil {
 			continue
 		}
-		switch alarm := m.Status().Alarms["partitions_withheld"]; {
+		switch alarms, alarm := m.Status().Alarms, m.Status().Alarms["partitions_withheld"]; {
 		case strings.Contains(alarm, "grant them again"):
 			w.grantAgain(m)
-		case alarm != "":
+		case alarm != "" || alarms["partitions_kept"] != "":
 			w.savePolicy()
+		case alarms["changes"] != "" && w.cloud != nil:
+			m.stop()
+			m.start()
 		}
 	}
 }
@@ -255,7 +266,9 @@ func (w *world) grantAgain(m *manager) {
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
 	for _, c := range m.Changes() {
-		if at, l := (place{w.cabling.Load().ByPortGUID(c.GUID), c.PKey}), limited; !c.IsDrain() && !c.Removed {
+		if p := w.cloud.pod(c.GUID); p != nil && c.IsMember() {
+			w.callForPod(ctx, m, p, full)
+		} else if at, l := (place{w.cabling.Load().ByPortGUID(c.GUID), c.PKey}), limited; c.IsMember() && at.port.Valid() {
 			if c.Full {
 				l = full
 			}

@@ -35,6 +35,9 @@ func (w *world) settle() {
 	}
 	for _, p := range w.parts {
 		w.office.ledger.share(p.present)
+		if w.cloud != nil {
+			w.cloud.ledger.share(p.present)
+		}
 	}
 	w.disturbed.Store(false)
 	w.divided.Store(len(w.parts) != 1 || w.parts[0].present != w.running())

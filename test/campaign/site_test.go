@@ -38,6 +38,7 @@ type site struct {
 	options     string // as in opensm.conf
 	protection  int    // of per-port M_Keys; 0 is none
 	partitioned bool
+	pods        bool
 	// calm runs have one event at a time and a perfect wire, and are checked for
 	// forwarding loops after every SMP.
 	calm bool

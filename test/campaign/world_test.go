@@ -37,6 +37,7 @@ type world struct {
 	managers []*manager
 	hosts    []*host
 	office   office
+	cloud    *cloud // nil unless the site has pods
 
 	pulled []fabric.PortRef
 	off    []fabric.NodeIndex
@@ -78,6 +79,9 @@ func newWorld(t *testing.T, seed uint64, draw func(dice) site) *world {
 	}
 	for n, i := range d.Perm(len(w.ports))[:w.site.managers] {
 		w.managers = append(w.managers, &manager{w: w, bit: 1 << n, port: w.ports[i], priority: uint8(d.IntN(3)), cache: t.TempDir()})
+	}
+	if w.pods {
+		w.openCloud(d)
 	}
 	w.net.OnSet(w.noteSet)
 	w.net.OnSend(w.notePacket)
@@ -162,6 +166,7 @@ func (w *world) noteSet(set sim.Set) {
 	if set.Attribute == iba.AttrLFT {
 		w.routeBlocks.Add(1)
 	}
+	w.cloud.checkSet(w, &set)
 	if *trace {
 		w.diary.logger("set").Debug(w.describe(&set))
 	}

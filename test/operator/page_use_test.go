@@ -11,6 +11,7 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
+	"github.com/heddle-fabric/heddle/internal/smtest"
 	"github.com/heddle-fabric/heddle/internal/testkit"
 )
 
@@ -122,7 +123,7 @@ func TestThePageShowsWhatIsWrongAtANode(t *testing.T) {
 
 func TestThePageSearches(t *testing.T) {
 	t.Parallel()
-	m := simulate(t, "fattree2:8")
+	m := simulate(t, smtest.WithAggregationNode(t, "fattree2:8", "H-31"))
 	for _, command := range []string{`Describe H-5 "localhost mlx5_0"`, `Describe H-9 "localhost mlx5_0"`, `Describe H-31 "Mellanox Technologies Aggregation Node"`} {
 		m.ask("inject", command)
 	}

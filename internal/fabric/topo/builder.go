@@ -3,6 +3,7 @@ package topo
 import (
 	"cmp"
 	"fmt"
+	"strings"
 
 	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/fabric"
@@ -57,6 +58,9 @@ func (b *builder) addNode(info iba.NodeInfo, ports int, label, description strin
 	i := b.f.Add(info)
 	n := b.f.Edit(i)
 	n.Label, n.Description = label, cmp.Or(description, label)
+	if n.Info.DeviceID == 0 && strings.HasSuffix(description, "Aggregation Node") { // some formats have no other sign of it
+		n.Info.DeviceID = iba.DeviceAggregationNode
+	}
 	b.byLabel[label] = i
 	return i, nil
 }
