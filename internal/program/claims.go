@@ -29,12 +29,23 @@ func (c *Claims) claim(e fabric.Endpoint, guid iba.GUID) (refusal string) {
 	case f.ByPortGUID(guid).Valid() || c.WasPhysical(guid):
 		return fmt.Sprintf("%v is or was a physical port's GUID", guid)
 	case !holder.Valid() || holder == e:
-	case c.Plan().Entitled(f, e.PortRef, guid) && !c.Plan().Entitled(f, holder.PortRef, guid):
+	case c.right(e, guid) > c.right(holder, guid):
 		c.evict(holder, guid, inUse(f, guid, e))
 	default:
 		return inUse(f, guid, holder)
 	}
 	return ""
+}
+
+// right ranks a claim: first by whether the host may bring in the GUID's partitions, and then by whether it is in service.
+func (c *Claims) right(e fabric.Endpoint, guid iba.GUID) (rank int) {
+	if c.Plan().Entitled(c.Fabric, e.PortRef, guid) {
+		rank = 2
+	}
+	if v := c.Fabric.Virtual(e); v == nil || v.Info.State == iba.PortActive && (v.Refusal == "" || v.Refusal == unexamined) {
+		rank++
+	}
+	return rank
 }
 
 func inUse(f *fabric.Fabric, guid iba.GUID, holder fabric.Endpoint) string {

@@ -39,6 +39,7 @@ type Multicast struct {
 
 	switches map[fabric.NodeIndex]*mft
 	stalled  map[fabric.NodeIndex]bool
+	narrowed map[fabric.NodeIndex][]mcast.Block // by stalled switch: the blocks that do without exits toward it
 	due      []fabric.NodeIndex
 	columns  map[int]*mftColumn
 	cleared  []int // columns whose removals have ended
@@ -79,6 +80,7 @@ func NewMulticast(s *smp.Session, troubles *Troubles) *Multicast {
 	return &Multicast{
 		s: s, f: s.Fabric, troubles: troubles, tables: mftTables{private: map[fabric.NodeIndex]bool{}},
 		switches: map[fabric.NodeIndex]*mft{}, stalled: map[fabric.NodeIndex]bool{}, columns: map[int]*mftColumn{},
+		narrowed: map[fabric.NodeIndex][]mcast.Block{},
 	}
 }
 
@@ -104,8 +106,15 @@ func (m *Multicast) End(sw fabric.NodeIndex) {
 	}
 	t.gone = true
 	delete(m.switches, sw)
-	delete(m.stalled, sw)
+	m.unstall(sw)
 	m.tables.reset(sw, nil)
+}
+
+// unstall gives a switch's neighbours their exits back. Their links to it may be down by now.
+func (m *Multicast) unstall(sw fabric.NodeIndex) {
+	m.answered = append(m.answered, m.narrowed[sw]...)
+	delete(m.stalled, sw)
+	delete(m.narrowed, sw)
 }
 
 // Held returns what the switches are confirmed to hold.
@@ -189,6 +198,9 @@ func (m *Multicast) wanted(b mcast.Block) *mftBlock {
 		if peer := n.Ports[num].Peer.Node; m.stalled[peer] && peer != b.Switch {
 			if stale := m.staleTrunks(peer, column); stale != [iba.MFTBlockSize]bool{} {
 				wanted = new(*wanted)
+				if !slices.Contains(m.narrowed[peer], b) {
+					m.narrowed[peer] = append(m.narrowed[peer], b)
+				}
 				for e := range wanted.Masks {
 					if stale[e] {
 						wanted.Masks[e] &^= 1 << (num - first)
@@ -354,7 +366,7 @@ func (m *Multicast) setStalled(sw fabric.NodeIndex, t *mft, stalled bool) {
 	}
 	m.stalled[sw] = stalled
 	if !stalled {
-		delete(m.stalled, sw)
+		m.unstall(sw)
 	}
 	for _, index := range t.sorted() {
 		m.review(mcast.Block{Switch: sw, Index: index}, t)

@@ -46,12 +46,16 @@ func (w *virtualWriter) step(r fabric.PortRef, h *virtualHost, mode uint8, u smp
 			lid = w.f.Port(r).LID
 		}
 		switch {
+		case v.Refusal != "" && v.Refusal != unexamined && v.Info.NeedsLID && v.Info.LID != 0: // that LID may go to another port
+			return w.set(e, v.Info, v.Info.State, 0, h, u, ended)
 		case v.Refusal != "" || v.Info.State == iba.PortActive && (!v.Info.NeedsLID || v.Info.LID == lid):
 		case w.f.LIDOf(e) == 0:
 		case !guarded || !w.gate(e):
 			result = parked
+		case v.Info.State == iba.PortInit && h.viaArmed:
+			return w.set(e, v.Info, iba.PortArmed, lid, h, u, ended)
 		default:
-			return w.activate(e, v.Info, lid, h, u, ended)
+			return w.set(e, v.Info, iba.PortActive, lid, h, u, ended)
 		}
 	}
 	if h.reregister && len(g.Virtual) > 0 {
@@ -112,13 +116,10 @@ func (w *virtualWriter) setKeys(e fabric.Endpoint, c PKeyChange, u smp.Urgency, 
 
 var errOtherGuest = errors.New("the virtual port has changed its GUID")
 
-// activate asks for Active at once, and goes through Armed on an adapter that has refused that.
-func (w *virtualWriter) activate(e fabric.Endpoint, was iba.VPortInfo, lid iba.LID, h *virtualHost, u smp.Urgency, ended func(error)) progress {
-	wanted, state := was, iba.PortActive
-	if was.State == iba.PortInit && h.viaArmed {
-		state = iba.PortArmed
-	}
-	wanted.State, wanted.ClientReregister = state, state == iba.PortActive
+// set gives a virtual port a state and a LID. An adapter that refuses to go from Init to Active is taken through Armed from then on.
+func (w *virtualWriter) set(e fabric.Endpoint, was iba.VPortInfo, state iba.PortState, lid iba.LID, h *virtualHost, u smp.Urgency, ended func(error)) progress {
+	wanted := was
+	wanted.State, wanted.ClientReregister = state, state == iba.PortActive && (lid != 0 || !was.NeedsLID)
 	if was.State == state {
 		wanted.State = iba.PortStateNoChange
 	}

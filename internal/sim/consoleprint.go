@@ -2,6 +2,7 @@ package sim
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/heddle-fabric/heddle/iba"
@@ -73,7 +74,7 @@ func parseRoute(n *Network, args *arguments) action {
 		if !from.Valid() {
 			return fmt.Errorf("no port has LID %d", slid)
 		}
-		journey := n.Inject(Datagram{From: from, DLID: dlid, SL: iba.SL(sl), PKey: key})
+		journey := n.Inject(Datagram{From: from.PortRef, VPort: from.VPort, DLID: dlid, SL: iba.SL(sl), PKey: key})
 		n.lock()
 		defer n.unlock()
 		for _, hop := range journey.Hops {
@@ -85,19 +86,26 @@ func parseRoute(n *Network, args *arguments) action {
 		for _, receiver := range journey.Receivers {
 			fmt.Fprintf(out, "arrives at %v\n", n.port(receiver))
 		}
+		for _, guid := range journey.Guests {
+			fmt.Fprintf(out, "arrives at the virtual port %v\n", guid)
+		}
 		return nil
 	}
 }
 
-func (n *Network) owner(lid iba.LID) fabric.PortRef {
+func (n *Network) owner(lid iba.LID) fabric.Endpoint {
 	n.lock()
 	defer n.unlock()
 	for _, d := range n.devices[1:] {
 		for num := range d.ports {
 			if p := &d.ports[num]; p.isUp() && p.owns(lid) {
-				return p.ref()
+				e := fabric.Endpoint{PortRef: p.ref()}
+				if v := p.addressee(lid, 0); v != nil {
+					e.VPort = uint16(slices.Index(p.virtual().ports, v))
+				}
+				return e
 			}
 		}
 	}
-	return fabric.PortRef{}
+	return fabric.Endpoint{}
 }

@@ -25,6 +25,8 @@ func TestRareRuns(t *testing.T) {
 	t.Setenv("OSM_CACHE_DIR", t.TempDir())
 	for name, seed := range map[string]uint64{
 		"a table is read while the top LID falls and rises":     1658,
+		"a master hides ports from a rival that then wins":      730,
+		"a switch that refused its multicast table retrains":    787,
 		"a link is found from both ends at once":                2082,
 		"both managers' cables move, behind their keys":         2183,
 		"our own cable moves just before a drain":               4791,

@@ -2,6 +2,7 @@ package campaign
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -218,6 +219,9 @@ func replaceAdapter(w *world, d dice) {
 
 // checkPods wants each acknowledged call to be true wherever its pod now is, and nowhere else.
 func (p *part) checkPods() error {
+	if c := p.cloud; c != nil && c.thief.Valid() && p.f.Has(c.thief) && p.net.PortStatus(c.thief).PendingTraps > 0 {
+		return errors.New("a trap about a virtual port has not been heard")
+	}
 	for i := 0; p.cloud != nil && i < len(p.cloud.pods); i++ {
 		pod := p.cloud.pods[i]
 		allowed := p.cloud.ledger.allowed(place{p.ports[0], pod.key}, p.present)

@@ -2,6 +2,7 @@ package standby
 
 import (
 	"errors"
+	"maps"
 	"strconv"
 	"strings"
 
@@ -81,7 +82,7 @@ func (cs *Copies) Take(c *replica.Copy, kinds string, done func(error)) {
 			cs.Changes.Merge(readChanges(edits), masters)
 		}
 		if cables != nil {
-			cs.meet(cables)
+			cs.meet(cables, masters != nil)
 		}
 		return func() {
 			if cs.sure == nil {
@@ -103,10 +104,14 @@ func readChanges(records map[string]string) changes.State {
 	return reader.State(whole)
 }
 
-func (cs *Copies) meet(cables map[string]string) {
+// meet takes from a standby only the cables that we lack: it may have hidden ports behind their keys while it was master too.
+func (cs *Copies) meet(cables map[string]string, fromMaster bool) {
 	links := map[smp.Hop]smp.Hop{}
 	for near, far := range cables {
 		links[unpack[smp.Hop](near)] = unpack[smp.Hop](far)
+	}
+	if _, known := cs.Keys.Ring.Known(); !fromMaster {
+		maps.Copy(links, known)
 	}
 	cs.Keys.Ring.Meet(links)
 	_ = cs.Keys.WriteNeighbors() // it raises its own alarm

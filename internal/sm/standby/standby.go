@@ -17,7 +17,7 @@ import (
 )
 
 // The kinds of record in the stream of state, as the first byte of the key. A
-// standby sends its master the first four. Package mirror has the stream of tables.
+// standby sends its master the first four, and the cables. Package mirror has the stream of tables.
 const (
 	changeRecord    = "C" // the records of package changes
 	standingRecord  = "G" // whether those may have gaps

@@ -123,13 +123,13 @@ func (s *Supply) open() *offer {
 	o := &offer{asMaster: s.asMaster, ready: !s.asMaster}
 	o.Stream, o.tables.Stream, o.tables.dirty, s.offer = replica.State, replica.Tables, true, o
 	o.refresh(&s.Config)
+	if settings := s.Board.Settings(); settings.MKeyPerPort && settings.MKeyProtectionLevel > 1 {
+		o.putCabling(s.Keys.Ring)
+	}
 	if !o.asMaster {
 		return o
 	}
 	o.Put(masterRecord, strconv.Itoa(state.Version))
-	if settings := s.Board.Settings(); settings.MKeyPerPort && settings.MKeyProtectionLevel > 1 {
-		o.putCabling(s.Keys.Ring)
-	}
 	s.SALine.Add(func() func() {
 		s.SA.Observe(s.Observer)
 		values := byKey(s.SA.Export())
