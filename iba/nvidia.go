@@ -16,10 +16,10 @@ const (
 )
 
 // ClassCongestion is congestion control. Its MADs have their key and data where an SMP has them.
-const (
-	ClassCongestion   Class = 0x21
-	CongestionVersion       = 2
-)
+const ClassCongestion Class = 0x21
+
+// CongestionVersion is its class version.
+const CongestionVersion = 2
 
 // AttrSwitchCongestion is NVIDIA's, in that class.
 const AttrSwitchCongestion AttributeID = 0xff08

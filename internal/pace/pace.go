@@ -61,10 +61,11 @@ type Pacer[T any] struct {
 	slow map[uint64]time.Duration
 
 	nextID   uint32
-	serial   uint64 // of the newest send
-	answered uint64 // the newest serial number answered
-	silence  int    // times that the window has run out since an answer
-	untried  int    // calls set aside since any was last looked at
+	serial   uint64        // of the newest send
+	answered uint64        // the newest serial number answered
+	longest  time.Duration // that a call with a long timeout has taken
+	silence  int           // times that the window has run out since an answer
+	untried  int           // calls set aside since any was last looked at
 	stats    Stats
 }
 
@@ -204,6 +205,9 @@ func (p *Pacer[T]) Answered(c *Call[T], tid uint32) {
 		switch {
 		case send == c.pathFrom:
 			p.measure(c)
+			if c.Timeout > p.opts.Timeout {
+				p.longest = max(p.longest, p.now-c.sentAt, 1)
+			}
 		case send > c.pathFrom: // the device and the path work, so an earlier send was dropped
 			p.lost(c)
 		}

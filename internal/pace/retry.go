@@ -114,7 +114,12 @@ func (p *Pacer[T]) watch(c *Call[T], wait time.Duration) {
 
 func (p *Pacer[T]) watchQuickly(c *Call[T], wait time.Duration) {
 	left := c.Timeout - (p.now - c.sentAt)
-	if c.Tries == 1 || c.Timeout > p.opts.Timeout || c.looks >= quickLooks || c.expired > 0 {
+	long := c.Timeout > p.opts.Timeout
+	// One that may take long is repeated early only if its device has answered a later one, and its like have been quicker.
+	if long && p.longest > 0 && c.device != nil && c.device.newest > c.serial && c.sends == c.pathFrom+1 {
+		long, wait = false, max(wait, 4*p.longest-(p.now-c.sentAt))
+	}
+	if c.Tries == 1 || long || c.looks >= quickLooks || c.expired > 0 {
 		wait = left
 	}
 	p.watch(c, min(wait, left))

@@ -243,3 +243,17 @@ func TestADeviceGetsTwoSMPsAtATime(t *testing.T) {
 		}
 	})
 }
+
+func TestALostSetOfPort0CostsNoLongTimeout(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s, lost := smtest.New(t, "fattree2:4", sim.Options{}), false
+		s.SetTamper(s.Port("leaf0").Node, func(request iba.Header, _ []byte) bool {
+			loses := !lost && request.Method == iba.MethodSet && request.Attribute == iba.AttrPortInfo && request.Modifier == 0
+			lost = lost || loses
+			return !loses
+		})
+		if took := s.Up("").Status().BringUp; !lost || took > 100*time.Millisecond {
+			t.Errorf("the bring-up takes %v", took)
+		}
+	})
+}

@@ -106,7 +106,7 @@ func readState(path string) (*contents, error) {
 			switch {
 			case err != nil:
 			case bytes.Equal(key, digestKey):
-				_, err = binary.Decode(value, binary.BigEndian, &stored)
+				_, _ = binary.Decode(value, binary.BigEndian, &stored) // one that is short matches nothing
 				continue
 			case bytes.Equal(key, landmarksKey):
 				c.landmarks = make(landmarks, len(value)/8)
