@@ -12,7 +12,10 @@ import (
 var errNeedsLinux = errors.New("ibsim's protocol needs Linux's abstract sockets; try heddle sm --simulate")
 
 // A Server exists only on Linux.
-type Server struct{ network *sim.Network }
+type Server struct {
+	AnyUser bool
+	network *sim.Network
+}
 
 // Listen fails.
 func Listen(string, *sim.Network) (*Server, error) { return nil, errNeedsLinux }
