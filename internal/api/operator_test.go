@@ -144,7 +144,7 @@ func TestAggregationNodesAreNoHosts(t *testing.T) {
 		if hosts := call[api.Status](r, "GET /api/v1/status").Hosts; hosts != 7 || destinations != 5 {
 			t.Errorf("%d hosts, of which %d are beyond leaf0", hosts, destinations)
 		}
-		r.inject("PowerOff leaf2")
+		r.inject("Describe H-2 H-2", "PowerOff leaf2")
 		if got := r.findings(); len(got) != 1 || !strings.Contains(got[0].Evidence, "with 1 host port") {
 			t.Errorf("found %+v", got)
 		}

@@ -145,6 +145,13 @@ func (h HostPort) set(index uint16, function *virtualPort) error {
 	return nil
 }
 
+// ClearAliases empties the port's GUID table.
+func (h HostPort) ClearAliases() {
+	h.network.lock()
+	defer h.network.unlock()
+	h.network.port(h.at).ownTables().Aliases = nil
+}
+
 // A VirtualStatus is what a virtual port holds.
 type VirtualStatus struct {
 	Index           uint16

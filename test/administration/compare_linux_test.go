@@ -91,9 +91,12 @@ qos-match-rules
 end-qos-match-rules
 `
 
+// saKey is a secret, since heddle gives less than OpenSM for the default.
+const saKey = 0x1234
+
 // The tables that saquery prints. Those of PortInfo, SMInfo and SwitchInfo hold
 // settings that each manager makes for itself, and are compared field by field instead.
-var tables = [][]string{{"NR"}, {"LR"}, {"LFTR"}, {"GIR"}, {"-p"}, {"-c"}, {"-g"}, {"-S"}, {"IIR"}, {"SL2VL"}, {"VLAR"}, {"--smkey", "1", "-m"}, {"--smkey", "1", "PKTR"}}
+var tables = [][]string{{"NR"}, {"LR"}, {"LFTR"}, {"GIR"}, {"-p"}, {"-c"}, {"-g"}, {"-S"}, {"IIR"}, {"SL2VL"}, {"VLAR"}, {"--smkey", fmt.Sprint(saKey), "-m"}, {"--smkey", fmt.Sprint(saKey), "PKTR"}}
 
 // OpenSM manages a fabric and answers; then heddle takes it over and answers the same.
 func TestAnswersEqualOpenSMs(t *testing.T) {
@@ -102,7 +105,7 @@ func TestAnswersEqualOpenSMs(t *testing.T) {
 	s := newSite(t)
 	args := []string{
 		"-R", "updn", "-z", "-l", "1", "-s", "0", "-Q", "-P", testkit.WriteFile(t, "partitions.conf", s.partitions()),
-		"-Y", testkit.WriteFile(t, "qos-policy.conf", qosPolicy), "-F", testkit.WriteFile(t, "opensm.conf", "force_log_flush TRUE\n"),
+		"-Y", testkit.WriteFile(t, "qos-policy.conf", qosPolicy), "-F", testkit.WriteFile(t, "opensm.conf", fmt.Sprintf("force_log_flush TRUE\nsa_key %#x\n", saKey)),
 	}
 	var script []step
 	run := func(program string, command ...string) (replies []satest.Reply, printed []string) {
@@ -120,6 +123,9 @@ func TestAnswersEqualOpenSMs(t *testing.T) {
 			printed = append(printed, s.lab.ExecOutput("H-4", "saquery", append([]string{"-t", "30000"}, table...)...))
 		}
 		manager.Stop()
+		for _, h := range s.hosts { // heddle would keep them, where OpenSM starts afresh
+			s.HostPort(h.Ref()).ClearAliases()
+		}
 		return replies, printed
 	}
 	want, wantPrinted := run("opensm")

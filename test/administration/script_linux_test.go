@@ -183,7 +183,7 @@ func (a *author) groupQuery() {
 	r.MLID = iba.MinMulticastLID + iba.LID(a.IntN(12))
 	mask := a.some(3, iba.MCMemberRecordMGID, iba.MCMemberRecordPortGID) |
 		a.some(6, iba.MCMemberRecordPKey, iba.MCMemberRecordQKey, iba.MCMemberRecordMLID, iba.MCMemberRecordMTU|iba.MCMemberRecordMTUSelector)
-	a.add(a.site.hosts[a.IntN(12)], a.query(), iba.AttrMCMemberRecord, mask, r).Key = iba.Key(a.IntN(2))
+	a.add(a.site.hosts[a.IntN(12)], a.query(), iba.AttrMCMemberRecord, mask, r).Key = iba.Key(a.IntN(2) * saKey)
 }
 
 func (a *author) inventory() {
@@ -207,7 +207,7 @@ func (a *author) inventory() {
 		a.add(from, method, iba.AttrSMInfoRecord, a.some(3, iba.SMInfoRecordLID), &iba.SMInfoRecord{LID: lid})
 	case 6:
 		r := &iba.PKeyTableRecord{LID: a.host().LID(), Block: uint16(a.IntN(2))}
-		a.add(from, method, iba.AttrPKeyTableRecord, iba.PKeyTableRecordLID|a.some(2, iba.PKeyTableRecordBlock), r).Key = iba.Key(a.IntN(2))
+		a.add(from, method, iba.AttrPKeyTableRecord, iba.PKeyTableRecordLID|a.some(2, iba.PKeyTableRecordBlock), r).Key = iba.Key(a.IntN(2) * saKey)
 	case 7:
 		r := &iba.SLtoVLRecord{LID: lid, InputPort: port % 9, OutputPort: uint8(a.IntN(9))}
 		a.add(from, method, iba.AttrSLtoVLRecord, iba.SLtoVLRecordLID|a.some(2, iba.SLtoVLRecordInputPort, iba.SLtoVLRecordOutputPort), r)
@@ -225,20 +225,20 @@ func (a *author) service() {
 	if method == iba.MethodGet || method == iba.MethodGetTable {
 		from, mask = a.host(), a.some(2, iba.ServiceRecordID, iba.ServiceRecordGID, iba.ServiceRecordName, iba.ServiceRecordWords2, iba.ServiceRecordPKey)
 	}
-	a.add(from, method, iba.AttrServiceRecord, mask&^a.some(20, iba.ServiceRecordID), r).Key = iba.Key(a.IntN(2))
+	a.add(from, method, iba.AttrServiceRecord, mask&^a.some(20, iba.ServiceRecordID), r).Key = iba.Key(a.IntN(2) * saKey)
 }
 
 func (a *author) subscription() {
 	from := a.site.hosts[22+a.IntN(4)]
 	if a.IntN(4) == 0 {
-		a.add(a.host(), a.query(), iba.AttrInformInfoRecord, a.some(2, iba.InformInfoRecordSubscriberGID), &iba.InformInfoRecord{SubscriberGID: from.GID()}).Key = iba.Key(a.IntN(2))
+		a.add(a.host(), a.query(), iba.AttrInformInfoRecord, a.some(2, iba.InformInfoRecordSubscriberGID), &iba.InformInfoRecord{SubscriberGID: from.GID()}).Key = iba.Key(a.IntN(2) * saKey)
 		return
 	}
 	r := &iba.InformInfo{
 		LIDRangeBegin: pick(a, iba.AnyLID, a.site.hosts[1].LID()), IsGeneric: 1, Subscribe: pick[uint8](a, 0, 1, 1, 2), QPN: 1,
 		Type: iba.AnyType, TrapNumber: pick(a, iba.TrapLinkIntegrity, iba.TrapBadPKey), ProducerType: iba.AnyProducer,
 	}
-	a.add(from, iba.MethodSet, iba.AttrInformInfo, 0, r).Key = iba.Key(a.IntN(2))
+	a.add(from, iba.MethodSet, iba.AttrInformInfo, 0, r).Key = iba.Key(a.IntN(2) * saKey)
 }
 
 // alias leaves aliases on the last host alone, where they show in the tables of paths.
