@@ -18,6 +18,8 @@ type Claims struct {
 	Plan func() *partition.Plan
 	// Changed is told of a port whose guests have changed.
 	Changed func(fabric.PortRef)
+	// Shown is told when one has confirmed a write.
+	Shown func()
 }
 
 // claim returns why an endpoint may not have a GUID, or else takes it from a holder with less right to it.

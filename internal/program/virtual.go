@@ -37,7 +37,8 @@ type VirtualPorts struct {
 
 type virtualHost struct {
 	urgency                smp.Urgency
-	look, whole            bool // it has to be read; all of it
+	master                 iba.LID // that got its traps when it was last read
+	look, whole            bool    // it has to be read; all of it
 	busy, ready, admitting bool
 	reregister, viaArmed   bool
 	read                   bool // its last reading passed the check of the modifier
@@ -46,7 +47,7 @@ type virtualHost struct {
 // NewVirtualPorts returns one that has read nothing. gate reports whether an endpoint may go Active.
 func NewVirtualPorts(s *smp.Session, troubles *Troubles, claims *Claims, keys *PKeys, book *lid.Book, gate func(fabric.Endpoint) bool) *VirtualPorts {
 	return &VirtualPorts{
-		s: s, f: s.Fabric, troubles: troubles, claims: claims, book: book, writer: virtualWriter{s: s, f: s.Fabric, keys: keys, gate: gate},
+		s: s, f: s.Fabric, troubles: troubles, claims: claims, book: book, writer: virtualWriter{s: s, f: s.Fabric, keys: keys, gate: gate, shown: claims.Shown},
 		hosts: map[fabric.PortRef]*virtualHost{}, parked: map[fabric.PortRef]bool{}, wanting: map[fabric.PortRef]bool{},
 	}
 }
@@ -227,6 +228,9 @@ func (w *VirtualPorts) step(r fabric.PortRef, h *virtualHost) {
 	at := VirtualPlace(r)
 	if h.busy || h.admitting || w.troubles.backingOff(at) || !w.f.IsEndPort(r) {
 		return
+	}
+	if master := w.f.Port(r).Info.MasterSMLID; master != h.master {
+		h.master, h.look = master, true
 	}
 	// A host that is slow to answer gives up its place in the limit.
 	counted := !w.troubles.Failing(at) && !w.s.Late(r)

@@ -13,10 +13,11 @@ import (
 
 // A virtualWriter decides on the next write to a host's virtual ports.
 type virtualWriter struct {
-	s    *smp.Session
-	f    *fabric.Fabric
-	keys *PKeys
-	gate func(fabric.Endpoint) bool
+	s     *smp.Session
+	f     *fabric.Fabric
+	keys  *PKeys
+	gate  func(fabric.Endpoint) bool
+	shown func()
 }
 
 // step has keys taken away first. They are given only once the switch port has them,
@@ -97,6 +98,7 @@ func (w *virtualWriter) setInfo(r fabric.PortRef, info iba.VirtualizationInfo, u
 func (w *virtualWriter) edit(e fabric.Endpoint, edit func(*fabric.VirtualPort)) {
 	if w.f.Has(e.PortRef) {
 		w.f.EditVirtual(e, edit)
+		w.shown()
 	}
 }
 

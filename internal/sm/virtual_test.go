@@ -54,6 +54,9 @@ func TestPodsTalkInTheirPartition(t *testing.T) {
 				if !c.reaches(4, 5) || !c.reaches(5, 4) || slices.Contains(c.table(c.hosts[4]), green) {
 					t.Fatalf("the pods are %+v and %+v, and their host holds %v", own, shared, c.table(c.hosts[4]))
 				}
+				if f := m.Snapshot().Fabric; f.Virtual(f.ByGUID(pod+1)).Info.State != iba.PortActive {
+					t.Error("readers are not shown that a pod is Active")
+				}
 				a := satest.AttachVirtual(t, c.Network, fabric.Endpoint{PortRef: c.hosts[4], VPort: 1}, pod)
 				b := satest.AttachVirtual(t, c.Network, fabric.Endpoint{PortRef: c.hosts[5], VPort: 1}, pod+1)
 				path := iba.PathRecord{SGID: b.GID(), DGID: a.GID(), NumbPath: 1, PKey: green}

@@ -62,7 +62,7 @@ func (p *port) attach(base string, hello ibsimwire.Hello) error {
 	}
 	answer, err := p.ask(ibsimwire.Connect, hello)
 	if err != nil {
-		return fmt.Errorf("attaching to simulator %q: %w (ibsim takes ten clients, and SIM_HOST must name one of its nodes)", base, err)
+		return fmt.Errorf("attaching to simulator %q: %w (ibsim takes ten clients, and SIM_HOST must name one of its nodes; heddle's takes only its own user without --any-user)", base, err)
 	}
 	p.slot = binary.NativeEndian.Uint32(answer[:])
 	if err := p.socket.Connect(fmt.Sprint(base, ":out", p.slot)); err != nil {

@@ -46,7 +46,7 @@ func (l *link) connect() error {
 		l.drop()
 		return errors.New(joined.Refusal)
 	case !l.up():
-		return fmt.Errorf("the simulator %q has stopped", l.simulator)
+		return fmt.Errorf("the simulator %q has stopped, or is another user's and lacks --any-user", l.simulator)
 	}
 	return nil
 }

@@ -115,6 +115,7 @@ func (m *master) newClaims() *program.Claims {
 			}
 			return firstPlan()
 		},
+		Shown: func() { m.publisher.dirty = true },
 		Changed: func(r fabric.PortRef) {
 			m.intake.regroup(r)
 			m.publisher.dirty = true
