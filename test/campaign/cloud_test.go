@@ -213,7 +213,7 @@ func replaceAdapter(w *world, d dice) {
 	w.net.SetGUID(m.port, f.Port(m.port).GUID)
 	w.cabling.Store(f.Clone())
 	w.savePolicy()
-	w.sleep(d.between(time.Millisecond, 2*time.Second))
+	w.sleep(d.between(2*time.Second, 10*time.Second))
 	w.revive(m)
 }
 

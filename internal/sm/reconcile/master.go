@@ -136,6 +136,10 @@ func (m *master) prepare(sv *survey) {
 // advancePreparing reads the guests and the P_Key tables, which must be seen as they were found.
 func (m *master) advancePreparing(c discover.Changes) {
 	m.preparing.take(c)
+	for i := 0; m.guestsStarted && i < len(c.Up); i++ {
+		m.virtual.Look(c.Up[i].A, true, smp.Activate)
+		m.virtual.Look(c.Up[i].B, true, smp.Activate)
+	}
 	m.virtual.Admit()
 	m.virtual.Advance(m.Board.Settings().VirtPortsInProcess)
 	switch {
