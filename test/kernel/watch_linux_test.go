@@ -1,6 +1,7 @@
 package kernel
 
 import (
+	"fmt"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -42,9 +43,12 @@ func TestWatch(t *testing.T) {
 		_, _ = r.try("heddle doctor --manager %s", socket) // its status is 1
 	}
 	leaf := r.fabric.Port(r.port("H-49")).Peer.Node
-	r.network.Unlink(fabric.PortRef{Node: leaf, Num: r.network.Exit(leaf, r.network.PortStatus(r.port("H-5")).Info.LID)})
+	far := r.network.PortStatus(r.port("H-5")).Info.LID
+	lost := r.network.Exit(leaf, far)
+	r.network.Unlink(fabric.PortRef{Node: leaf, Num: lost})
 	await("link_down")
-	r.awaitSound()
+	testkit.Eventually(t, "repair by OpenSM", func() bool { return r.network.Exit(leaf, far) != lost })
+	fmt.Println("OpenSM has routed around the link")
 
 	opensm.Kill()
 	time.Sleep(time.Second) // for what it had sent
