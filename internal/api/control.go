@@ -1,26 +1,19 @@
 package api
 
 import (
-	"cmp"
 	"context"
-	"fmt"
 	"net/http"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/heddle-fabric/heddle/iba"
-	"github.com/heddle-fabric/heddle/internal/changes"
 	"github.com/heddle-fabric/heddle/internal/config"
-	"github.com/heddle-fabric/heddle/internal/fabric"
-	"github.com/heddle-fabric/heddle/internal/inspect"
 )
 
 func (s *server) controlRoutes() {
 	s.reportRoutes()
-	get(s, "/drains", "List drains", func(context.Context, *none) ([]inspect.Drain, error) { return s.drains() })
-	change(s, http.MethodPost, prefix+"/drain", "Drain", s.drain)
-	change(s, http.MethodPost, prefix+"/undrain", "Undrain", s.undrain)
+	s.drainRoutes()
 	change(s, http.MethodPost, prefix+"/resweep", "Resweep", s.resweep)
 	change(s, http.MethodPost, prefix+"/keys/rotate", "Rotate the M_Keys", func(ctx context.Context, _ *none) (Rotation, error) {
 		epoch, err := s.Manager.RotateKeys(ctx)
@@ -41,63 +34,6 @@ type Rotation struct {
 // Configuration is the options as they were loaded.
 type Configuration struct {
 	Text string `json:"text" doc:"In the format of opensm.conf"`
-}
-
-func (s *server) drains() ([]inspect.Drain, error) {
-	v, err := s.routedView()
-	if err != nil {
-		return nil, err
-	}
-	return v.Drains(), nil
-}
-
-// A DrainRequest names a link or a switch.
-type DrainRequest struct {
-	Place string `json:"place" minLength:"1" doc:"SWITCH:PORT for a link, or SWITCH"`
-	Note  string `json:"note,omitempty" maxLength:"200"`
-	Force bool   `json:"force,omitempty" doc:"Accept that hosts depend on it. Their traffic stays where it is"`
-}
-
-func (s *server) drain(ctx context.Context, in *DrainRequest) (inspect.Drain, error) {
-	v, at, err := viewAt(s.view, in.Place)
-	if err == nil {
-		err = s.Manager.Drain(ctx, v.Fabric, at, in.Note, in.Force)
-	}
-	if err != nil {
-		return inspect.Drain{}, err
-	}
-	change := changes.Change{Subject: subjectAt(v, at), Time: time.Now(), Note: in.Note}
-	if v, err = s.routedView(); err != nil { // now with the new routes
-		return inspect.Drain{}, err
-	}
-	return v.Drain(change), nil
-}
-
-func subjectAt(v inspect.View, at fabric.PortRef) changes.Subject {
-	return changes.Subject{GUID: v.Fabric.Nodes[at.Node].Info.NodeGUID, Port: at.Num}
-}
-
-// An UndrainRequest names a drained switch, or either end of a drained link.
-type UndrainRequest struct {
-	Place string `json:"place" minLength:"1"`
-}
-
-func (s *server) undrain(ctx context.Context, in *UndrainRequest) (none, error) {
-	// A switch that was taken away for good is known by its drain alone.
-	for _, c := range s.Manager.Changes() {
-		if c.IsDrain() && !c.Removed && (in.Place == c.GUID.String() && c.Port == 0 || in.Place == fmt.Sprintf("%v:%d", c.GUID, c.Port)) {
-			return none{}, s.Manager.Undrain(ctx, c.Subject)
-		}
-	}
-	v, at, err := viewAt(s.view, in.Place)
-	if err != nil {
-		return none{}, err
-	}
-	subjects := []changes.Subject{subjectAt(v, at)}
-	if other := cmp.Or(v.Fabric.Port(at).Peer, v.FormerPeer(at)); other.Valid() {
-		subjects = append(subjects, subjectAt(v, other))
-	}
-	return none{}, s.Manager.Undrain(ctx, subjects...)
 }
 
 // A ResweepRequest has the manager look at the fabric again.

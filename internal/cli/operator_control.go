@@ -9,12 +9,10 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/heddle-fabric/heddle/internal/api"
-	"github.com/heddle-fabric/heddle/internal/inspect"
 )
 
 func controlCommands() []*cobra.Command {
@@ -28,58 +26,6 @@ func (s *session) do(path string, body any) error {
 		return err
 	}
 	return s.show(answer, func(*table) {})
-}
-
-func drainCommand() *cobra.Command {
-	var request api.DrainRequest
-	cmd := &cobra.Command{
-		Use: "drain [SWITCH[:PORT]]", Short: "Move traffic off a link or a switch, or list drains", Args: cobra.MaximumNArgs(1),
-		Long: "Move traffic off a link or a switch before maintenance, and keep it off until undrain. " +
-			"The exit status is 1 if some traffic has to stay. Without a place, list the drains." + placeHelp,
-	}
-	cmd.Flags().StringVar(&request.Note, "note", "", "why, for whoever lists the drains")
-	cmd.Flags().BoolVar(&request.Force, "force", false, "drain even what hosts depend on; their own traffic stays")
-	return asking(cmd, func(s *session, args []string) error {
-		if len(args) == 0 {
-			return listDrains(s)
-		}
-		request.Place = args[0]
-		drain, err := post[inspect.Drain](s, "drain", request)
-		if err != nil {
-			return err
-		}
-		err = s.show(drain, func(t *table) {
-			if drain.Routes == 0 {
-				t.line("%v is drained, and carries no traffic between hosts.", drain.Place)
-			} else {
-				t.line("%v is drained, but %d routes have no other way. Unplugging it will interrupt them.", drain.Place, drain.Routes)
-			}
-		})
-		if err == nil && drain.Routes > 0 {
-			return exitFault
-		}
-		return err
-	})
-}
-
-func listDrains(s *session) error {
-	drains, err := fetch[[]inspect.Drain](s, "drains", nil)
-	if err != nil {
-		return err
-	}
-	return s.show(drains, func(t *table) {
-		t.row("PLACE", "SINCE", "ROUTES LEFT", "NOTE")
-		for _, d := range drains {
-			t.row(d.Place, d.Since.Local().Format(time.DateTime), d.Routes, d.Note)
-		}
-	})
-}
-
-func undrainCommand() *cobra.Command {
-	return asking(&cobra.Command{
-		Use: "undrain SWITCH[:PORT]", Short: "Take a link or a switch back into use", Args: cobra.ExactArgs(1),
-		Long: "End a drain. A link may be named by either end." + placeHelp,
-	}, func(s *session, args []string) error { return s.do("undrain", api.UndrainRequest{Place: args[0]}) })
 }
 
 func resweepCommand() *cobra.Command {

@@ -37,13 +37,7 @@ const (
 // Graph includes the links and nodes that were lost lately, so that a fault
 // shows where it is and the drawing does not shift.
 func (v View) Graph() Graph {
-	f := v.Fabric
-	neighbour := func(r fabric.PortRef) fabric.PortRef {
-		if peer := f.Port(r).Peer; peer.Valid() {
-			return peer
-		}
-		return v.FormerPeer(r)
-	}
+	f, neighbour := v.Fabric, v.neighbour
 	levels := LevelsBy(f, neighbour)
 	graph := Graph{Nodes: []GraphNode{}, Links: [][6]int32{}}
 	index := make([]int32, len(f.Nodes))

@@ -46,26 +46,30 @@ type Drain struct {
 	Since time.Time `json:"since"`
 	Note  string    `json:"note,omitempty"`
 	// Routes is not 0 where routing found no other way free of credit loops.
-	Routes int `json:"routes" doc:"Table entries by which traffic between hosts still crosses it; at 0 it is safe to unplug"`
+	Routes  int    `json:"routes" doc:"Table entries by which traffic between hosts still crosses it; at 0 it is safe to unplug"`
+	Warning string `json:"warning,omitempty" doc:"A switch at one of its ends has less than half of its uplinks in use"`
 }
 
 // Drains lists the drains in force, including those of switches that are away.
 func (v View) Drains() []Drain {
-	drains := []Drain{}
+	drains, short := []Drain{}, v.shortages()
 	for _, c := range v.Changes {
 		if c.IsDrain() && !c.Removed {
-			drains = append(drains, v.Drain(c))
+			drains = append(drains, v.drain(c, short))
 		}
 	}
 	return drains
 }
 
 // Drain says how far one drain has taken effect.
-func (v View) Drain(c changes.Change) Drain {
+func (v View) Drain(c changes.Change) Drain { return v.drain(c, v.shortages()) }
+
+func (v View) drain(c changes.Change, short map[fabric.NodeIndex]shortage) Drain {
 	drain := Drain{Place: Place{Node: c.GUID.String(), NodeGUID: c.GUID, Port: c.Port}, Since: c.Time, Note: textfile.Printable(c.Note)}
 	if node := v.Fabric.ByNodeGUID(c.GUID); node != 0 {
-		drain.Node = v.Fabric.Name(node)
-		for r := range v.PortsAt(fabric.PortRef{Node: node, Num: c.Port}) {
+		at := fabric.PortRef{Node: node, Num: c.Port}
+		drain.Node, drain.Warning = v.Fabric.Name(node), v.drainWarning(at, short)
+		for r := range v.PortsAt(at) {
 			drain.Routes += v.hostRoutes(r) + v.hostRoutes(v.Fabric.Port(r).Peer)
 		}
 	}

@@ -62,6 +62,14 @@ func (v View) FormerPeer(r fabric.PortRef) fabric.PortRef {
 	return a
 }
 
+// neighbour is the port to which one is cabled or was until lately, or no port.
+func (v View) neighbour(r fabric.PortRef) fabric.PortRef {
+	if peer := v.Fabric.Port(r).Peer; peer.Valid() {
+		return peer
+	}
+	return v.FormerPeer(r)
+}
+
 // LinkedPort returns the one port with a cable that a place means.
 func (v View) LinkedPort(place fabric.PortRef) (fabric.PortRef, error) {
 	var linked []fabric.PortRef

@@ -71,6 +71,11 @@ func (c *Commands) Sync(ctx context.Context) error {
 	return c.loop.call(ctx, func(done func(error)) core.Event { return core.Sync{Done: done} })
 }
 
+// Even is Sync, and also waits for the load to be evened out, which is what brings traffic back to a link.
+func (c *Commands) Even(ctx context.Context) error {
+	return c.loop.call(ctx, func(done func(error)) core.Event { return core.Even{Done: done} })
+}
+
 // edit stores the changes that decide returns, and waits for their outcome.
 func (c *Commands) edit(ctx context.Context, changed core.Changed, decide func(changes.List) ([]changes.Change, error)) error {
 	return c.change(ctx, changed, func() error { return c.changes.Edit(decide) })
@@ -136,6 +141,9 @@ func (c *Commands) Drain(ctx context.Context, f *fabric.Fabric, at fabric.PortRe
 	})
 }
 
+// ErrNoDrain is the outcome of an Undrain that has nothing to end.
+var ErrNoDrain error = subnet.Refusal{Cause: errors.New("it has no drain of its own; heddle drain lists those in force")}
+
 // Undrain ends the drains of those subjects that have one.
 func (c *Commands) Undrain(ctx context.Context, subjects ...changes.Subject) error {
 	return c.edit(ctx, core.Changed{Drains: true}, func(cs changes.List) (edits []changes.Change, err error) {
@@ -145,7 +153,7 @@ func (c *Commands) Undrain(ctx context.Context, subjects ...changes.Subject) err
 			}
 		}
 		if len(edits) == 0 {
-			return nil, subnet.Refusal{Cause: errors.New("it has no drain of its own; heddle drain lists those in force")}
+			return nil, ErrNoDrain
 		}
 		return edits, nil
 	})

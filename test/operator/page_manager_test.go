@@ -9,6 +9,7 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"github.com/heddle-fabric/heddle/internal/inspect"
+	"github.com/heddle-fabric/heddle/internal/testkit"
 )
 
 const dimmed = `getComputedStyle(document.getElementById("stage")).filter.includes("grayscale")`
@@ -127,4 +128,19 @@ func TestThePageTakesATokenWhileItIsOpen(t *testing.T) {
 	}
 	b.holds(`location.hash = "token=wrong"`)
 	b.await("#notice", "a token that the manager knows")
+}
+
+func TestThePageWarnsOfFewUplinksAndOfASwitchThatIsOff(t *testing.T) {
+	t.Parallel()
+	m := simulate(t, "fattree2:6")
+	m.ask("drain", "spine0")
+	m.ask("drain", "spine1")
+	m.ask("inject", "PowerOff spine0")
+	b := visit(t, m)
+	b.await("#drains .warning", "leaf0 is left with 1 of its 3 uplinks")
+	testkit.Eventually(t, "the loss of spine0", func() bool { return askJSON[[]inspect.Node](m, "nodes", "spine0")[0].Absent })
+	b.press("#drains .change")
+	b.await("dialog[open]", "Take spine0 back into use?")
+	b.press("#agree")
+	b.await("#notice", "not in use: spine0 is unreachable")
 }

@@ -26,7 +26,8 @@
  * @typedef {{from: Place, to: Place, width: string, speed: string, remarks?: string[]}} Hop
  * @typedef {{from: Place, to: Place, reason?: string, sl: number, mtu: number, gbps: number, pkey: string,
  *   partition: string, hops: Hop[]}} Path
- * @typedef {Place & {since: string, note?: string, routes: number}} Drain
+ * @typedef {Place & {since: string, note?: string, routes: number, warning?: string}} Drain
+ * @typedef {Place & {in_use: boolean, obstacle?: string}} Use
  * @typedef {{seq: number, time: string, level: string, kind: string, message: string,
  *   details?: Record<string, string>}} FabricEvent
  */

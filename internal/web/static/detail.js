@@ -65,7 +65,7 @@ export function nodePanel(subject, actions) {
 /** @type {(drains: Drain[], place: Place) => Child} */
 function drainNote(drains, { node_guid, port }) {
   const drain = drains.find((each) => each.node_guid === node_guid && each.port === port);
-  return drain && element("p", `toned ${drain.routes ? "warning" : "drained"}`, `Drained. ${drainOutcome(drain)}`);
+  return drain && element("p", `toned ${drain.routes || drain.warning ? "warning" : "drained"}`, `Drained. ${drainOutcome(drain)}`);
 }
 
 /**

@@ -70,8 +70,8 @@ export function findingsPanel({ findings, advice, total }, select) {
 }
 
 /** @param {Drain} drain */
-export function drainOutcome({ routes }) {
-  if (!routes) return "No traffic between hosts crosses it.";
+export function drainOutcome({ routes, warning }) {
+  if (!routes) return `No traffic between hosts crosses it.${warning ? ` But ${warning}` : ""}`;
   return `Traffic remains: ${routes.toLocaleString("en")} ${routes === 1 ? "route has" : "routes have"} no other way, so unplugging it would interrupt that.`;
 }
 
@@ -80,7 +80,7 @@ export function drainsPanel(drains, select, undrain) {
   const card = (/** @type {Drain} */ drain) =>
     element(
       "article",
-      `finding ${drain.routes ? "warning" : "drained"}`,
+      `finding ${drain.routes || drain.warning ? "warning" : "drained"}`,
       element("div", "title", placeLink(drain, select), button("link change", () => undrain(drain), "Undrain")),
       element("p", "", drainOutcome(drain)),
       element("p", "muted", `Since ${dated(new Date(drain.since))}`, drain.note && ` · ${drain.note}`),
