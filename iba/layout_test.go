@@ -37,6 +37,8 @@ func layouts() []layout {
 		new(iba.MFTRecord), new(iba.SMInfoRecord), new(iba.LinkRecord), new(iba.GUIDInfoRecord), new(iba.PKeyTableRecord),
 		new(iba.VLArbitrationRecord), new(iba.PathRecord), new(iba.MultiPathRecord), new(iba.MCMemberRecord),
 		new(iba.SMPCapabilities), new(iba.AdaptiveRoutingInfo), new(iba.PrivateLFTInfo), new(iba.ExtendedNodeInfo), new(iba.HierarchyInfo), new(iba.ExtendedPortInfo), new(iba.SwitchCongestion),
+		new(iba.CongestionInfo), new(iba.CongestionKeyInfo), new(iba.CongestionDelay), new(iba.SwitchCongestionSetting),
+		new(iba.CACongestionSetting), new(iba.CACongestionEntry), new(iba.CongestionControlTable),
 		new(iba.VirtualizationInfo), new(iba.VPortState), new(iba.VPortInfo), new(iba.VNodeInfo),
 		new(iba.ServiceRecord), new(iba.InformInfo), new(iba.InformInfoRecord),
 	}

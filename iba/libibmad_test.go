@@ -123,7 +123,15 @@ var libibmadNames = map[string]string{
 	"MultiPathRecord":    `NumbPath=MultiPathNumPath SGIDCount=MultiPathNumSrc DGIDCount=MultiPathNumDest`,
 	"MCMemberRecord": `MGID=McastMemMGid PortGID=McastMemPortGid QKey=McastMemQkey MLID=McastMemMLid MTU=McastMemMTU TClass=McastMemTClass
 		PKey=McastMemPkey Rate=McastMemRate SL=McastMemSL FlowLabel=McastMemFlowLbl JoinState=McastMemJoinState ProxyJoin=McastMemProxyJoin`,
-	"ServiceRecord": `ID=ServRecID GID=ServRecGid PKey=ServRecPkey Lease=ServRecLease Key=ServRecKey Name=ServRecName`,
+	"CongestionInfo":    `Capabilities=CongestionInfo ControlTableCap`,
+	"CongestionKeyInfo": `CCKey=CC_Key ProtectBit=CC_KeyProtectBit LeasePeriod=CC_KeyLeasePeriod Violations=CC_KeyViolations`,
+	"SwitchCongestionSetting": `ControlMap=Control_Map VictimMask=Victim_Mask CreditMask=Credit_Mask Threshold PacketSize=Packet_Size
+		StarvationThreshold=CS_Threshold StarvationDelay=CS_ReturnDelay MarkingRate=Marking_Rate`,
+	"CACongestionSetting":    `PortControl=Port_Control ControlMap=Control_Map`,
+	"CACongestionEntry":      `Timer=CCTI_Timer Increase=CCTI_Increase TriggerThreshold=Trigger_Threshold Min=CCTI_Min`,
+	"CongestionControlTable": `Limit=CCTI_Limit`,
+	"CongestionDelay":        `Shift=CCT_Shift Multiplier=CCT_Multiplier`,
+	"ServiceRecord":          `ID=ServRecID GID=ServRecGid PKey=ServRecPkey Lease=ServRecLease Key=ServRecKey Name=ServRecName`,
 }
 
 func counterparts(l layout) map[string]string {

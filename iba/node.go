@@ -31,8 +31,10 @@ var smAttributeNames = map[AttributeID]string{
 }
 
 // SMName is the name that the attribute has in an SMP.
-func (a AttributeID) SMName() string {
-	if name, ok := smAttributeNames[a]; ok {
+func (a AttributeID) SMName() string { return a.nameIn(smAttributeNames) }
+
+func (a AttributeID) nameIn(names map[AttributeID]string) string {
+	if name, ok := names[a]; ok {
 		return name
 	}
 	return fmt.Sprintf("attribute 0x%04x", uint16(a))

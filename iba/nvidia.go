@@ -15,13 +15,7 @@ const (
 	AttrExtendedNodeInfo    AttributeID = 0xff91
 )
 
-// ClassCongestion is congestion control. Its MADs have their key and data where an SMP has them.
-const ClassCongestion Class = 0x21
-
-// CongestionVersion is its class version.
-const CongestionVersion = 2
-
-// AttrSwitchCongestion is NVIDIA's, in that class.
+// AttrSwitchCongestion is NVIDIA's, in ClassCongestion.
 const AttrSwitchCongestion AttributeID = 0xff08
 
 // SwitchCongestion says whether a switch marks congested packets. The sources disagree on the bit, so either counts.

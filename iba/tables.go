@@ -1,5 +1,7 @@
 package iba
 
+import "slices"
+
 // The entries in one block of each table.
 const (
 	LFTBlockSize  = 64
@@ -22,6 +24,11 @@ type MulticastForwardingTable struct {
 // PKeyTable holds 32 slots. The modifier is the block's number, plus port<<16 on a switch.
 type PKeyTable struct {
 	Keys [32]PKey `iba:"0,512"`
+}
+
+// DefaultSlot is the slot of the default partition in a port's keys, or 0 if it has none.
+func DefaultSlot(keys []PKey) uint16 {
+	return uint16(max(slices.IndexFunc(keys, func(key PKey) bool { return key.Base() == DefaultPKey }), 0))
 }
 
 // GUIDInfo holds 8 of a port's GUIDs. The modifier is the block's number.

@@ -59,7 +59,7 @@ func saAddress(f *fabric.Fabric) (to mad.Address, known bool) {
 	own := f.Port(f.Origin)
 	to = mad.Address{LID: own.Info.MasterSMLID, SL: own.Info.MasterSMSL, QP: 1}
 	if own.Tables != nil {
-		to.PKeyIndex = uint16(max(slices.IndexFunc(own.Tables.PKeys, func(key iba.PKey) bool { return key.Base() == iba.DefaultPKey }), 0))
+		to.PKeyIndex = iba.DefaultSlot(own.Tables.PKeys)
 	}
 	return to, own.LID != 0 && to.LID.IsUnicast()
 }

@@ -257,14 +257,10 @@ func (o *office) reviewStandbys() {
 	o.Board.Update(func(s *subnet.Status) { s.Standbys = all })
 }
 
-func defaultSlot(keys []iba.PKey) uint16 {
-	return uint16(max(slices.IndexFunc(keys, func(key iba.PKey) bool { return key.Base() == iba.DefaultPKey }), 0))
-}
-
 func (o *office) defaultPKeyIndex() uint16 {
 	if s := o.Board.Snapshot(); s != nil {
 		if tables := s.Fabric.Port(s.Fabric.Origin).Tables; tables != nil && tables.PKeys != nil {
-			return defaultSlot(tables.PKeys)
+			return iba.DefaultSlot(tables.PKeys)
 		}
 	}
 	return o.slot
@@ -276,7 +272,7 @@ func (o *office) readPKeySlot() {
 	o.scheduler.Ask(smp.Direct{Method: iba.MethodGet, Attribute: iba.AttrPKeyTable, Key: key}, func(data []byte, err error) {
 		var table iba.PKeyTable
 		if err == nil && table.Decode(data) == nil {
-			o.slot = defaultSlot(table.Keys[:])
+			o.slot = iba.DefaultSlot(table.Keys[:])
 		}
 	})
 }
