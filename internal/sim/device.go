@@ -25,6 +25,7 @@ type device struct {
 	info               iba.NodeInfo
 	label, description string
 	perf               PerfAgent
+	congestion         CongestionAgent
 	sample             *sample
 	firmware           firmware
 }
@@ -63,6 +64,7 @@ type host struct {
 	leaseEnd        time.Time
 	reregistrations int
 	virtual         *virtualization
+	congestion      *Congestion
 }
 
 func newDevice(index fabric.NodeIndex, node *fabric.Node, opts *Options) *device {
@@ -140,7 +142,7 @@ func (p *port) reset() {
 		p.info.GUIDCap = 32
 	}
 	if h := p.host; h != nil {
-		h.traps, h.leaseEnd = nil, time.Time{}
+		h.traps, h.leaseEnd, h.congestion = nil, time.Time{}, nil
 		if h.manager != nil {
 			p.info.CapabilityMask |= iba.CapIsSM
 		}

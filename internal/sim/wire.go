@@ -200,6 +200,9 @@ func (n *Network) dispatch(in *port, f *flight, h *iba.Header) {
 	case h.Class == iba.ClassPerf && asks:
 		n.servePerf(end, f, h)
 		return
+	case h.Class == iba.ClassCongestion && asks && h.Attribute < firstVendorAttribute:
+		serveCongestion(n, end, f, *h)
+		return
 	case h.Class == iba.ClassNVIDIA && asks && end.device.info.VendorID == iba.VendorNVIDIA:
 		serveNVIDIA(n, end, f, h)
 		return
