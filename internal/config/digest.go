@@ -12,10 +12,14 @@ import (
 // subnet must agree. Comments, layout, paths and names do not count, and no key goes in.
 func (s *Settings) PolicyDigests() map[string]string {
 	digests := map[string]string{}
-	for area, value := range map[string]any{
+	areas := map[string]any{
 		"partitions": s.Partitions, "qos": s.QoS, "routing": s.Routing,
 		"lmc": []any{s.LMC, s.LMCOnPort0}, "subnet_prefix": s.SubnetPrefix,
-	} {
+	}
+	if s.CongestionControl { // otherwise a release that lacks it would seem to differ
+		areas["congestion_control"] = s.Congestion()
+	}
+	for area, value := range areas {
 		digests[area] = fmt.Sprintf("%.6x", sha256.Sum256(encoder{}.append(nil, reflect.ValueOf(value))))
 	}
 	return digests

@@ -59,9 +59,7 @@ var ForeignOptions = []Foreign{
 
 	{Lacking, "the console (use heddle's commands)", "console=off -q --console console_port=10000 -C --console-port", ""},
 	{Lacking, "plugins", "event_plugin_name=(null) event_plugin_options=(null)", "plugin_name"},
-	{Lacking, "congestion control",
-		"congestion_control=FALSE --congestion_control cc_key=0x0000000000000000 --cc_key cc_max_outstanding_mads=500 cc_cct=(null)",
-		"cc_sw_cong_setting_* cc_ca_cong_setting_* mlnx_congestion_control=1 congestion_control_policy_file ppcc_algo_dir"},
+	{Lacking, "NVIDIA's congestion control", "", "mlnx_congestion_control=1 congestion_control_policy_file ppcc_algo_dir"},
 	{Lacking, "adaptive routing and self-healing", "",
 		"ar_* enable_ar_* dump_ar cache_ar_group_id adv_routing_engine shield_mode pfrn_* hbf_* fast_recovery_* adaptive_timeout_sl_mask enable_vl_packing"},
 	{Moot, "clients always register again when their virtual port goes Active", "", "rereg_on_guid_migr"},
@@ -120,12 +118,8 @@ func (k foreignKey) isOff(value string) bool {
 	if strings.EqualFold(value, k.off) || strings.EqualFold(value, "FALSE") || value == unsetText || value == "" {
 		return true
 	}
-	// Congestion settings are lists of numbers, which start with an SL where they have a blank.
-	if _, rest, perSL := strings.Cut(value, " "); perSL && strings.HasPrefix(k.pattern, "cc_ca_") {
-		value = strings.TrimSpace(rest)
-	}
 	_, notZero := textfile.Number(value, 0, 0)
-	return notZero == nil || value == "0:0"
+	return notZero == nil
 }
 
 // A foreignValue is a line of the options file, or a flag, that heddle does not act on.

@@ -90,6 +90,7 @@ func (src *Source) Load(previous *Settings) (*Settings, error) {
 		l.loadQoS()
 	}
 	l.loadRouting()
+	l.noteCongestion()
 	l.skipFile("node_name_map_name", l.loadNodeNames())
 	l.skipFile("prefix_routes_file", l.loadPrefixRoutes())
 	if err := l.judgeMistakes(errors.Join(partitionErr, l.loadSecret())); err != nil {

@@ -18,6 +18,14 @@ func TestABadValueIsSkippedAtStartAndRefusedAtAReload(t *testing.T) {
 		"ar_mode = 3":            "write a blank between a key and its value",
 		"sweep_interval 10s":     `"10s" is not a number`,
 		"max_op_vls 0":           "0 is not between 1 and 5",
+
+		"cc_cct 0:1,4:1":                                            "o:1:8: cc_cct: entry 2: the shift: 4 is not between 0 and 3",
+		"cc_cct 0:1,2":                                              `entry 2: "2" is not shift:multiplier`,
+		"cc_sw_cong_setting_victim_mask 0xfg":                       "is not a mask of 1 to 64 hex digits",
+		"cc_ca_cong_setting_ccti_timer 150":                         `"150" is not an SL and a value`,
+		"cc_ca_cong_setting_ccti_min 16 1":                          "the SL: 16 is not between 0 and 15",
+		"cc_ca_cong_setting_ccti_min 0 256":                         "256 is not between 0 and 255",
+		"cc_sw_cong_setting_credit_starvation_return_delay 1:16384": "the multiplier: 16384 is not between",
 	} {
 		s := newSite(t, "o", "# none")
 		clean := s.load("-F o", nil)

@@ -161,6 +161,8 @@ func (opt *Option) set(o *Options, text string) error {
 			return err
 		}
 		field.Set(list.Elem())
+	case kind == reflect.Array || kind == reflect.Struct:
+		return field.Addr().Interface().(encoding.TextUnmarshaler).UnmarshalText([]byte(text))
 	case kind == reflect.String:
 		if words := opt.tag.Get("range"); words != "" {
 			if text = strings.ToLower(text); !slices.Contains(strings.Split(words, ","), text) {
@@ -200,7 +202,7 @@ func (opt *Option) setNumber(field reflect.Value, text string) error {
 	return nil
 }
 
-// text is the option's value as the options file writes it.
+// text is the option's value as the options file writes it. One that takes several lines has a line for each.
 func (opt *Option) text(o *Options) string {
 	switch field := opt.field(o); {
 	case field.Kind() == reflect.Bool:

@@ -23,21 +23,22 @@ import (
 //	is       hex (written so), restart (a reload cannot change it), own or nvidia (OpenSM lacks it),
 //	         file (a path), guard (it protects the fabric, so a misspelling is an error)
 type Options struct {
-	ProcessOptions   `section:"Process"`
-	IdentityOptions  `section:"Identity and LIDs"`
-	KeyOptions       `section:"Keys and trust"`
-	FailoverOptions  `section:"Failover"`
-	SweepOptions     `section:"Sweeps and pacing"`
-	LinkOptions      `section:"Links"`
-	RoutingOptions   `section:"Routing"`
-	PartitionOptions `section:"Partitions"`
-	VirtualOptions   `section:"SR-IOV virtual ports"`
-	QoSOptions       `section:"Quality of service"`
-	SAOptions        `section:"Subnet administration and multicast"`
-	LogOptions       `section:"Logs and dumps"`
-	CounterOptions   `section:"Port counters"`
-	CableOptions     `section:"Cables and optics"`
-	OperatorOptions  `section:"API and diagnosis"`
+	ProcessOptions    `section:"Process"`
+	IdentityOptions   `section:"Identity and LIDs"`
+	KeyOptions        `section:"Keys and trust"`
+	FailoverOptions   `section:"Failover"`
+	SweepOptions      `section:"Sweeps and pacing"`
+	LinkOptions       `section:"Links"`
+	RoutingOptions    `section:"Routing"`
+	PartitionOptions  `section:"Partitions"`
+	VirtualOptions    `section:"SR-IOV virtual ports"`
+	QoSOptions        `section:"Quality of service"`
+	CongestionOptions `section:"Congestion control"`
+	SAOptions         `section:"Subnet administration and multicast"`
+	LogOptions        `section:"Logs and dumps"`
+	CounterOptions    `section:"Port counters"`
+	CableOptions      `section:"Cables and optics"`
+	OperatorOptions   `section:"API and diagnosis"`
 
 	// CacheDir holds the state files. It is empty where none are kept.
 	CacheDir string

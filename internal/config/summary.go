@@ -39,7 +39,7 @@ func (l *loader) summarize() error {
 		if slices.ContainsFunc(l.foreign[i+1:], func(later foreignValue) bool { return later.key == given.key }) {
 			continue
 		}
-		isNVIDIAs := !given.of.openSM && !strings.Contains(given.key, "_cong_setting_")
+		isNVIDIAs := !given.of.openSM
 		if isNVIDIAs {
 			s.Unmanaged = Unmanaged
 		}

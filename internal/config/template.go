@@ -35,7 +35,7 @@ func (o *Options) template(redact bool) string {
 		case !isDefault && redact && opt.isSecret():
 			value = hidden
 		}
-		fmt.Fprintf(&b, "# %s\n%s %s\n\n", opt.Help, key, value)
+		fmt.Fprintf(&b, "# %s\n%s %s\n\n", opt.Help, key, strings.ReplaceAll(value, "\n", "\n"+key+" "))
 	}
 	b.WriteString("#\n# WITHOUT EFFECT IN HEDDLE\n#\n\n")
 	for _, k := range foreignKeys() {

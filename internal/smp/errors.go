@@ -27,6 +27,9 @@ type Error struct {
 }
 
 func (e *Error) Error() string {
+	if e.Congestion {
+		return fmt.Sprintf("%v(%s) on %s at LID %d: %v", e.Method, e.Attribute.CongestionName(), e.Place, e.LID, e.Err)
+	}
 	where := "on"
 	if e.Beyond {
 		where = "beyond"

@@ -41,7 +41,11 @@ type request struct {
 	keysTried     uint8
 	firstKeyAgain bool
 	data          [iba.SMPDataSize]byte
+	more          *[moreData]byte // nil unless the data is longer
 }
+
+// moreData is the room that congestion control has where an SMP has its paths.
+const moreData = iba.MADSize - iba.SMPDataOffset - iba.SMPDataSize
 
 func (r *request) class() iba.Class {
 	switch {
@@ -129,13 +133,17 @@ func (s *Scheduler) Receive(p *mad.Packet) {
 		// The timeout will ask again.
 	default:
 		s.pacer.Answered(c, uint32(h.TID))
+		end := iba.SMPDataOffset + iba.SMPDataSize
+		if c.Value.op.Congestion {
+			end += moreData
+		}
 		switch status := h.Outcome(); {
-		case len(p.Data) < iba.SMPDataOffset+iba.SMPDataSize:
+		case len(p.Data) < end:
 			s.finish(c, nil, iba.ErrShort)
 		case status != 0:
 			s.finish(c, nil, status)
 		default:
-			s.finish(c, p.Data[iba.SMPDataOffset:][:iba.SMPDataSize], nil)
+			s.finish(c, p.Data[iba.SMPDataOffset:end], nil)
 		}
 	}
 	s.runEnded()
@@ -202,9 +210,16 @@ func (w wire) Transmit(c *call, tid uint32) bool {
 		smp.Class, smp.HopCount, smp.DrSLID, smp.DrDLID, smp.InitialPath, to.LID = iba.ClassSMP, 0, 0, 0, [64]byte{}, r.lid
 	}
 	if r.op.Congestion {
-		smp.Class, smp.ClassVersion, to.QP = iba.ClassCongestion, iba.CongestionVersion, 1
+		smp.Class, smp.ClassVersion, smp.MKey = iba.ClassCongestion, iba.CongestionVersion, r.session.CCKey
+		to.QP, to.SL = 1, r.op.SL
+		if f := r.session.Fabric; f.Port(f.Origin).Tables != nil {
+			to.PKeyIndex = iba.DefaultSlot(f.Port(f.Origin).Tables.PKeys)
+		}
 	}
-	smp.Append(w.outbox.AddRequest(to, c.Hold())[:0])
+	sent := smp.Append(w.outbox.AddRequest(to, c.Hold())[:0])
+	if r.more != nil {
+		copy(sent[iba.MADSize-moreData:], r.more[:])
+	}
 	return true
 }
 

@@ -15,6 +15,7 @@ type Session struct {
 	Keys   Keyring // nil sends key 0
 	// ReadsCongestion says that the scheduler is given the responses of that class too.
 	ReadsCongestion bool
+	CCKey           iba.Key // goes with the requests of that class
 	// OpenReads says that no port demands its key for a Get.
 	OpenReads bool
 	// OnlyLooks and NoBackground keep the other requests waiting.
@@ -68,8 +69,9 @@ type Op struct {
 	Looks bool
 	// Probe marks a request that tests whether a device is alive, and goes ahead of its others.
 	Probe bool
-	// Congestion sends it in that class, to LID and with no key.
+	// Congestion sends it in that class, to LID on SL. Its data may be longer than an SMP's.
 	Congestion bool
+	SL         iba.SL
 	LID        iba.LID
 	// Tries and Timeout replace the scheduler's where they are not zero.
 	Tries   uint8
@@ -114,13 +116,16 @@ func (s *Session) Do(method iba.Method, op Op, data []byte, done func(data []byt
 	c.Device, c.Priority, c.Probe, c.Timeout, c.Tries = s.deviceOf(&op), op.Priority, op.Probe, op.Timeout, int(op.Tries)
 	r := &c.Value
 	r.session, r.method, r.op, r.done, r.lid = s, method, op, done, op.LID
-	copy(r.data[:], data)
+	if fits := copy(r.data[:], data); fits < len(data) && op.Congestion {
+		r.more = new([moreData]byte)
+		copy(r.more[:], data[fits:])
+	}
 	r.keysTried = 1 // that one is picked as it is sent
 	s.backlog.count(op.Urgency, 1)
-	if method == iba.MethodSet && s.Writing != nil {
+	if method == iba.MethodSet && s.Writing != nil && !op.Congestion {
 		s.Writing(op)
 	}
-	if method == iba.MethodSet && s.Guard != nil && s.Withhold == nil {
+	if method == iba.MethodSet && s.Guard != nil && s.Withhold == nil && !op.Congestion {
 		s.Guard()
 	}
 	if method == iba.MethodSet && s.Withhold != nil {
@@ -140,7 +145,7 @@ func (s *Session) finish(c *call, data []byte, err error) bool {
 	if r.op.Port.Valid() && !s.Fabric.Has(r.op.Port) {
 		err = ErrStale
 	}
-	if !r.op.Beyond && r.op.Port.Valid() && err != ErrStale && c.Sends() > 0 {
+	if !r.op.Beyond && !r.op.Congestion && r.op.Port.Valid() && err != ErrStale && c.Sends() > 0 {
 		s.scheduler.census.note(&s.Fabric.Nodes[r.op.Port.Node].Info, c, s.scheduler.pacer.Age(c), err)
 	}
 	if err != ErrStale && !r.op.Congestion && s.triesAnotherKey(r, data, err) {

@@ -1,6 +1,8 @@
 package trace
 
 import (
+	"slices"
+
 	"github.com/heddle-fabric/heddle/iba"
 )
 
@@ -13,6 +15,10 @@ const keySize = 8
 var (
 	smpKeys = map[iba.AttributeID]span{iba.AttrPortInfo: {0, keySize}, iba.AttrSMInfo: {8, keySize}}
 	saKeys  = map[iba.AttributeID]span{iba.AttrPortInfoRecord: {4, keySize}, iba.AttrSMInfoRecord: {12, keySize}, iba.AttrServiceRecord: {32, 2 * keySize}}
+
+	keylessCongestion = []iba.AttributeID{
+		iba.AttrSwitchCongestion, iba.AttrCongestionInfo, iba.AttrSwitchCongestionSetting, iba.AttrCACongestionSetting, iba.AttrCongestionControlTable,
+	}
 
 	headerKey = span{iba.HeaderSize, keySize}
 	saKey     = span{iba.HeaderSize + iba.RMPPHeaderSize, keySize}
@@ -36,7 +42,9 @@ func blankKeys(h *iba.Header, message []byte) {
 			blankAttribute(h, records, saKeys)
 		}
 		blankAttribute(h, records, saKeys)
-	case h.Class == iba.ClassPerf || h.Class == iba.ClassNVIDIA && h.Attribute != attrKeyInfo || h.Class == iba.ClassCongestion && h.Attribute == iba.AttrSwitchCongestion:
+	case h.Class == iba.ClassPerf || h.Class == iba.ClassNVIDIA && h.Attribute != attrKeyInfo:
+		headerKey.blank(message)
+	case h.Class == iba.ClassCongestion && slices.Contains(keylessCongestion, h.Attribute):
 		headerKey.blank(message)
 	default:
 		clear(message[iba.HeaderSize:])

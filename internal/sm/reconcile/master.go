@@ -37,20 +37,21 @@ type master struct {
 	reporter *reporter
 	from     Succession
 
-	policy    *policy
-	intake    *intake
-	router    *router
-	steering  *steering
-	groups    *groups
-	guests    *guests
-	publisher *publisher
-	gates     *gates
-	sweeper   *sweeper
-	goals     *goals
-	ledger    *ledger
-	muted     *muted
-	turnOff   *turnOff
-	rehearsal *rehearsal // nil unless the Sets are withheld
+	policy     *policy
+	intake     *intake
+	router     *router
+	steering   *steering
+	groups     *groups
+	guests     *guests
+	publisher  *publisher
+	gates      *gates
+	sweeper    *sweeper
+	goals      *goals
+	ledger     *ledger
+	muted      *muted
+	turnOff    *turnOff
+	congestion *congestion
+	rehearsal  *rehearsal // nil unless the Sets are withheld
 
 	// preparing is the survey, until what had to be read before the first write has been.
 	preparing     *survey
@@ -84,6 +85,8 @@ func newMaster(cfg Config, s *smp.Session, explorer *discover.Explorer, rep *rep
 	m.sweeper = &sweeper{Config: cfg, f: m.f, auditor: audit.Auditor{Session: s, Explorer: explorer, Ports: m.ports, Unicast: m.unicast, Multicast: m.multicast, Virtual: m.virtual}}
 	m.muted = &muted{f: m.f, unicast: m.unicast, explorer: explorer, pause: pause{agenda: cfg.Agenda}}
 	m.turnOff = &turnOff{Config: cfg, s: s}
+	m.congestion = newCongestion(cfg, s, m.gates, rep)
+	m.publisher.congestion = m.congestion.Congestion
 	m.goals, m.ledger = new(goals), newLedger(s, cfg.Owner)
 	m.gates.writers, m.gates.router, m.gates.publisher, m.gates.intake = m.writers, m.router, m.publisher, m.intake
 	m.router.admitted = m.intake.admitted
@@ -190,6 +193,7 @@ func hearsay(f *fabric.Fabric, seeded bool) map[fabric.PortRef]bool {
 func (m *master) begin(sv *survey) {
 	m.preparing = nil
 	m.policy.adopt()
+	m.congestion.adopt()
 	if m.rehearsal != nil {
 		m.rehearsal.before = m.f.Clone()
 		m.explorer.Freeze()
@@ -279,6 +283,7 @@ func (m *master) adoptPolicy() {
 	if m.policy.adopt() {
 		m.intake.recordCabling(slices.Collect(m.f.ChangedSince(nil)))
 	}
+	m.congestion.adopt()
 	m.explorer.FDR10 = m.Board.Settings().FDR10 != 0
 	m.s.OpenReads = m.up && hasOpenReads(m.Board.Settings(), m.f)
 	m.steering.due, m.publisher.dirty = true, true
@@ -305,6 +310,7 @@ func (m *master) take(c *discover.Changes, signs smp.Signs) bool {
 	m.lose(c)
 	m.intake.take(c)
 	m.groups.take(c)
+	m.congestion.take(c)
 	m.tune(c.Vendor)
 	m.turnOff.start(c.Appeared)
 	for _, sw := range c.Reset {
@@ -464,6 +470,7 @@ func (m *master) conclude() {
 	}
 	m.muted.advance(func() bool { return m.quiet(smp.Repair) })
 	rested := m.atRest() && !m.gates.relent()
+	rested = !m.congestion.advance(rested, m.up) && rested
 	if rested && !m.rested {
 		m.rest()
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/heddle-fabric/heddle/internal/discover"
 	"github.com/heddle-fabric/heddle/internal/fabric"
 	"github.com/heddle-fabric/heddle/internal/plan"
+	"github.com/heddle-fabric/heddle/internal/program"
 	"github.com/heddle-fabric/heddle/internal/smp"
 	"github.com/heddle-fabric/heddle/internal/subnet"
 )
@@ -26,11 +27,12 @@ const (
 type publisher struct {
 	Config
 	writers
-	s        *smp.Session
-	explorer *discover.Explorer
-	router   *router
-	intake   *intake
-	groups   *groups
+	s          *smp.Session
+	explorer   *discover.Explorer
+	router     *router
+	intake     *intake
+	groups     *groups
+	congestion *program.Congestion
 
 	dirty, wanted bool
 	handing       bool // the SA is being given a snapshot
@@ -133,7 +135,7 @@ func (p *publisher) asHeld(planned *plan.Routing) *plan.Routing {
 }
 
 func (p *publisher) findings() []fabric.Finding {
-	f, findings := p.s.Fabric, slices.Concat(p.explorer.Findings(), p.ports.Declined(), p.intake.guests.findings())
+	f, findings := p.s.Fabric, slices.Concat(p.explorer.Findings(), p.ports.Declined(), p.congestion.Findings(), p.intake.guests.findings())
 	for _, at := range p.troubles.Places() {
 		err := p.troubles.Err(at)
 		silent := errors.Is(err, smp.ErrNoPath) || p.explorer.Silent(at.Port.Node)

@@ -225,6 +225,9 @@ func (r *Reconciler) Sweep(heavy bool) {
 		return
 	}
 	r.master.sweeper.sweep(heavy, smp.Audit)
+	if heavy {
+		r.master.congestion.TouchAll()
+	}
 	r.master.rested = false
 	// Scripts send SIGHUP and then wait for this line, as OpenSM logs it after each heavy sweep.
 	if heavy && r.master.up {

@@ -81,6 +81,9 @@ func (r *Reconciler) Preview() (*Preview, error) {
 	p := &Preview{Managers: []string{}, Findings: []string{}, MovedLIDs: []string{}, PKeys: []string{}, Settings: []string{}, QoS: []string{}}
 	p.Fabric, p.Live, p.Planned = m.rehearsal.before, m.router.live, m.router.planned.Routes
 	m.rehearsal.comparePorts(p)
+	if r.Board.Settings().CongestionControl {
+		p.Settings = append(p.Settings, "every switch and adapter: congestion control is written, whatever it holds")
+	}
 	m.rehearsal.compareTables(p)
 	m.rehearsal.compareRoutes(p, m.router.live, m.router.planned.Routes)
 	p.Routing = m.router.planned.Engine
