@@ -25,6 +25,7 @@ func (s *server) simulatorRoutes() {
 		if strings.EqualFold(strings.TrimSpace(in.Command), "help") {
 			return ConsoleOutput{sim.ConsoleHelp()}, nil
 		}
+		s.Simulator.SetNameMap(s.source.Settings().NodeNames) // a reload may have changed it
 		output, err := s.Simulator.Console(in.Command)
 		if err != nil {
 			err = huma.Error422UnprocessableEntity(err.Error())

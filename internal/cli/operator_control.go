@@ -133,10 +133,22 @@ func injectCommand() *cobra.Command {
 		} else if !status.Simulated {
 			return errors.New("this manager was not started with --simulate")
 		}
-		answer, err := post[api.ConsoleOutput](s, "simulator", api.ConsoleLine{Command: strings.Join(args, " ")})
+		answer, err := post[api.ConsoleOutput](s, "simulator", api.ConsoleLine{Command: consoleLine(args)})
 		if err != nil {
 			return err
 		}
 		return s.show(answer, func(*table) { io.WriteString(s.out, answer.Output) })
 	})
+}
+
+// consoleLine puts back the quotes that the shell has taken from a name with blanks.
+func consoleLine(args []string) string {
+	line := args[0]
+	for _, arg := range args[1:] {
+		if strings.Contains(arg, " ") && !strings.ContainsAny(arg, `"=`) {
+			arg = `"` + arg + `"`
+		}
+		line += " " + arg
+	}
+	return line
 }

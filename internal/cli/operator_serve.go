@@ -13,6 +13,7 @@ import (
 	"github.com/heddle-fabric/heddle/internal/api"
 	"github.com/heddle-fabric/heddle/internal/config"
 	"github.com/heddle-fabric/heddle/internal/doctor/cabling"
+	"github.com/heddle-fabric/heddle/internal/dump"
 	"github.com/heddle-fabric/heddle/internal/history"
 	"github.com/heddle-fabric/heddle/internal/perf"
 	"github.com/heddle-fabric/heddle/internal/sm"
@@ -20,6 +21,9 @@ import (
 
 // simulatedPoll keeps the web page lively, where polling costs no real fabric anything.
 const simulatedPoll = 5 * time.Second
+
+// simulatedLoad is the share of its link that a simulated host sends, which leaves room for a few drains.
+const simulatedLoad = 0.2
 
 // serveOperators runs the performance manager and the API until ctx ends. Neither can stop the manager.
 func (d *daemon) serveOperators(ctx context.Context, manager *sm.Manager, memory *history.Memory) {
@@ -30,6 +34,9 @@ func (d *daemon) serveOperators(ctx context.Context, manager *sm.Manager, memory
 	counters := o.CounterOptions
 	if d.network != nil && !o.IsSet(&o.PerfMgrSweepTime) {
 		counters.PerfMgrSweepTime = simulatedPoll
+	}
+	if d.network != nil && !dump.IsReading(o.Simulate) {
+		d.network.SetLoad(simulatedLoad)
 	}
 	monitor := perf.New(perf.Config{Mux: manager.Mux(), Options: counters, Log: d.log, Memory: memory, Busy: manager.Busy, Subnet: manager.Serving})
 	cfg := api.Config{

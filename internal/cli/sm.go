@@ -185,6 +185,7 @@ func (d *daemon) openPort(ctx context.Context) (mad.Port, error) {
 		if err := restoreReading(d.network, s.Simulate); err != nil {
 			return nil, err
 		}
+		d.network.SetNameMap(s.NodeNames)
 		d.helpers.Go(func() { d.network.Run(ctx) })
 		host := os.Getenv("SIM_HOST")
 		if s.GUID != 0 {

@@ -35,18 +35,29 @@ func (n *Network) Console(line string) (string, error) {
 		if !strings.EqualFold(c.name, name) {
 			continue
 		}
-		do := c.parse(n, args)
+		actions, err := c.parseForEach(args)
+		var out strings.Builder
+		for i := 0; i < len(actions) && err == nil; i++ {
+			err = actions[i](&out)
+		}
+		return out.String(), err
+	}
+	return "", fmt.Errorf("unknown command %q; try Help", name)
+}
+
+// parseForEach reads the line once for each of the places that its first name stands for.
+func (c *command) parseForEach(args *arguments) (actions []action, err error) {
+	for words := args.words; args.turn == 0 || args.turn < len(args.places); args.turn++ {
+		args.words, args.named = words, false
+		actions = append(actions, c.parse(args.network, args))
 		if args.more() {
 			args.fail("unexpected %q", args.word())
 		}
 		if args.err != nil {
-			return "", fmt.Errorf("%w; usage: %s %s", args.err, c.name, c.usage)
+			return nil, fmt.Errorf("%w; usage: %s %s", args.err, c.name, c.usage)
 		}
-		var out strings.Builder
-		err := do(&out)
-		return out.String(), err
 	}
-	return "", fmt.Errorf("unknown command %q; try Help", name)
+	return actions, nil
 }
 
 // ConsoleHelp lists the commands of Console.
@@ -85,7 +96,8 @@ func commands() []command {
 		{"PKeys", `"NODE"[PORT] PKEY...`, "change a P_Key table likewise", parsePKeys},
 		{"PerformanceSet", `"NODE"[PORT] ATTRIBUTE.COUNTER=VALUE`, "set a counter", parsePerformanceSet},
 		{"Rate", `"NODE"[PORT] COUNTER PER-SECOND`, "make a counter grow", parseRate},
-		{"Traffic", `"NODE"[PORT] BYTES-PER-SECOND`, "send steady traffic", parseTraffic},
+		{"Traffic", `"NODE"[PORT] BYTES-PER-SECOND`, "send steady traffic; a host's follows the routes", parseTraffic},
+		{"Load", `PERCENT`, "have every host send that share of its link", parseLoad},
 		{"Redirect", `"NODE" on|off`, "redirect performance requests", onSwitchable((*Network).redirect)},
 		{"Route", `FROM-LID TO-LID [PKEY [SL]]`, "send a data packet and show its way", parseRoute},
 		{"Dump", `["NODE"]`, "show nodes and their ports", parseDump},
@@ -211,6 +223,7 @@ func parsePerformanceSet(n *Network, args *arguments) action {
 	counter, value := args.counter(), number[uint64](args)
 	return silently(func() {
 		n.editCounters(at, func(c *counters) {
+			c.pin(counter)
 			if wide || counter.IsAdditional() {
 				c.wide[counter] = value
 			}
@@ -231,4 +244,9 @@ func parseRate(n *Network, args *arguments) action {
 func parseTraffic(n *Network, args *arguments) action {
 	at, rate := args.ports(), args.real(maxRate)
 	return silently(func() { n.SetTraffic(at, rate) })
+}
+
+func parseLoad(n *Network, args *arguments) action {
+	share := args.percent()
+	return silently(func() { n.SetLoad(share) })
 }

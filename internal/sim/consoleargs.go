@@ -18,6 +18,10 @@ type arguments struct {
 	network *Network
 	words   []string
 	err     error
+
+	places []place // that the first name stands for
+	turn   int     // which of them is meant in this reading
+	named  bool    // the first name has been read
 }
 
 var consoleWord = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`"[^"]*"(\s*\[\d+\])?|\S+`) })
@@ -120,44 +124,47 @@ func (a *arguments) counter() iba.Counter {
 	return 0
 }
 
-// place reads "NODE" or "NODE"[PORT]. Without a port, it returns the end port that the name stands for.
-func (a *arguments) place() (p *port, numbered bool) {
-	name := a.word()
+// place reads "NODE" or "NODE"[PORT]. Only the sole name of a line may stand for several.
+func (a *arguments) place() place {
+	name, first := a.word(), !a.named
 	if quoted, suffix, ok := strings.Cut(strings.TrimPrefix(name, `"`), `"`); ok {
 		name = quoted + strings.TrimSpace(suffix)
 	}
+	a.named = true
+	if a.turn > 0 {
+		return a.places[a.turn]
+	}
 	a.network.lock()
 	defer a.network.unlock()
-	p, numbered, err := a.network.findNumbered(name)
-	if err != nil {
+	places, err := a.network.find(name)
+	switch {
+	case err != nil:
 		a.fail("%w", err)
-		return &port{device: &device{}}, false
+		return place{port: &port{device: &device{}}, whole: true}
+	case first:
+		a.places = places
+	case len(places) > 1 || len(a.places) > 1:
+		a.fail("each end must be one port")
 	}
-	return p, numbered
+	return places[0]
 }
 
-func (a *arguments) port() fabric.PortRef {
-	p, _ := a.place()
-	return p.ref()
-}
+func (a *arguments) port() fabric.PortRef { return a.place().ref() }
 
-func (a *arguments) endPort() fabric.PortRef {
-	p, _ := a.place()
-	return p.endPort().ref()
-}
+func (a *arguments) endPort() fabric.PortRef { return a.place().endPort().ref() }
 
 // ports reads one port, or a whole node, which has port number 0.
 func (a *arguments) ports() fabric.PortRef {
-	p, numbered := a.place()
-	if !numbered {
+	p := a.place()
+	if p.whole {
 		return fabric.PortRef{Node: p.device.index}
 	}
 	return p.ref()
 }
 
 func (a *arguments) node() fabric.NodeIndex {
-	p, numbered := a.place()
-	if numbered {
+	p := a.place()
+	if p.numbered {
 		a.fail("this command takes a whole node")
 	}
 	return p.device.index

@@ -107,6 +107,7 @@ func (n *Network) Link(a, b fabric.PortRef) error {
 func (n *Network) Clear(at fabric.PortRef) {
 	n.eachPort(at, func(p *port) {
 		n.unplug(p)
+		n.forgetTraffic(p)
 		p.reset()
 	})
 }
@@ -132,6 +133,7 @@ func (n *Network) PowerOff(node fabric.NodeIndex) {
 		d.off = true
 		for p := range d.physicalPorts() {
 			dropLink(n, p, iba.LinkDownInfo{DownBlame: iba.BlameRemote, RemoteReasonOpcode: iba.DownAlignment})
+			n.forgetTraffic(p)
 		}
 		d.reset()
 	})
@@ -216,7 +218,7 @@ func (n *Network) SetGUID(at fabric.PortRef, guid iba.GUID) {
 		if d.ports[at.Num].endPort().guid = guid; at.Num == 0 {
 			d.info.NodeGUID = guid
 		}
-		n.names = nil
+		n.names.f = nil
 	})
 }
 
@@ -224,7 +226,7 @@ func (n *Network) SetGUID(at fabric.PortRef, guid iba.GUID) {
 func (n *Network) Describe(node fabric.NodeIndex, text string) {
 	n.editDevice(node, func(d *device) {
 		description := iba.Describe(text)
-		d.description, n.names = description.Text(), nil
+		d.description, n.names.f = description.Text(), nil
 		for num := range d.ports {
 			if p := &d.ports[num]; p.isEndPort() {
 				n.raiseLocalChange(p, iba.NodeDescriptionChanged)
@@ -243,6 +245,7 @@ func (n *Network) EditPortInfo(at fabric.PortRef, edit func(*iba.PortInfo)) {
 		if edit(&p.info); p.isUp() != wasUp {
 			p.info.PortState = state
 		}
+		n.disturbTraffic()
 	})
 }
 
@@ -261,6 +264,7 @@ func (n *Network) SetExit(sw fabric.NodeIndex, lid iba.LID, exit uint8) {
 		b := *d.lftBlock(i)
 		b[int(lid)%iba.LFTBlockSize] = exit
 		d.sw.lft.write(i, &b)
+		n.disturbTraffic()
 	})
 }
 
@@ -294,7 +298,10 @@ func (n *Network) redirect(node fabric.NodeIndex, on bool) {
 }
 
 func (n *Network) editCounters(at fabric.PortRef, edit func(*counters)) {
-	n.editDevice(at.Node, func(d *device) { edit(n.ownCounters(&d.ports[at.Num])) })
+	n.editDevice(at.Node, func(d *device) {
+		n.reviewTraffic()
+		edit(n.ownCounters(&d.ports[at.Num]))
+	})
 }
 
 // SetCounter gives a counter a value, in PortCounters as far as it fits.
@@ -313,26 +320,9 @@ func (n *Network) SetRate(at fabric.PortRef, counter iba.Counter, perSecond floa
 }
 
 func (c *counters) setRate(counter iba.Counter, perSecond float64) {
+	c.pin(counter)
 	c.flows = slices.DeleteFunc(c.flows, func(f flow) bool { return f.counter == counter })
 	if perSecond > 0 {
 		c.flows = append(c.flows, flow{counter: counter, perSecond: perSecond})
 	}
-}
-
-// SetTraffic has a port send steadily, in unicast packets of 4 KiB, which the far
-// end counts too. Port number 0 stands for all of the node's.
-func (n *Network) SetTraffic(at fabric.PortRef, bytesPerSecond float64) {
-	words, packets := bytesPerSecond/4, bytesPerSecond/4096
-	n.eachPort(at, func(p *port) {
-		if p.peer == nil {
-			return
-		}
-		from, to := n.ownCounters(p), n.ownCounters(p.peer)
-		from.setRate(iba.PortXmitData, words)
-		from.setRate(iba.PortXmitPkts, packets)
-		from.setRate(iba.PortUnicastXmitPkts, packets)
-		to.setRate(iba.PortRcvData, words)
-		to.setRate(iba.PortRcvPkts, packets)
-		to.setRate(iba.PortUnicastRcvPkts, packets)
-	})
 }

@@ -125,6 +125,7 @@ func (n *Network) Preload(f *fabric.Fabric, routes *fabric.Routes, sm fabric.Por
 	const lifetime = 18
 	n.lock()
 	defer n.unlock()
+	n.disturbTraffic()
 	for r, given := range f.EndPorts() {
 		info := &n.port(r).info
 		info.LID, info.LMC, info.MasterSMLID, info.SubnetTimeout = given.LID, given.LMC, f.Port(sm).LID, lifetime

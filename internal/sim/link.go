@@ -143,6 +143,7 @@ func (n *Network) retrain(p *port) {
 
 func (n *Network) linkChanged(p *port) {
 	p.retrained = true
+	n.disturbTraffic()
 	p.restartVirtual()
 	if sw := p.device.sw; sw != nil {
 		sw.info.PortStateChange, sw.changeUnread = true, true

@@ -71,8 +71,9 @@ type Network struct {
 	dice     rand.PCG // seeded anew for each packet
 	random   *rand.Rand
 	lockstep lockstep
-	devices  []*device        // by NodeIndex; 0 is unused
-	names    map[string]*port // built when first needed
+	devices  []*device // by NodeIndex; 0 is unused
+	names    directory
+	traffic  traffic
 	blocks   blockCache
 	events   eventQueue
 	raised   []*trap // to be sent when the change that raised them is complete

@@ -32,6 +32,8 @@ type counters struct {
 	narrow, wide iba.CounterValues
 	flows        []flow
 	settled      time.Time
+	byHand       [2]bool  // by direction; see pin
+	offered      *float64 // bytes a second that a host sends, in place of its share
 }
 
 // A flow makes a counter grow with time, while the link is up.
@@ -59,6 +61,7 @@ func (n *Network) settle(p *port) {
 		f.fraction = fraction
 	}
 	c.settled = n.now
+	n.addRouted(p, c, true)
 }
 
 func (n *Network) ownCounters(p *port) *counters {
@@ -160,22 +163,25 @@ func (d *device) selected(portSelect uint8) []port {
 	return nil
 }
 
-// readCounters sums one set over the selected ports, after clearing what clears names.
-func (n *Network) readCounters(ports []port, wide bool, clears func(iba.Counter) bool) (sum iba.CounterValues, status iba.Status) {
+// readCounters sums one set over the selected ports, after clearing what a Set selects.
+func (n *Network) readCounters(ports []port, wide, set bool, selects func(iba.Counter) bool) (sum iba.CounterValues, status iba.Status) {
 	if ports == nil {
 		return sum, iba.StatusInvalidField
 	}
+	n.reviewTraffic()
 	for i := range ports {
-		p := &ports[i]
-		if n.settle(p); p.counters == nil {
-			continue
+		p, held := &ports[i], new(counters)
+		if p.counters != nil || set && n.traffic.on {
+			held = n.ownCounters(p)
+		} else {
+			n.addRouted(p, held, false)
 		}
-		values := &p.counters.narrow
+		values := &held.narrow
 		if wide {
-			values = &p.counters.wide
+			values = &held.wide
 		}
 		for c := range iba.NumCounters {
-			if clears(c) {
+			if set && selects(c) {
 				values[c] = 0
 			}
 			sum[c] += min(values[c], math.MaxUint64-sum[c])
@@ -187,7 +193,7 @@ func (n *Network) readCounters(ports []port, wide bool, clears func(iba.Counter)
 func (n *Network) narrowCounters(d *device, set bool, data []byte) iba.Status {
 	var attr iba.PortCounters
 	attr.Decode(data)
-	values, status := n.readCounters(d.selected(attr.PortSelect), false, func(c iba.Counter) bool { return set && attr.Selects(c) })
+	values, status := n.readCounters(d.selected(attr.PortSelect), false, set, attr.Selects)
 	attr.SetValues(values)
 	attr.Append(data[:0])
 	return status
@@ -196,7 +202,7 @@ func (n *Network) narrowCounters(d *device, set bool, data []byte) iba.Status {
 func (n *Network) wideCounters(d *device, set bool, data []byte) iba.Status {
 	var attr iba.PortCountersExtended
 	attr.Decode(data)
-	values, status := n.readCounters(d.selected(attr.PortSelect), true, func(c iba.Counter) bool { return set && attr.Selects(c) })
+	values, status := n.readCounters(d.selected(attr.PortSelect), true, set, attr.Selects)
 	for c := range iba.NumCounters {
 		if c.IsAdditional() && d.perf.Level != PerfAdditional {
 			values[c] = 0

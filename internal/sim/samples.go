@@ -59,11 +59,16 @@ func (n *Network) startSample(p *port, asked *iba.PortSamplesControl) *sample {
 	s.start = n.now.Add(time.Duration(asked.SampleStart) * sampler.TickTime())
 	s.end = s.start.Add(length)
 	for i, quantity := range asked.CounterSelect[:len(sampled)-1] {
+		if !p.isUp() || quantity == 0 || int(quantity) >= len(sampled) {
+			continue
+		}
+		rate := n.routedRate(p, sampled[quantity])
 		for _, f := range n.ownCounters(p).flows {
-			if p.isUp() && quantity > 0 && int(quantity) < len(sampled) && sampled[quantity] == f.counter {
-				s.result[i] = uint32(min(math.Round(f.perSecond*length.Seconds()), math.MaxUint32))
+			if f.counter == sampled[quantity] {
+				rate += f.perSecond
 			}
 		}
+		s.result[i] = uint32(min(math.Round(rate*length.Seconds()), math.MaxUint32))
 	}
 	return s
 }

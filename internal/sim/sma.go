@@ -88,6 +88,7 @@ func (n *Network) execute(in *port, f *flight, h *iba.Header) {
 		n.answer(r.end, f, h, r.serve())
 	case iba.MethodSet:
 		n.stats.Sets++
+		n.disturbTraffic()
 		set := Set{Port: r.end.ref(), Attribute: r.Attribute, Modifier: r.Modifier, Data: *r.data}
 		set.Status = r.serveSet()
 		if n.onSet != nil {
