@@ -20,7 +20,6 @@ import (
 	"github.com/heddle-fabric/heddle/internal/plan/route"
 	"github.com/heddle-fabric/heddle/internal/plan/route/named"
 	"github.com/heddle-fabric/heddle/internal/textfile"
-	"github.com/heddle-fabric/heddle/internal/verify"
 )
 
 const noFallback = "no_fallback"
@@ -127,11 +126,7 @@ func (req *routeRequest) run(spec string) (*routeReport, error) {
 		return nil, err
 	}
 	after := result.after
-	var faults verify.Report // a router's tables have been verified already
-	if req.tables != "" {
-		faults = verify.Routes(f, after.Routes)
-	}
-	report := judge(f, after, faults, stranded)
+	report := judge(f, after, stranded, req.tables == "")
 	if result.before != after {
 		report.EntriesMoved = new(entriesMoved(f, result.before.Routes, after.Routes))
 	}

@@ -3,6 +3,7 @@ package cli
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/heddle-fabric/heddle/iba"
@@ -49,7 +50,24 @@ type loopLink struct {
 	VL     iba.VL   `json:"vl"`
 }
 
-func judge(f *fabric.Fabric, routing *plan.Routing, faults verify.Report, stranded []fabric.PortRef) *routeReport {
+// faultsOf counts an aggregation node with its switch: it must be reached, but is no host.
+func faultsOf(whole, hosts *fabric.Fabric, routes *fabric.Routes) verify.Report {
+	faults := verify.Routes(whole, routes)
+	if hosts != whole && faults.UnreachablePairs > 0 {
+		pairs := verify.Routes(hosts, routes).UnreachablePairs
+		faults.UnreachablePairs, faults.UnreachableSwitchPairs = pairs, faults.UnreachableSwitchPairs+faults.UnreachablePairs-pairs
+	}
+	return faults
+}
+
+// judge looks for faults unless the routes are verified, as a router's are.
+func judge(whole *fabric.Fabric, routing *plan.Routing, stranded []fabric.PortRef, verified bool) *routeReport {
+	f := whole.WithoutAggregators()
+	stranded = slices.DeleteFunc(stranded, func(r fabric.PortRef) bool { return whole.Nodes[r.Node].IsAggregator() })
+	var faults verify.Report
+	if !verified {
+		faults = faultsOf(whole, f, routing.Routes)
+	}
 	r := &routeReport{Asked: routing.Asked, Engine: routing.Engine, Reason: routing.Reason}
 	for _, p := range f.Hosts() {
 		if p.Peer.Valid() {
@@ -67,7 +85,7 @@ func judge(f *fabric.Fabric, routing *plan.Routing, faults verify.Report, strand
 
 	r.UnreachablePairs, r.UnreachableSwitchPairs = faults.UnreachablePairs+r.DisconnectedPairs, faults.UnreachableSwitchPairs
 	for _, failure := range faults.Failures {
-		r.Failures = append(r.Failures, failure.Describe(f))
+		r.Failures = append(r.Failures, failure.Describe(whole))
 	}
 	for _, c := range faults.CreditLoop {
 		r.CreditLoop, r.Loop = true, append(r.Loop, loopLink{f.Name(c.Port.Node), f.Nodes[c.Port.Node].Info.NodeGUID, c.Port.Num, c.VL})

@@ -102,6 +102,7 @@ func whyRoutesMove(p *sm.Preview, s *config.Settings, faults []inspect.Fault) []
 		reasons = append(reasons, "heddle keeps only routes that fit its own order of the switches, in which it can repair them without a credit loop")
 	}
 	serving := watch.InService(p.Fabric)
+	serving = serving.WithoutAggregators()
 	live, _ := verify.MaxLoad(serving, p.Live)
 	planned, _ := verify.MaxLoad(serving, p.Planned)
 	return append(reasons, fmt.Sprintf("the busiest link carries %d pairs of hosts, and would carry %d", live, planned))

@@ -43,7 +43,7 @@ func (r *Router) WorstFailures(n int) ([]Failure, error) {
 	if r.current == nil {
 		return nil, ErrNoRoutes
 	}
-	risks := verify.Risks(r.fabric, r.current.Routes)
+	risks := verify.Risks(r.fabric.WithoutAggregators(), r.current.Routes)
 	var failures []Failure
 	for _, risk := range risks[:min(len(risks), triedForEach*n)] {
 		f, _ := Without(r.fabric, risk.Place)
@@ -52,7 +52,7 @@ func (r *Router) WorstFailures(n int) ([]Failure, error) {
 			return nil, err
 		}
 		routing, _ := trial.Rebalance()
-		failures = append(failures, Failure{risk, verify.Quality(f, routing.Routes)})
+		failures = append(failures, Failure{risk, verify.Quality(f.WithoutAggregators(), routing.Routes)})
 	}
 	slices.SortStableFunc(failures, func(a, b Failure) int {
 		return cmp.Or(cmp.Compare(b.CutOff, a.CutOff), cmp.Compare(b.After.MaxLoadPerGbps, a.After.MaxLoadPerGbps))

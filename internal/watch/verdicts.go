@@ -168,7 +168,7 @@ func (b *bench) weigh(ctx context.Context, f *fabric.Fabric, v *verdict, disturb
 		return
 	}
 	var busiest fabric.PortRef
-	v.load.Live, busiest = verify.MaxLoad(f, v.routes)
+	v.load.Live, busiest = verify.MaxLoad(f.WithoutAggregators(), v.routes)
 	if v.load.Live == 0 || slices.ContainsFunc(v.faults, isKind(inspect.BlackHole)) {
 		return
 	}
@@ -188,7 +188,7 @@ func (b *bench) weigh(ctx context.Context, f *fabric.Fabric, v *verdict, disturb
 func (b *bench) plan(ctx context.Context, f *fabric.Fabric, now time.Time) {
 	b.plannedAt, b.plannedLoad = now, 0
 	if planned, err := plan.NewRouter(route.Options{}).Fork(ctx).Route(f); err == nil {
-		b.plannedLoad, _ = verify.MaxLoad(f, planned.Routes)
+		b.plannedLoad, _ = verify.MaxLoad(f.WithoutAggregators(), planned.Routes)
 	}
 }
 

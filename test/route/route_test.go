@@ -46,7 +46,7 @@ func route(t *testing.T, args ...string) (r report) {
 
 func TestRealSites(t *testing.T) {
 	for name, size := range map[string][2]int{
-		"fabrics/fdr-145.topo": {145, 8}, "fabrics/ndr-dgx.topo": {582, 40}, "fabrics/plafrim.topo": {125, 9},
+		"fabrics/fdr-145.topo": {145, 8}, "fabrics/ndr-dgx.topo": {542, 40}, "fabrics/plafrim.topo": {125, 9},
 		"fabrics/plafrim2.topo": {96, 7}, "fabrics/psmn-x5.topo": {89, 11}, "fabrics/tiny.topo": {6, 2}, "saved/plafrim.ports": {125, 9},
 	} {
 		if r := route(t, testkit.Shared(t, "samples/"+name)); [2]int{r.Hosts, r.Switches} != size || r.Unreachable != 0 || r.CreditLoop {
