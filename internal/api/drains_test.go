@@ -76,6 +76,7 @@ func TestUndrainSaysWhatKeepsASwitchOutOfUse(t *testing.T) {
 		expect("spine1 port 3 has no link")
 		r.inject("ReLink spine1[3]")
 		expect("")
+		time.Sleep(time.Minute)
 		for range 3 {
 			r.inject("Unlink spine1[2]", "ReLink spine1[2]")
 		}

@@ -40,7 +40,7 @@ func (v View) linkObstacle(r fabric.PortRef) string {
 		return "the link at " + f.PortName(r) + " is not Active"
 	case v.isDrained(r):
 		return "the link at " + f.PortName(r) + " is drained"
-	case loss.IsFlapping() && f.IsTrunk(r):
+	case p.Avoid && f.IsTrunk(r) && loss.IsFlapping():
 		return fmt.Sprintf("the link at %s is flapping, and avoided until %s", f.PortName(r), loss.HeldUntil.Local().Format(time.TimeOnly))
 	case p.Avoid && f.IsTrunk(r):
 		return "routes avoid the link at " + f.PortName(r)
