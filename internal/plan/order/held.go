@@ -164,7 +164,8 @@ func (t *Transition) Untangle(f *fabric.Fabric, at fabric.PortRef) (safe bool) {
 				c = t.add(at.Node, index, tb.block(index))
 			}
 			if c.cut>>e&1 == 0 {
-				c.cut, c.pending, t.columns[index].urgent = c.cut|1<<e, c.pending|1<<e, true
+				c.cut, c.pending = c.cut|1<<e, c.pending|1<<e
+				t.hasten(c, 1<<e)
 				t.touch(index, true)
 			}
 			safe = false

@@ -35,18 +35,23 @@ func (c *change) ready() uint64 {
 	return ready | c.cut
 }
 
-// offer releases a change that waits for nothing.
+// isDue reports whether a change waits for nothing. Entries that mend routes do not wait for the others in their block.
+func (c *change) isDue() bool {
+	needed := cmp.Or(c.pending&c.urgent, c.pending)
+	return c.state == waiting && (c.ready()&needed == needed || c.cut != 0)
+}
+
 func (t *Transition) offer(c *change) {
-	if c.state == waiting && (c.ready() == c.pending || c.cut != 0) {
+	if c.isDue() {
 		t.release(c)
 	}
 }
 
 func (t *Transition) release(c *change) {
-	class := Leisurely
-	if t.columns[c.index].urgent && (c.traffic > 0 || len(c.waiters) > 0) {
+	class, urgent := Leisurely, c.pending&c.urgent != 0
+	if urgent && (c.traffic > 0 || len(c.waiters) > 0) {
 		class = Traffic
-	} else if t.columns[c.index].urgent {
+	} else if urgent {
 		class = Spare
 	}
 	t.setState(c, released)
@@ -91,7 +96,7 @@ func (t *Transition) plan(f *fabric.Fabric, stale []int) {
 			if c.state == released {
 				t.setState(c, waiting)
 			}
-			if c.state == waiting && (c.ready() == c.pending || c.cut != 0) {
+			if c.isDue() {
 				ready = append(ready, c)
 			}
 		}
@@ -198,6 +203,9 @@ func (p *planner) plan(col *column, index int) {
 		for entries := c.pending; entries != 0; entries &= entries - 1 {
 			e := bits.TrailingZeros64(entries)
 			lid := iba.LID(index*blockSize + e)
+			if !p.cables.exit(c.sw, c.held[e]).usable {
+				c.urgent |= 1 << e
+			}
 			p.awaitPath(c, lid, 1<<e)
 			p.awaitSenders(c, lid, 1<<e)
 		}
@@ -205,6 +213,16 @@ func (p *planner) plan(col *column, index int) {
 	}
 	for _, c := range col.changes {
 		p.changeAt[c.sw] = nil
+		c.hastenPrerequisites(c.urgent)
+	}
+}
+
+func (c *change) hastenPrerequisites(entries uint64) {
+	for _, w := range c.waits {
+		if more := w.entries & entries &^ w.on.urgent; more != 0 {
+			w.on.urgent |= more
+			w.on.hastenPrerequisites(more)
+		}
 	}
 }
 

@@ -88,6 +88,7 @@ type change struct {
 	unsure  uint64 // sent, and not confirmed
 	blocked uint64 // their new paths are not yet fit for use
 	cut     uint64 // to drop their packets first; see Untangle
+	urgent  uint64 // they mend a route, or one that does waits for them
 	counted uint64 // in traffic
 	traffic int
 	waits   []wait
@@ -137,8 +138,11 @@ func (t *Transition) Aim(f *fabric.Fabric, routes *fabric.Routes, urgent bool) {
 			if c == nil {
 				c = t.add(row.sw, index, old)
 			}
-			t.columns[index].urgent = t.columns[index].urgent || urgent
-			c.counted &^= differing(old, tb.block(index))
+			moved := differing(old, tb.block(index))
+			if urgent {
+				t.hasten(c, moved)
+			}
+			c.counted &^= moved
 			t.revise(c)
 		}
 	}
@@ -185,6 +189,10 @@ func (t *Transition) add(sw fabric.NodeIndex, index int, held *Ports) *change {
 	tb.changes[index], t.columns[index].changes = c, append(t.columns[index].changes, c)
 	t.changes++
 	return c
+}
+
+func (t *Transition) hasten(c *change, entries uint64) {
+	c.urgent, t.columns[c.index].urgent = c.urgent|entries, true
 }
 
 // revise works out what is left of a change, and ends it if that is nothing.
@@ -280,8 +288,9 @@ func (t *Transition) Confirm(sw fabric.NodeIndex, index int, ports *Ports) {
 	case c != nil:
 		t.advance(c, ports)
 	case *ports != *tb.block(index):
-		t.revise(t.add(sw, index, ports))
-		t.columns[index].urgent = true
+		c = t.add(sw, index, ports)
+		t.revise(c)
+		t.hasten(c, c.pending)
 		t.touch(index, true)
 	case isNew && t.columns[index].blocked:
 		t.touch(index, true)
