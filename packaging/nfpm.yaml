@@ -29,6 +29,7 @@ contents:
   - { src: completion.zsh, dst: /usr/share/zsh/site-functions/_heddle, packager: rpm }
   - { src: prometheus/alerts.yml, dst: /usr/share/heddle/alerts.yml }
   - { src: grafana/dashboard.json, dst: /usr/share/heddle/dashboard.json }
+  - { src: slurm/*, dst: /usr/share/heddle/slurm/, file_info: { mode: 0o755 } }
   - { src: docs/*, dst: /usr/share/doc/heddle/ }
   - { src: LICENSE, dst: /usr/share/doc/heddle/copyright }
 scripts:

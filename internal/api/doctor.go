@@ -9,6 +9,7 @@ import (
 	"github.com/heddle-fabric/heddle/internal/doctor"
 	"github.com/heddle-fabric/heddle/internal/doctor/cabling"
 	"github.com/heddle-fabric/heddle/internal/history"
+	"github.com/heddle-fabric/heddle/internal/inspect"
 )
 
 // A Diagnosis is what is wrong with the fabric.
@@ -17,6 +18,7 @@ type Diagnosis struct {
 	Total        int                   `json:"total" doc:"Of findings, including those past the limit"`
 	Advice       []doctor.Finding      `json:"advice"`
 	Replacements []history.Replacement `json:"replacements,omitempty" doc:"Devices that stand in for those of a cabling plan"`
+	Footprint    *inspect.Footprint    `json:"footprint,omitempty" doc:"Where a job or hosts are named"`
 	PolledAt     time.Time             `json:"polled_at,omitzero" required:"false" doc:"When the counters that it rests on were read"`
 	TablesRead   time.Time             `json:"tables_read_at,omitzero" required:"false" doc:"When an observer read the tables that it rests on"`
 }
@@ -24,10 +26,20 @@ type Diagnosis struct {
 func (s *server) doctorRoutes() {
 	get(s, "/findings", "Say what is wrong, where, and what to do", func(ctx context.Context, in *struct {
 		Freshness
+		Scope
 		Limit int `query:"limit" default:"1000" minimum:"1"`
 	}) (Diagnosis, error) {
 		s.freshen(ctx, in.Freshness)
 		diagnosis := s.diagnose()
+		if in.Scope != (Scope{}) {
+			v, hosts, used, err := s.footprint(in.Scope)
+			if err != nil {
+				return Diagnosis{}, err
+			}
+			used.Suspect = used.Suspect[:min(len(used.Suspect), in.Limit)]
+			diagnosis.Findings = doctor.Touching(diagnosis.Findings, v, hosts, used.Exits)
+			diagnosis.Total, diagnosis.Advice, diagnosis.Footprint = len(diagnosis.Findings), []doctor.Finding{}, used
+		}
 		diagnosis.Findings = diagnosis.Findings[:min(diagnosis.Total, in.Limit)]
 		return diagnosis, nil
 	})

@@ -109,10 +109,11 @@ type ForgetRequest struct {
 
 // Forgotten counts the lost links that are no longer remembered.
 type Forgotten struct {
-	Links int `json:"links"`
+	Links    int `json:"links"`
+	Flapping int `json:"flapping,omitempty" doc:"Links that were avoided for flapping, and are taken back"`
 }
 
-func (s *server) forget(_ context.Context, in *ForgetRequest) (Forgotten, error) {
+func (s *server) forget(ctx context.Context, in *ForgetRequest) (Forgotten, error) {
 	if err := s.keepsHistory(); err != nil {
 		return Forgotten{}, err
 	}
@@ -120,9 +121,21 @@ func (s *server) forget(_ context.Context, in *ForgetRequest) (Forgotten, error)
 	if err != nil {
 		return Forgotten{}, err
 	}
-	forgotten := Forgotten{s.Memory.Forget(v.Fabric, places)}
-	if forgotten.Links == 0 {
-		return forgotten, huma.Error409Conflict(textfile.Printable(in.Place) + " has lost no link that is still down")
+	var forgotten Forgotten
+	if s.Manager != nil {
+		var ends []flap.End
+		for _, r := range places {
+			ends = append(ends, flap.EndOf(v.Fabric, r))
+		}
+		forgotten.Flapping, err = s.Manager.Pardon(ctx, ends)
+		s.Memory.Observe(s.source.Snapshot(), s.source.Status().Losses)
+	}
+	if err != nil {
+		return forgotten, err
+	}
+	forgotten.Links = s.Memory.Forget(v.Fabric, places)
+	if forgotten == (Forgotten{}) {
+		return forgotten, huma.Error409Conflict(textfile.Printable(in.Place) + " has lost no link that is still down, and has none that is flapping")
 	}
 	return forgotten, s.saveMemory()
 }

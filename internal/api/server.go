@@ -97,6 +97,7 @@ func (s *server) routes() *http.ServeMux {
 	s.counterRoutes()
 	s.cableRoutes()
 	s.doctorRoutes()
+	s.jobRoutes()
 	s.memoryRoutes()
 	s.eventRoutes()
 	s.partitionRoutes()

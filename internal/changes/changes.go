@@ -1,5 +1,5 @@
 // Package changes is what operators have changed through the API: drains,
-// partitions and their members. Managers that were apart can merge theirs, and agree.
+// jobs, partitions and their members. Managers that were apart can merge theirs, and agree.
 package changes
 
 import (
@@ -15,7 +15,7 @@ import (
 
 // A Subject is what a change is about. With a PKey, it is the membership of the endpoint
 // with that GUID or, for GUID 0, the partition itself. Otherwise it is the drain of a
-// switch, or of one of its ports.
+// switch, or of one of its ports. Jobs have a key of their own.
 type Subject struct {
 	GUID iba.GUID
 	PKey iba.PKey
@@ -38,7 +38,7 @@ type Change struct {
 	Subject
 	Stamp Stamp
 	Time  time.Time
-	Note  string // a drain's reason, or a partition's name
+	Note  string // a drain's reason, a partition's name, or a part of a job
 	partition.Terms
 	Removed bool
 	// Blind marks a removal of something that this manager had not heard of.
@@ -51,7 +51,7 @@ func GrantOf(g partition.Grant) Change {
 }
 
 // IsMember reports whether the change makes an endpoint a member of a partition.
-func (c *Change) IsMember() bool { return !c.IsDrain() && c.GUID != 0 && !c.Removed }
+func (c *Change) IsMember() bool { return !c.IsDrain() && !c.IsJob() && c.GUID != 0 && !c.Removed }
 
 // A List has one change for each subject, in their order. It is replaced, never edited.
 type List []Change
@@ -83,7 +83,7 @@ func (cs List) Of(key iba.PKey) List {
 func (cs List) Grants() []partition.Grant {
 	var grants []partition.Grant
 	for i := range cs {
-		if c := &cs[i]; !c.IsDrain() && !c.Removed {
+		if c := &cs[i]; !c.IsDrain() && !c.IsJob() && !c.Removed {
 			grants = append(grants, partition.Grant{PKey: c.PKey, GUID: c.GUID, Name: c.Note, Terms: c.Terms})
 		}
 	}

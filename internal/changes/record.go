@@ -109,7 +109,7 @@ func (r *Reader) Add(key, sealed []byte) error {
 		for bit, set := range c.flags() {
 			*set = v.Flags>>bit&1 != 0
 		}
-		if c.PKey.IsFull() || c.Stamp.Serial == 0 {
+		if c.PKey.IsFull() && !c.IsJob() || c.Stamp.Serial == 0 {
 			return ErrDamaged
 		}
 		r.state.List = append(r.state.List, c)

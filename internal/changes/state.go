@@ -38,7 +38,10 @@ func (s State) With(writer uint64, now time.Time, edits []Change) State {
 		at, known := rest.search(edit.Subject)
 		edit.Stamp, edit.Time = Stamp{writer, next.Seen[writer]}, now.UTC()
 		edit.Blind = edit.Removed && (!known || rest[at].Removed)
-		next.List, rest = append(append(next.List, rest[:at]...), edit), rest[at:]
+		next.List, rest = append(next.List, rest[:at]...), rest[at:]
+		if !edit.Removed || !edit.IsJob() { // a job that comes back does no harm
+			next.List = append(next.List, edit)
+		}
 		if known {
 			rest = rest[1:]
 		}

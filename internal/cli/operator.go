@@ -24,7 +24,7 @@ import (
 func operatorCommands() []*cobra.Command {
 	return append([]*cobra.Command{
 		statusCommand(), doctorCommand(), nodesCommand(), portsCommand(), pathCommand(), balanceCommand(), topologyCommand(),
-		groupsCommand(), partitionsCommand(), countersCommand(), cablesCommand(), inventoryCommand(), eventsCommand(), acknowledgeCommand(), forgetCommand(),
+		groupsCommand(), partitionsCommand(), countersCommand(), cablesCommand(), inventoryCommand(), eventsCommand(), acknowledgeCommand(), forgetCommand(), jobCommand(),
 	}, controlCommands()...)
 }
 

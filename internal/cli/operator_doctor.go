@@ -27,14 +27,19 @@ const (
 
 func doctorCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "doctor", Short: "Say what is wrong, where, and what to do", Args: cobra.NoArgs,
+		Use: "doctor [HOSTS]", Short: "Say what is wrong, where, and what to do", Args: cobra.MaximumNArgs(1),
 		Long: "Read every port's counters, and say what is wrong, where, and what to do, the worst first.\n" +
+			"With hosts or a job, say only what touches them or the routes between them, and which links those share.\n" +
 			"The exit status is 1 if any finding is critical or a warning, and not acknowledged.",
 	}
 	plan := cmd.Flags().String("plan", "", "also compare the cabling with this topology file, or list of cables in CSV")
 	all := cmd.Flags().Bool("all", false, "print every finding, not only the ten worst of each kind")
-	return asking(cmd, func(s *session, _ []string) error {
-		diagnosis, err := fetch[api.Diagnosis](s, "findings", query("fresh", true, "limit", math.MaxInt32))
+	job := cmd.Flags().String("job", "", "say only what touches this job")
+	return asking(cmd, func(s *session, args []string) error {
+		if *plan != "" && *job+firstArg(args) != "" {
+			return usagef("--plan compares the whole fabric, so it takes neither hosts nor --job")
+		}
+		diagnosis, err := fetch[api.Diagnosis](s, "findings", query("fresh", true, "limit", math.MaxInt32, "job", *job, "hosts", firstArg(args)))
 		if err == nil && *plan != "" {
 			err = compareCabling(s, *plan, &diagnosis)
 		}
@@ -94,6 +99,9 @@ func compareCabling(s *session, path string, diagnosis *api.Diagnosis) error {
 }
 
 func printDiagnosis(t *table, d *api.Diagnosis, all bool) {
+	if d.Footprint != nil {
+		printFootprint(t, d.Footprint, all)
+	}
 	printed, leftOut := map[string]int{}, 0
 	for _, f := range d.Findings {
 		if printed[f.Kind]++; !all && printed[f.Kind] > findingsPerKind {

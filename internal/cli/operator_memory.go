@@ -39,13 +39,18 @@ func acknowledgeCommand() *cobra.Command {
 func forgetCommand() *cobra.Command {
 	return asking(&cobra.Command{
 		Use: "forget PLACES", Short: "End the findings on a device or cable that has gone for good", Args: cobra.ExactArgs(1),
-		Long: "Forget a device that has gone, or the links that a node or a port has lost. No device is changed." + placeHelp,
+		Long: "Forget a device that has gone, or the links that a node or a port has lost. Links there that are avoided for flapping are taken back into use." + placeHelp,
 	}, func(s *session, args []string) error {
 		forgotten, err := post[api.Forgotten](s, "forget", api.ForgetRequest{Place: args[0]})
 		if err != nil {
 			return err
 		}
-		return s.show(forgotten, func(t *table) { t.line("Lost links that are forgotten: %d.", forgotten.Links) })
+		return s.show(forgotten, func(t *table) {
+			t.line("Lost links that are forgotten: %d.", forgotten.Links)
+			if forgotten.Flapping > 0 {
+				t.line("Flapping links that are trusted again: %d.", forgotten.Flapping)
+			}
+		})
 	})
 }
 

@@ -54,13 +54,8 @@ func judgeJobs(f *fabric.Fabric, routes *fabric.Routes, jobs []plan.Job) jobShar
 	phases := make([][][2]fabric.PortRef, len(jobs[0].Strides))
 	for _, job := range jobs {
 		var rails verify.Job
-		for _, ports := range job.Ranks {
-			for rail, guid := range ports {
-				if rail == len(rails) {
-					rails = append(rails, nil)
-				}
-				rails[rail] = append(rails[rail], f.ByPortGUID(guid))
-			}
+		for _, ports := range job.Rails(f) {
+			rails = append(rails, slices.DeleteFunc(ports, func(r fabric.PortRef) bool { return !r.Valid() }))
 		}
 		all = append(all, rails)
 		for i, flows := range job.Phases()[:len(phases)] {

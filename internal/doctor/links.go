@@ -200,8 +200,12 @@ func (p Patient) flapping(loss *flap.Loss) Finding {
 		Kind: "flapping", Severity: Warning, Summary: "A link keeps going down", weight: float64(len(loss.Times)),
 		Evidence: fmt.Sprintf("It was lost %s in ten minutes, last at %s.", count(len(loss.Times), "time"), loss.Last.Local().Format(time.DateTime)),
 	}
-	if p.Observation == nil {
-		finding.Evidence += fmt.Sprintf(" Routes avoid it until %s if they can.", loss.HeldUntil.Local().Format(time.TimeOnly))
+	switch a, _ := loss.Ends(p.Fabric); {
+	case p.Observation != nil:
+	case p.Fabric.IsTrunk(a) && !p.Fabric.Port(a).Avoid:
+		finding.Evidence += " It stays in use, since too many of its switch's links are as suspect."
+	default:
+		finding.Evidence += fmt.Sprintf(" Routes avoid it until %s if they can, or until heddle forget names it.", loss.HeldUntil.Local().Format(time.TimeOnly))
 	}
 	return finding
 }

@@ -38,6 +38,8 @@ type Loss struct {
 	Cable     [2]End
 	// Unseen says that the link went while nobody was looking, some time after Last.
 	Unseen bool
+
+	uncounted *Loss // the record without the latest loss, unless that did not count
 }
 
 // IsFlapping reports whether the link is kept out of use. The receiver may be nil.

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/fabric"
 )
 
@@ -29,40 +30,38 @@ type Tracker struct {
 
 	losses   Losses
 	reviewAt time.Time
+	failed   map[iba.GUID]time.Time // when each switch last did
 }
 
 // Losses returns the links that went down within the last day.
 func (t *Tracker) Losses() Losses { return t.losses }
 
 // Lost records links that were found down, or up again after being down. limit is flap_limit.
-func (t *Tracker) Lost(now time.Time, f *fabric.Fabric, links []fabric.Link, limit int) {
-	losses := Losses{}
-	maps.Copy(losses, t.losses)
+// Those in intended, which may be nil, do not count as flaps.
+func (t *Tracker) Lost(now time.Time, f *fabric.Fabric, links []fabric.Link, limit int, intended func(fabric.Link) bool) {
+	var records []*Loss
 	for _, link := range links {
 		loss := Loss{Cable: [2]End{EndOf(f, link.A), EndOf(f, link.B)}}
-		if earlier := losses[loss.Cable[0]]; earlier != nil && earlier == losses[loss.Cable[1]] {
+		if earlier := t.losses[loss.Cable[0]]; earlier != nil && earlier == t.losses[loss.Cable[1]] {
 			loss = *earlier
 		}
-		loss.Last = now
+		loss.Last, loss.uncounted = now, nil
 		// A link that is merely out of our reach may never have gone down.
-		if !f.Nodes[link.A.Node].Absent || !f.Nodes[link.B.Node].Absent {
+		unreached := f.Nodes[link.A.Node].Absent && f.Nodes[link.B.Node].Absent
+		if !unreached && !t.excused(now, loss.Cable) && (intended == nil || !intended(link)) {
+			loss.uncounted = new(loss)
 			t.count(f, &loss, limit)
 		}
-		t.keep(losses, &loss)
+		records = append(records, &loss)
 	}
-	t.losses = losses
+	t.keep(records...)
 }
 
 // Recall takes the records of an earlier run or another manager, where they are later than its own.
 func (t *Tracker) Recall(recalled Losses) {
-	losses := Losses{}
-	maps.Copy(losses, t.losses)
-	for _, l := range recalled.All() {
-		if !slices.ContainsFunc(l.Cable[:], func(end End) bool { return losses[end] != nil && !losses[end].Last.Before(l.Last) }) {
-			t.keep(losses, l)
-		}
-	}
-	t.losses = losses
+	t.keep(slices.DeleteFunc(recalled.All(), func(l *Loss) bool {
+		return slices.ContainsFunc(l.Cable[:], func(end End) bool { return t.losses[end] != nil && !t.losses[end].Last.Before(l.Last) })
+	})...)
 }
 
 func (t *Tracker) count(f *fabric.Fabric, l *Loss, limit int) {
@@ -73,18 +72,26 @@ func (t *Tracker) count(f *fabric.Fabric, l *Loss, limit int) {
 			return
 		}
 		l.Hold = min(max(firstHold, 2*l.Hold), longestHold)
-		report(t.Log.Warn, f, l, "link_flapping", fmt.Sprintf("was lost %d times, and is avoided until it has been quiet for %v", len(l.Times), l.Hold))
+		report(t.Log.Warn, f, l, "link_flapping", fmt.Sprintf("was lost %d times, and is suspect until it has been quiet for %v", len(l.Times), l.Hold))
 	}
 	l.HeldUntil = l.Last.Add(l.Hold)
 }
 
 func (l *Loss) reviewAt() time.Time { return cmp.Or(l.HeldUntil, l.Last.Add(memory)) }
 
-func (t *Tracker) keep(losses Losses, l *Loss) {
-	losses.Put(l)
-	if t.reviewAt.IsZero() || l.reviewAt().Before(t.reviewAt) {
-		t.reviewAt = l.reviewAt()
+func (t *Tracker) keep(records ...*Loss) {
+	if len(records) == 0 {
+		return
 	}
+	losses := Losses{}
+	maps.Copy(losses, t.losses)
+	for _, l := range records {
+		losses.Put(l)
+		if t.reviewAt.IsZero() || l.reviewAt().Before(t.reviewAt) {
+			t.reviewAt = l.reviewAt()
+		}
+	}
+	t.losses = losses
 }
 
 // ReviewAt is when Review next has something to do, or zero.
@@ -95,31 +102,18 @@ func (t *Tracker) Review(now time.Time, f *fabric.Fabric) {
 	if t.reviewAt.IsZero() || now.Before(t.reviewAt) {
 		return
 	}
-	t.reviewAt = time.Time{}
-	losses := Losses{}
+	var kept []*Loss
 	for _, l := range t.losses.All() {
 		if l.IsFlapping() && !now.Before(l.HeldUntil) {
-			report(t.Log.Info, f, l, "link_settled", "has been quiet, and is no longer avoided")
+			report(t.Log.Info, f, l, "link_settled", "has been quiet, and is no longer suspect")
 			l = l.AsOf(now)
 		}
 		if now.Before(l.reviewAt()) {
-			t.keep(losses, l)
+			kept = append(kept, l)
 		}
 	}
-	t.losses = losses
-}
-
-// Avoided lists both ends of each flapping link that is up.
-func (t *Tracker) Avoided(f *fabric.Fabric) (ports []fabric.PortRef) {
-	for _, l := range t.losses {
-		if !l.IsFlapping() {
-			continue
-		}
-		if a, b := l.Ends(f); a.Valid() && b.Valid() && f.Port(a).Peer == b {
-			ports = append(ports, a, b)
-		}
-	}
-	return ports
+	t.losses, t.reviewAt = Losses{}, time.Time{}
+	t.keep(kept...)
 }
 
 func report(log func(string, ...any), f *fabric.Fabric, l *Loss, event, what string) {

@@ -219,7 +219,7 @@ func (k *keptLoss) leavesSwitchOut(f *fabric.Fabric) bool {
 func (d *Devices) Flaps() flap.Losses {
 	losses, now := flap.Losses{}, time.Now()
 	d.eachLoss(func(kept *keptLoss) {
-		if len(kept.Times) > 0 && now.Sub(kept.Last) < day {
+		if !kept.Unseen && now.Sub(kept.Last) < day {
 			losses.Put(kept.AsOf(now))
 		}
 	})

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/fabric"
@@ -24,6 +25,7 @@ const (
 // flows it is a ring, in which each rank sends to the next.
 type Job struct {
 	ID    string
+	Since time.Time    // tells it from an earlier job with its ID
 	Ranks [][]iba.GUID // by rank, the GUIDs of its ports. One that is 0 or not in the fabric is left out
 	// Strides run one after the other. In each, every rank sends to the one that many further round.
 	Strides []int
@@ -55,7 +57,7 @@ func (j Job) Check() error {
 			seen[guid] = guid != 0
 		}
 	}
-	if j.isEmpty() {
+	if j.IsEmpty() {
 		return errors.New("a job needs a port")
 	}
 	for _, f := range j.Flows {
@@ -66,8 +68,41 @@ func (j Job) Check() error {
 	return nil
 }
 
-func (j Job) isEmpty() bool {
+// IsEmpty reports whether the job has no port.
+func (j Job) IsEmpty() bool {
 	return !slices.ContainsFunc(slices.Concat(j.Ranks...), func(guid iba.GUID) bool { return guid != 0 })
+}
+
+// Ports returns the set of the job's ports.
+func (j Job) Ports() map[iba.GUID]bool {
+	ports := make(map[iba.GUID]bool, len(j.Ranks))
+	for _, guid := range slices.Concat(j.Ranks...) {
+		ports[guid] = true
+	}
+	delete(ports, 0)
+	return ports
+}
+
+// HasAny reports whether one of those ports is the job's.
+func (j Job) HasAny(ports map[iba.GUID]bool) bool {
+	return slices.ContainsFunc(j.Ranks, func(rank []iba.GUID) bool {
+		return slices.ContainsFunc(rank, func(guid iba.GUID) bool { return ports[guid] })
+	})
+}
+
+// Rails returns, for each rail, each rank's port, or no port.
+func (j Job) Rails(f *fabric.Fabric) (rails [][]fabric.PortRef) {
+	for rank, ports := range j.Ranks {
+		for rail, guid := range ports {
+			if rail == len(rails) {
+				rails = append(rails, make([]fabric.PortRef, len(j.Ranks)))
+			}
+			if port := f.ByPortGUID(guid); port.Num != 0 {
+				rails[rail][rank] = port
+			}
+		}
+	}
+	return rails
 }
 
 // Phases returns the sets of flows that each rail runs in turn.
@@ -88,8 +123,8 @@ func (j Job) Phases() (phases [][]Flow) {
 	return phases
 }
 
-// without returns a copy of the job that shares nothing with it, and has 0 in place of some ports.
-func (j Job) without(taken map[iba.GUID]bool) Job {
+// Without returns a copy of the job that shares nothing with it, and has 0 in place of some ports.
+func (j Job) Without(taken map[iba.GUID]bool) Job {
 	j.Ranks, j.Strides, j.Flows = slices.Clone(j.Ranks), slices.Clone(j.Strides), slices.Clone(j.Flows)
 	for rank, ports := range j.Ranks {
 		j.Ranks[rank] = slices.Clone(ports)
@@ -104,15 +139,14 @@ func (j Job) without(taken map[iba.GUID]bool) Job {
 
 // lids returns, for each rail, the first LID of each rank's port, or 0.
 func (j Job) lids(f *fabric.Fabric) (rails [][]iba.LID) {
-	for rank, ports := range j.Ranks {
-		for rail, guid := range ports {
-			if rail == len(rails) {
-				rails = append(rails, make([]iba.LID, len(j.Ranks)))
-			}
-			if port := f.ByPortGUID(guid); port.Valid() && port.Num != 0 {
-				rails[rail][rank] = f.Port(port).LID
+	for _, ports := range j.Rails(f) {
+		lids := make([]iba.LID, len(ports))
+		for rank, port := range ports {
+			if port.Valid() {
+				lids[rank] = f.Port(port).LID
 			}
 		}
+		rails = append(rails, lids)
 	}
 	return rails
 }

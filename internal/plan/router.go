@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/heddle-fabric/heddle/internal/fabric"
 	"github.com/heddle-fabric/heddle/internal/plan/route"
@@ -46,6 +47,8 @@ type Router struct {
 	// regained says that links have come up since the engines last started afresh.
 	regained bool
 	jobs     schedule
+	// told is when each job began that SetJobs or ResumeJobs last listed. It is replaced, never edited.
+	told map[string]time.Time
 }
 
 // NewRouter returns a router that has no routes yet.

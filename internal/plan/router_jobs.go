@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/heddle-fabric/heddle/internal/plan/route"
 	"github.com/heddle-fabric/heddle/internal/plan/route/named"
@@ -40,6 +41,32 @@ func (r *Router) EndJob(id string) (*Routing, error) {
 	})
 }
 
+// SetJobs ends the jobs that are not in the list, and starts those that are new in it, the oldest first.
+// One that fails is not tried again.
+func (r *Router) SetJobs(jobs []Job) (_ *Routing, failures map[string]error) {
+	told := r.told
+	r.told, failures = starts(jobs), map[string]error{}
+	for _, job := range r.Jobs() {
+		if _, runs := r.told[job.ID]; !runs {
+			_, failures[job.ID] = r.EndJob(job.ID)
+		}
+	}
+	for _, job := range jobs {
+		if since, known := told[job.ID]; !known || !since.Equal(job.Since) {
+			_, failures[job.ID] = r.StartJob(job)
+		}
+	}
+	return r.current, failures
+}
+
+func starts(jobs []Job) map[string]time.Time {
+	since := make(map[string]time.Time, len(jobs))
+	for _, job := range jobs {
+		since[job.ID] = job.Since
+	}
+	return since
+}
+
 // ResumeJobs is for after Adopt. It lists the jobs that an earlier manager
 // had routed, the oldest first, in place of any others, and moves nothing.
 func (r *Router) ResumeJobs(jobs []Job) error {
@@ -57,6 +84,9 @@ func (r *Router) ResumeJobs(jobs []Job) error {
 		s.resume()
 		return nil
 	})
+	if err == nil {
+		r.told = starts(jobs)
+	}
 	return err
 }
 
@@ -80,6 +110,9 @@ func (r *Routing) movable() *route.Plan {
 func (r *Router) reschedule(edit func(*schedule) error) (*Routing, error) {
 	if r.current == nil {
 		return nil, ErrNoRoutes
+	}
+	if r.wanted != nil && r.wanted.Err() != nil {
+		return nil, r.wanted.Err()
 	}
 	r.jobs.follow(r.fabric, r.current.movable())
 	s := r.jobs

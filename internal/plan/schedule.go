@@ -60,21 +60,18 @@ func (s *schedule) follow(f *fabric.Fabric, p *route.Plan) {
 // add lists a job without routing it. It takes its ports from other jobs, and replaces one with its ID.
 func (s *schedule) add(f *fabric.Fabric, job Job) {
 	s.end(job.ID)
-	job = job.without(nil)
+	job = job.Without(nil)
 	added, phases := runningJob{Job: job}, job.Phases()
 	var lids route.LIDSet
 	for _, ranks := range job.lids(f) {
 		added.rails, lids = append(added.rails, rail{Traffic: route.Traffic{Ranks: ranks, Phases: phases}}), lids.With(ranks...)
 	}
-	taken := map[iba.GUID]bool{}
-	for _, guid := range slices.Concat(job.Ranks...) {
-		taken[guid] = guid != 0
-	}
+	taken := job.Ports()
 	var kept []runningJob
 	for _, other := range s.running {
-		if other.hasAny(taken) {
+		if other.HasAny(taken) {
 			other = s.release(other, taken, lids)
-			if other.isEmpty() {
+			if other.IsEmpty() {
 				continue
 			}
 		}
@@ -83,15 +80,9 @@ func (s *schedule) add(f *fabric.Fabric, job Job) {
 	s.running = append(kept, added)
 }
 
-func (j runningJob) hasAny(ports map[iba.GUID]bool) bool {
-	return slices.ContainsFunc(j.Ranks, func(rank []iba.GUID) bool {
-		return slices.ContainsFunc(rank, func(guid iba.GUID) bool { return ports[guid] })
-	})
-}
-
 // release takes some ports, which have those LIDs, out of a job.
 func (s *schedule) release(job runningJob, ports map[iba.GUID]bool, lids route.LIDSet) runningJob {
-	job.Job, job.rails = job.without(ports), slices.Clone(job.rails)
+	job.Job, job.rails = job.Without(ports), slices.Clone(job.rails)
 	for n := range job.rails {
 		r := &job.rails[n]
 		r.Ranks = slices.Clone(r.Ranks)

@@ -2,6 +2,7 @@ package sm_test
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"testing"
@@ -11,6 +12,7 @@ import (
 	"github.com/heddle-fabric/heddle/internal/changes"
 	"github.com/heddle-fabric/heddle/internal/fabric"
 	"github.com/heddle-fabric/heddle/internal/fabric/topo"
+	flaps "github.com/heddle-fabric/heddle/internal/flap"
 	"github.com/heddle-fabric/heddle/internal/sim"
 	"github.com/heddle-fabric/heddle/internal/sm"
 	"github.com/heddle-fabric/heddle/internal/smtest"
@@ -182,5 +184,78 @@ func TestAFlappingLinkIsAvoidedForLongerEachTime(t *testing.T) {
 		if time.Sleep(25 * time.Hour); len(m.Losses()) > 0 {
 			t.Errorf("losses are remembered for over a day: %v", m.Losses())
 		}
+	})
+}
+
+// uplinksInUse counts those of leaf1 in fattree2:16 that hosts' packets cross.
+func uplinksInUse(t *testing.T, s *smtest.Subnet) (used int) {
+	for num := 9; num <= 16; num++ {
+		used += min(pairsThrough(t, s, fmt.Sprint("leaf1:", num)), 1)
+	}
+	return used
+}
+
+func TestRebootsAreNotHeldAgainstCables(t *testing.T) {
+	for name, reboot := range map[string]func(*smtest.Subnet, fabric.NodeIndex){
+		"quick": func(s *smtest.Subnet, sw fabric.NodeIndex) { s.Reboot(sw) },
+		"slow": func(s *smtest.Subnet, sw fabric.NodeIndex) {
+			s.PowerOff(sw)
+			time.Sleep(40 * time.Second)
+			s.PowerOn(sw)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				s := smtest.New(t, "fattree2:8", sim.Options{})
+				m := s.Up("")
+				for range 4 {
+					reboot(s, s.Port("leaf1").Node)
+					reboot(s, s.Port("spine2").Node)
+					time.Sleep(40 * time.Second)
+				}
+				for _, loss := range m.Losses() {
+					if len(loss.Times) > 0 {
+						t.Fatalf("%d losses count against %v", len(loss.Times), loss.Cable)
+					}
+				}
+				s.Check(m)
+			})
+		})
+	}
+}
+
+func TestAvoidanceIsBoundedAndCanBeLifted(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := smtest.New(t, "fattree2:16", sim.Options{})
+		m := s.Up("")
+		expect := func(when string, want int) {
+			t.Helper()
+			time.Sleep(time.Second)
+			if got := uplinksInUse(t, s); got != want {
+				t.Fatalf("%s, %d of 8 uplinks are in use, want %d", when, got, want)
+			}
+		}
+		flap(s, s.Port("leaf1:9"), 3)
+		flap(s, s.Port("leaf1:10"), 3)
+		expect("with two that flap", 6)
+		flap(s, s.Port("leaf1:11"), 3)
+		expect("with three that are equally suspect", 8)
+		time.Sleep(3 * time.Minute)
+		for _, place := range []string{"leaf1:9", "leaf1:12", "leaf1:13"} {
+			flap(s, s.Port(place), 3)
+		}
+		expect("with one that has relapsed", 7)
+		leaf := flaps.End{Node: s.Plan.Nodes[s.Port("leaf1").Node].Info.NodeGUID}
+		if links, err := m.Pardon(t.Context(), []flaps.End{leaf}); links != 3 || err != nil {
+			t.Fatalf("%d links were pardoned: %v", links, err)
+		}
+		expect("after the pardon", 8)
+
+		subject, _ := drain(t, m, "leaf1:14", false)
+		flap(s, s.Port("leaf1:14"), 3)
+		if err := m.Undrain(t.Context(), subject); err != nil {
+			t.Fatal(err)
+		}
+		expect("after work on a drained link", 8)
 	})
 }

@@ -57,9 +57,8 @@ func (p *publisher) touch() {
 func (p *publisher) take(c *discover.Changes) {
 	p.touch()
 	p.news.changes(c)
-	if len(c.Down) > 0 {
-		p.flaps.Lost(p.agenda.Now(), p.s.Fabric, c.Down, p.board.Settings().FlapLimit)
-	}
+	p.flaps.Lost(p.agenda.Now(), p.s.Fabric, c.Down, p.board.Settings().FlapLimit, nil)
+	p.flaps.Failed(p.agenda.Now(), p.s.Fabric, c.Lost)
 }
 
 func (p *publisher) due() bool {

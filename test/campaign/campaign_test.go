@@ -4,6 +4,7 @@ import (
 	"flag"
 	"fmt"
 	"runtime"
+	"slices"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -40,6 +41,14 @@ func TestRareRuns(t *testing.T) {
 }
 
 func TestThreeManagers(t *testing.T) { playEach(t, *seeds, drawThreeManagers) }
+
+func TestJobsComeAndGo(t *testing.T) {
+	playEach(t, *seeds, func(d dice) site {
+		s := drawSite(d)
+		s.events = append(slices.Clone(s.events), slices.Repeat([]event{schedule}, len(s.events)/3)...)
+		return s
+	})
+}
 
 func TestFaultsThatAreNeverCured(t *testing.T) { playEach(t, *seeds, drawChronic) }
 

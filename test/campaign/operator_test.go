@@ -13,6 +13,7 @@ import (
 	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/changes"
 	"github.com/heddle-fabric/heddle/internal/fabric"
+	"github.com/heddle-fabric/heddle/internal/plan"
 	"github.com/heddle-fabric/heddle/internal/plan/partition"
 	"github.com/heddle-fabric/heddle/internal/subnet"
 )
@@ -199,6 +200,21 @@ func grant(w *world, d dice) {
 			w.record(m, at, l, m.Revoke(ctx, at.key, guids))
 		} else {
 			w.record(m, at, l, m.Grant(ctx, partition.Grant{PKey: at.key, Terms: partition.Terms{Full: l == full}}, guids))
+		}
+	})
+}
+
+// schedule starts or ends a job. That must harm nothing, whatever else is going on.
+func schedule(w *world, d dice) {
+	job := plan.Job{ID: pick(d, "a", "b", "c"), Strides: []int{1 + d.IntN(3)}}
+	for _, i := range d.Perm(len(w.ports))[:d.IntN(len(w.ports)+1)] {
+		job.Ranks = append(job.Ranks, []iba.GUID{w.guid(w.ports[i])})
+	}
+	w.call(d, func(ctx context.Context, m *manager) {
+		if len(job.Ranks) < len(w.ports)/3 {
+			w.note("API of %v: end job %s: %v", m, job.ID, m.EndJob(ctx, job.ID))
+		} else {
+			w.note("API of %v: start job %s on %d ports: %v", m, job.ID, len(job.Ranks), m.StartJob(ctx, job))
 		}
 	})
 }

@@ -1,12 +1,6 @@
 package route
 
 import (
-	"fmt"
-	"net"
-	"os"
-	"os/exec"
-	"os/user"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -53,40 +47,13 @@ BlockSizes=2,4,8
 }
 
 func TestSlurmctldLoadsTheTree(t *testing.T) {
-	slurmctld, scontrol, dir := testkit.Need(t, "slurmctld"), testkit.Need(t, "scontrol"), t.TempDir()
+	scontrol := testkit.Need(t, "scontrol")
 	var tree strings.Builder
 	if err := must(inspect.NewSlurmExport(gpuCluster(), "gpu[0-7]")).WriteTree(&tree); err != nil {
 		t.Fatal(err)
 	}
-	free := must(net.Listen("tcp", "127.0.0.1:0"))
-	free.Close()
-	// Every address is this machine's loopback, and no slurmd is ever started.
-	conf := fmt.Sprintf(`ClusterName=test
-SlurmctldHost=%s(127.0.0.1)
-SlurmctldPort=%d
-CommunicationParameters=NoCtldInAddrAny
-SlurmUser=%s
-AuthType=auth/none
-CredType=cred/none
-StateSaveLocation=%s
-SlurmctldPidFile=%[4]s/pid
-MailProg=/bin/true
-TopologyPlugin=topology/tree
-NodeName=gpu[0-7] NodeAddr=127.0.0.[1-8] State=DOWN
-PartitionName=all Nodes=ALL
-`, "localhost", free.Addr().(*net.TCPAddr).Port, must(user.Current()).Username, dir)
-	for name, text := range map[string]string{"slurm.conf": conf, "topology.conf": tree.String()} {
-		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600); err != nil {
-			t.Fatal(err)
-		}
-	}
-	command := func(args ...string) *exec.Cmd {
-		cmd := exec.Command(args[0], args[1:]...)
-		cmd.Env = append(os.Environ(), "SLURM_CONF="+filepath.Join(dir, "slurm.conf"))
-		return cmd
-	}
-	testkit.Start(t, command(slurmctld, "-D")).WaitFor("Running as primary controller")
-	shown := string(must(command(scontrol, "show", "topology").Output()))
+	slurm := testkit.StartSlurm(t, tree.String(), "NodeName=gpu[0-7] NodeAddr=127.0.0.[1-8] State=DOWN")
+	shown := string(must(slurm.Command(scontrol, "show", "topology").Output()))
 	if got, want := strings.Count(shown, "SwitchName="), strings.Count(tree.String(), "SwitchName="); got != want {
 		t.Errorf("Slurm has %d switches of %d", got, want)
 	}

@@ -1,7 +1,6 @@
 package reconcile
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -172,11 +171,10 @@ func (r *Reconciler) AwaitDrains(done func(error)) {
 		if !m.usesDrains() {
 			return true, nil
 		}
-		stuck := slices.DeleteFunc(m.troubles.Places(), func(at program.Place) bool { return at.Attribute != iba.AttrLFT && at.Attribute != iba.AttrMFT })
 		if m.s.Awaited(smp.Rebalance.Priority) > 0 || m.troubles.Hopeful() {
 			return false, nil
 		}
-		return true, cmp.Or(m.stuck(stuck), errors.New("the new routes wait for a link to come up"))
+		return true, m.stuckRoutes()
 	})
 }
 

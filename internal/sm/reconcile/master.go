@@ -81,7 +81,7 @@ func newMaster(cfg Config, s *smp.Session, explorer *discover.Explorer, rep *rep
 	}
 	m.publisher = &publisher{Config: cfg, writers: m.writers, s: s, explorer: explorer, router: m.router, intake: m.intake, groups: m.groups, pause: pause{agenda: cfg.Agenda}}
 	m.policy = &policy{Config: cfg, writers: m.writers, f: m.f}
-	m.policy.setChanges(cs)
+	m.setChanges(cs)
 	m.sweeper = &sweeper{Config: cfg, f: m.f, auditor: audit.Auditor{Session: s, Explorer: explorer, Ports: m.ports, Unicast: m.unicast, Multicast: m.multicast, Virtual: m.virtual}}
 	m.muted = &muted{f: m.f, unicast: m.unicast, explorer: explorer, pause: pause{agenda: cfg.Agenda}}
 	m.turnOff = &turnOff{Config: cfg, s: s}
@@ -100,6 +100,12 @@ func newMaster(cfg Config, s *smp.Session, explorer *discover.Explorer, rep *rep
 		m.rehearsal = newRehearsal(s)
 	}
 	return m
+}
+
+func (m *master) setChanges(cs changes.List) {
+	others, jobs := cs.SplitJobs()
+	m.policy.setChanges(others)
+	m.router.jobs.want(jobs)
 }
 
 func (m *master) newClaims() *program.Claims {
@@ -308,6 +314,9 @@ func (m *master) take(c *discover.Changes, signs smp.Signs) bool {
 	m.reporter.changes(c, m.up)
 	m.ledger.note(c)
 	m.lose(c)
+	if m.up {
+		m.steering.take(c, m.policy.changes)
+	}
 	m.intake.take(c)
 	m.groups.take(c)
 	m.congestion.take(c)
@@ -370,9 +379,6 @@ func (m *master) lose(c *discover.Changes) {
 		m.muted.linksLost()
 	}
 	m.troubles.Forget(func(at program.Place) bool { return gone[at.Port] || !m.f.Has(at.Port) })
-	if m.up && len(c.Down) > 0 {
-		m.steering.lost(c.Down)
-	}
 }
 
 // recheck has a port mended that shows something else than it did.
@@ -460,7 +466,7 @@ func (m *master) quiet(u smp.Urgency) bool {
 
 // atRest reports whether nothing is left but routine work and stubborn places.
 func (m *master) atRest() bool {
-	return m.s.Awaited(smp.Audit.Priority) == 0 && !m.router.behind() && !m.router.afresh && !m.router.rerouting && !m.intake.busy() && !m.virtual.Busy() &&
+	return m.s.Awaited(smp.Audit.Priority) == 0 && !m.router.behind() && !m.router.afresh && !m.router.rerouting && !(m.up && m.router.owesJobs()) && !m.intake.busy() && !m.virtual.Busy() &&
 		!m.publisher.behind() && !m.groups.busy() && !m.gates.due && len(m.muted.switches) == 0 && !m.troubles.Hopeful()
 }
 

@@ -166,7 +166,16 @@ func (r *Reconciler) Advance() {
 func (r *Reconciler) SetChanges(cs changes.List) {
 	r.changes = cs
 	if r.master != nil {
-		r.master.policy.setChanges(cs)
+		r.master.setChanges(cs)
+	}
+}
+
+// SetJobs is SetChanges where only jobs are new, which the writers need not hear of.
+func (r *Reconciler) SetJobs(cs changes.List) {
+	r.changes = cs
+	if r.master != nil {
+		_, jobs := cs.SplitJobs()
+		r.master.router.jobs.want(jobs)
 	}
 }
 

@@ -53,10 +53,13 @@ type router struct {
 	inUse        int  // switches that have been found with a table in use since the last plan
 	lifetime     uint8
 
+	jobs jobList
+
 	afresh, uneven bool // what long work is due
 	quiet          *agenda.Timer
 	fork           *agenda.Agenda // of the long work that is running
 	rerouting      bool           // that is to compute afresh
+	fitting        bool           // or to fit routes to jobs
 	finished       *outcome       // of long work, until no repair runs
 }
 
@@ -66,12 +69,16 @@ type outcome struct {
 	fabric    *fabric.Fabric
 	moved     bool
 	afresh    bool
-	overtaken bool // a repair has started since
+	jobs      *jobList // that the routes were fitted to, if that was the work
+	overtaken bool     // a repair has started since
 	err       error
 }
 
 // behind reports whether the routing is for an earlier fabric, and a later one is to come.
 func (rt *router) behind() bool { return rt.due || rt.running || rt.finished != nil }
+
+// owesJobs reports whether the routes have yet to be fitted to some job.
+func (rt *router) owesJobs() bool { return rt.fitting || rt.jobs.due && rt.planned != nil }
 
 func (rt *router) begin(sw fabric.NodeIndex, row []uint8) {
 	if rt.unicast.Begin(sw, row) {
@@ -82,6 +89,7 @@ func (rt *router) begin(sw fabric.NodeIndex, row []uint8) {
 func (rt *router) resume(seed *Seed) {
 	if seed.Router != nil && reflect.DeepEqual(seed.Options, rt.Board.Settings().Routing) {
 		rt.engine, rt.options, rt.inUse = seed.Router, seed.Options, 0
+		rt.jobs.restart(true)
 	}
 }
 
@@ -91,7 +99,8 @@ func (rt *router) interrupt() {
 		rt.fork.End()
 	}
 	rt.afresh = rt.afresh || rt.rerouting || rt.finished != nil && rt.finished.afresh
-	rt.fork, rt.finished, rt.rerouting, rt.uneven = nil, nil, false, true
+	rt.jobs.due = rt.jobs.due || rt.fitting || rt.finished != nil && rt.finished.jobs != nil
+	rt.fork, rt.finished, rt.rerouting, rt.fitting, rt.uneven = nil, nil, false, false, true
 	rt.quiet.Stop()
 	rt.quiet = rt.Agenda.After(quietPeriod, func() {})
 }
@@ -114,6 +123,7 @@ func (rt *router) advance() {
 	if rt.engine == nil || settings != rt.settings && !reflect.DeepEqual(settings.Routing, rt.options) {
 		rt.interrupt()
 		rt.engine, rt.options, rt.due, rt.uneven = plan.NewRouter(settings.Routing), settings.Routing, true, false
+		rt.jobs.restart(false)
 	}
 	rt.settings = settings
 	if rt.planned != nil && rt.lifetime != settings.PacketLifeTime {
@@ -125,10 +135,16 @@ func (rt *router) advance() {
 	switch {
 	case rt.due:
 		rt.repair()
+	case rt.jobs.due && rt.fork == nil && rt.planned != nil:
+		if rt.s.Prompt(smp.Repair.Priority) == 0 {
+			rt.startFork(&outcome{fabric: rt.fabric, jobs: new(rt.jobs)})
+		}
 	case rt.fork != nil || rt.quiet.Pending() || rt.planned == nil:
 		rt.afresh = rt.afresh && rt.planned != nil
-	case rt.afresh || rt.uneven && rt.s.Prompt(smp.Rebalance.Priority) == 0:
-		rt.startFork()
+	case rt.afresh:
+		rt.startFork(&outcome{fabric: rt.admitted(), afresh: true})
+	case rt.uneven && rt.s.Prompt(smp.Rebalance.Priority) == 0:
+		rt.startFork(&outcome{fabric: rt.fabric})
 	}
 }
 
@@ -151,6 +167,7 @@ func (rt *router) repair() {
 		live = rt.liveRoutes(f)
 		rt.interrupt()
 		rt.uneven = false
+		rt.jobs.restart(true)
 	}
 	if rt.planned == nil && rt.Board.Settings().DryRun {
 		rt.live = rt.liveRoutes(f)
@@ -197,13 +214,14 @@ func LiveRoutes(f *fabric.Fabric, rowOf func(sw fabric.NodeIndex, width int) []u
 }
 
 // startFork has the engine copied by a job, since that takes tens of milliseconds on a large fabric.
-func (rt *router) startFork() {
+func (rt *router) startFork(o *outcome) {
 	fork, engine := rt.Agenda.Part(), rt.engine
-	o := &outcome{fabric: rt.fabric, afresh: rt.afresh}
-	if o.afresh {
-		o.fabric = rt.admitted()
+	rt.fork, rt.copying, rt.rerouting, rt.fitting = fork, true, o.afresh, o.jobs != nil
+	if rt.fitting {
+		rt.jobs.due = false
+	} else {
+		rt.afresh, rt.uneven = false, false
 	}
-	rt.fork, rt.copying, rt.rerouting, rt.afresh, rt.uneven = fork, true, rt.afresh, false, false
 	rt.Agenda.Beside(func() func() {
 		o.engine = engine.Fork(fork.Context())
 		return func() {
@@ -218,16 +236,19 @@ func (rt *router) startFork() {
 func (rt *router) runFork(o *outcome) {
 	generation := rt.generation
 	rt.fork.Beside(func() func() {
-		if o.afresh {
+		switch {
+		case o.jobs != nil:
+			o.routing, o.jobs.failures = o.jobs.fit(o.engine)
+		case o.afresh:
 			o.routing, o.err = o.engine.Route(o.fabric)
 			o.moved = o.err == nil
-		} else {
+		default:
 			o.routing, o.moved = o.engine.Rebalance()
 		}
 		return func() {
 			rt.fork.End()
 			o.overtaken = rt.running || rt.generation != generation
-			rt.fork, rt.rerouting, rt.finished = nil, false, o
+			rt.fork, rt.rerouting, rt.fitting, rt.finished = nil, false, false, o
 		}
 	})
 }
@@ -237,6 +258,12 @@ func (rt *router) join() {
 	o := rt.finished
 	rt.finished = nil
 	switch {
+	case o.jobs != nil:
+		rt.engine.Join(o.engine)
+		rt.jobs.inherited, rt.jobs.failures, rt.due = nil, o.jobs.failures, rt.due || o.overtaken
+		if !o.overtaken && o.routing.Routes != rt.planned.Routes {
+			rt.take(o, false)
+		}
 	case o.err != nil:
 		rt.take(o, false)
 	case !o.moved && o.routing != nil && o.routing.Setback != nil && o.routing.Setback != rt.planned.Setback:

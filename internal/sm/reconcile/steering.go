@@ -42,8 +42,11 @@ func (st *steering) begin() {
 	}
 }
 
-func (st *steering) lost(links []fabric.Link) {
-	st.Flaps.Lost(st.Agenda.Now(), st.s.Fabric, links, st.Board.Settings().FlapLimit)
+// take counts the links that have gone, unless they were drained or their switch failed.
+func (st *steering) take(c *discover.Changes, cs changes.List) {
+	f, now := st.s.Fabric, st.Agenda.Now()
+	st.Flaps.Lost(now, f, c.Down, st.Board.Settings().FlapLimit, func(link fabric.Link) bool { return cs.Drains(f, link.A) || cs.Drains(f, link.B) })
+	st.Flaps.Failed(now, f, slices.Concat(c.Lost, c.Reset))
 }
 
 // advance reports whether the marks have changed.
@@ -56,7 +59,7 @@ func (st *steering) advance(cs changes.List) (changed bool) {
 	st.reviewFlaps()
 	st.reviewSwitches()
 	avoided := cs.DrainedPorts(f)
-	for _, r := range st.Flaps.Avoided(f) {
+	for _, r := range st.Flaps.Avoided(f, avoided) {
 		avoided[r] = true
 	}
 	for sw := range st.bypassed {

@@ -175,7 +175,7 @@ func (c *Changes) commit(batch []*edit) {
 
 func newMembers(list changes.List, edits []changes.Change) (n int) {
 	for _, e := range edits {
-		if _, known := list.Find(e.Subject); !known && !e.Removed && !e.IsDrain() {
+		if _, known := list.Find(e.Subject); !known && !e.Removed && !e.IsDrain() && !e.IsJob() {
 			n++
 		}
 	}

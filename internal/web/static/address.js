@@ -1,11 +1,11 @@
 // The page's address holds what is selected, so that a reload, a shared link and Back all work.
 
-/** @typedef {{node?: string, port?: number, from?: string, to?: string}} Selection */
+/** @typedef {{node?: string, port?: number, from?: string, to?: string, job?: string}} Selection */
 
 /** @returns {Selection} */
 export function selected() {
-  const { node, port, from, to } = Object.fromEntries(new URLSearchParams(location.search));
-  return { node, port: Number(port) || undefined, from, to };
+  const { node, port, from, to, job } = Object.fromEntries(new URLSearchParams(location.search));
+  return { node, port: Number(port) || undefined, from, to, job };
 }
 
 /**

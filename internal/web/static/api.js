@@ -26,6 +26,8 @@
  * @typedef {{from: Place, to: Place, width: string, speed: string, remarks?: string[]}} Hop
  * @typedef {{from: Place, to: Place, reason?: string, sl: number, mtu: number, gbps: number, pkey: string,
  *   partition: string, hops: Hop[]}} Path
+ * @typedef {{id: string, since: string, hosts: string, ports: number}} Job
+ * @typedef {{from: Place, to: Place}} Link
  * @typedef {Place & {since: string, note?: string, routes: number, warning?: string}} Drain
  * @typedef {Place & {in_use: boolean, obstacle?: string}} Use
  * @typedef {{seq: number, time: string, level: string, kind: string, message: string,
@@ -89,6 +91,12 @@ export const getDiagnosis = () => get("findings");
 
 /** @type {() => Promise<Drain[]>} */
 export const getDrains = () => get("drains");
+
+/** @type {() => Promise<Job[]>} */
+export const getJobs = () => get("jobs");
+
+/** @type {(job: string) => Promise<Link[]>} */
+export const getJobLinks = (job) => get("jobs/links", { job });
 
 /** @type {(guid: string, fresh: boolean) => Promise<NodeDetail>} */
 export const getNode = (guid, fresh) => get(`nodes/${encodeURIComponent(guid)}`, { fresh: String(fresh) });

@@ -1,14 +1,14 @@
 // Keeps the page in step with the manager.
 
 import { selected, takeToken, writeSelection } from "./address.js";
-import { getCounters, getDiagnosis, getDrains, getGraph, getNode, getPath, getStatus, placeKey, Refusal, useToken } from "./api.js";
+import { getCounters, getDiagnosis, getDrains, getGraph, getJobLinks, getJobs, getNode, getPath, getStatus, placeKey, Refusal, useToken } from "./api.js";
 import { drain, plug, undrain } from "./changes.js";
 import { showContact } from "./contact.js";
 import { nodePanel, shownPort } from "./detail.js";
 import { byId, fill, render } from "./dom.js";
 import { catchUp } from "./journal.js";
 import { complain, tell } from "./notice.js";
-import { drainsPanel, figures, findingsPanel, legend, pathPanel } from "./panels.js";
+import { drainsPanel, figures, findingsPanel, jobsPanel, legend, pathPanel } from "./panels.js";
 import { startSearch } from "./search.js";
 import { Stage } from "./stage.js";
 
@@ -28,7 +28,7 @@ let severities = new Map();
 /** @type {Drain[]} */
 let drains = [];
 let drawnVersion = "";
-/** @type {"detail" | "route" | undefined} the panel to bring into view once it is filled */
+/** @type {"detail" | "route" | "jobs" | undefined} the panel to bring into view once it is filled */
 let awaited = selected().node ? "detail" : undefined;
 let [refreshing, refreshAgain, refreshedAt] = [false, false, 0];
 
@@ -37,7 +37,7 @@ const stage = new Stage((node) => choose({ node, port: undefined }));
 /** @param {Selection} change */
 function choose(change) {
   writeSelection(change);
-  awaited = "node" in change ? "detail" : "route";
+  awaited = "node" in change ? "detail" : "job" in change ? "jobs" : "route";
   refresh();
 }
 
@@ -97,16 +97,19 @@ const dropping = (change) => (error) => {
 
 /** @param {Status} status */
 async function updateSelection({ simulated, up }) {
-  const [address, { node, port, from, to }] = [location.search, selected()];
-  const [detail, path] = await Promise.all([
+  const [address, { node, port, from, to, job }] = [location.search, selected()];
+  const [detail, path, jobs, lit] = await Promise.all([
     node ? getNode(node, up).catch(dropping({ node: undefined, port: undefined })) : undefined,
     from && to ? getPath(from, to).catch(dropping({ from: undefined, to: undefined })) : undefined,
+    up ? getJobs() : [],
+    job && up ? getJobLinks(job).catch(dropping({ job: undefined })) : undefined,
   ]);
   const shown = detail && shownPort(detail, port);
   const far = shown?.peer && (await getCounters(shown.peer, up)).items[0];
   if (address !== location.search) return void refresh();
 
-  stage.mark(detail?.node.guid, port, path?.hops ?? []);
+  stage.mark(detail?.node.guid, port, path?.hops ?? lit ?? []);
+  render("jobs", jobsPanel(jobs, job, (job) => choose({ job, from: undefined, to: undefined })));
   render("route", path || Boolean(from) !== Boolean(to) ? pathPanel(path, actions.select, clearPath) : []);
   render("detail", detail ? nodePanel({ ...detail, port: shown, far, findings: diagnosis.findings, drains, severities, simulated }, actions) : []);
   byId("welcome").hidden = Boolean(detail || from || to);
@@ -162,8 +165,9 @@ function acceptToken(announced) {
 // Escape closes the innermost thing that is open.
 addEventListener("keydown", (event) => {
   if (event.key !== "Escape" || event.defaultPrevented || document.querySelector("dialog[open]")) return;
-  const { node, port } = selected();
+  const { node, port, job } = selected();
   if (node) choose({ node: port ? node : undefined, port: undefined });
+  else if (job) choose({ job: undefined });
   else clearPath();
 });
 addEventListener("popstate", refresh);

@@ -189,9 +189,11 @@ export function paintMarks(pen, scene, { pointed, selected, port, path }) {
       paintCable(pen, scene, link, chosen ? 2.5 : isGrid ? 1.8 : 1);
     }
   }
-  Object.assign(pen, { globalAlpha: 1, shadowColor: threadColour, shadowBlur: 10 });
-  for (const link of path) paintCable(pen, scene, link, 2.2, "#ffffff");
-  Object.assign(pen, { strokeStyle: "#ffffff", lineWidth: 1.5, shadowBlur: 0 });
+  // A job has too many cables for each to glow.
+  const few = path.length <= 32;
+  Object.assign(pen, { globalAlpha: few ? 1 : Math.min(0.8, 12 / Math.sqrt(path.length)), shadowColor: threadColour, shadowBlur: few ? 10 : 0 });
+  for (const link of path) paintCable(pen, scene, link, few ? 2.2 : 1, "#ffffff");
+  Object.assign(pen, { globalAlpha: 1, strokeStyle: "#ffffff", lineWidth: 1.5, shadowBlur: 0 });
   for (const node of new Set([pointed, selected, ...neighbours, ...path.flatMap(([a, , b]) => [a, b])])) {
     const box = scene.boxes[node];
     if (!box) continue;

@@ -1,14 +1,15 @@
-// The header's figures, and the panels for findings, drains and paths.
+// The header's figures, and the panels for findings, drains, jobs and paths.
 
 import { button, dated, element, facts } from "./dom.js";
 import { heat, tones } from "./paint.js";
 
-/** @import {Diagnosis, Drain, Finding, Node, Path, Place, Status} from "./api.js" */
+/** @import {Diagnosis, Drain, Finding, Job, Node, Path, Place, Status} from "./api.js" */
 /** @import {Child} from "./dom.js" */
 /** @typedef {(guid?: string, port?: number) => void} Select */
 
 const findingsShown = 100;
 const itemsShown = 8;
+const jobsShown = 12;
 
 /** @type {(place: {node: string, port?: number}) => string} */
 export const placeName = ({ node, port }) => (port ? `${node} port ${port}` : node);
@@ -86,6 +87,21 @@ export function drainsPanel(drains, select, undrain) {
       element("p", "muted", `Since ${dated(new Date(drain.since))}`, drain.note && ` · ${drain.note}`),
     );
   return drains.length ? [element("h2", "", "Drains"), ...drains.map(card)] : [];
+}
+
+/** @type {(jobs: Job[], lit: string | undefined, light: (id?: string) => void) => Child[]} */
+export function jobsPanel(jobs, lit, light) {
+  const largest = jobs.toSorted((a, b) => b.ports - a.ports).filter(({ id }, i) => i < jobsShown || id === lit);
+  const card = (/** @type {Job} */ { id, hosts, ports, since }) =>
+    element(
+      "article",
+      "finding",
+      element("div", "title", element("b", "", id), button("link", () => light(id === lit ? undefined : id), id === lit ? "Clear" : "Show")),
+      element("p", "", hosts.length > 120 ? `${hosts.slice(0, 120)}…` : hosts),
+      element("p", "muted", `${ports.toLocaleString("en")} ports since ${dated(new Date(since))}`),
+    );
+  const more = jobs.length > largest.length && element("p", "muted", `${jobs.length - largest.length} smaller ones: run heddle job list, and put ?job=ID in the address.`);
+  return jobs.length ? [element("h2", "", "Jobs"), ...largest.map(card), more] : [];
 }
 
 /** @type {(path: Path | undefined, select: Select, close: () => void) => Child[]} */

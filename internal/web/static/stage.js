@@ -5,7 +5,7 @@ import { clamp, margin, measure, nodeAt } from "./geometry.js";
 import { layOut } from "./layout.js";
 import { paintFabric, paintMarks } from "./paint.js";
 
-/** @import {Graph, Hop} from "./api.js" */
+/** @import {Graph, Link} from "./api.js" */
 /** @import {Marks, Scene} from "./paint.js" */
 
 export class Stage {
@@ -58,7 +58,7 @@ export class Stage {
     this.#redraw(true);
   }
 
-  /** @type {(guid: string | undefined, port: number | undefined, hops: Hop[]) => void} */
+  /** @type {(guid: string | undefined, port: number | undefined, hops: Link[]) => void} */
   mark(guid, port, hops) {
     const index = (/** @type {string | undefined} */ guid) => this.#indexByGUID.get(guid ?? "") ?? -1;
     this.#marks.selected = index(guid);
