@@ -104,7 +104,7 @@ func TestALossIsKeptThoughANewSurveyLacksItsNode(t *testing.T) {
 	}
 	host := whole.ByPortGUID(lastHost(whole))
 	tracker := flap.Tracker{Log: quiet}
-	tracker.Lost(time.Now(), whole, []fabric.Link{{A: whole.Port(host).Peer, B: host}}, 0)
+	tracker.Lost(time.Now(), whole, []fabric.Link{{A: whole.Port(host).Peer, B: host}}, 0, nil)
 	surveyed := fabric.New()
 	for _, n := range whole.Switches() {
 		surveyed.Add(n.Info)
