@@ -17,10 +17,15 @@ func (p *prober) undisputed(a *arrival) bool {
 		return false
 	}
 	rival := p.rival(a)
+	if p.contradicts(a, rival.Node) {
+		p.record.remove(rival.Node)
+		p.record.prune()
+		return p.survives(a, nil) && p.undisputed(a)
+	}
 	if !rival.Valid() {
 		return true
 	}
-	if old := p.f.Port(rival).Peer; !a.disputed && old.Valid() {
+	if old := p.linkTo(rival); !a.disputed && old.Valid() {
 		// Whatever the outcome, the probe's own port does not lead where it did. Without
 		// that, two cables that have changed places would each wait for the other.
 		p.record.disown(a.from, fabric.PortRef{})
@@ -37,6 +42,26 @@ func (p *prober) undisputed(a *arrival) bool {
 	}
 	p.end(a, true)
 	return false
+}
+
+// contradicts reports whether a switch's own cable leads to something else with one of its GUIDs. Then it was misread, or has been replaced.
+func (p *prober) contradicts(a *arrival, sw fabric.NodeIndex) bool {
+	known := &p.f.Nodes[sw].Info
+	return p.f.Nodes[sw].IsSwitch() && sw != p.f.Origin.Node && p.f.Port(a.from).Peer.Node == sw &&
+		(known.NodeGUID != a.info.NodeGUID || known.NodeType != a.info.NodeType || known.NumPorts != a.info.NumPorts)
+}
+
+// linkTo returns the far end of a port's cable. For a switch's port without one, any of its cables to a switch will do.
+func (p *prober) linkTo(r fabric.PortRef) fabric.PortRef {
+	if peer := p.f.Port(r).Peer; peer.Valid() {
+		return peer
+	}
+	for other, port := range p.f.PortsOf(r.Node) {
+		if p.f.IsTrunk(other) && p.s.Paths.Has(port.Peer.Node) {
+			return port.Peer
+		}
+	}
+	return fabric.PortRef{}
 }
 
 // verify reads and crosses the older link, and then lets the arrival try again.

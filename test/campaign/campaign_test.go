@@ -29,6 +29,7 @@ func TestRareRuns(t *testing.T) {
 		"a master hides ports from a rival that then wins":      730,
 		"a switch that refused its multicast table retrains":    787,
 		"a link is found from both ends at once":                2082,
+		"a switch is first met under a garbled GUID":            2286,
 		"both managers' cables move, behind their keys":         2183,
 		"our own cable moves just before a drain":               4791,
 		"a term ends before returned hosts have registered":     6351,
