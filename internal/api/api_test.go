@@ -165,6 +165,7 @@ func TestMistakesAreRefusedWithTheirCause(t *testing.T) {
 			"GET /metrics?ports=some":                                           "422 all, switch or none",
 			`POST /api/v1/drain {"place":"leaf1"}`:                              "409 would strand 2 host ports",
 			`POST /api/v1/drain {"place":"spine0"`:                              "400 unexpected end",
+			`POST /api/v1/drain {"place":"spine[0-1]"}`:                         "404 where one place is needed",
 			`POST /api/v1/undrain {"place":"spine0"}`:                           "409 no drain",
 			`POST /api/v1/partitions/add {"pkey":"10","guids":[]}`:              "422 not a P_Key",
 			`POST /api/v1/partitions/add {"pkey":"0x8000","guids":[]}`:          "422 not a P_Key",

@@ -14,6 +14,7 @@ import (
 func (s *server) controlRoutes() {
 	s.reportRoutes()
 	s.drainRoutes()
+	s.portRoutes()
 	change(s, http.MethodPost, prefix+"/resweep", "Resweep", s.resweep)
 	change(s, http.MethodPost, prefix+"/keys/rotate", "Rotate the M_Keys", func(ctx context.Context, _ *none) (Rotation, error) {
 		epoch, err := s.Manager.RotateKeys(ctx)

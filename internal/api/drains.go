@@ -65,7 +65,7 @@ type UndrainRequest struct {
 
 func (s *server) undrain(ctx context.Context, in *UndrainRequest) (inspect.Use, error) {
 	v, at, err := viewAt(s.view, in.Place)
-	if gone, found := namedByGUID(s.Manager.Changes().Of(0), in.Place); err != nil && found {
+	if gone, found := namedByGUID(s.Manager.Changes().AllDrains(), in.Place); err != nil && found {
 		place := inspect.Place{Node: gone.GUID.String(), NodeGUID: gone.GUID, Port: gone.Port}
 		return inspect.Use{Place: place, Obstacle: place.Node + " is unreachable"}, s.Manager.Undrain(ctx, gone)
 	} else if err != nil {
@@ -81,10 +81,10 @@ func (s *server) undrain(ctx context.Context, in *UndrainRequest) (inspect.Use, 
 	return s.useOf(in.Place)
 }
 
-// namedByGUID finds the change in force at GUID or GUID:PORT. A switch that was taken away for good is known by that alone.
+// namedByGUID finds the change at GUID or GUID:PORT. A switch that was taken away for good is known by that alone.
 func namedByGUID(cs changes.List, place string) (changes.Subject, bool) {
 	for _, c := range cs {
-		if !c.Removed && (place == c.GUID.String() && c.Port == 0 || place == fmt.Sprintf("%v:%d", c.GUID, c.Port)) {
+		if place == c.GUID.String() && c.Port == 0 || place == fmt.Sprintf("%v:%d", c.GUID, c.Port) {
 			return c.Subject, true
 		}
 	}

@@ -99,3 +99,20 @@ func TestASwitchIsInUseOnlyWithItsRoutes(t *testing.T) {
 		}
 	})
 }
+
+func TestALargerFabricsTrafficReachesEveryUplinkButTheDrained(t *testing.T) {
+	run(t, "fattree:648", func(t *testing.T, r *rig) {
+		r.SetLoad(0.2)
+		r.drain("spine1")
+		for range 2 {
+			time.Sleep(10 * time.Second)
+			call[any](r, "POST /api/v1/counters/poll {}")
+		}
+		graph := call[inspect.Graph](r, "GET /api/v1/graph")
+		for _, link := range graph.Links {
+			if drained, load := link[4] == 1, link[5]; drained != (load == 0) || load > 50 {
+				t.Fatalf("%s port %d has a load of %d%%", graph.Nodes[link[0]].Name, link[1], load)
+			}
+		}
+	})
+}

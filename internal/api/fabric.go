@@ -22,6 +22,7 @@ func (s *server) fabricRoutes() {
 	get(s, "/nodes", "List nodes", s.listNodes)
 	get(s, "/nodes/{node}", "Show a node with its ports and counters", s.showNode)
 	get(s, "/ports", "List ports", s.listPorts)
+	get(s, "/ports/disabled", "List the ports that are kept disabled", s.listDisabled)
 	get(s, "/search", "Find nodes by a name, a part of one, or an address", s.search)
 	get(s, "/path", "Explain the path between two ports", s.showPath)
 	get(s, "/balance", "Count the destinations on each link between switches", s.listBalance)

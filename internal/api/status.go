@@ -80,11 +80,7 @@ func (s *server) status() Status {
 	for _, kind := range slices.Sorted(maps.Keys(m.Alarms)) {
 		status.Alarms = append(status.Alarms, textfile.Printable(m.Alarms[kind]))
 	}
-	for _, c := range s.source.Changes() {
-		if c.IsDrain() && !c.Removed {
-			status.Drains++
-		}
-	}
+	status.Drains = len(s.source.Changes().AllDrains())
 	if snapshot := s.source.Snapshot(); snapshot != nil {
 		status.describe(snapshot, m.Standbys)
 	}

@@ -20,6 +20,8 @@ type Subject struct {
 	GUID iba.GUID
 	PKey iba.PKey
 	Port uint8
+	// Disabled makes it a second drain of that port, which also keeps the port disabled. Its Host is the node that was beyond.
+	Disabled bool
 }
 
 // IsDrain reports whether the subject is a drain.
@@ -30,7 +32,7 @@ func (s Subject) Compare(other Subject) int {
 	if s.PKey != other.PKey {
 		return cmp.Compare(s.PKey, other.PKey)
 	}
-	return cmp.Or(cmp.Compare(s.GUID, other.GUID), cmp.Compare(s.Port, other.Port))
+	return cmp.Or(cmp.Compare(s.GUID, other.GUID), cmp.Compare(s.Port, other.Port), cmp.Compare(s.kind(), other.kind()))
 }
 
 // A Change is the latest word on a subject.

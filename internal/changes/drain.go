@@ -50,8 +50,8 @@ func (cs List) Strands(f *fabric.Fabric, drain Change) error {
 	return fmt.Errorf("unplugging it would strand %d host ports, such as %s", len(after)-len(before), f.PortName(after[first]))
 }
 
-// stranded lists the hosts outside the largest part that remains without some links.
-func stranded(f *fabric.Fabric, cut map[fabric.PortRef]bool) []fabric.PortRef {
+// parts gives each switch the first of those that it is still joined to without some links.
+func parts(f *fabric.Fabric, cut map[fabric.PortRef]bool) []fabric.NodeIndex {
 	part := make([]fabric.NodeIndex, len(f.Nodes))
 	for first := range f.Switches() {
 		for queue := []fabric.NodeIndex{first}; len(queue) > 0; queue = queue[1:] {
@@ -67,8 +67,13 @@ func stranded(f *fabric.Fabric, cut map[fabric.PortRef]bool) []fabric.PortRef {
 			}
 		}
 	}
+	return part
+}
+
+// stranded lists the hosts outside the largest part that remains without some links.
+func stranded(f *fabric.Fabric, cut map[fabric.PortRef]bool) []fabric.PortRef {
 	var hosts []fabric.PortRef
-	size := make([]int, len(f.Nodes))
+	part, size := parts(f, cut), make([]int, len(f.Nodes))
 	for r, p := range f.Hosts() {
 		if f.Nodes[r.Node].IsAggregator() {
 			continue

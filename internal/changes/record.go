@@ -14,8 +14,9 @@ import (
 // A state is stored, and sent to other managers, as records with keys. The layouts are big-endian,
 // and never change: a later release adds kinds of record. Each value ends in a CRC-32 of the key and itself.
 const (
-	changeKind = 'c' // P_Key, GUID and port: a changeValue, and the note
-	writerKind = 'w' // a writer: the highest serial number seen
+	changeKind   = 'c' // P_Key, GUID and port: a changeValue, and the note
+	disabledKind = 'd' // the same, for a port that is kept disabled
+	writerKind   = 'w' // a writer: the highest serial number seen
 )
 
 type changeValue struct {
@@ -32,8 +33,15 @@ func (c *Change) flags() [6]*bool {
 	return [...]*bool{&c.Removed, &c.Blind, &c.Full, &c.Index0, &c.IPoIB, &c.HasSL}
 }
 
+func (s Subject) kind() byte {
+	if s.Disabled {
+		return disabledKind
+	}
+	return changeKind
+}
+
 func (s Subject) key() []byte {
-	return append(binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint16([]byte{changeKind}, uint16(s.PKey)), uint64(s.GUID)), s.Port)
+	return append(binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint16([]byte{s.kind()}, uint16(s.PKey)), uint64(s.GUID)), s.Port)
 }
 
 func (c *Change) record() []byte {
@@ -99,10 +107,10 @@ func (r *Reader) Add(key, sealed []byte) error {
 			r.state.Seen = map[uint64]uint64{}
 		}
 		r.state.Seen[binary.BigEndian.Uint64(key[1:])] = binary.BigEndian.Uint64(value)
-	case len(key) == 12 && key[0] == changeKind && len(value) >= size:
+	case len(key) == 12 && (key[0] == changeKind || key[0] == disabledKind) && len(value) >= size:
 		_, _ = binary.Decode(value, binary.BigEndian, &v) // it is long enough
 		c := Change{
-			Subject: Subject{PKey: iba.PKey(binary.BigEndian.Uint16(key[1:])), GUID: iba.GUID(binary.BigEndian.Uint64(key[3:])), Port: key[11]},
+			Subject: Subject{PKey: iba.PKey(binary.BigEndian.Uint16(key[1:])), GUID: iba.GUID(binary.BigEndian.Uint64(key[3:])), Port: key[11], Disabled: key[0] == disabledKind},
 			Stamp:   v.Stamp, Time: time.Unix(0, v.Nanos).UTC(), Note: string(value[size:]),
 			Terms: partition.Terms{Host: v.Host, MTU: v.MTU, Rate: v.Rate, SL: v.SL},
 		}

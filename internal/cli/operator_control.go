@@ -16,7 +16,7 @@ import (
 )
 
 func controlCommands() []*cobra.Command {
-	return []*cobra.Command{drainCommand(), undrainCommand(), resweepCommand(), rotateKeysCommand(), setCommand(), configCommand(), reportCommand(), injectCommand()}
+	return []*cobra.Command{drainCommand(), undrainCommand(), portCommand(), resweepCommand(), rotateKeysCommand(), setCommand(), configCommand(), reportCommand(), injectCommand()}
 }
 
 // do makes a change that has nothing to report.

@@ -1,9 +1,9 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"io"
 	"net/http"
 	"slices"
 	"time"
@@ -74,14 +74,14 @@ func undrainCommand() *cobra.Command {
 		Use: "undrain SWITCH[:PORT]", Short: "Take a link or a switch back into use", Args: cobra.ExactArgs(1),
 		Long: "End a drain. A link may be named by either end. The exit status is 1 if it is not back in use, as when the switch is off." + placeHelp,
 	}
-	wait := waitFlags(cmd)
+	wait := waitFlags(cmd, "return when its links are Active and the switches have the routes over them", 30*time.Minute)
 	return asking(cmd, func(s *session, args []string) error {
 		use, err := post[inspect.Use](s, "undrain", api.UndrainRequest{Place: args[0], Again: wait.on})
 		if err == nil && wait.on {
-			use, err = wait.forUse(s, use, cmd.ErrOrStderr())
+			use, err = awaitUse(s, wait, use)
 		}
 		if err == nil {
-			err = s.show(use, func(t *table) { t.line("%s", useText(use, "no longer drained")) })
+			err = s.show(use, func(t *table) { t.line("%s", useText(use)) })
 		}
 		if err == nil && !use.InUse {
 			return exitFault
@@ -90,61 +90,23 @@ func undrainCommand() *cobra.Command {
 	})
 }
 
-func useText(use inspect.Use, done string) string {
+func useText(use inspect.Use) string {
 	if use.InUse {
-		return fmt.Sprintf("%v is %s, and back in use.", use.Place, done)
+		return fmt.Sprintf("%v is no longer drained, and back in use.", use.Place)
 	}
-	return fmt.Sprintf("%v is %s, but not in use: %s.", use.Place, done, use.Obstacle)
+	return fmt.Sprintf("%v is no longer drained, but not in use: %s.", use.Place, use.Obstacle)
 }
 
-// A waiter holds a command back until a place is in use.
-type waiter struct {
-	on      bool
-	timeout time.Duration
-}
-
-func waitFlags(cmd *cobra.Command) *waiter {
-	w := new(waiter)
-	cmd.Flags().BoolVar(&w.on, "wait", false, "return when its links are Active and the switches have the routes over them")
-	cmd.Flags().DurationVar(&w.timeout, "timeout", 30*time.Minute, "how long to wait at most")
-	return w
-}
-
-// forUse returns the last answer. It outlasts a restart of the manager, but fails if there is still none at the end.
-func (w *waiter) forUse(s *session, last inspect.Use, progress io.Writer) (inspect.Use, error) {
-	const pause = 200 * time.Millisecond
-	ctx, cancel := context.WithTimeout(s.ctx, w.timeout)
-	defer cancel()
-	path := "nodes/" + last.NodeGUID.String()
-	if last.Port != 0 {
-		path += fmt.Sprint(":", last.Port)
-	}
-	if last.InUse {
-		last.InUse, last.Obstacle = false, "its routes are still being written"
-	}
-	var failure error
-	for told := ""; ctx.Err() == nil; {
-		var use inspect.Use
-		err := s.client.Call(ctx, http.MethodGet, path+"/use", nil, nil, &use)
-		news := use.Obstacle
-		switch {
-		case err == nil && use.InUse:
-			return use, nil
-		case ctx.Err() != nil:
-			continue
-		case err == nil:
-			last, failure = use, nil
-		default:
-			news, failure = err.Error(), err
+// awaitUse returns the last answer.
+func awaitUse(s *session, wait *waiter, use inspect.Use) (inspect.Use, error) {
+	use.InUse, use.Obstacle = false, cmp.Or(use.Obstacle, "its routes are still being written")
+	err := wait.until(s.ctx, func(ctx context.Context) (string, error) {
+		var now inspect.Use
+		err := s.client.Call(ctx, http.MethodGet, "nodes/"+placeKey(use.Place)+"/use", nil, nil, &now)
+		if err == nil {
+			use = now
 		}
-		if news != told {
-			told = news
-			fmt.Fprintf(progress, "Waiting: %s.\n", news)
-		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-		}
-	}
-	return last, failure
+		return now.Obstacle, err
+	})
+	return use, err
 }

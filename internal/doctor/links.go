@@ -61,7 +61,7 @@ func (p Patient) links() (findings []Finding) {
 				downs = max(downs, reading.Recent[iba.LinkDownedCounter])
 			}
 		}
-		if downs >= unseenFlaps && !p.Losses.At(p.Fabric, a).IsFlapping() {
+		if loss := p.Losses.At(p.Fabric, a); downs >= unseenFlaps+loss.IntendedSince(time.Now().Add(-perf.RecentPeriod)) && !loss.IsFlapping() {
 			findings = append(findings, p.at(a, Finding{
 				Kind: "flapping", Severity: Warning, Summary: "A link keeps going down", weight: float64(downs),
 				Evidence: fmt.Sprintf("LinkDownedCounter rose by %d within the last hour.", downs),
@@ -223,12 +223,29 @@ func (p Patient) disabledPort(r fabric.PortRef, far *fabric.Node) Finding {
 	finding := Finding{
 		Kind: "port_disabled", Severity: Notice, Summary: "A port is disabled",
 		Evidence: "Its link stays down, whatever is done to the cable.",
-		Remedy:   fmt.Sprintf("If that is no longer wanted, run ibportstate %d %d enable.", p.Fabric.Port(p.Fabric.EndPort(r)).LID, r.Num),
+		Remedy:   fmt.Sprintf("If that is no longer wanted, run heddle port enable %v:%d.", p.Fabric.Nodes[r.Node].Info.NodeGUID, r.Num),
+	}
+	if kept, is := p.KeptDisabled(r); is {
+		finding.Evidence = fmt.Sprintf("It has been kept so since %s.", kept.Time.Local().Format(time.DateTime))
+		if kept.Note != "" {
+			finding.Evidence += " Note: " + sentence(kept.Note)
+		}
 	}
 	if far.Absent && far.IsSwitch() {
 		finding.Severity, finding.Evidence = Critical, finding.Evidence+" The switch beyond it is unreachable."
 	}
 	return p.at(r, finding)
+}
+
+// keptDisabled reports the ports that an operator has disabled, and of whose links no loss is remembered.
+func (p Patient) keptDisabled() (findings []Finding) {
+	for _, c := range p.Changes.DisabledPorts() {
+		r := fabric.PortRef{Node: p.Fabric.ByNodeGUID(c.GUID), Num: c.Port}
+		if p.Fabric.Has(r) && p.disabledEnd(r).Valid() && !p.FormerPeer(r).Valid() {
+			findings = append(findings, p.disabledPort(r, p.Fabric.Nodes[0]))
+		}
+	}
+	return findings
 }
 
 func (p Patient) lostSwitch(sw fabric.NodeIndex, last *flap.Loss) Finding {

@@ -48,6 +48,8 @@ func Manager(status subnet.Status) []Finding {
 		case "foreign_routing":
 			finding.Severity, finding.Summary = Critical, "Switches route by features that heddle does not manage"
 			finding.Remedy = "Do as the evidence says, and run heddle resweep --heavy."
+		case "ports":
+			finding.Summary, finding.Remedy = "A port does not follow heddle port", "Check its switch. The manager keeps trying; heddle port list shows what it wants disabled."
 		case "configuration":
 			finding.Summary = "The configuration was refused, and the previous one stays in force"
 			finding.Remedy = "Correct the file, try it with heddle check, and run heddle resweep --heavy."

@@ -60,7 +60,7 @@ func (t *Tracker) excused(now time.Time, cable [2]End) bool {
 
 // amended returns l with the count of another record. It is later by an instant, so that it replaces l wherever the two meet.
 func (l *Loss) amended(count *Loss) *Loss {
-	return &Loss{Cable: l.Cable, Last: l.Last.Add(1), Times: count.Times, HeldUntil: count.HeldUntil, Hold: count.Hold}
+	return &Loss{Cable: l.Cable, Last: l.Last.Add(1), Times: count.Times, HeldUntil: count.HeldUntil, Hold: count.Hold, Intended: l.Intended}
 }
 
 // Pardon forgets how often the links at some ports, or with port number 0 at nodes, were lost. It returns how many were flapping.

@@ -38,12 +38,23 @@ type Loss struct {
 	Cable     [2]End
 	// Unseen says that the link went while nobody was looking, some time after Last.
 	Unseen bool
+	// Intended are the latest times that it was taken down on purpose, which its ports count like any other.
+	Intended []time.Time `json:",omitempty"`
 
 	uncounted *Loss // the record without the latest loss, unless that did not count
 }
 
 // IsFlapping reports whether the link is kept out of use. The receiver may be nil.
 func (l *Loss) IsFlapping() bool { return l != nil && !l.HeldUntil.IsZero() }
+
+// IntendedSince counts the recent ones of Intended. The receiver may be nil.
+func (l *Loss) IntendedSince(then time.Time) uint64 {
+	if l == nil {
+		return 0
+	}
+	before, _ := slices.BinarySearchFunc(l.Intended, then, time.Time.Compare)
+	return uint64(len(l.Intended) - before)
+}
 
 // AsOf returns the record as a tracker would have it at a later time.
 func (l *Loss) AsOf(now time.Time) *Loss {

@@ -48,7 +48,9 @@ func (t *Tracker) Lost(now time.Time, f *fabric.Fabric, links []fabric.Link, lim
 		loss.Last, loss.uncounted = now, nil
 		// A link that is merely out of our reach may never have gone down.
 		unreached := f.Nodes[link.A.Node].Absent && f.Nodes[link.B.Node].Absent
-		if !unreached && !t.excused(now, loss.Cable) && (intended == nil || !intended(link)) {
+		if intended != nil && intended(link) {
+			loss.Intended = append(slices.Clone(loss.Intended[max(0, len(loss.Intended)+1-mostTimes):]), now)
+		} else if !unreached && !t.excused(now, loss.Cable) {
 			loss.uncounted = new(loss)
 			t.count(f, &loss, limit)
 		}

@@ -53,10 +53,8 @@ type Drain struct {
 // Drains lists the drains in force, including those of switches that are away.
 func (v View) Drains() []Drain {
 	drains, short := []Drain{}, v.shortages()
-	for _, c := range v.Changes {
-		if c.IsDrain() && !c.Removed {
-			drains = append(drains, v.drain(c, short))
-		}
+	for _, c := range v.Changes.AllDrains() {
+		drains = append(drains, v.drain(c, short))
 	}
 	return drains
 }
@@ -65,10 +63,10 @@ func (v View) Drains() []Drain {
 func (v View) Drain(c changes.Change) Drain { return v.drain(c, v.shortages()) }
 
 func (v View) drain(c changes.Change, short map[fabric.NodeIndex]shortage) Drain {
-	drain := Drain{Place: Place{Node: c.GUID.String(), NodeGUID: c.GUID, Port: c.Port}, Since: c.Time, Note: textfile.Printable(c.Note)}
+	drain := Drain{Place: Place{Node: v.nameOf(c.GUID), NodeGUID: c.GUID, Port: c.Port}, Since: c.Time, Note: textfile.Printable(c.Note)}
 	if node := v.Fabric.ByNodeGUID(c.GUID); node != 0 {
 		at := fabric.PortRef{Node: node, Num: c.Port}
-		drain.Node, drain.Warning = v.Fabric.Name(node), v.drainWarning(at, short)
+		drain.Warning = v.drainWarning(at, short)
 		for r := range v.PortsAt(at) {
 			drain.Routes += v.hostRoutes(r) + v.hostRoutes(v.Fabric.Port(r).Peer)
 		}

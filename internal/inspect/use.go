@@ -34,6 +34,8 @@ func (v View) Use(at fabric.PortRef) Use {
 func (v View) linkObstacle(r fabric.PortRef) string {
 	f := v.Fabric
 	switch p, loss := f.Port(r), v.Losses.At(f, r); {
+	case v.isDisabled(r):
+		return "the link at " + f.PortName(r) + " is disabled"
 	case !p.Peer.Valid():
 		return f.PortName(r) + " has no link"
 	case !f.IsActive(r):
@@ -50,7 +52,7 @@ func (v View) linkObstacle(r fabric.PortRef) string {
 
 func (v View) nodeObstacle(node fabric.PortRef) string {
 	for r := range v.PortsAt(node) {
-		if v.isDrained(r) || !v.Fabric.Port(r).Peer.Valid() && !v.isLate(r) {
+		if v.isDrained(r) || v.isDisabled(r) || !v.Fabric.Port(r).Peer.Valid() && !v.isLate(r) {
 			continue
 		}
 		if obstacle := v.linkObstacle(r); obstacle != "" {

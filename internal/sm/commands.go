@@ -81,9 +81,11 @@ func (c *Commands) edit(ctx context.Context, changed core.Changed, decide func(c
 	return c.change(ctx, changed, func() error { return c.changes.Edit(decide) })
 }
 
+var errNotUp = subnet.Refusal{Cause: errors.New("only a master with the subnet up takes changes")}
+
 func (c *Commands) change(ctx context.Context, changed core.Changed, store func() error) error {
 	if !c.board.Status().Up {
-		return subnet.Refusal{Cause: errors.New("only a master with the subnet up takes changes")}
+		return errNotUp
 	}
 	if err := store(); err != nil {
 		return err

@@ -72,6 +72,9 @@ func (r *Resolver) First(text string) (fabric.PortRef, error) {
 
 func (r *Resolver) closest(text string) ([]match, error) {
 	matches, err := r.match(text, r.indexes)
+	if err != nil && hasListMarks(text) && IsList(text) {
+		err = fmt.Errorf("%q is a list, where one place is needed", text)
+	}
 	matches = prefer(matches, func(m match) bool { return !r.f.Nodes[m.Node].Absent })
 	return prefer(matches, func(m match) bool { return m.whole }), err
 }

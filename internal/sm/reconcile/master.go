@@ -50,6 +50,7 @@ type master struct {
 	ledger     *ledger
 	muted      *muted
 	turnOff    *turnOff
+	shutter    *shutter
 	congestion *congestion
 	rehearsal  *rehearsal // nil unless the Sets are withheld
 
@@ -84,7 +85,7 @@ func newMaster(cfg Config, s *smp.Session, explorer *discover.Explorer, rep *rep
 	m.setChanges(cs)
 	m.sweeper = &sweeper{Config: cfg, f: m.f, auditor: audit.Auditor{Session: s, Explorer: explorer, Ports: m.ports, Unicast: m.unicast, Multicast: m.multicast, Virtual: m.virtual}}
 	m.muted = &muted{f: m.f, unicast: m.unicast, explorer: explorer, pause: pause{agenda: cfg.Agenda}}
-	m.turnOff = &turnOff{Config: cfg, s: s}
+	m.turnOff, m.shutter = &turnOff{Config: cfg, s: s}, newShutter(m)
 	m.congestion = newCongestion(cfg, s, m.gates, rep)
 	m.publisher.congestion = m.congestion.Congestion
 	m.goals, m.ledger = new(goals), newLedger(s, cfg.Owner)
@@ -274,6 +275,7 @@ func (m *master) advance() {
 		m.router.due, m.router.uneven = true, true
 	}
 	m.router.advance()
+	m.shutter.advance(m.policy.changes)
 	m.unicast.Advance()
 	m.multicast.Advance()
 	m.ports.Advance(len(signs.Changed) > 0)
@@ -315,7 +317,7 @@ func (m *master) take(c *discover.Changes, signs smp.Signs) bool {
 	m.ledger.note(c)
 	m.lose(c)
 	if m.up {
-		m.steering.take(c, m.policy.changes)
+		m.steering.take(c, m.policy.changes, m.shutter.caused)
 	}
 	m.intake.take(c)
 	m.groups.take(c)

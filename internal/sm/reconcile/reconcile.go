@@ -322,7 +322,7 @@ func (r *Reconciler) End() {
 }
 
 // TermAlarms are those that only a term can raise or clear.
-var TermAlarms = []string{"lids", "local_port", "routing", "partitions_withheld", "partitions_kept", "forwarding_tables"}
+var TermAlarms = []string{"lids", "local_port", "routing", "partitions_withheld", "partitions_kept", "forwarding_tables", portsAlarm}
 
 // A pause spaces something out without delaying the first of it.
 type pause struct {

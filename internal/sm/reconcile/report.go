@@ -138,7 +138,7 @@ func (rp *reporter) moved(ports []fabric.PortRef) {
 }
 
 func (rp *reporter) disabling(r fabric.PortRef) {
-	rp.log.Warn(fmt.Sprintf("disabling %s for its flood of traps; ibportstate enables it again", rp.f.PortName(r)), rp.at(r, "port_disabled")...)
+	rp.log.Warn(fmt.Sprintf("disabling %s for its flood of traps; heddle port enable ends that", rp.f.PortName(r)), rp.at(r, "port_disabled")...)
 }
 
 // engine says why the routes are not those that were asked for, when that changes.

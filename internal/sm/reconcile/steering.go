@@ -42,10 +42,10 @@ func (st *steering) begin() {
 	}
 }
 
-// take counts the links that have gone, unless they were drained or their switch failed.
-func (st *steering) take(c *discover.Changes, cs changes.List) {
+// take counts the links that have gone, unless they were drained, we took them down, or their switch failed.
+func (st *steering) take(c *discover.Changes, cs changes.List, ours func(fabric.Link) bool) {
 	f, now := st.s.Fabric, st.Agenda.Now()
-	st.Flaps.Lost(now, f, c.Down, st.Board.Settings().FlapLimit, func(link fabric.Link) bool { return cs.Drains(f, link.A) || cs.Drains(f, link.B) })
+	st.Flaps.Lost(now, f, c.Down, st.Board.Settings().FlapLimit, func(link fabric.Link) bool { return ours(link) || cs.Drains(f, link.A) || cs.Drains(f, link.B) })
 	st.Flaps.Failed(now, f, slices.Concat(c.Lost, c.Reset))
 }
 

@@ -1,0 +1,81 @@
+package inspect
+
+import (
+	"slices"
+	"time"
+
+	"github.com/heddle-fabric/heddle/iba"
+	"github.com/heddle-fabric/heddle/internal/changes"
+	"github.com/heddle-fabric/heddle/internal/fabric"
+	"github.com/heddle-fabric/heddle/internal/flap"
+	"github.com/heddle-fabric/heddle/internal/textfile"
+)
+
+// A DisabledPort is one that the manager keeps disabled.
+type DisabledPort struct {
+	Place
+	Beyond string    `json:"beyond,omitempty" doc:"The node that was cabled to it"`
+	Since  time.Time `json:"since"`
+	Note   string    `json:"note,omitempty"`
+	State  string    `json:"state" doc:"Disabled, unless the port has yet to obey, or its switch is Unreachable"`
+}
+
+// DisabledPorts includes those of switches that are away.
+func (v View) DisabledPorts() []DisabledPort {
+	ports := []DisabledPort{}
+	for _, c := range v.Changes.DisabledPorts() {
+		port := DisabledPort{Place: Place{Node: v.nameOf(c.GUID), NodeGUID: c.GUID, Port: c.Port}, Since: c.Time, Note: textfile.Printable(c.Note), State: "Unreachable"}
+		if c.Host != 0 {
+			port.Beyond = v.nameOf(c.Host)
+		}
+		if r := (fabric.PortRef{Node: v.Fabric.ByNodeGUID(c.GUID), Num: c.Port}); v.Fabric.Has(r) {
+			port.State = v.Port(r).State
+		}
+		ports = append(ports, port)
+	}
+	return ports
+}
+
+// nameOf names a node that may be forgotten.
+func (v View) nameOf(guid iba.GUID) string {
+	if i := v.Fabric.ByNodeGUID(guid); i != 0 {
+		return v.Fabric.Name(i)
+	}
+	return guid.String()
+}
+
+// KeptDisabled returns the change that keeps a port disabled.
+func (v View) KeptDisabled(r fabric.PortRef) (changes.Change, bool) {
+	return v.Changes.Find(changes.DisabledAt(v.Fabric, r))
+}
+
+// disabledEnds returns those of a link that are disabled, or are to be.
+func (v View) disabledEnds(r fabric.PortRef) (ends []flap.End) {
+	for _, end := range [...]fabric.PortRef{r, v.neighbour(r)} {
+		if _, kept := v.KeptDisabled(end); kept || v.Fabric.Has(end) && v.Fabric.Port(end).Info.PhysicalState == iba.PhysicalDisabled {
+			ends = append(ends, flap.EndOf(v.Fabric, end))
+		}
+	}
+	return ends
+}
+
+func (v View) isDisabled(r fabric.PortRef) bool { return v.disabledEnds(r) != nil }
+
+// DisabledLinks returns the disabled ends of each link at some places.
+func (v View) DisabledLinks(places []fabric.PortRef) (links [][]flap.End) {
+	for r := range v.PortsIn(places) {
+		if ends := v.disabledEnds(r); ends != nil {
+			links = append(links, ends)
+		}
+	}
+	if links != nil {
+		return links
+	}
+	// A lost link is forgotten in time, but the change still knows the node beyond.
+	for _, c := range v.Changes.DisabledPorts() {
+		if slices.Contains(places, fabric.PortRef{Node: v.Fabric.ByNodeGUID(c.Host)}) {
+			links = append(links, []flap.End{{Node: c.GUID, Port: c.Port}})
+		}
+	}
+	return links
+}
