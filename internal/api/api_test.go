@@ -190,7 +190,7 @@ func TestMistakesAreRefusedWithTheirCause(t *testing.T) {
 func TestEveryReadIsAnsweredInEveryState(t *testing.T) {
 	readAll := func(r *rig, state string, mayBeUnavailable bool) {
 		paths := call[struct{ Paths map[string]struct{ Get any } }](r, "GET /api/v1/openapi.json").Paths
-		examples := strings.NewReplacer("/path", "/path?from=H-1&to=H-3", "{node}", "H-0", "{pkey}", "0x7fff", "{mgid}", "ff12:401b:ffff::ffff:ffff", "/path", "/path?from=H-0&to=spine1")
+		examples := strings.NewReplacer("/jobs/links", "/jobs/links?hosts=H-1,H-3", "/path", "/path?from=H-1&to=H-3", "{node}", "H-0", "{pkey}", "0x7fff", "{mgid}", "ff12:401b:ffff::ffff:ffff", "/path", "/path?from=H-0&to=spine1")
 		for path, methods := range paths {
 			if methods.Get == nil || strings.HasSuffix(path, "/stream") {
 				continue
