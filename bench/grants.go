@@ -64,6 +64,9 @@ func (c *tenancy) oneGrant() float64 {
 
 // measureGrants has 16 virtual ports on each host. No peer has an API for partitions.
 func measureGrants(t *trial) {
+	if t.side != heddle {
+		return
+	}
 	const functions = 16
 	lab, socket := t.hostLab(), filepath.Join(t.TempDir(), "api.sock")
 	for i, host := range t.hosts {
