@@ -67,6 +67,7 @@ type Port struct {
 	Width  iba.Width     // active
 	Speed  iba.Speed     // active
 	Avoid  bool          // on both ends of a drained or flapping link: use it only where nothing else connects
+	Reset  bool          // this manager has reset the link to bring it up, which both ends count as a loss
 	Info   *iba.PortInfo // as last confirmed; never nil, shared, and changed only by Fabric.SetInfo
 	Tables *PortTables   // nil until one is confirmed; replaced, never edited
 	Guests *Guests       // nil for none; see Fabric.SetGuests

@@ -13,7 +13,7 @@ type Counters struct {
 	Place
 	PolledAt   time.Time         `json:"polled_at"`
 	Totals     map[string]uint64 `json:"totals" doc:"Under perfquery's names. Data is in words of 4 bytes. A counter that the port lacks is absent"`
-	MostErrors uint64            `json:"most_errors" doc:"The highest total among the error counters"`
+	MostErrors uint64            `json:"most_errors" doc:"The highest total among the error counters, without the link reset of this manager's bring-up"`
 	Saturated  []string          `json:"saturated,omitempty" doc:"Counters that have stopped at their limit, so that their totals are too low"`
 	Xmit       float64           `json:"xmit_bytes_per_second"`
 	Rcv        float64           `json:"rcv_bytes_per_second"`
@@ -31,13 +31,16 @@ type Redirect struct {
 // MostErrors is the highest total among a port's error counters.
 func (v View) MostErrors(r fabric.PortRef) uint64 {
 	reading, _ := v.Monitor.Read(v.Fabric, r)
-	return mostErrors(&reading)
+	return v.mostErrors(r, reading.Totals)
 }
 
-func mostErrors(reading *perf.Reading) (most uint64) {
+func (v View) mostErrors(r fabric.PortRef, totals iba.CounterValues) (most uint64) {
+	if p := v.Fabric.Port(r); p.Reset || p.Peer.Valid() && v.Fabric.Port(p.Peer).Reset {
+		totals[iba.LinkDownedCounter] = max(totals[iba.LinkDownedCounter], 1) - 1
+	}
 	for c := range iba.NumCounters {
 		if perf.IsError(c) {
-			most = max(most, reading.Totals[c])
+			most = max(most, totals[c])
 		}
 	}
 	return most
@@ -49,7 +52,7 @@ func (v View) Counters(r fabric.PortRef, withHistory bool) (Counters, bool) {
 	if !polled {
 		return Counters{}, false
 	}
-	counters := Counters{Place: *PlaceOf(v.Fabric, r), PolledAt: reading.At, Totals: make(map[string]uint64, iba.NumCounters), MostErrors: mostErrors(&reading)}
+	counters := Counters{Place: *PlaceOf(v.Fabric, r), PolledAt: reading.At, Totals: make(map[string]uint64, iba.NumCounters), MostErrors: v.mostErrors(r, reading.Totals)}
 	if v.Fabric.Port(r).Peer.Valid() {
 		counters.Xmit, counters.Rcv, counters.Stalled = reading.Xmit, reading.Rcv, reading.Stalled
 	}

@@ -103,6 +103,9 @@ func (w *portInfo) confirm(r fabric.PortRef, info *iba.PortInfo, sent asked) err
 	f := w.s.Fabric
 	if sent.state == iba.PortDown { // it is back in Init at once, or else its switch will say so
 		info.PortState, info.PhysicalState = iba.PortInit, f.Port(r).Info.PhysicalState
+		if peer := f.Port(r).Peer; peer.Valid() {
+			f.EditPort(peer).Reset = true // a host's own record does not outlast its link
+		}
 	}
 	if had := f.Port(r).Info.PortState; info.PortState < max(sent.state, had) && hasState(f, r) || info.LID != sent.lid && f.IsEndPort(r) {
 		// What it shows is for discovery to take in, which knows what a bounce entails.
