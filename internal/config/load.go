@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
-	"regexp"
 	"slices"
 	"time"
 
@@ -124,7 +123,7 @@ func (l *loader) keepUntilRestart() {
 }
 
 // buildDir matches the folder of OpenSM's files, whatever prefix it was built with.
-var buildDir = regexp.MustCompile(`/etc/(opensm|rdma|ofa|ofed)$`)
+var buildDir = textfile.Pattern(`/etc/(opensm|rdma|ofa|ofed)$`)
 
 func isSystemPath(path, base string) bool {
 	return slices.ContainsFunc(SystemDirs(), func(dir string) bool { return filepath.Clean(path) == filepath.Join(dir, base) })
@@ -134,7 +133,7 @@ func isSystemPath(path, base string) bool {
 // options file spells out the defaults of the build that wrote it, and those are no choice.
 func (l *loader) isNamed(path *string, base string) bool {
 	flagged := slices.ContainsFunc(l.flagged, func(opt *Option) bool { return opt.field(&l.Options).Addr().Interface() == path })
-	generated := !flagged && filepath.Base(*path) == base && buildDir.MatchString(filepath.Dir(*path))
+	generated := !flagged && filepath.Base(*path) == base && buildDir().MatchString(filepath.Dir(*path))
 	return !generated && !isSystemPath(*path, base)
 }
 

@@ -1,17 +1,17 @@
 package inspect
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/heddle-fabric/heddle/internal/fabric"
+	"github.com/heddle-fabric/heddle/internal/textfile"
 )
 
 var (
 	// factoryName matches what firmware calls an adapter until its driver has named it.
-	factoryName = regexp.MustCompile(`(?i)mellanox technologies|^MT\d{4,5} |^(qlogic|intel|nvidia) .*(hca|adapter)`)
+	factoryName = textfile.Pattern(`(?i)mellanox technologies|^MT\d{4,5} |^(qlogic|intel|nvidia) .*(hca|adapter)`)
 	// bootName matches what a system calls itself before it has a name.
-	bootName = regexp.MustCompile(`(?i)^(localhost(\.localdomain)?|\(none\)|HCA-\d+|mlx\d_\d+)$`)
+	bootName = textfile.Pattern(`(?i)^(localhost(\.localdomain)?|\(none\)|HCA-\d+|mlx\d_\d+)$`)
 )
 
 // HostAndAdapter splits an adapter's name by the custom "node07 mlx5_0". It is false for a
@@ -20,5 +20,5 @@ func HostAndAdapter(f *fabric.Fabric, i fabric.NodeIndex) (host, adapter string,
 	n, name := f.Nodes[i], f.Name(i)
 	host, adapter, _ = strings.Cut(strings.TrimSpace(name), " ")
 	nameless := strings.TrimSpace(n.Description+n.Label+f.Names[n.Info.NodeGUID]) == ""
-	return host, strings.TrimSpace(adapter), !n.IsSwitch() && !n.IsAggregator() && !nameless && !bootName.MatchString(host) && !factoryName.MatchString(name)
+	return host, strings.TrimSpace(adapter), !n.IsSwitch() && !n.IsAggregator() && !nameless && !bootName().MatchString(host) && !factoryName().MatchString(name)
 }

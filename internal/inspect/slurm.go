@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,6 +13,7 @@ import (
 	"github.com/heddle-fabric/heddle/internal/fabric"
 	"github.com/heddle-fabric/heddle/internal/fabric/resolve"
 	"github.com/heddle-fabric/heddle/internal/hostlist"
+	"github.com/heddle-fabric/heddle/internal/textfile"
 )
 
 // A SlurmExport writes a topology.conf.
@@ -43,7 +43,7 @@ func NewSlurmExport(f *fabric.Fabric, nodes string) (*SlurmExport, error) {
 		case n.IsSwitch():
 			e.switches = append(e.switches, i)
 		case n.IsAggregator() || len(listed) > 0 && !wanted:
-		case slurmName.MatchString(name) && (named || wanted && len(listed) > 0):
+		case slurmName().MatchString(name) && (named || wanted && len(listed) > 0):
 			e.hosts[name] = append(e.hosts[name], i)
 		default:
 			e.notes = append(e.notes, fmt.Sprintf("%v is left out: its name starts with no host name", n.Info.NodeGUID))
@@ -161,21 +161,21 @@ func sortedList(names []string) string {
 const hostsSuffix = ".hosts"
 
 var (
-	slurmName = regexp.MustCompile(`^[-\w.]{1,64}$`)
-	unfitRun  = regexp.MustCompile(`[^-\w.]+`)
+	slurmName = textfile.Pattern(`^[-\w.]{1,64}$`)
+	unfitRun  = textfile.Pattern(`[^-\w.]+`)
 	// madeUp matches the names that the export itself gives out.
-	madeUp = regexp.MustCompile(`^S-[0-9a-f]{16}$|\.hosts$`)
+	madeUp = textfile.Pattern(`^S-[0-9a-f]{16}$|\.hosts$`)
 )
 
 // slurmSwitchNames falls back on the GUID for a name that is shared, as factory descriptions are, or unfit.
 func slurmSwitchNames(f *fabric.Fabric) []string {
 	names, uses := make([]string, len(f.Nodes)), map[string]int{}
 	for i := range f.Switches() {
-		names[i] = unfitRun.ReplaceAllString(resolve.ShortName(f.Name(i)), "_")
+		names[i] = unfitRun().ReplaceAllString(resolve.ShortName(f.Name(i)), "_")
 		uses[names[i]]++
 	}
 	for i, n := range f.Switches() {
-		if uses[names[i]] > 1 || !slurmName.MatchString(names[i]+hostsSuffix) || madeUp.MatchString(names[i]) {
+		if uses[names[i]] > 1 || !slurmName().MatchString(names[i]+hostsSuffix) || madeUp().MatchString(names[i]) {
 			names[i] = fmt.Sprintf("S-%016x", uint64(n.Info.NodeGUID))
 		}
 	}

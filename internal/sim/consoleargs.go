@@ -2,14 +2,13 @@ package sim
 
 import (
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/fabric"
+	"github.com/heddle-fabric/heddle/internal/textfile"
 )
 
 // arguments are the unread words of a console line. Reading a bad one keeps the
@@ -24,7 +23,7 @@ type arguments struct {
 	named  bool    // the first name has been read
 }
 
-var consoleWord = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`"[^"]*"(\s*\[\d+\])?|\S+`) })
+var consoleWord = textfile.Pattern(`"[^"]*"(\s*\[\d+\])?|\S+`)
 
 func splitArguments(n *Network, line string) *arguments {
 	return &arguments{network: n, words: consoleWord().FindAllString(line, -1)}

@@ -4,18 +4,17 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/fabric"
 	"github.com/heddle-fabric/heddle/internal/fabric/resolve"
+	"github.com/heddle-fabric/heddle/internal/textfile"
 )
 
-var numberedPort = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(.+)(?::(\d+)|\[(\d+)\])$`) })
+var numberedPort = textfile.Pattern(`^(.+)(?::(\d+)|\[(\d+)\])$`)
 
 // A directory finds devices by name. Its parts are built when first needed.
 type directory struct {

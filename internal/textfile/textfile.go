@@ -8,7 +8,6 @@ import (
 	"io"
 	"iter"
 	"os"
-	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
@@ -86,7 +85,7 @@ func decode(name string, in io.Reader, limit int64, expected int) (File, error) 
 	return File{Name: name, Text: plain(text.String())}, nil
 }
 
-var colourCode = regexp.MustCompile("\x1b\\[[0-9;]*[mK]")
+var colourCode = Pattern("\x1b\\[[0-9;]*[mK]")
 
 // plain undoes what other systems, web pages and terminals do to text that is saved from them.
 func plain(text string) string {
@@ -94,8 +93,8 @@ func plain(text string) string {
 		text = strings.ReplaceAll(text, pair[0], pair[1])
 	}
 	// Replacing copies the text even if nothing matches, and it may be gigabytes.
-	if colourCode.MatchString(text) {
-		return colourCode.ReplaceAllLiteralString(text, "")
+	if colourCode().MatchString(text) {
+		return colourCode().ReplaceAllLiteralString(text, "")
 	}
 	return text
 }

@@ -2,10 +2,11 @@ package cabling
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/heddle-fabric/heddle/internal/textfile"
 )
 
 // columns say where a row has each end's node and port. A port of -1 is in the node's cell, as NODE:PORT.
@@ -22,7 +23,7 @@ var (
 )
 
 // cableCell matches what a cable's row has and a header has not, however its nodes are named.
-var cableCell = regexp.MustCompile(`^(?i)(.*:)?\d+$|^(leaf|spine)\W?\d`)
+var cableCell = textfile.Pattern(`^(?i)(.*:)?\d+$|^(leaf|spine)\W?\d`)
 
 // A heading is a cell of the header row.
 type heading struct {
@@ -54,7 +55,7 @@ func wordsOf(cell string) []string {
 
 // headerColumns reads a row as the header. It fails for one that is a header but could be read in two ways.
 func headerColumns(row []string) (c columns, isHeader bool, err error) {
-	if slices.ContainsFunc(row, cableCell.MatchString) {
+	if slices.ContainsFunc(row, cableCell().MatchString) {
 		return c, false, nil
 	}
 	var nodes, ports []heading

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -23,12 +22,12 @@ const (
 )
 
 var (
-	portNumber = regexp.MustCompile(`^(?i)(?:p|port|ib|ib ?1/|1/)? ?0*(\d{1,3})(?:[.,]0+)?$`)
+	portNumber = textfile.Pattern(`^(?i)(?:p|port|ib|ib ?1/|1/)? ?0*(\d{1,3})(?:[.,]0+)?$`)
 	// An adapter's name may stand for its port, as in "mlx5_1" or "HCA-2/1".
-	adapterPort = regexp.MustCompile(`^(?i)([a-z]+\d*_\d+|HCA-\d+)(?:[/: ]p?(\d))?$`)
+	adapterPort = textfile.Pattern(`^(?i)([a-z]+\d*_\d+|HCA-\d+)(?:[/: ]p?(\d))?$`)
 )
 
-func isPortNumber(cell string) bool { return portNumber.MatchString(cell) }
+func isPortNumber(cell string) bool { return portNumber().MatchString(cell) }
 
 // A sheet is a CSV file that is being read.
 type sheet struct {
@@ -163,9 +162,9 @@ func (c columns) cable(row []string) (cable Cable, err error) {
 
 func endOf(node, port string) (End, error) {
 	number := "0"
-	if parts := portNumber.FindStringSubmatch(port); parts != nil {
+	if parts := portNumber().FindStringSubmatch(port); parts != nil {
 		number = parts[1]
-	} else if parts := adapterPort.FindStringSubmatch(port); parts != nil {
+	} else if parts := adapterPort().FindStringSubmatch(port); parts != nil {
 		node, number = node+" "+parts[1], max(parts[2], "1")
 	} else if port == "" {
 		return End{}, fmt.Errorf("%.64q has no port", node)

@@ -3,19 +3,19 @@ package resolve
 import (
 	"cmp"
 	"errors"
-	"regexp"
 	"strings"
 
 	"github.com/heddle-fabric/heddle/internal/fabric"
 	"github.com/heddle-fabric/heddle/internal/hostlist"
+	"github.com/heddle-fabric/heddle/internal/textfile"
 )
 
-var listCharacters = regexp.MustCompile(`^[\w\s.:=,\[\]-]+$`)
+var listCharacters = textfile.Pattern(`^[\w\s.:=,\[\]-]+$`)
 
 // IsList reports whether text is an address or a host list, rather than a word or a regular expression.
 func IsList(text string) bool {
 	_, err := hostlist.Parse(text)
-	return lidForm.MatchString(text) || guidForm.MatchString(text) || err == nil && hasListMarks(text) && listCharacters.MatchString(text)
+	return lidForm().MatchString(text) || guidForm().MatchString(text) || err == nil && hasListMarks(text) && listCharacters().MatchString(text)
 }
 
 // A blank alone makes no list, since most names have one.

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/heddle-fabric/heddle/iba"
+	"github.com/heddle-fabric/heddle/internal/textfile"
 )
 
 // iblinkinfo prints a heading for each node and a line for each port. With -l,
@@ -17,9 +17,9 @@ import (
 //	Switch: 0xf4521403005764b0 leaf1:
 //	    174    2[  ] ==( 4X   10.0 Gbps Active/  LinkUp)==>    27    1[  ] "cn1 HCA-1" ( )
 var (
-	linkInfoMark    = regexp.MustCompile(`\]\s*==\(`)
-	linkInfoHeading = regexp.MustCompile(`(?i)^(?:(switch):?\s+(0x\w+)|(ca|router):)\s*(.*):$`)
-	linkInfoLine    = regexp.MustCompile(`(?i)^(?:(0x\w+)\s+)?(?:"(.*)"\s+)?(\d+)\s+(\d+)\[[^]]*\]\s*` +
+	linkInfoMark    = textfile.Pattern(`\]\s*==\(`)
+	linkInfoHeading = textfile.Pattern(`(?i)^(?:(switch):?\s+(0x\w+)|(ca|router):)\s*(.*):$`)
+	linkInfoLine    = textfile.Pattern(`(?i)^(?:(0x\w+)\s+)?(?:"(.*)"\s+)?(\d+)\s+(\d+)\[[^]]*\]\s*` +
 		`==\(\s*(?:(\d+)X\s+([\d.]+)\s*Gbps(?:\s*\((FDR10)\))?)?[^"]*?==>\s*` +
 		`(?:(?:(0x\w+)\s+)?(\d+)\s+(\d+))?\[[^]]*\]\s*"(.*)"\s*\(.*\)`)
 )
@@ -41,10 +41,10 @@ func readLinkInfo(b *builder) error {
 		heading portLine
 	)
 	for number, text := range b.file.Lines() {
-		if parts := linkInfoHeading.FindStringSubmatch(text); parts != nil {
+		if parts := linkInfoHeading().FindStringSubmatch(text); parts != nil {
 			guid, _ := parseHex(parts[2]) // a port under no GUID is refused
 			heading = portLine{own: listedPort{kind: kindOf(parts[1] + parts[3]), guid: guid}, description: parts[4]}
-		} else if linkInfoMark.MatchString(text) {
+		} else if linkInfoMark().MatchString(text) {
 			port, err := parseLinkInfoPort(text, heading)
 			if err != nil {
 				return b.file.Errorf(number, "%w", err)
@@ -65,7 +65,7 @@ func readLinkInfo(b *builder) error {
 
 func parseLinkInfoPort(text string, heading portLine) (linkInfoPort, error) {
 	port := linkInfoPort{portLine: heading}
-	parts := linkInfoLine.FindStringSubmatch(text)
+	parts := linkInfoLine().FindStringSubmatch(text)
 	if parts == nil {
 		return port, errors.New("not a whole line of iblinkinfo (is the file cut off?)")
 	}

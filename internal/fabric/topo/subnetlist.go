@@ -3,19 +3,19 @@ package topo
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/heddle-fabric/heddle/iba"
+	"github.com/heddle-fabric/heddle/internal/textfile"
 )
 
 // A line of opensm-subnet.lst has two ends and then the link:
 //
 //	{ CA Ports:01 SystemGUID:… NodeGUID:… PortGUID:… VenID:0002C9 DevID:673C Rev:000000A1 {host} LID:001B PN:01 } { SW … } PHY=4x LOG=ACT SPD=10
 var (
-	subnetListStart = regexp.MustCompile(`(?i)^\{\s*(CA|SW|Rt)\S*\s+Ports:`)
-	subnetListLine  = regexp.MustCompile(`(?i)^` + subnetListEnd + subnetListEnd + `PHY=(\d+)x\s+LOG=\S+\s+SPD=(\S+)`)
+	subnetListStart = textfile.Pattern(`(?i)^\{\s*(CA|SW|Rt)\S*\s+Ports:`)
+	subnetListLine  = textfile.Pattern(`(?i)^` + subnetListEnd + subnetListEnd + `PHY=(\d+)x\s+LOG=\S+\s+SPD=(\S+)`)
 )
 
 const subnetListEnd = `\{\s*(CA|SW|Rt)\S*\s+([^{]*)\{(.*)\}\s*(LID:\w+\s+PN:\w+)\s*\}\s*`
@@ -34,7 +34,7 @@ func readSubnetList(b *builder) error {
 
 // addSubnetListLine takes a node from its own lines only: OpenSM garbles the far end's DevID.
 func (b *builder) addSubnetListLine(number int, text string) error {
-	parts := subnetListLine.FindStringSubmatch(text)
+	parts := subnetListLine().FindStringSubmatch(text)
 	if parts == nil {
 		return errors.New("not a whole line of opensm-subnet.lst (is the file cut off?)")
 	}

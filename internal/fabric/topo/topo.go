@@ -66,10 +66,10 @@ func readerOf(file textfile.File) (read func(*builder) error, known bool) {
 		if _, ok := c.listedPort(); ok {
 			return readPortList, true
 		}
-		if subnetListStart.MatchString(line) {
+		if subnetListStart().MatchString(line) {
 			return readSubnetList, true
 		}
-		if linkInfoMark.MatchString(line) {
+		if linkInfoMark().MatchString(line) {
 			return readLinkInfo, true
 		}
 	}
