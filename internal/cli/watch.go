@@ -37,6 +37,7 @@ const (
 type watcher struct {
 	daemon
 	budget int
+	first  int // the budget of the first reading; 0 is none
 	save   string
 	state  string
 	cables bool // are read by --once
@@ -60,6 +61,7 @@ func watchCommand() *cobra.Command {
 		Example: "  heddle watch --once\n  heddle watch --save before.topo\n  heddle watch --api 127.0.0.1:9684",
 	}
 	cmd.Flags().IntVar(&w.budget, "budget", watch.DefaultBudget, "Send at most `N` MADs a second after the first reading.")
+	cmd.Flags().IntVar(&w.first, "first-budget", 0, "Send at most `N` MADs a second in the first reading. 0 is no limit. (default 5 times --budget; with --once, 0)")
 	cmd.Flags().StringVar(&w.save, "save", "", "As --once, and write the fabric with its tables and counters to this `FILE`.")
 	cmd.Flags().StringVar(&w.state, "state", "", "Keep the history in this `FOLDER`. Without it, --once keeps none. (default $STATE_DIRECTORY, $OSM_CACHE_DIR or ~/.cache/heddle)")
 	cmd.Flags().BoolVar(&w.cables, "cables", false, "With --once, also read cables, optics and firmware, which takes longer.")
@@ -70,7 +72,7 @@ func watchCommand() *cobra.Command {
 		"guid":     "The local port to watch from. 0 is the first usable one.",
 		"log_file": "The log, or stdout, stderr or syslog. (default stderr)",
 		"simulate": "Watch a simulated fabric: a file that --save wrote, a topology file or a shape.",
-		"maxsmps":  "The most SMPs in flight. (default 16 in the first reading, and then 8)",
+		"maxsmps":  "The most SMPs in flight. (default 8; in the first reading 4, or 16 if that has no budget)",
 	} {
 		cmd.Flags().Lookup(name).Usage = usage
 	}
@@ -84,6 +86,9 @@ func (w *watcher) start(cmd *cobra.Command) (err error) {
 	if w.budget < watch.LeastBudget || w.budget > watch.MostBudget {
 		return usagef("--budget is from %d to %d", watch.LeastBudget, watch.MostBudget)
 	}
+	if w.first != 0 && (w.first < watch.LeastBudget || w.first > watch.FirstFactor*watch.MostBudget) {
+		return usagef("--first-budget is 0, or from %d to %d", watch.LeastBudget, watch.FirstFactor*watch.MostBudget)
+	}
 	tuneCollector()
 	w.settings, err = w.source.LoadForWatching()
 	if err != nil {
@@ -91,6 +96,9 @@ func (w *watcher) start(cmd *cobra.Command) (err error) {
 	}
 	s := w.settings
 	s.Once = s.Once || w.save != "" || w.report != nil
+	if !s.Once && !cmd.Flags().Changed("first-budget") {
+		w.first = watch.FirstFactor * w.budget
+	}
 	if s.Once && s.LogFile == "stderr" && !s.IsSet(&s.LogFlags) {
 		s.LogFlags = 0 // the findings say it all
 	}
@@ -147,7 +155,7 @@ func (w *watcher) watch(ctx context.Context, port mad.Port) error {
 	keys.Files.ReadOnly = true
 	keys.Load(s)
 	memory := w.openMemory(w.stateDir(), "heddle-watch", port.GUID())
-	w.observer = watch.New(watch.Config{Port: port, Settings: s, Log: w.log, Memory: memory, Keys: keys.Ring, Budget: w.budget})
+	w.observer = watch.New(watch.Config{Port: port, Settings: s, Log: w.log, Memory: memory, Keys: keys.Ring, Budget: w.budget, FirstBudget: w.first})
 	counters := s.CounterOptions
 	counters.PerfMgrPoll = counters.PerfMgrPoll && !s.Once
 	w.monitor = w.observer.NewMonitor(counters)

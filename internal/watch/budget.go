@@ -10,6 +10,8 @@ const (
 	DefaultBudget = 2000
 	LeastBudget   = 100
 	MostBudget    = 100_000
+	// FirstFactor times the budget is what a first reading usually gets.
+	FirstFactor = 5
 )
 
 const (
@@ -26,43 +28,61 @@ const (
 type budget struct {
 	perSecond float64
 
-	mu       sync.Mutex
-	enforced bool
-	level    float64
-	filled   time.Time
-	sent     uint64
+	mu     sync.Mutex
+	rate   float64 // in force; at 0, MADs are only counted
+	steady bool    // the first reading is over
+	level  float64
+	filled time.Time
+	sent   uint64
 }
 
-// enforce ends the time in which MADs are only counted.
-func (b *budget) enforce() {
+func newBudget(perSecond, atFirst int) *budget {
+	return &budget{perSecond: float64(perSecond), rate: float64(atFirst), filled: time.Now()}
+}
+
+// settle ends the first reading.
+func (b *budget) settle() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.enforced, b.level, b.filled = true, 0, time.Now()
+	b.steady, b.rate, b.level, b.filled = true, b.perSecond, 0, time.Now()
+}
+
+func (b *budget) isSteady() bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.steady
 }
 
 func (b *budget) spend(mads int) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.sent += uint64(mads)
-	if b.enforced {
-		b.fill()
-		b.level -= float64(mads)
-	}
+	b.fill()
+	b.level -= float64(mads)
 }
 
 func (b *budget) fill() {
 	now := time.Now()
-	b.level, b.filled = min(b.level+steadyShare*b.perSecond*now.Sub(b.filled).Seconds(), savedShare*b.perSecond), now
+	b.level, b.filled = min(b.level+steadyShare*b.rate*now.Sub(b.filled).Seconds(), savedShare*b.rate), now
 }
 
 // left is how many MADs may go now, and whether there is a limit.
-func (b *budget) left() (mads float64, enforced bool) {
+func (b *budget) left() (mads float64, limited bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.enforced {
-		b.fill()
-	}
-	return b.level, b.enforced
+	b.fill()
+	return b.level, b.rate > 0
+}
+
+// isSpent reports whether all that can wait has to.
+func (b *budget) isSpent() bool {
+	left, limited := b.left()
+	return limited && left <= 0
+}
+
+func (b *budget) isLimited() bool {
+	_, limited := b.left()
+	return limited
 }
 
 func (b *budget) total() uint64 {

@@ -12,9 +12,6 @@ func (o *Observer) NewHealth(counters *perf.Monitor, options health.Options) *he
 		Mux: o.mux, Perf: counters.Client(), Log: o.cfg.Log, Subnet: o.addressable,
 		Options: func() health.Options { return options },
 		Losses:  func() flap.Losses { return o.Status().Losses },
-		Busy: func() bool {
-			left, enforced := o.budget.left()
-			return enforced && left <= 0
-		},
+		Busy:    o.budget.isSpent,
 	})
 }

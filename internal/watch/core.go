@@ -18,9 +18,9 @@ const (
 	// retryPause spaces the tries at our own port while it has no link.
 	retryPause = time.Second
 	// VL15 has no flow control, so a window that grew until it lost SMPs would lose the manager's too.
-	firstWindow, laterWindow = 16, 8
-	smpsPerDevice            = 2
-	roundsPerStep            = 16
+	// A first reading without a budget is hurried, and any other keeps its whole window full for long.
+	hurriedWindow, firstWindow, laterWindow = 16, 4, 8
+	roundsPerStep                           = 16
 )
 
 // A core connects an observer's parts. It is for one goroutine at a time, and never waits.
@@ -50,7 +50,11 @@ func newCore(cfg Config, mux *mad.Mux, b *budget, out *outlets) *core {
 	f.Names = cfg.Settings.NodeNames
 	c := &core{agenda: agenda.New(now), budget: b, settings: cfg.Settings}
 	c.scheduler = smp.NewScheduler(now, &c.outbox, cfg.Port.MaxInFlight())
-	c.setWindow(firstWindow)
+	// A device serves its SMPs in turn, so the manager's wait behind those that we have there.
+	c.setWindow(firstWindow, 1)
+	if !b.isLimited() {
+		c.setWindow(hurriedWindow, 2)
+	}
 	c.s = c.scheduler.Begin(f)
 	c.s.Keys = cfg.Keys
 	c.explorer = discover.New(c.s, c.agenda)
@@ -71,12 +75,12 @@ func newCore(cfg Config, mux *mad.Mux, b *budget, out *outlets) *core {
 	return c
 }
 
-func (c *core) setWindow(most int) {
+func (c *core) setWindow(most, perDevice int) {
 	o := &c.settings.Options
 	if o.IsSet(&o.MaxWireSMPs) && o.MaxWireSMPs > 0 {
 		most = o.MaxWireSMPs
 	}
-	c.scheduler.Configure(pace.Options{Window: min(most, 4), MaxWindow: most, PerTarget: smpsPerDevice, Timeout: o.TransactionTimeout, Tries: o.TransactionRetries + 1})
+	c.scheduler.Configure(pace.Options{Window: min(most, 4), MaxWindow: most, PerTarget: perDevice, Timeout: o.TransactionTimeout, Tries: o.TransactionRetries + 1})
 }
 
 // step takes one event, and returns when to step again.
@@ -86,6 +90,8 @@ func (c *core) step(now time.Time, event func()) (wake time.Time) {
 	event()
 	c.agenda.RunDue()
 	c.scheduler.Expire()
+	// Discovery is not fed as walks are, so the first reading is held back as it leaves, until the next tick.
+	c.s.OnlyLooks = !c.budget.isSteady() && c.budget.isSpent()
 	for idle, round := 0, 0; idle < 2; round++ {
 		if round == roundsPerStep {
 			return now
@@ -125,9 +131,9 @@ func (c *core) advance() {
 	}
 	c.patrol.heed(signs)
 	c.follow(&changes)
-	_, enforced := c.budget.left()
-	c.credit = c.tables.feed(c.credit, !enforced)
-	c.credit = c.audit.feed(c.credit, !enforced)
+	first := !c.budget.isSteady()
+	c.credit = c.tables.feed(c.credit, first)
+	c.credit = c.audit.feed(c.credit, first)
 }
 
 // blindness says why nothing beyond our own port can be read, or is nil.
@@ -196,7 +202,7 @@ func (c *core) tick() {
 		c.publisher.publish()
 	}
 	c.publisher.count(c.scheduler.Stats())
-	if left, enforced := c.budget.left(); enforced {
+	if left, _ := c.budget.left(); c.budget.isSteady() {
 		// What is held back lets counters have their turn.
 		c.credit = min(c.credit, 0) + max(left-float64(c.patrol.tick())-savedShare*c.budget.perSecond/4, 0)
 	}
@@ -207,7 +213,7 @@ func (c *core) heard() { c.publisher.setManagers(c.managers.report, c.patrol.las
 func (c *core) judged(v verdict) {
 	c.publisher.setVerdict(v, c.tables.changed)
 	if !v.provisional && !c.publisher.up {
-		c.setWindow(laterWindow)
+		c.setWindow(laterWindow, 1)
 		c.publisher.setUp()
 		c.audit.rest()
 	}

@@ -101,17 +101,25 @@ func keyMismatches(f *fabric.Fabric) (faults []inspect.Fault) {
 			guard, far = far, guard
 		}
 		allowed, held := f.Port(guard).Tables, f.Port(far).Tables
-		if !enforces(f, guard) || !f.IsEndPort(far) && !enforces(f, far) || allowed == nil || held == nil || allowed == held {
+		if !enforces(f, guard) || !f.IsEndPort(far) && !enforces(f, far) || allowed == nil || held == nil || allowed == held && f.Port(far).Guests == nil {
 			continue
 		}
-		if here, there := partitionsOf(allowed.PKeys), partitionsOf(held.PKeys); !slices.Equal(here, there) {
-			faults = append(faults, inspect.Fault{
-				Kind: inspect.PKeyMismatch, Key: linkKey(f, guard), Ports: []fabric.PortRef{guard, far},
-				Text: fmt.Sprintf("%s lets through %s, and %s holds %s", f.PortName(guard), partition.List(allowed.PKeys), f.PortName(far), partition.List(held.PKeys)),
-			})
+		passed := partitionsOf(allowed.PKeys)
+		used, wanted, allKnown := partitionsAt(f, far)
+		if covers(passed, used) && (!allKnown || covers(wanted, passed)) {
+			continue
 		}
+		text := fmt.Sprintf("%s lets through %s, and %s holds %s", f.PortName(guard), partition.List(allowed.PKeys), f.PortName(far), partition.List(held.PKeys))
+		if own := partitionsOf(held.PKeys); !covers(own, wanted) {
+			text += ", and its virtual ports " + partition.List(slices.DeleteFunc(wanted, func(key iba.PKey) bool { return slices.Contains(own, key) }))
+		}
+		faults = append(faults, inspect.Fault{Kind: inspect.PKeyMismatch, Key: linkKey(f, guard), Ports: []fabric.PortRef{guard, far}, Text: text})
 	}
 	return faults
+}
+
+func covers(all, some []iba.PKey) bool {
+	return !slices.ContainsFunc(some, func(key iba.PKey) bool { return !slices.Contains(all, key) })
 }
 
 func partitionsOf(table []iba.PKey) (keys []iba.PKey) {

@@ -13,7 +13,7 @@ import (
 // mostShared bounds the tables that are remembered for other ports to share.
 const mostShared = 1024
 
-// A keyReader records the P_Key tables that count: those of end ports, and of switch ports that enforce theirs.
+// A keyReader records the P_Key tables that count: those of end ports and their virtual ports, and of switch ports that enforce theirs.
 type keyReader struct {
 	s       *smp.Session
 	shared  map[string]*fabric.PortTables
@@ -56,7 +56,11 @@ func (k *keyReader) readLink(r fabric.PortRef, whole bool, done func()) (mads in
 		}
 	}
 	for _, end := range ends {
-		mads += (partition.Capacity(k.s.Fabric, end) + iba.PKeyBlockSize - 1) / iba.PKeyBlockSize
+		mads += keyBlocks(partition.Capacity(k.s.Fabric, end))
+		if k.s.Fabric.IsEndPort(end) && end.Num != 0 && k.s.Fabric.Port(end).Info.HasVirtualPorts() {
+			left++
+			mads += k.readVirtual(end, count)
+		}
 		k.readOn(end, nil, whole, count)
 	}
 	count()
@@ -85,6 +89,8 @@ func (k *keyReader) readOn(r fabric.PortRef, keys []iba.PKey, whole bool, done f
 	})
 }
 
+func keyBlocks(slots int) int { return (slots + iba.PKeyBlockSize - 1) / iba.PKeyBlockSize }
+
 func isKey(key iba.PKey) bool { return key.Base() != 0 }
 
 func (k *keyReader) record(r fabric.PortRef, keys []iba.PKey) {
@@ -103,4 +109,16 @@ func (k *keyReader) record(r fabric.PortRef, keys []iba.PKey) {
 	}
 	k.s.Fabric.EditPort(r).Tables = k.shared[name]
 	k.changed()
+}
+
+// observedPolicy is the one that would give each endpoint the P_Keys that it holds.
+func observedPolicy(f *fabric.Fabric) *partition.Policy {
+	held := partition.Holdings{}
+	for e := range f.Endpoints() {
+		// A guest chooses its own GUID, and must not speak for a port that has the same.
+		if keys := f.HeldKeys(e); keys != nil && (e.VPort == 0 || f.ByGUID(f.GUIDOf(e)) == e) {
+			held[f.GUIDOf(e)] = keys
+		}
+	}
+	return partition.Observed(partition.Options{AllowBoth: true}, held)
 }

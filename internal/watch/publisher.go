@@ -74,13 +74,7 @@ func (p *publisher) due() bool {
 func (p *publisher) publish() {
 	p.dirty, p.posted = false, p.agenda.Now()
 	f := p.s.Fabric.Clone()
-	held := partition.Holdings{}
-	for _, port := range f.EndPorts() {
-		if port.Tables != nil {
-			held[port.GUID] = port.Tables.PKeys
-		}
-	}
-	policy := partition.Observed(partition.Options{AllowBoth: true}, held)
+	policy := observedPolicy(f)
 	for _, part := range policy.Partitions {
 		part.IPoIB = slices.ContainsFunc(p.report.groups, func(g iba.MCMemberRecord) bool { return inspect.IsBroadcast(g.MGID) && g.PKey.Base() == part.Key })
 	}

@@ -45,6 +45,9 @@ func (t *tables) pass(lastMLID iba.LID, finished func()) {
 func (t *tables) carryOver() {
 	f, last, lastMulticast := t.s.Fabric, t.routes, t.multicast
 	t.routes = &fabric.Routes{LFT: make([][]uint8, len(f.Nodes)), Top: f.TopLID()}
+	for lid := range f.GuestLIDs() {
+		t.routes.Top = max(t.routes.Top, lid)
+	}
 	t.multicast = make(fabric.Multicast, len(f.Nodes))
 	size := (int(t.routes.Top)/iba.LFTBlockSize + 1) * iba.LFTBlockSize
 	for sw := range f.Switches() {
@@ -99,7 +102,7 @@ func (t *tables) readUnicast(finished func()) {
 	f := t.s.Fabric
 	var blocks []int
 	for lid := range t.routes.Top + 1 {
-		if block := int(lid) / iba.LFTBlockSize; f.ByLID(lid).Valid() && (blocks == nil || blocks[len(blocks)-1] != block) {
+		if block := int(lid) / iba.LFTBlockSize; f.Owner(lid).Valid() && (blocks == nil || blocks[len(blocks)-1] != block) {
 			blocks = append(blocks, block)
 		}
 	}

@@ -29,6 +29,8 @@ type Config struct {
 	Keys     smp.Keyring     // nil sends M_Key 0
 	Memory   *history.Memory // if set, flaps and totals go on from what it has
 	Budget   int             // MADs a second; 0 is DefaultBudget
+	// FirstBudget stands in for Budget until Pace is called. At 0, only the window limits the first reading.
+	FirstBudget int
 }
 
 // An Observer watches one subnet. Its methods may be called from any goroutine.
@@ -56,7 +58,7 @@ type outlets struct {
 
 // New returns an observer that does nothing until it is run.
 func New(cfg Config) *Observer {
-	o := &Observer{cfg: cfg, budget: &budget{perSecond: float64(cmp.Or(cfg.Budget, DefaultBudget))}}
+	o := &Observer{cfg: cfg, budget: newBudget(cmp.Or(cfg.Budget, DefaultBudget), cfg.FirstBudget)}
 	o.outlets = &outlets{discovered: make(chan struct{}), watching: make(chan struct{}), blind: make(chan error, 1)}
 	o.mux = mad.NewMux(readOnlyPort{cfg.Port, o.budget})
 	o.board = subnet.NewBoard(cfg.Log, cfg.Settings, subnet.Status{GUID: cfg.Port.GUID(), State: iba.SMNotActive, Since: time.Now(), Sweeping: true})
@@ -145,14 +147,7 @@ func (o *Observer) Observation() *inspect.Observation {
 func (o *Observer) NewMonitor(options config.CounterOptions) *perf.Monitor {
 	return perf.New(perf.Config{
 		Mux: o.mux, Options: options, Log: o.cfg.Log, Memory: o.cfg.Memory, Subnet: o.addressable,
-		Busy: func() bool {
-			left, enforced := o.budget.left()
-			return enforced && left <= 0
-		},
-		Paced: func() bool {
-			_, enforced := o.budget.left()
-			return enforced
-		},
+		Busy: o.budget.isSpent, Paced: o.budget.isLimited,
 	})
 }
 
@@ -165,5 +160,5 @@ func (o *Observer) addressable() *subnet.Snapshot {
 	return s
 }
 
-// Pace has the budget enforced from now on. Until then only the window limits the first reading.
-func (o *Observer) Pace() { o.budget.enforce() }
+// Pace ends the first reading: the polling begins, and Budget holds from now on.
+func (o *Observer) Pace() { o.budget.settle() }
