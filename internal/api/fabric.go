@@ -194,7 +194,7 @@ func (s *server) showPath(ctx context.Context, in *struct {
 		crossed = append(crossed, hop.To.NodeGUID)
 	}
 	s.freshen(ctx, in.Freshness, crossed...)
-	return v.PathBetween(fabric.Endpoint{PortRef: from, VPort: names.VPort(in.From)}, fabric.Endpoint{PortRef: to, VPort: names.VPort(in.To)}), nil
+	return s.withSL(ctx, v, v.PathBetween(fabric.Endpoint{PortRef: from, VPort: names.VPort(in.From)}, fabric.Endpoint{PortRef: to, VPort: names.VPort(in.To)})), nil
 }
 
 func (s *server) listBalance(_ context.Context, in *struct {

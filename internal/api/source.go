@@ -73,6 +73,22 @@ func (s *server) observerRoutes() {
 	})
 }
 
+// withSL has an observer ask the SA for the one thing of a path that no table holds.
+func (s *server) withSL(ctx context.Context, v inspect.View, path inspect.Path) inspect.Path {
+	if s.Observer == nil || path.Reason != "" {
+		return path
+	}
+	ctx, cancel := context.WithTimeout(ctx, freshPatience)
+	defer cancel()
+	from, to, key := path.Ends()
+	sl, err := s.Observer.PathSL(ctx, v.Fabric, from, to, key)
+	path.SL = sl
+	if err != nil {
+		path.SLUnknown = err.Error()
+	}
+	return path
+}
+
 // Watching is what an observer adds to a Status.
 type Watching struct {
 	Ready       bool      `json:"ready" doc:"The whole fabric has been read and judged once"`

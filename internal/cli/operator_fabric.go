@@ -127,7 +127,11 @@ func printPath(t *table, p *inspect.Path) {
 		t.line("No path from %v to %v: %s", p.From, p.To, p.Reason)
 	} else {
 		t.line("%v (LID %d) to %v (LID %d)", p.From, p.SLID, p.To, p.DLID)
-		t.line("SL %d, MTU %d, %g Gb/s, partition %s (%s)", p.SL, p.MTU, p.Gbps, p.Partition, p.PKey)
+		sl := fmt.Sprint(p.SL)
+		if p.SLUnknown != "" {
+			sl = "unknown (" + p.SLUnknown + ")"
+		}
+		t.line("SL %s, MTU %d, %g Gb/s, partition %s (%s)", sl, p.MTU, p.Gbps, p.Partition, p.PKey)
 	}
 	for i, hop := range p.Hops {
 		if i == 0 {

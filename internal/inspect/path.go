@@ -20,12 +20,19 @@ type Path struct {
 	SLID      iba.LID `json:"slid"`
 	DLID      iba.LID `json:"dlid"`
 	SL        iba.SL  `json:"sl"`
+	SLUnknown string  `json:"sl_unknown,omitempty" doc:"Why an observer does not know the SL, which is then 0"`
 	MTU       int     `json:"mtu"`
 	Gbps      float64 `json:"gbps"`
 	PKey      string  `json:"pkey"`
 	Partition string  `json:"partition"`
 	Hops      []Hop   `json:"hops"`
+
+	source, destination fabric.Endpoint
+	key                 iba.PKey
 }
+
+// Ends returns the endpoints and the partition of a path that was found.
+func (p *Path) Ends() (from, to fabric.Endpoint, key iba.PKey) { return p.source, p.destination, p.key }
 
 // A Hop is one cable of a path.
 type Hop struct {
@@ -85,6 +92,7 @@ func (v View) PathBetween(source, destination fabric.Endpoint) Path {
 		result.Reason = textfile.Printable(err.Error())
 		return result
 	}
+	result.source, result.destination, result.key = source, destination, record.PKey
 	result.SLID, result.DLID, result.SL = record.SLID, record.DLID, record.SL
 	result.MTU, result.Gbps, result.PKey = record.MTU.Bytes(), float64(record.Rate.Mbps())/1000, record.PKey.String()
 	if part := v.Partitions.Partition(record.PKey); part != nil {

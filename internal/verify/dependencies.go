@@ -47,17 +47,17 @@ func newDependencies(v *view) *dependencies {
 		}
 	}
 	if d.lanes != nil {
-		d.readLaneTables()
+		d.readLaneTables(d.lanes.SLtoVL)
 	}
 	return d
 }
 
-func (d *dependencies) readLaneTables() {
+func (d *dependencies) readLaneTables(table func(sw fabric.NodeIndex, in, out uint8) iba.SLtoVL) {
 	d.laneTables = make([]uint64, len(d.leadsTo)*d.radix)
 	for channel, next := range d.leadsTo {
 		out := d.portOf(int32(channel))
 		for in := int32(0); next != 0 && in < d.switches[d.owner[channel]].ports; in++ {
-			for sl, vl := range d.lanes.SLtoVL(out.Node, uint8(in), out.Num).VL {
+			for sl, vl := range table(out.Node, uint8(in), out.Num).VL {
 				d.laneTables[channel*d.radix+int(in)] |= uint64(vl%laneCount) << (4 * sl)
 			}
 		}
@@ -76,7 +76,7 @@ func (d *dependencies) add(vertex int32, port int32, vl iba.VL) {
 
 // lane is the one that an SL takes on a channel, after entering its switch by port in.
 func (d *dependencies) lane(in uint8, channel int32, sl iba.SL) iba.VL {
-	if d.lanes == nil {
+	if d.laneTables == nil {
 		return 0
 	}
 	return iba.VL(d.laneTables[int(channel)*d.radix+int(in)] >> (4 * sl) % laneCount)
@@ -136,6 +136,11 @@ func (d *dependencies) cycle() (loop []Channel) {
 	return loop
 }
 
+// matters leaves out the routes between two switches, unless one has the manager.
+func (d *dependencies) matters(from sender, lid iba.LID) bool {
+	return from.in != 0 || d.targets[lid].wide || from.port == d.fabric.Origin
+}
+
 // A recorder adds the dependencies of the routes to one LID after another.
 type recorder struct {
 	*dependencies
@@ -166,21 +171,23 @@ func (r *recorder) follow(s int32) {
 		return
 	}
 	for _, from := range r.senders[s] {
-		if from.in == 0 && !r.targets[r.lid].wide && from.port != r.fabric.Origin {
+		if !r.matters(from, r.lid) {
 			continue
 		}
-		on := func(sl iba.SL) {
-			sl %= laneCount
-			if r.followed[s][r.lane(from.in, first, sl)]>>sl&1 == 0 {
-				r.followSL(s, from.in, sl)
-			}
-		}
 		for _, wanted := range qosLevels {
-			on(r.lanes.PathSL(from.port, r.lid, wanted))
+			r.followNew(s, from.in, first, r.lanes.PathSL(from.port, r.lid, wanted))
 			for lid := range r.fabric.Port(from.port).LIDs() {
-				on(r.lanes.PathSL(owner, lid, wanted))
+				r.followNew(s, from.in, first, r.lanes.PathSL(owner, lid, wanted))
 			}
 		}
+	}
+}
+
+// followNew is followSL for a route that leaves by the channel first, unless its lane there has been followed.
+func (r *recorder) followNew(s int32, in uint8, first int32, sl iba.SL) {
+	sl %= laneCount
+	if r.followed[s][r.lane(in, first, sl)]>>sl&1 == 0 {
+		r.followSL(s, in, sl)
 	}
 }
 

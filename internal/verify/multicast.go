@@ -67,23 +67,8 @@ func Receivers(f *fabric.Fabric, exits fabric.Exits) iter.Seq[fabric.PortRef] {
 // or with the routes, or nil. Where the routes have lanes, it takes every
 // group to use each SL that multicast may.
 func MulticastLoop(f *fabric.Fabric, routes *fabric.Routes, groups map[iba.LID]fabric.Exits) []Channel {
-	v := newView(f, routes)
-	waits, piece := newDependencies(v), v.pieces()
-	const lidsPerJob = 64 // neighbouring LIDs share cache lines
-	parallel.Jobs((len(v.targets)+lidsPerJob-1)/lidsPerJob, func() func(int) {
-		recorder := waits.newRecorder()
-		return func(job int) {
-			for lid := job * lidsPerJob; lid < min((job+1)*lidsPerJob, len(v.targets)); lid++ {
-				to := v.targets[lid]
-				recorder.begin(iba.LID(lid))
-				for s := range int32(len(v.switches)) {
-					if to.sw != 0 && piece[s] == piece[to.sw] && (to.wide || v.switches[s].talks) {
-						recorder.follow(s)
-					}
-				}
-			}
-		}
-	})
+	waits := newDependencies(newView(f, routes))
+	waits.addRoutes((*recorder).follow)
 	for _, sl := range qosLevels {
 		if routes.Lanes != nil {
 			sl = routes.Lanes.PathSL(f.Origin, iba.MinMulticastLID, sl)
@@ -93,6 +78,26 @@ func MulticastLoop(f *fabric.Fabric, routes *fabric.Routes, groups map[iba.LID]f
 		}
 	}
 	return waits.cycle()
+}
+
+// addRoutes has follow record, for each LID, the routes from each switch whose routes to it matter.
+func (d *dependencies) addRoutes(follow func(r *recorder, s int32)) {
+	const lidsPerJob = 64 // neighbouring LIDs share cache lines
+	piece := d.pieces()
+	parallel.Jobs((len(d.targets)+lidsPerJob-1)/lidsPerJob, func() func(int) {
+		recorder := d.newRecorder()
+		return func(job int) {
+			for lid := job * lidsPerJob; lid < min((job+1)*lidsPerJob, len(d.targets)); lid++ {
+				to := d.targets[lid]
+				recorder.begin(iba.LID(lid))
+				for s := range int32(len(d.switches)) {
+					if to.sw != 0 && piece[s] == piece[to.sw] && (to.wide || d.switches[s].talks) {
+						follow(recorder, s)
+					}
+				}
+			}
+		}
+	})
 }
 
 // addGroup records what a group's packets wait for. Any switch of it may have a sender.

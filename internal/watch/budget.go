@@ -57,6 +57,17 @@ func (b *budget) spend(mads int) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.sent += uint64(mads)
+	b.draw(mads)
+}
+
+// charge is for the further MADs of a long answer, which load the fabric though we have not sent them.
+func (b *budget) charge(mads int) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.draw(mads)
+}
+
+func (b *budget) draw(mads int) {
 	b.fill()
 	b.level -= float64(mads)
 }

@@ -45,7 +45,8 @@ type core struct {
 	credit      float64 // the MADs that walks may still send in this tick
 }
 
-func newCore(cfg Config, mux *mad.Mux, b *budget, out *outlets) *core {
+// newCore takes step to run a function in the core, from a job.
+func newCore(cfg Config, sa *saClient, b *budget, out *outlets, step func(func())) *core {
 	now, f := time.Now(), fabric.New()
 	f.Names = cfg.Settings.NodeNames
 	c := &core{agenda: agenda.New(now), budget: b, settings: cfg.Settings}
@@ -59,12 +60,12 @@ func newCore(cfg Config, mux *mad.Mux, b *budget, out *outlets) *core {
 	c.s.Keys = cfg.Keys
 	c.explorer = discover.New(c.s, c.agenda)
 	c.explorer.FDR10 = true
-	sa := newSAClient(mux)
 	c.patrol = newPatrol(c.s, c.explorer, c.agenda, linkShare*b.perSecond)
 	c.audit = &audit{s: c.s, explorer: c.explorer, agenda: c.agenda, keys: newKeyReader(c.s)}
 	c.tables = &tables{s: c.s, explorer: c.explorer}
 	c.managers = &managers{s: c.s, scheduler: c.scheduler, explorer: c.explorer, agenda: c.agenda, sa: sa}
-	c.verdicts = &verdicts{agenda: c.agenda, s: c.s, tables: c.tables, managers: c.managers, sa: sa, suspect: c.audit.reread}
+	c.verdicts = &verdicts{agenda: c.agenda, s: c.s, tables: c.tables, managers: c.managers, suspect: c.audit.reread}
+	c.verdicts.lanes.ask = &inquirer{step: step, s: c.s, sa: sa, budget: b}
 	c.publisher = newPublisher(out, c.s, c.explorer, c.agenda, cfg.Log)
 	if cfg.Memory != nil {
 		c.publisher.flaps.Recall(cfg.Memory.Flaps())

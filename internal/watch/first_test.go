@@ -40,7 +40,7 @@ func TestARepairIsNotHeldUpByTheFirstReading(t *testing.T) {
 		return took
 	}
 	alone := repair(0, false)
-	for _, after := range []time.Duration{20 * time.Millisecond, 200 * time.Millisecond, 400 * time.Millisecond} {
+	for after := 20 * time.Millisecond; after < 500*time.Millisecond; after += 40 * time.Millisecond {
 		took := repair(after, true)
 		t.Logf("the repair took %v alone, and %v when the first reading was %v old", alone, took, after)
 		if took > alone*4/3 {

@@ -15,16 +15,26 @@ import (
 // Judge finds the faults in what a fabric's devices hold. It takes every route
 // to use one lane, and every port to have the LID in its PortInfo.
 func Judge(f *fabric.Fabric, routes *fabric.Routes, multicast fabric.Multicast) []inspect.Fault {
-	return judge(f, InService(f), routes, multicast, nil)
+	return judge(f, InService(f), routes, multicast, nil, func(t verify.Traffic, l loop) []inspect.Fault { return l.fault(t.Fabric) })
 }
 
-func judge(f, serving *fabric.Fabric, routes *fabric.Routes, multicast fabric.Multicast, unread map[fabric.NodeIndex]bool) []inspect.Fault {
+// judge leaves it to onLanes what to make of traffic that would close a credit loop on one lane. Any other closes none on several.
+func judge(f, serving *fabric.Fabric, routes *fabric.Routes, multicast fabric.Multicast, unread map[fabric.NodeIndex]bool, onLanes func(verify.Traffic, loop) []inspect.Fault) []inspect.Fault {
 	var report verify.Report
+	var loops []inspect.Fault
+	trees, broken := soundTrees(serving, multicast, unread)
 	// Adaptive routing leaves the tables in force for whatever is not routed adaptively. Of several tables we have read only one.
 	if hidden, _ := f.WithFeatures(fabric.PrivateTables | fabric.Planes); len(hidden) == 0 {
 		report = verify.Routes(serving, routes)
+		found := loop{channels: report.CreditLoop}
+		if found.channels == nil && len(trees) > 0 {
+			found = loop{channels: verify.MulticastLoop(serving, routes, trees), byGroups: true}
+		}
+		if found.channels != nil {
+			loops = onLanes(verify.Traffic{Fabric: serving, Routes: routes, Groups: trees}, found)
+		}
 	}
-	faults := slices.Concat(duplicateLIDs(serving), creditLoop(f, report.CreditLoop), brokenTrees(serving, multicast, unread), keyMismatches(serving), inactiveLinks(f), overridden(f))
+	faults := slices.Concat(duplicateLIDs(serving), loops, broken, keyMismatches(serving), inactiveLinks(f), overridden(f))
 	for _, failure := range report.Failures {
 		if unread[failure.At] {
 			continue
@@ -70,28 +80,41 @@ func InService(f *fabric.Fabric) *fabric.Fabric {
 	return serving.Clone()
 }
 
-func creditLoop(f *fabric.Fabric, cycle []verify.Channel) []inspect.Fault {
-	if len(cycle) == 0 {
-		return nil
+// A loop is a cycle of channels, each of which waits for the next.
+type loop struct {
+	channels []verify.Channel
+	byGroups bool // the routes alone do not close it
+}
+
+func (l loop) fault(f *fabric.Fabric) []inspect.Fault {
+	fault := inspect.Fault{Kind: inspect.CreditLoop, Ports: []fabric.PortRef{l.channels[0].Port}, Text: fmt.Sprintf("Each of these %d links can wait for the next, and the last for the first", len(l.channels))}
+	if l.byGroups {
+		fault.Text += ". The unicast routes alone are free of loops, and multicast closes this one"
 	}
-	fault := inspect.Fault{Kind: inspect.CreditLoop, Ports: []fabric.PortRef{cycle[0].Port}, Text: fmt.Sprintf("Each of these %d links can wait for the next, and the last for the first", len(cycle))}
-	for _, c := range cycle {
-		fault.List = append(fault.List, f.PortName(c.Port)+" to "+f.PortName(f.Port(c.Port).Peer))
+	onLanes := slices.ContainsFunc(l.channels, func(c verify.Channel) bool { return c.VL != 0 })
+	for _, c := range l.channels {
+		link := f.PortName(c.Port) + " to " + f.PortName(f.Port(c.Port).Peer)
+		if onLanes {
+			link += fmt.Sprintf(", on VL %d", c.VL)
+		}
+		fault.List = append(fault.List, link)
 	}
 	return []inspect.Fault{fault}
 }
 
-func brokenTrees(f *fabric.Fabric, multicast fabric.Multicast, unread map[fabric.NodeIndex]bool) (faults []inspect.Fault) {
+// soundTrees returns the MLIDs whose entries form a tree, and a fault for each of the others.
+func soundTrees(f *fabric.Fabric, multicast fabric.Multicast, unread map[fabric.NodeIndex]bool) (trees map[iba.LID]fabric.Exits, faults []inspect.Fault) {
 	if len(unread) > 0 {
-		return nil
+		return nil, nil
 	}
-	trees := multicast.Exits(f)
+	trees = multicast.Exits(f)
 	for _, mlid := range slices.Sorted(maps.Keys(trees)) {
 		if err := verify.MulticastTree(f, trees[mlid]); err != nil {
 			faults = append(faults, inspect.Fault{Kind: inspect.BrokenTree, Key: fmt.Sprint(mlid), Text: fmt.Sprintf("MLID %#04x: %v", uint16(mlid), err)})
+			delete(trees, mlid)
 		}
 	}
-	return faults
+	return trees, faults
 }
 
 // keyMismatches compares by partition: managers differ in the membership bit that they give a switch's port.

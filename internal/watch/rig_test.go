@@ -35,7 +35,7 @@ type rig struct {
 
 func run(t *testing.T, shape string, test func(*rig), configure ...func(*sm.Config)) {
 	synctest.Test(t, func(t *testing.T) {
-		r := &rig{t: t, Subnet: smtest.New(t, shape, sim.Options{})}
+		r := &rig{t: t, Subnet: smtest.New(t, shape, sim.Options{EmptyMulticast: true})}
 		r.manager = r.Up("", configure...)
 		time.Sleep(time.Second)
 		test(r)

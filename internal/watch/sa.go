@@ -3,6 +3,7 @@ package watch
 import (
 	"context"
 	"encoding/binary"
+	"iter"
 	"slices"
 	"sync"
 	"time"
@@ -17,8 +18,6 @@ const (
 	saTries   = 2
 	// mostGroups bounds what is taken from one answer: there are no more MLIDs, though some groups share one.
 	mostGroups = 1 << 16
-	// laneSamples is how many paths are asked for, to learn whether the routes use several SLs.
-	laneSamples = 64
 )
 
 // An saClient asks the SA one question at a time, so that it never queues behind
@@ -91,7 +90,10 @@ func (c *saClient) ask(ctx context.Context, to mad.Address, h iba.SAHeader, reco
 		}
 		select {
 		case answer := <-c.answers:
-			_ = h.Decode(answer) // receive has done so
+			_ = h.Decode(answer)                            // receive has done so
+			if h.Status == iba.StatusUnsupportedAttribute { // Linux says so where no program serves the class
+				return h, nil, 0, h.Status
+			}
 			return h, answer[iba.SAHeaderSize:], time.Since(began), nil
 		case <-time.After(saTimeout):
 		case <-ctx.Done():
@@ -103,12 +105,14 @@ func (c *saClient) ask(ctx context.Context, to mad.Address, h iba.SAHeader, reco
 
 // path asks for one PathRecord. A refusal by the SA is an answer too, and gives no record.
 func (c *saClient) path(ctx context.Context, to mad.Address, slid, dlid iba.LID) (*iba.PathRecord, time.Duration, error) {
-	record := &iba.PathRecord{SLID: slid, DLID: dlid, NumbPath: 1}
-	question := iba.SAHeader{Header: iba.Header{Method: iba.MethodGet, Attribute: iba.AttrPathRecord}, ComponentMask: iba.PathRecordSLID | iba.PathRecordDLID | iba.PathRecordNumbPath}
+	return c.pathLike(ctx, to, &iba.PathRecord{SLID: slid, DLID: dlid}, iba.PathRecordSLID|iba.PathRecordDLID)
+}
+
+// pathLike is path by any components. It overwrites the record.
+func (c *saClient) pathLike(ctx context.Context, to mad.Address, record *iba.PathRecord, mask iba.ComponentMask) (*iba.PathRecord, time.Duration, error) {
+	record.NumbPath = 1
+	question := iba.SAHeader{Header: iba.Header{Method: iba.MethodGet, Attribute: iba.AttrPathRecord}, ComponentMask: mask | iba.PathRecordNumbPath}
 	h, records, took, err := c.ask(ctx, to, question, record.Append(nil))
-	if err == nil && h.Status == iba.StatusUnsupportedAttribute { // Linux says so where no program serves the class
-		err = h.Status
-	}
 	if err != nil || h.Status != 0 || record.Decode(records) != nil {
 		return nil, took, err
 	}
@@ -122,11 +126,11 @@ func (c *saClient) groups(ctx context.Context, to mad.Address) (groups []iba.MCM
 	if err == nil && h.Status != 0 {
 		err = h.Status
 	}
-	if err != nil || h.AttributeOffset == 0 {
+	if err != nil {
 		return nil, err
 	}
 	seen := map[iba.GID]bool{}
-	for record := range slices.Chunk(records, 8*int(h.AttributeOffset)) {
+	for record := range recordsOf(h, records) {
 		var group iba.MCMemberRecord
 		if group.Decode(record) == nil && group.MLID.IsMulticast() && group.MGID.IsMulticast() && !seen[group.MGID] && len(groups) < mostGroups {
 			seen[group.MGID], groups = true, append(groups, group)
@@ -135,32 +139,22 @@ func (c *saClient) groups(ctx context.Context, to mad.Address) (groups []iba.MCM
 	return groups, nil
 }
 
-// usesLanes reports whether the SA gives different SLs for paths between hosts, as the engines do that avoid credit loops by lanes.
-func (c *saClient) usesLanes(ctx context.Context, f *fabric.Fabric) bool {
-	to, known := saAddress(f)
-	var lids []iba.LID
-	for _, p := range f.Hosts() {
-		if p.LID != 0 {
-			lids = append(lids, p.LID)
+func recordsOf(h iba.SAHeader, table []byte) iter.Seq[[]byte] {
+	if h.AttributeOffset == 0 || h.Status != 0 {
+		return slices.Values([][]byte{})
+	}
+	return slices.Chunk(table, 8*int(h.AttributeOffset))
+}
+
+// pathsFrom visits the paths from one LID, of which an SA that refuses gives none, and returns how many MADs they came in.
+func (c *saClient) pathsFrom(ctx context.Context, to mad.Address, slid iba.LID, visit func(*iba.PathRecord)) (mads int, took time.Duration, err error) {
+	record := &iba.PathRecord{SLID: slid}
+	question := iba.SAHeader{Header: iba.Header{Method: iba.MethodGetTable, Attribute: iba.AttrPathRecord}, ComponentMask: iba.PathRecordSLID}
+	h, records, took, err := c.ask(ctx, to, question, record.Append(nil))
+	for data := range recordsOf(h, records) {
+		if record.Decode(data) == nil && record.SLID == slid {
+			visit(record)
 		}
 	}
-	if !known || len(lids) == 0 {
-		return false
-	}
-	levels := map[iba.SL]bool{}
-	for i := 0; i < laneSamples && len(levels) < 2; i++ {
-		// An SA may tell a port only of its own paths, so half are those. The multiplier scatters the others.
-		slid, dlid := f.Port(f.Origin).LID, lids[i*len(lids)/laneSamples]
-		if i%2 == 1 {
-			slid = lids[i*7919%len(lids)]
-		}
-		record, _, err := c.path(ctx, to, slid, dlid)
-		if err != nil {
-			break
-		}
-		if record != nil && slid != dlid {
-			levels[record.SL] = true
-		}
-	}
-	return len(levels) > 1
+	return len(records) / (iba.MADSize - iba.SAHeaderSize), took, err
 }

@@ -27,6 +27,8 @@ const (
 	firstPasses = 4
 	// mostSuspects bounds the ports that one pass has read again at once.
 	mostSuspects = 32
+	// surveyTime is the least that one pass may spend on lanes.
+	surveyTime = 10 * time.Second
 	// planRest spaces the routings that the live ones are compared with.
 	planRest = 5 * time.Minute
 	// tolerableLoad is how much busier than under heddle's routes the busiest link may be.
@@ -50,7 +52,7 @@ type verdicts struct {
 	s        *smp.Session
 	tables   *tables
 	managers *managers
-	sa       *saClient
+	lanes    laneJudge
 	suspect  func(fabric.PortRef)
 	judged   func(verdict)
 
@@ -99,14 +101,33 @@ func (v *verdicts) pass() {
 	v.began = v.agenda.Now()
 	v.tables.pass(v.managers.report.lastMLID(), func() {
 		f, result, unread := v.s.Fabric.Clone(), verdict{read: v.began, routes: v.tables.routes, multicast: v.tables.multicast}, maps.Clone(v.tables.unread)
-		ctx, quiet, disturbance := v.agenda.Context(), !v.tables.changed, v.disturbance
+		ctx, quiet, disturbance, groups := v.agenda.Context(), !v.tables.changed, v.disturbance, v.managers.report.groups
+		until := v.surveyUntil()
 		v.agenda.Beside(func() func() {
-			serving := InService(f)
-			result.faults = judge(f, serving, result.routes, result.multicast, unread)
-			v.bench.weigh(ctx, serving, &result, disturbance, v.sa)
+			serving, loops := InService(f), false
+			result.faults = judge(f, serving, result.routes, result.multicast, unread, func(t verify.Traffic, found loop) []inspect.Fault {
+				loops = true
+				return v.lanes.judge(ctx, t, found, groups, until)
+			})
+			if !loops {
+				v.lanes.forget()
+			}
+			v.bench.weigh(ctx, serving, &result, disturbance)
 			return func() { v.conclude(result, quiet) }
 		})
 	})
+}
+
+// surveyUntil gives the lanes as much time as the tables have had, but none while the manager may be changing both.
+func (v *verdicts) surveyUntil() time.Time {
+	now := v.agenda.Now()
+	if now.Sub(v.disturbance) < repairTime {
+		return now
+	}
+	if v.passes == 1 {
+		return now.Add(surveyTime)
+	}
+	return now.Add(max(surveyTime, now.Sub(v.began)))
 }
 
 func (v *verdicts) conclude(result verdict, quiet bool) {
@@ -147,29 +168,16 @@ func (v *verdicts) conclude(result verdict, quiet bool) {
 type bench struct {
 	plannedAt   time.Time
 	plannedLoad int
-	askedAt     time.Time
-	usesLanes   bool
 	unbalanced  bool
 }
 
-func (b *bench) weigh(ctx context.Context, f *fabric.Fabric, v *verdict, disturbance time.Time, sa *saClient) {
-	isKind := func(kind inspect.FaultKind) func(inspect.Fault) bool {
-		return func(fault inspect.Fault) bool { return fault.Kind == kind }
-	}
-	if i := slices.IndexFunc(v.faults, isKind(inspect.CreditLoop)); i >= 0 {
-		if v.read.Sub(b.askedAt) > planRest {
-			b.askedAt, b.usesLanes = v.read, sa.usesLanes(ctx, f)
-		}
-		if b.usesLanes {
-			v.faults[i] = inspect.Fault{Kind: inspect.NotJudged, Text: "the routes would close a credit loop on one lane, but the SA spreads paths over several SLs"}
-		}
-	}
+func (b *bench) weigh(ctx context.Context, f *fabric.Fabric, v *verdict, disturbance time.Time) {
 	if overriding, _ := f.WithFeatures(fabric.OverrideRoutes); len(overriding) > 0 {
 		return
 	}
 	var busiest fabric.PortRef
 	v.load.Live, busiest = verify.MaxLoad(f.WithoutAggregators(), v.routes)
-	if v.load.Live == 0 || slices.ContainsFunc(v.faults, isKind(inspect.BlackHole)) {
+	if v.load.Live == 0 || slices.ContainsFunc(v.faults, func(fault inspect.Fault) bool { return fault.Kind == inspect.BlackHole }) {
 		return
 	}
 	// No finding begins on a figure from before the fabric changed.

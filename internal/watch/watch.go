@@ -6,6 +6,7 @@ package watch
 import (
 	"cmp"
 	"context"
+	"errors"
 	"log/slog"
 	"sync"
 	"sync/atomic"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/config"
+	"github.com/heddle-fabric/heddle/internal/fabric"
 	"github.com/heddle-fabric/heddle/internal/history"
 	"github.com/heddle-fabric/heddle/internal/inspect"
 	"github.com/heddle-fabric/heddle/internal/perf"
@@ -37,6 +39,7 @@ type Config struct {
 type Observer struct {
 	cfg    Config
 	mux    *mad.Mux
+	sa     *saClient
 	budget *budget
 	*outlets
 
@@ -61,6 +64,7 @@ func New(cfg Config) *Observer {
 	o := &Observer{cfg: cfg, budget: newBudget(cmp.Or(cfg.Budget, DefaultBudget), cfg.FirstBudget)}
 	o.outlets = &outlets{discovered: make(chan struct{}), watching: make(chan struct{}), blind: make(chan error, 1)}
 	o.mux = mad.NewMux(readOnlyPort{cfg.Port, o.budget})
+	o.sa = newSAClient(o.mux)
 	o.board = subnet.NewBoard(cfg.Log, cfg.Settings, subnet.Status{GUID: cfg.Port.GUID(), State: iba.SMNotActive, Since: time.Now(), Sweeping: true})
 	o.latest.Store(new(inspect.Observation))
 	return o
@@ -76,7 +80,7 @@ func (o *Observer) Run(ctx context.Context) error {
 		})
 	})
 	o.mu.Lock()
-	o.core = newCore(o.cfg, o.mux, o.budget, o.outlets)
+	o.core = newCore(o.cfg, o.sa, o.budget, o.outlets, o.step)
 	o.timer = time.AfterFunc(0, func() { o.step(func() { o.timerAt = time.Time{} }) })
 	o.mu.Unlock()
 
@@ -141,6 +145,25 @@ func (o *Observer) Observation() *inspect.Observation {
 	latest := *o.latest.Load()
 	latest.Budget, latest.MADs = int(o.budget.perSecond), o.budget.total()
 	return &latest
+}
+
+// PathSL asks the SA for the SL between two endpoints of f, in a partition.
+func (o *Observer) PathSL(ctx context.Context, f *fabric.Fabric, from, to fabric.Endpoint, key iba.PKey) (iba.SL, error) {
+	address, known := saAddress(f)
+	if !known {
+		return 0, errNoSA
+	}
+	// Virtual ports may share a LID.
+	prefix := f.Port(f.Origin).Info.GIDPrefix
+	asked := &iba.PathRecord{SGID: iba.MakeGID(prefix, f.GUIDOf(from)), DGID: iba.MakeGID(prefix, f.GUIDOf(to)), PKey: key}
+	record, _, err := o.sa.pathLike(ctx, address, asked, iba.PathRecordSGID|iba.PathRecordDGID|iba.PathRecordPKey)
+	switch {
+	case err != nil:
+		return 0, errors.New("the SA does not answer")
+	case record == nil:
+		return 0, errors.New("the SA does not show this path to the observer's port")
+	}
+	return record.SL, nil
 }
 
 // NewMonitor returns the reader of counters, which shares the observer's port and budget.

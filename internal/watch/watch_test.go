@@ -179,19 +179,6 @@ func TestACreditLoopIsNamedLinkByLinkInTheFirstReading(t *testing.T) {
 	}, withoutAudit)
 }
 
-func TestRoutesOnSeveralLanesAreNotCalledALoop(t *testing.T) {
-	run(t, "torus:5,5,1,2", func(r *rig) {
-		r.Check(r.manager)
-		r.watch("H-5")
-		if r.kinds() != "not_judged" {
-			r.t.Errorf("found %+v", r.Observation().Faults)
-		}
-	}, func(c *sm.Config) {
-		c.Settings.Routing.Engines, c.Settings.Routing.QoS, c.Settings.Routing.Lanes = []string{"dfsssp"}, true, 8
-		c.Settings.QoSEnabled, c.Settings.QoS.Enabled = true, true
-	})
-}
-
 func TestItSaysWhatAdaptiveRoutingHides(t *testing.T) {
 	for want, private := range map[string]byte{"credit_loop not_judged": 0, "not_judged": 2} {
 		synctest.Test(t, func(t *testing.T) {
