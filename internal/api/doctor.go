@@ -56,11 +56,12 @@ func (s *server) diagnose() Diagnosis {
 	}
 	if v, err := s.view(); err == nil && status.Up {
 		diagnosis.Replacements = s.Memory.Replacements()
+		refusals, _ := s.refusals()
 		plan, err := s.plan.load(v.Settings.CablingPlan)
 		if err != nil {
 			diagnosis.Findings = append(diagnosis.Findings, doctor.UnreadablePlan(err))
 		}
-		diagnosis.Findings = append(diagnosis.Findings, doctor.Examine(doctor.Patient{View: v, Refusals: s.source.refusals(), Groups: s.source.groups(v), Plan: plan, Replacements: diagnosis.Replacements})...)
+		diagnosis.Findings = append(diagnosis.Findings, doctor.Examine(doctor.Patient{View: v, Refusals: refusals, Groups: s.source.groups(v), Plan: plan, Replacements: diagnosis.Replacements})...)
 		if s.Observer == nil {
 			diagnosis.Advice = doctor.Advise(v.Settings, status.Standbys)
 		}

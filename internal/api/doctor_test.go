@@ -1,7 +1,6 @@
 package api_test
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -10,8 +9,8 @@ import (
 	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/api"
 	"github.com/heddle-fabric/heddle/internal/doctor"
+	"github.com/heddle-fabric/heddle/internal/doctor/doctortest"
 	"github.com/heddle-fabric/heddle/internal/fabric/topo"
-	"github.com/heddle-fabric/heddle/internal/sim"
 	"github.com/heddle-fabric/heddle/internal/sm"
 	"github.com/heddle-fabric/heddle/internal/testkit"
 	"github.com/heddle-fabric/heddle/mad"
@@ -23,57 +22,22 @@ func (r *rig) findings() []doctor.Finding {
 	return call[api.Diagnosis](r, "GET /api/v1/findings?fresh=true").Findings
 }
 
-// named writes each finding as its kind and the ends of its cable, in the order of their names.
-func named(findings []doctor.Finding) string {
-	var lines []string
-	for _, f := range findings {
-		var ends []string
-		if f.Place != nil {
-			ends = append(ends, f.Place.String())
-		}
-		if f.Peer != nil {
-			ends = append(ends, f.Peer.String())
-		}
-		// Errors are counted at one end, and the finding must name that one first.
-		if !slices.Contains([]string{"link_errors", "discards", "congestion", "partition_violations", "counter_saturated"}, f.Kind) {
-			slices.Sort(ends)
-		}
-		lines = append(lines, strings.TrimSpace(f.Kind+" "+strings.Join(ends, ", ")))
-	}
-	return strings.Join(lines, "; ")
-}
+var named = doctortest.Named
 
-// plantedFaults are by what named makes of their findings.
+// plantedFaults are for fattree2:8, by what named makes of their findings.
 func plantedFaults() map[string]func(*rig) {
-	console := func(commands ...string) func(*rig) {
-		return func(r *rig) { r.inject(commands...) }
+	f, _ := topo.Load("fattree2:8")
+	faults := map[string]func(*rig){"join_refused H-9 port 1": func(r *rig) { r.join("H-9", "ff12:401b:ffff::7") }}
+	for _, fault := range doctortest.Faults(f) {
+		faults[fault.Finding] = func(r *rig) {
+			if fault.Prepare != nil {
+				fault.Prepare(r.Network)
+				call[struct{}](r, `POST /api/v1/counters/clear {"what":"redirections"}`)
+			}
+			r.inject(fault.Steps...)
+		}
 	}
-	const cut, mend = "Unlink leaf2[5]", "ReLink leaf2[5]"
-	return map[string]func(*rig){
-		"link_errors leaf2 port 5, spine0 port 3":        console("Rate leaf2[5] SymbolErrorCounter 200"),
-		"link_errors H-9 port 1, leaf2 port 2":           console("Rate H-9[1] PortRcvErrors 20"),
-		"discards leaf3 port 1, H-12 port 1":             console("Rate leaf3[1] PortXmitDiscards 300"),
-		"partition_violations leaf3 port 2, H-13 port 1": console("Rate leaf3[2] PortRcvConstraintErrors 20"),
-		"congestion leaf4 port 1, H-16 port 1":           console("Traffic leaf4[1] 2e9", "Rate leaf4[1] PortXmitWait 2e9"),
-		"link_narrow leaf2 port 6, spine1 port 3":        console("Degrade leaf2[6] 1x"),
-		"link_slow H-9 port 1, leaf2 port 2":             console("Degrade H-9[1] QDR"),
-		"link_down leaf2 port 5, spine0 port 3":          console(cut),
-		"flapping leaf2 port 5, spine0 port 3":           console(cut, mend, cut, mend, cut, mend),
-		"switch_lost leaf5":                              console("PowerOff leaf5"),
-		"switch_lost spine2":                             console("PowerOff spine2"),
-		"host_lost H-9 port 1, leaf2 port 2":             console("PowerOff H-9"),
-		"silent_port H-9 port 1, leaf2 port 2":           console("PowerOff H-9", "PowerOn H-9", "Silence H-9 on", "Unlink H-9", "ReLink H-9"),
-		"duplicate_guid H-9 port 1, leaf2 port 2": func(r *rig) {
-			twin := r.Plan.Port(r.Port("H-20:1")).GUID
-			console("Unlink H-9", fmt.Sprint("Guid H-9[1] ", twin), "ReLink H-9")(r)
-		},
-		"counter_saturated leaf6 port 3, H-26 port 1": func(r *rig) {
-			r.SetPerfAgent(r.Port("leaf6").Node, sim.PerfAgent{Level: sim.PerfExtended})
-			call[struct{}](r, `POST /api/v1/counters/clear {"what":"redirections"}`)
-			r.SetCounter(r.Port("leaf6:3"), iba.SymbolErrorCounter, 1<<20)
-		},
-		"join_refused H-9 port 1": func(r *rig) { r.join("H-9", "ff12:401b:ffff::7") },
-	}
+	return faults
 }
 
 func TestPlantedFaultsAreNamedAtTheirPort(t *testing.T) {

@@ -22,9 +22,13 @@ import (
 // Remember keeps the memory up to date and on disk until ctx ends, whether or not anybody asks.
 func Remember(ctx context.Context, cfg Config) {
 	s := newServer(cfg)
+	var joinsKept time.Time
 	s.Memory.Run(ctx, s.Events, func() {
 		if snapshot := s.source.Snapshot(); snapshot != nil {
 			s.Memory.Observe(snapshot, s.source.Status().Losses)
+		}
+		if (time.Since(joinsKept) >= joinPause || ctx.Err() != nil) && s.keepRefusals() {
+			joinsKept = time.Now()
 		}
 	})
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/heddle-fabric/heddle/internal/event"
 	"github.com/heddle-fabric/heddle/internal/fabric/topo"
 	"github.com/heddle-fabric/heddle/internal/inspect"
+	"github.com/heddle-fabric/heddle/internal/sa/satest"
 	"github.com/heddle-fabric/heddle/internal/sim"
 	"github.com/heddle-fabric/heddle/internal/sm"
 	"github.com/heddle-fabric/heddle/internal/smtest"
@@ -141,6 +142,45 @@ func TestFindingsOutlastAFailover(t *testing.T) {
 		standby.expectMemories(before)
 		standby.expectFlappingLinkAvoided()
 	})
+}
+
+func TestARefusedJoinOutlastsTheMasterUntilItSucceeds(t *testing.T) {
+	const mgid = "ff12:401b:ffff::7"
+	state := keepingState(t.TempDir())
+	run(t, "fattree2:4", func(t *testing.T, r *rig) {
+		expect := func(r *rig, times string) {
+			t.Helper()
+			if got := r.findings(); named(got) != "join_refused H-2 port 1" || !strings.Contains(got[0].Evidence, times) {
+				t.Fatalf("want %s, found %+v", times, got)
+			}
+		}
+		r.join("H-2", mgid)
+		expect(r, "1 time")
+		r.kill()
+		r = r.restart(state)
+		expect(r, "1 time")
+		standby := serve(t, r.Subnet, "H-7")
+		r.join("H-2", mgid)
+		time.Sleep(10 * time.Second)
+		r.kill()
+		standby.manager.Await("SUBNET UP", func() bool { return standby.manager.Status().Up })
+		expect(standby, "2 times")
+
+		r = serve(t, r.Subnet, "", state)
+		host := satest.Attach(t, r.Network, r.Port("H-2:1"))
+		time.Sleep(10 * time.Second)
+		record, _ := host.JoinBroadcast()
+		_ = record.MGID.UnmarshalText([]byte(mgid))
+		if _, status := host.Member(iba.MethodSet, satest.JoinIPoIB, record); status != 0 {
+			t.Fatal(status)
+		}
+		time.Sleep(10 * time.Second)
+		r.kill()
+		standby.kill()
+		if got := r.restart(state).findings(); len(got) > 0 {
+			t.Errorf("once it has joined: %+v", got)
+		}
+	}, state)
 }
 
 func TestWhatGoesWhileNobodyLooksIsMissed(t *testing.T) {

@@ -11,7 +11,6 @@ import (
 	"github.com/heddle-fabric/heddle/internal/fabric"
 	"github.com/heddle-fabric/heddle/internal/inspect"
 	"github.com/heddle-fabric/heddle/internal/sa"
-	"github.com/heddle-fabric/heddle/internal/sa/group"
 	"github.com/heddle-fabric/heddle/internal/sm"
 	"github.com/heddle-fabric/heddle/internal/smp"
 	"github.com/heddle-fabric/heddle/internal/subnet"
@@ -28,7 +27,6 @@ type source interface {
 	// Observation is nil on a manager. It must be asked for before the snapshot, which then has its nodes.
 	Observation() *inspect.Observation
 	groups(inspect.View) []sa.Group
-	refusals() []group.Refusal
 	multicast(inspect.View) fabric.Multicast
 }
 
@@ -36,14 +34,12 @@ type managerSource struct{ *sm.Manager }
 
 func (managerSource) Observation() *inspect.Observation         { return nil }
 func (m managerSource) groups(inspect.View) []sa.Group          { return m.SA().Groups() }
-func (m managerSource) refusals() []group.Refusal               { return m.SA().Refusals() }
 func (m managerSource) multicast(inspect.View) fabric.Multicast { return m.SA().Multicast() }
 
 type observerSource struct{ *watch.Observer }
 
 func (observerSource) Changes() changes.List                     { return nil }
 func (observerSource) groups(v inspect.View) []sa.Group          { return v.Observation.GroupsIn(v.Fabric) }
-func (observerSource) refusals() []group.Refusal                 { return nil }
 func (observerSource) multicast(v inspect.View) fabric.Multicast { return v.Observation.Multicast }
 
 func sourceOf(cfg Config) source {

@@ -76,6 +76,22 @@ func TestAnObserverFindsThePlantedFaults(t *testing.T) {
 	}
 }
 
+func TestAnObserverFindsFlapsThatFallBetweenItsRounds(t *testing.T) {
+	run(t, "fattree2:8", func(t *testing.T, r *rig) {
+		r, _ = r.watch("H-31")
+		r.findings()
+		for range 3 {
+			r.Unlink(r.Port("leaf2:5"))
+			time.Sleep(time.Millisecond)
+			r.Relink(r.Port("leaf2:5"))
+			time.Sleep(time.Second)
+		}
+		if got := r.findings(); named(got) != "flapping leaf2 port 5, spine0 port 3" {
+			t.Errorf("found %+v", got)
+		}
+	})
+}
+
 func TestAnObserverAnswersQuestionsAndRefusesChanges(t *testing.T) {
 	run(t, "fattree2:8", func(t *testing.T, managed *rig) {
 		const broadcast = "ff12:401b:ffff::ffff:ffff"

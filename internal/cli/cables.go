@@ -8,6 +8,7 @@ import (
 	"github.com/heddle-fabric/heddle/internal/config"
 	"github.com/heddle-fabric/heddle/internal/fabric"
 	"github.com/heddle-fabric/heddle/internal/health"
+	"github.com/heddle-fabric/heddle/internal/history"
 	"github.com/heddle-fabric/heddle/internal/perf"
 	"github.com/heddle-fabric/heddle/internal/sm"
 )
@@ -28,9 +29,9 @@ func (d *daemon) cableOptions(s *config.Settings) health.Options {
 }
 
 // newHealth returns a manager's reader of cables.
-func (d *daemon) newHealth(manager *sm.Manager, counters *perf.Monitor) (monitor *health.Monitor) {
+func (d *daemon) newHealth(manager *sm.Manager, counters *perf.Monitor, memory *history.Memory) (monitor *health.Monitor) {
 	monitor = health.New(health.Config{
-		Mux: manager.Mux(), Perf: counters.Client(), Log: d.log, Subnet: manager.Serving, Busy: manager.Busy, Losses: manager.Losses,
+		Mux: manager.Mux(), Perf: counters.Client(), Log: d.log, Memory: memory, Subnet: manager.Serving, Busy: manager.Busy, Losses: manager.Losses,
 		Options: func() health.Options { return d.cableOptions(manager.Settings()) },
 		Judged:  func(ctx context.Context) { d.drainFailing(ctx, manager, monitor) },
 	})

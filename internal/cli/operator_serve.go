@@ -42,7 +42,7 @@ func (d *daemon) serveOperators(ctx context.Context, manager *sm.Manager, memory
 	cfg := api.Config{
 		Manager: manager, Monitor: monitor, Events: d.events, Memory: memory, Log: d.log, Logs: d.logs, Simulator: d.network, Version: version(),
 	}
-	cfg.Health = d.newHealth(manager, monitor)
+	cfg.Health = d.newHealth(manager, monitor, memory)
 	var running sync.WaitGroup
 	running.Go(func() { monitor.Run(ctx) })
 	running.Go(func() { cfg.Health.Run(ctx) })

@@ -61,7 +61,7 @@ func (p Patient) links() (findings []Finding) {
 				downs = max(downs, reading.Recent[iba.LinkDownedCounter])
 			}
 		}
-		if loss := p.Losses.At(p.Fabric, a); downs >= unseenFlaps+loss.IntendedSince(time.Now().Add(-perf.RecentPeriod)) && !loss.IsFlapping() {
+		if loss := p.Losses.At(p.Fabric, a); (downs >= unseenFlaps+loss.IntendedSince(time.Now().Add(-perf.RecentPeriod)) || p.flapsBetweenRounds(a, b, downs)) && !loss.IsFlapping() {
 			findings = append(findings, p.at(a, Finding{
 				Kind: "flapping", Severity: Warning, Summary: "A link keeps going down", weight: float64(downs),
 				Evidence: fmt.Sprintf("LinkDownedCounter rose by %d within the last hour.", downs),

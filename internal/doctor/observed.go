@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/fabric"
 	"github.com/heddle-fabric/heddle/internal/inspect"
 	"github.com/heddle-fabric/heddle/internal/subnet"
@@ -100,4 +101,16 @@ func Observer(status subnet.Status) []Finding {
 		})
 	}
 	return findings
+}
+
+// flapsBetweenRounds goes by the counters, since an observer does not see a link that is back within
+// one round. A switch that restarts counts nothing itself, and a host's link goes with each start of its driver.
+func (p Patient) flapsBetweenRounds(a, b fabric.PortRef, downs uint64) bool {
+	limit := uint64(p.Settings.FlapLimit)
+	if p.Observation == nil || limit == 0 || downs < limit || !p.Fabric.IsTrunk(a) {
+		return false
+	}
+	here, _ := p.Monitor.Read(p.Fabric, a)
+	there, _ := p.Monitor.Read(p.Fabric, b)
+	return min(here.Recent[iba.LinkDownedCounter], there.Recent[iba.LinkDownedCounter]) >= limit
 }

@@ -48,21 +48,27 @@ type verdict struct {
 }
 
 func judge(f *fabric.Fabric, s *state, options Options) *verdict {
-	v := &verdict{findings: judgeFirmware(f, s), kinds: map[place][]string{}}
+	findings := judgeFirmware(f, s)
 	for i, n := range f.Present() {
 		d := s.device(n.Info.NodeGUID)
-		v.findings = append(v.findings, judgeChassis(i, d)...)
+		findings = append(findings, judgeChassis(i, d)...)
 		for num := range d.ends {
 			r := fabric.PortRef{Node: i, Num: uint8(num + 1)}
 			if f.Has(r) && hasCable(f, r) {
 				far := f.Port(r).Peer
-				v.findings = append(v.findings, direction{f, &options, side{far, s.end(placeOf(f, far))}, side{r, &d.ends[num]}}.judge()...)
+				findings = append(findings, direction{f, &options, side{far, s.end(placeOf(f, far))}, side{r, &d.ends[num]}}.judge()...)
 			}
 		}
 	}
-	for i := range v.findings {
-		found := &v.findings[i]
-		found.at = placeOf(f, found.Port)
+	for i := range findings {
+		findings[i].at = placeOf(f, findings[i].Port)
+	}
+	return newVerdict(findings)
+}
+
+func newVerdict(findings []Finding) *verdict {
+	v := &verdict{findings: findings, kinds: map[place][]string{}}
+	for _, found := range findings {
 		if !found.Notice && !slices.Contains(v.kinds[found.at], found.Kind) {
 			v.kinds[found.at] = append(v.kinds[found.at], found.Kind)
 		}
@@ -96,9 +102,7 @@ func (m *Monitor) publish(f *fabric.Fabric, v *verdict) {
 		m.cfg.Log.Warn(fmt.Sprintf("%d more parts are failing; see heddle doctor", reports-reportsPerRound), "event", "health")
 	}
 	edit.commit()
-	m.state.mu.Lock()
-	defer m.state.mu.Unlock()
-	m.state.verdict = v
+	m.state.setVerdict(v)
 }
 
 func nameOf(f *fabric.Fabric, r fabric.PortRef) string {

@@ -13,6 +13,7 @@ const (
 	shelfLife = 30 * 24 * time.Hour
 	// mostStays is how many earlier ports a module remembers.
 	mostStays = 8
+	mostAlike = 8 // a splitter cable has five ends
 )
 
 // A baseline is the best that an end has shown twice in a row, so that one odd reading does not set it.
@@ -82,7 +83,7 @@ func (h *history) withFault(f fault) *history {
 
 // shelved is a module that has left its port.
 type shelved struct {
-	identity
+	tag tag
 	stay
 	far     place
 	tx      light // as last read
@@ -91,12 +92,12 @@ type shelved struct {
 }
 
 func (e *end) shelved(at place) shelved {
-	return shelved{e.module.identity, stay{at, e.since, stampOf(time.Now())}, e.link.far(), e.module.tx, e.usual, e.history}
+	return shelved{e.module.tag(), stay{at, e.since, stampOf(time.Now())}, e.link.far(), e.module.tx, e.usual, e.history}
 }
 
 // A shelf keeps what is known of modules between one port and the next.
 type shelf struct {
-	modules map[identity][]shelved
+	modules map[tag][]shelved
 	size    int
 }
 
@@ -138,20 +139,19 @@ func (e *end) resume(old *shelved, at place) {
 }
 
 func (s *shelf) put(gone shelved) {
-	const mostAlike = 8 // a splitter cable has five ends
-	if gone.identity == (identity{}) || text(gone.serial[:]) == "" || len(s.modules[gone.identity]) == mostAlike {
+	if gone.tag == 0 || len(s.modules[gone.tag]) == mostAlike {
 		return
 	}
 	if s.modules == nil {
-		s.modules = map[identity][]shelved{}
+		s.modules = map[tag][]shelved{}
 	}
-	s.modules[gone.identity] = append(s.modules[gone.identity], gone)
+	s.modules[gone.tag] = append(s.modules[gone.tag], gone)
 	s.size++
 }
 
 // take picks among the ends of one cable by their port, or else by their light.
 func (s *shelf) take(m *module, at place) (old shelved, found bool) {
-	alike := s.modules[m.identity]
+	alike := s.modules[m.tag()]
 	if len(alike) == 0 {
 		return old, false
 	}
@@ -160,9 +160,9 @@ func (s *shelf) take(m *module, at place) (old shelved, found bool) {
 		best = slices.Index(alike, slices.MinFunc(alike, func(a, b shelved) int { return cmp.Compare(a.tx.distance(&m.tx), b.tx.distance(&m.tx)) }))
 	}
 	old = alike[best]
-	s.modules[m.identity], s.size = slices.Delete(alike, best, best+1), s.size-1
+	s.modules[m.tag()], s.size = slices.Delete(alike, best, best+1), s.size-1
 	if len(alike) == 1 {
-		delete(s.modules, m.identity)
+		delete(s.modules, m.tag())
 	}
 	return old, true
 }
@@ -179,7 +179,7 @@ func (s *shelf) trim() {
 		slices.Sort(left)
 		oldest = max(oldest, left[s.size-shelfSize-1])
 	}
-	maps.DeleteFunc(s.modules, func(_ identity, alike []shelved) bool {
+	maps.DeleteFunc(s.modules, func(_ tag, alike []shelved) bool {
 		stale := alike[0].until <= oldest
 		if stale {
 			s.size -= len(alike)

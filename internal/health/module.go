@@ -1,6 +1,7 @@
 package health
 
 import (
+	"hash/fnv"
 	"math"
 	"slices"
 	"time"
@@ -68,6 +69,18 @@ type product struct {
 type identity struct {
 	product unique.Handle[product]
 	serial  [16]byte
+}
+
+// A tag is an identity in a form that outlasts the process. A module without a serial number has none.
+type tag uint64
+
+func (id *identity) tag() tag {
+	if *id == (identity{}) || text(id.serial[:]) == "" {
+		return 0
+	}
+	p, sum := id.product.Value(), fnv.New64a()
+	sum.Write(slices.Concat(p.vendor[:], p.number[:], p.revision[:], id.serial[:]))
+	return tag(sum.Sum64())
 }
 
 // limits are a module's own alarms.

@@ -13,6 +13,7 @@ import (
 
 	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/flap"
+	memory "github.com/heddle-fabric/heddle/internal/history"
 	"github.com/heddle-fabric/heddle/internal/subnet"
 	"github.com/heddle-fabric/heddle/mad"
 )
@@ -55,6 +56,8 @@ type Config struct {
 	Perf    *mad.Client
 	Log     *slog.Logger
 	Options func() Options
+	// Memory, if set, has findings and what modules have shown outlast the process.
+	Memory *memory.Memory
 	// Subnet returns nil while nothing is to be sent.
 	Subnet func() *subnet.Snapshot
 	// Busy reports whether a sweep or a repair is under way.
@@ -80,8 +83,9 @@ type Monitor struct {
 	state  state
 
 	// Only Run uses these.
-	keys  keyFile
-	shelf shelf
+	keys   keyFile
+	shelf  shelf
+	keeper keeper
 
 	mu       sync.Mutex
 	stats    Stats
@@ -93,6 +97,7 @@ type Monitor struct {
 func New(cfg Config) *Monitor {
 	return &Monitor{
 		cfg:      cfg,
+		keeper:   keeper{memory: cfg.Memory},
 		vendor:   mad.NewClient(cfg.Mux, mad.ClientOptions{Window: readers, MaxWindow: readers}, iba.ClassNVIDIA),
 		wake:     make(chan struct{}, 1),
 		state:    state{devices: map[iba.GUID]*device{}, verdict: &verdict{}},
@@ -125,9 +130,13 @@ func (m *Monitor) Run(ctx context.Context) {
 
 func (m *Monitor) step(ctx context.Context, due *schedule) {
 	snapshot, options, now := m.cfg.Subnet(), m.cfg.Options(), time.Now()
+	if options.Interval != 0 && (snapshot == nil || due.earliest.IsZero()) {
+		m.keeper.follow(&m.state, &m.shelf)
+	}
 	switch {
 	case options.Interval == 0:
-		m.state.clear()
+		m.state.reset(&verdict{})
+		m.keeper.current = false
 		fallthrough
 	case snapshot == nil:
 		*due = schedule{}
@@ -147,11 +156,12 @@ func (m *Monitor) step(ctx context.Context, due *schedule) {
 	if full {
 		m.keys.refresh(options.KeyFile, m.cfg.Log)
 	}
-	r := &round{cfg: &m.cfg, vendor: m.vendor, state: &m.state, keys: m.keys.keys, options: options}
+	r := &round{cfg: &m.cfg, vendor: m.vendor, state: &m.state, keys: m.keys.keys, options: options, keeper: &m.keeper}
 	if r.read(ctx, snapshot.Fabric, full, &m.shelf) != nil {
 		return
 	}
 	m.publish(snapshot.Fabric, judge(snapshot.Fabric, &m.state, options))
+	m.keeper.keep(&m.state, &m.shelf, options, full || len(r.arrived)+len(r.departed) > 0)
 	due.seen, due.earliest, due.retry = snapshot, time.Now().Add(leastPause), m.state.nextRetry()
 	if full {
 		due.full = now

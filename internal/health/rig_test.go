@@ -18,6 +18,7 @@ import (
 	"github.com/heddle-fabric/heddle/internal/fabric/topo"
 	"github.com/heddle-fabric/heddle/internal/flap"
 	"github.com/heddle-fabric/heddle/internal/health"
+	"github.com/heddle-fabric/heddle/internal/history"
 	"github.com/heddle-fabric/heddle/internal/sim"
 	"github.com/heddle-fabric/heddle/internal/sm"
 	"github.com/heddle-fabric/heddle/internal/smtest"
@@ -36,6 +37,7 @@ type rig struct {
 	t       *testing.T
 	manager *smtest.Manager
 	options health.Options
+	memory  *history.Memory
 	log     bytes.Buffer // to be read while all else waits
 	busy    atomic.Bool
 	blind   bool // to links that come back at once, as an observer may be
@@ -45,6 +47,7 @@ type rig struct {
 func onFabric(t *testing.T, spec string, opts sim.Options, test func(*testing.T, *rig)) {
 	synctest.Test(t, func(t *testing.T) {
 		r := &rig{Subnet: smtest.New(t, spec, opts), t: t, options: health.DefaultOptions}
+		r.memory = history.Open("", 1, slog.Default())
 		r.manage()
 		test(t, r)
 	})
@@ -67,7 +70,7 @@ func (r *rig) watch() {
 	m := r.manager
 	r.Monitor = health.New(health.Config{
 		Mux: m.Mux(), Perf: mad.NewClient(m.Mux(), mad.ClientOptions{Window: 8}, iba.ClassPerf), Log: slog.New(slog.NewTextHandler(&r.log, nil)),
-		Options: func() health.Options { return r.options }, Subnet: m.Serving,
+		Options: func() health.Options { return r.options }, Subnet: m.Serving, Memory: r.memory,
 		Losses: func() flap.Losses {
 			if r.blind {
 				return nil

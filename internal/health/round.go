@@ -20,6 +20,7 @@ type round struct {
 	keys    map[iba.GUID]iba.Key
 	options Options
 	losses  flap.Losses
+	keeper  *keeper
 
 	mu sync.Mutex
 	news
@@ -65,6 +66,9 @@ func (r *round) read(ctx context.Context, f *fabric.Fabric, full bool, s *shelf)
 		for i := range d.ends {
 			r.departed = append(r.departed, d.ends[i].shelved(place{node, uint8(i + 1)}))
 		}
+	}
+	if r.keeper.recall(r.state, s, r.options) {
+		r.arrived = slices.DeleteFunc(r.arrived, func(at place) bool { return r.state.end(at).since < began })
 	}
 	s.follow(r.state, began, r.departed, r.arrived)
 	if r.cfg.Subnet() == nil {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"os"
 	"runtime"
-	"slices"
 	"testing"
 	"time"
 
@@ -62,51 +61,52 @@ func TestAReadingIsQuickAndSmall(t *testing.T) {
 		equal(t, "the last device", r.inventory()[0].Status, "ok")
 		later, with := r.Monitor.Stats().Took, liveHeap()
 		r.stop()
-		r.Monitor = nil
+		r.Monitor, r.memory = nil, nil
 		held := with - liveHeap()
 		t.Logf("%d ports: the first reading took %v and the next %v; they hold %.1f MiB, %d bytes a port", ports, first, later, float64(held)/(1<<20), held/ports)
-		if first > time.Minute*time.Duration(ports)/ft3888Ports || held/ports > 350 || held/ports < 100 {
+		if first > time.Minute*time.Duration(ports)/ft3888Ports || held/ports > 440 || held/ports < 100 {
 			t.Error("that is too much, or was not measured")
 		}
 	})
 }
 
-func TestARepairIsNoSlowerDuringAReading(t *testing.T) {
-	var took []time.Duration
-	for _, reading := range []bool{false, true} {
-		onFabric(t, large("fattree2:16,speed=NDR"), sim.Options{ServiceTime: time.Millisecond}, func(t *testing.T, r *rig) {
+// repairs returns how long it takes to repair a lost link and then a lost switch, each at some moment of a reading or of none.
+func repairs(t *testing.T, reading bool, after time.Duration) (took [2]time.Duration) {
+	onFabric(t, large("fattree2:16,speed=NDR"), sim.Options{ServiceTime: time.Millisecond}, func(t *testing.T, r *rig) {
+		var link, spine fabric.PortRef
+		for i := range r.Plan.Switches() {
+			if at := (fabric.PortRef{Node: i, Num: 1}); r.Plan.IsTrunk(at) { // it has no hosts
+				link, spine = cmp.Or(link, at), fabric.PortRef{Node: i}
+			}
+		}
+		for i, lost := range []fabric.PortRef{link, spine} {
 			wait(time.Minute)
 			if reading {
 				r.watch()
 			}
-			wait(15*time.Second + 100*time.Millisecond) // into the first reading
-			var cut fabric.PortRef
-			for i, n := range r.Plan.Switches() {
-				for port := range n.Ports {
-					if at := (fabric.PortRef{Node: i, Num: uint8(port)}); r.Plan.IsTrunk(at) && !cut.Valid() {
-						cut = at
-					}
-				}
-			}
+			wait(15*time.Second + after) // into the first reading
 			heard := r.overhear()
 			wait(20 * time.Millisecond)
 			equal(t, "a reading is under way", len(*heard) > 0, reading)
-			var writes []time.Time
-			r.OnSet(func(sim.Set) { writes = append(writes, time.Now()) })
-			began := time.Now()
-			r.Unlink(cut)
-			wait(5 * time.Second)
-			// The evening of load follows after a pause.
-			last := 0
-			for last+1 < len(writes) && writes[last+1].Sub(writes[last]) < 50*time.Millisecond {
-				last++
+			r.OnSend(nil)
+			took[i] = r.TimeRepair(func() { r.Unlink(lost) })
+			if reading {
+				r.stop()
 			}
-			took = append(took, writes[last].Sub(began))
-			r.Check(r.manager)
-		})
-	}
-	t.Logf("the repair took %v alone, and %v during a reading", took[0], took[1])
-	if slices.Min(took) == 0 || took[1] > took[0]*12/10 {
-		t.Error("that is over a fifth more")
+		}
+		r.Check(r.manager)
+	})
+	return took
+}
+
+func TestARepairIsNoSlowerDuringAReading(t *testing.T) {
+	alone := repairs(t, false, 0)
+	for _, after := range []time.Duration{20 * time.Millisecond, 200 * time.Millisecond} {
+		for i, took := range repairs(t, true, after) {
+			t.Logf("a %s's repair took %v alone, and %v after %v of a reading", [...]string{"link", "switch"}[i], alone[i], took, after)
+			if took > alone[i]*12/10 {
+				t.Error("that is over a fifth more")
+			}
+		}
 	}
 }

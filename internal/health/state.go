@@ -2,6 +2,7 @@ package health
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -175,11 +176,24 @@ func (s *state) dropAbsent(f *fabric.Fabric) map[iba.GUID]*device {
 	return gone
 }
 
-func (s *state) clear() {
+// reset forgets every device.
+func (s *state) reset(v *verdict) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	clear(s.devices)
-	s.verdict = &verdict{}
+	s.verdict = v
+}
+
+func (s *state) setVerdict(v *verdict) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.verdict = v
+}
+
+func (s *state) nodes() []iba.GUID {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return slices.Sorted(maps.Keys(s.devices))
 }
 
 func (s *state) judged() *verdict {

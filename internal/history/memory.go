@@ -8,7 +8,9 @@ import (
 	"fmt"
 	"hash/crc32"
 	"log/slog"
+	"maps"
 	"os"
+	"slices"
 	"sync"
 	"time"
 
@@ -71,7 +73,7 @@ func (m *Memory) setAsideIf(err error) {
 
 // Version changes whenever Export would.
 func (m *Memory) Version() uint64 {
-	return m.store.version(lossRecord, replacementRecord, ackRecord, eventRecord, totalsRecord)
+	return m.store.version(slices.Collect(maps.Keys(limits))...)
 }
 
 // Export returns every record, for another manager to Merge.

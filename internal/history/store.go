@@ -1,7 +1,7 @@
 // Package history remembers what has happened to a fabric: lost links and
-// devices, replacements, acknowledgements, events and the totals of counters. All
-// of it is keyed records, of which the later one stands, so two managers can
-// merge what they have in any order. It sends no MADs.
+// devices, replacements, acknowledgements, events, the totals of counters, refused
+// joins and the health of cables. All of it is keyed records, of which the later one
+// stands, so two managers can merge what they have in any order. It sends no MADs.
 package history
 
 import (
@@ -21,6 +21,9 @@ const (
 	ackRecord         = 'A'
 	eventRecord       = 'E'
 	totalsRecord      = 'T'
+	joinRecord        = 'J'
+	moduleRecord      = 'M'
+	verdictRecord     = 'V'
 )
 
 const (
@@ -39,6 +42,10 @@ var limits = map[byte]struct {
 	ackRecord:         {4096, 30 * day},
 	eventRecord:       {4096, 30 * day},
 	totalsRecord:      {65536, 30 * day},
+	// A Ledger fills half of these, and leaves the rest to what it has deleted.
+	joinRecord:    {2 * 4096, day},
+	moduleRecord:  {2 * 131072, 30 * day},
+	verdictRecord: {2 * 4096, day},
 }
 
 // A record with an empty value stands for one that was deleted.

@@ -38,6 +38,17 @@ func (s *Server) Refusals() []group.Refusal {
 	return s.registry.groups.Refusals()
 }
 
+// RefusalsAfter is Refusals, going on from those of earlier masters. It is false unless we are master.
+func (s *Server) RefusalsAfter(earlier func() []group.Refusal) (all []group.Refusal, serving bool) {
+	view := s.registry.lock()
+	defer s.registry.unlock()
+	if view == nil {
+		return nil, false
+	}
+	s.registry.groups.Recall(earlier)
+	return s.registry.groups.Refusals(), true
+}
+
 // A dropCause is why a request got no reply. Those from wrongKey on raise an event.
 type dropCause uint8
 

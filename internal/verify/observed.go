@@ -33,7 +33,7 @@ func (t Traffic) Loop(known KnownLanes) (loop []Channel, byGroups bool) {
 		for i := 0; next != 0 && i < len(r.senders[s]); i++ {
 			from := r.senders[s][i]
 			for slid := range r.fabric.Port(from.port).LIDs() {
-				if sl, ok := known.SL(slid, r.lid); ok && r.matters(from, r.lid) {
+				if sl, ok := known.SL(slid, r.lid); ok {
 					r.followNew(s, from.in, first, sl)
 				}
 			}

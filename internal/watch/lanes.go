@@ -14,8 +14,12 @@ import (
 	"github.com/heddle-fabric/heddle/internal/verify"
 )
 
-// mostWitnesses is how many flows are tried for one turn of a loop: the SA has no path between some ports.
-const mostWitnesses = 4
+const (
+	// mostWitnesses is how many flows are tried for one turn of a loop: the SA has no path between some ports.
+	mostWitnesses = 4
+	// laneSamples is how many paths are asked for, to learn whether the hosts use several SLs.
+	laneSamples = 64
+)
 
 // A laneJudge decides whether traffic that would close a credit loop on one lane
 // does so on the lanes that it uses. A few flows can show that it does, but only
@@ -26,14 +30,15 @@ type laneJudge struct {
 	// What follows holds for these routes: an engine chooses routes and lanes together.
 	routes *fabric.Routes
 	// witnessed keeps a loop known while the SA does not answer.
-	witnessed map[[2]iba.LID]iba.SL
-	survey    *survey
+	witnessed        map[[2]iba.LID]iba.SL
+	survey           *survey
+	sampled, several bool // SLs between hosts
 }
 
 // judge goes on with the survey until then.
 func (j *laneJudge) judge(ctx context.Context, t verify.Traffic, found loop, groups []iba.MCMemberRecord, until time.Time) []inspect.Fault {
 	if j.routes == nil || rerouted(t.Fabric, j.routes, t.Routes) {
-		j.witnessed, j.survey = map[[2]iba.LID]iba.SL{}, newSurvey()
+		*j = laneJudge{ask: j.ask, witnessed: map[[2]iba.LID]iba.SL{}, survey: newSurvey()}
 	}
 	j.routes = t.Routes
 	j.ask.begin(t.Fabric)
@@ -92,6 +97,10 @@ func (j *laneJudge) turn(ctx context.Context, f *fabric.Fabric, flows iter.Seq[v
 		if !read || tried == mostWitnesses {
 			break
 		}
+		// Whoever asks a switch picks the SL. Engines with several lanes leave those packets out, and so do we.
+		if flow.SLID != 0 && (f.ByLID(flow.SLID).Num == 0 || f.ByLID(flow.DLID).Num == 0) && j.usesLanes(ctx, f) {
+			continue
+		}
 		tried++
 		entering, read := j.ask.laneTable(ctx, f, flow.In, first)
 		sl, given := j.level(ctx, flow)
@@ -101,6 +110,19 @@ func (j *laneJudge) turn(ctx context.Context, f *fabric.Fabric, flows iter.Seq[v
 		}
 	}
 	return 0, 0, false
+}
+
+// usesLanes reports whether the SA gives different SLs for some paths between hosts.
+func (j *laneJudge) usesLanes(ctx context.Context, f *fabric.Fabric) bool {
+	lids, levels := hostLIDs(f), map[iba.SL]bool{}
+	for i := 0; !j.sampled && i < min(laneSamples, len(lids)*len(lids)) && len(levels) < 2; i++ {
+		slid, dlid := lids[i*7919%len(lids)], lids[i*len(lids)/laneSamples] // the multiplier scatters them
+		if sl, given := j.ask.level(ctx, slid, dlid); given && slid != dlid {
+			levels[sl] = true
+		}
+	}
+	j.sampled, j.several = j.sampled || j.ask.saFailure == nil, j.several || len(levels) > 1
+	return j.several
 }
 
 func ignoresSL(table iba.SLtoVL) bool { return slices.Min(table.VL[:]) == slices.Max(table.VL[:]) }

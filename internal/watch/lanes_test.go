@@ -74,7 +74,7 @@ func TestTheSurveyOfLanesSparesTheSAAndSaysHowFarItIs(t *testing.T) {
 		var delay atomic.Int64
 		delay.Store(int64(answerTime))
 		r.watch("H-5", func(c *watch.Config) { c.Port, c.Budget = latePort{c.Port, &delay}, budget })
-		if text := r.fault(inspect.NotJudged).Text; !strings.Contains(text, "of 75 LIDs, which are yet to be asked for") {
+		if text := r.fault(inspect.NotJudged).Text; !strings.Contains(text, "of 50 LIDs, which are yet to be asked for") {
 			r.t.Error(text)
 		}
 		asked := func() uint64 { return r.manager.SA().Counters().Requests["PathRecord"] }
@@ -91,7 +91,7 @@ func TestWithoutAnSALanesAreNotJudged(t *testing.T) {
 	run(t, ring, func(r *rig) {
 		r.manager.Kill()
 		r.watch("H-5")
-		if r.kinds() != "no_master not_judged" || !strings.Contains(r.fault(inspect.NotJudged).Text, "the paths from 75 of 75 LIDs, as the SA does not answer") {
+		if r.kinds() != "no_master not_judged" || !strings.Contains(r.fault(inspect.NotJudged).Text, "the paths from 50 of 50 LIDs, as the SA does not answer") {
 			r.t.Errorf("found %+v", r.Observation().Faults)
 		}
 	}, onLanes("lash"))

@@ -24,7 +24,7 @@ const (
 	harmless, withheld = 0xff, 0xfe
 )
 
-// A survey gathers the SL of every path and the SL2VL tables of every link between switches.
+// A survey gathers the SL of every path between hosts, and the SL2VL tables of every link between switches.
 type survey struct {
 	sources []source // by LID
 	exits   map[fabric.PortRef]exit
@@ -92,16 +92,19 @@ func (s *survey) chores(f *fabric.Fabric) (all []chore) {
 			}
 		}
 	}
-	var sources []chore
-	for _, p := range f.EndPorts() {
-		for lid := range p.LIDs() {
-			sources = append(sources, chore{slid: lid, readAt: s.sources[lid].readAt})
-		}
+	lids := hostLIDs(f)
+	slices.SortStableFunc(lids, func(a, b iba.LID) int { return cmp.Compare(f.Port(f.ByLID(a)).Peer.Num, f.Port(f.ByLID(b)).Peer.Num) })
+	for _, lid := range lids {
+		all = append(all, chore{slid: lid, readAt: s.sources[lid].readAt})
 	}
-	slices.SortStableFunc(sources, func(a, b chore) int {
-		return cmp.Compare(f.Port(f.ByLID(a.slid)).Peer.Num, f.Port(f.ByLID(b.slid)).Peer.Num)
-	})
-	return append(all, sources...)
+	return all
+}
+
+func hostLIDs(f *fabric.Fabric) (lids []iba.LID) {
+	for _, p := range f.Hosts() {
+		lids = slices.AppendSeq(lids, p.LIDs())
+	}
+	return lids
 }
 
 // advance reads what is unknown and then what is oldest, until a time.
@@ -130,7 +133,7 @@ func (s *survey) advance(ctx context.Context, ask *inquirer, f *fabric.Fabric, u
 func (s *survey) readExit(ctx context.Context, ask *inquirer, f *fabric.Fabric, out fabric.PortRef) (read bool) {
 	tables := slices.Repeat([]iba.SLtoVL{unknownLanes}, len(f.Nodes[out.Node].Ports))
 	for in, p := range f.PortsOf(out.Node) {
-		if in.Num != 0 && !p.Peer.Valid() || in == out {
+		if !p.Peer.Valid() || in == out {
 			continue
 		}
 		tables[in.Num], read = ask.laneTable(ctx, f, in.Num, out)
@@ -144,8 +147,8 @@ func (s *survey) readExit(ctx context.Context, ask *inquirer, f *fabric.Fabric, 
 
 func (s *survey) readSource(ctx context.Context, ask *inquirer, f *fabric.Fabric, keys *partition.Plan, slid iba.LID) {
 	from, levels := f.ByLID(slid), bytes.Repeat([]byte{harmless}, len(s.sources))
-	for to, p := range f.EndPorts() {
-		if (from.Num != 0 || to.Num != 0) && switchOf(f, from) != switchOf(f, to) && keys.Visible(fabric.Endpoint{PortRef: from}, fabric.Endpoint{PortRef: to}) {
+	for to, p := range f.Hosts() {
+		if f.Port(from).Peer.Node != p.Peer.Node && keys.Visible(fabric.Endpoint{PortRef: from}, fabric.Endpoint{PortRef: to}) {
 			for dlid := range p.LIDs() {
 				levels[dlid] = withheld
 			}
@@ -159,13 +162,6 @@ func (s *survey) readSource(ctx context.Context, ask *inquirer, f *fabric.Fabric
 	if answered {
 		s.sources[slid] = source{unique.Make(string(levels)), bytes.Count(levels, []byte{withheld}), time.Now()}
 	}
-}
-
-func switchOf(f *fabric.Fabric, end fabric.PortRef) fabric.NodeIndex {
-	if end.Num == 0 {
-		return end.Node
-	}
-	return f.Port(end).Peer.Node
 }
 
 // gaps says what is still unknown.

@@ -20,7 +20,7 @@ const module = "github.com/heddle-fabric/heddle/"
 // lies in, and may import from that entry and from the layers below.
 var layers = [][]string{
 	{"cmd", "bench", "packaging", "test"},
-	{"internal/cli", "internal/smtest", "internal/sa/satest"},
+	{"internal/cli", "internal/smtest", "internal/sa/satest", "internal/doctor/doctortest"},
 	{"internal/api"},
 	{"internal/sm", "internal/doctor", "internal/watch"},
 	{"internal/inspect"},
@@ -47,7 +47,7 @@ var bans = []struct {
 	{"internal/verify", "it judges without I/O", []string{"mad", "os"}},
 	{"internal/sm", "the manager sees the wire only as a mad.Port", []string{"internal/sim", "mad/umad", "mad/ibsim"}},
 	{"internal/sa", "the manager sees the wire only as a mad.Port", []string{"mad/umad", "mad/ibsim"}},
-	{"internal", "it is for tests", []string{"internal/testkit", "internal/smtest", "internal/sa/satest"}},
+	{"internal", "it is for tests", []string{"internal/testkit", "internal/smtest", "internal/sa/satest", "internal/doctor/doctortest"}},
 }
 
 func within(name, folder string) bool { return name == folder || strings.HasPrefix(name, folder+"/") }

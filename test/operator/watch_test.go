@@ -31,6 +31,7 @@ var orphaned = flag.Duration("orphaned", 0, "how long heddle watch is left witho
 type watchedSite struct {
 	*testkit.Lab
 	t       *testing.T
+	plan    *fabric.Fabric
 	network *sim.Network
 	opensm  *testkit.Process
 }
@@ -40,7 +41,7 @@ func newWatchedSite(t *testing.T, spec, options string) *watchedSite {
 	if err != nil {
 		t.Fatal(err)
 	}
-	s := &watchedSite{Lab: testkit.NewLab(t), t: t, network: sim.New(f, sim.Options{EmptyMulticast: true})}
+	s := &watchedSite{Lab: testkit.NewLab(t), t: t, plan: f, network: sim.New(f, sim.Options{EmptyMulticast: true})}
 	programs, err := standin.Listen(s.Name)
 	if err != nil {
 		t.Fatal(err)
@@ -53,6 +54,9 @@ func newWatchedSite(t *testing.T, spec, options string) *watchedSite {
 		stop()
 		_ = servers.Wait()
 	})
+	if strings.Contains(options, "qos") { // its engines take only the lanes that the ports already run
+		s.StartManager(s.Exec("", "opensm", "-F", os.DevNull, "--qos", "--once")).Wait()
+	}
 	s.opensm = s.StartManager(s.Exec("", "opensm", "-F", testkit.WriteFile(t, "opensm.conf", options), "-d2", "-D", "0x43"))
 	s.opensm.WaitFor("SUBNET UP")
 	return s
@@ -82,12 +86,14 @@ func hasKind(d api.Diagnosis, kind string) bool {
 // ibdmchkFindsLoop checks OpenSM's own dump of its tables.
 func (s *watchedSite) ibdmchkFindsLoop() bool {
 	dump := func(name string) string { return filepath.Join(s.opensm.Dir, name) }
-	check := exec.Command(testkit.Need(s.t, "ibdmchk"), "-s", dump("opensm-subnet.lst"), "-f", dump("opensm.fdbs"), "-m", dump("opensm.mcfdbs"))
-	check.Dir = s.t.TempDir()
-	out, _ := check.CombinedOutput() // it crashes as it exits, on any input
-	if !strings.Contains(string(out), "credit loop") {
-		s.t.Fatalf("ibdmchk: %s", out)
-	}
+	var out []byte
+	// OpenSM rewrites the files in place after each sweep.
+	testkit.Eventually(s.t, "verdict of ibdmchk", func() bool {
+		check := exec.Command(testkit.Need(s.t, "ibdmchk"), "-s", dump("opensm-subnet.lst"), "-f", dump("opensm.fdbs"), "-m", dump("opensm.mcfdbs"))
+		check.Dir = s.t.TempDir()
+		out, _ = check.CombinedOutput() // it crashes as it exits, on any input
+		return strings.Contains(string(out), "credit loop")
+	})
 	return !strings.Contains(string(out), "no credit loops found")
 }
 
@@ -99,6 +105,9 @@ func TestWatchAgreesWithIbdmchkOnOpenSMsTables(t *testing.T) {
 		"tree":      {"fattree2:8", "routing_engine ftree", false},
 		"torus":     {"torus:5,5,1,1", "", true},
 		"protected": {"fattree2:4", "m_key 0x1234\nm_key_protection_level 2", false},
+		"lash":      {"torus:5,5,1,2", "qos TRUE\nrouting_engine lash,no_fallback", false},
+		"dfsssp":    {"torus:5,5,1,2", "qos TRUE\nrouting_engine dfsssp,no_fallback", false},
+		"nue":       {"torus:5,5,1,2", "qos TRUE\nnue_max_num_vls 4\nrouting_engine nue,no_fallback", false},
 		"site":      {"samples/fabrics/ndr-dgx.topo", "", true},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -118,8 +127,9 @@ func TestWatchAgreesWithIbdmchkOnOpenSMsTables(t *testing.T) {
 			if hasKind(diagnosis, "credit_loop") != c.loops || (status == 1) != c.loops || status > 1 || diagnosis.PolledAt.IsZero() {
 				t.Errorf("exit status %d, with %+v", status, diagnosis)
 			}
-			if s.ibdmchkFindsLoop() != c.loops {
-				t.Error("ibdmchk disagrees")
+			// It is not given the SLs, so it finds the loop that routes on several lanes would close on one.
+			if s.ibdmchkFindsLoop() != (c.loops || strings.Contains(c.options, "qos")) || hasKind(diagnosis, "not_judged") {
+				t.Errorf("ibdmchk disagrees with %+v", diagnosis)
 			}
 		})
 	}

@@ -29,7 +29,7 @@ type Refusal struct {
 func (reg *Registry) noteRefusal(r *request, reason string) {
 	now, port := time.Now(), r.PortGUID()
 	kept := reg.refusals[port]
-	if i := slices.IndexFunc(kept, func(old Refusal) bool { return old.MGID == r.asked.MGID && old.Reason == reason }); i >= 0 {
+	if i := indexOf(kept, r.asked.MGID, reason); i >= 0 {
 		kept[i].Count, kept[i].Last = kept[i].Count+1, now
 		return
 	}
@@ -54,6 +54,28 @@ func (reg *Registry) forgetRefusal(r *request) {
 			kept[i].Count = 0
 		}
 	}
+}
+
+// Recall takes over, once, the refusals of earlier masters, except where the port has joined or gone since.
+func (reg *Registry) Recall(earlier func() []Refusal) {
+	if reg.recalled {
+		return
+	}
+	reg.recalled = true
+	for _, old := range earlier() {
+		kept, g := reg.refusals[old.Port], reg.groups[old.MGID]
+		switch i := indexOf(kept, old.MGID, old.Reason); {
+		case old.Count <= 0 || !reg.view.InService(old.Port).Valid() || g != nil && g.members[old.Port] != member{}:
+		case i >= 0:
+			kept[i].Count += old.Count
+		case len(kept) < refusalsPerPort:
+			reg.refusals[old.Port] = append(kept, old)
+		}
+	}
+}
+
+func indexOf(kept []Refusal, mgid iba.GID, reason string) int {
+	return slices.IndexFunc(kept, func(old Refusal) bool { return old.MGID == mgid && old.Reason == reason })
 }
 
 // Refusals lists the joins that were refused, the latest first.

@@ -48,6 +48,7 @@ type Registry struct {
 	changed map[need]bool
 
 	refusals map[iba.GUID][]Refusal
+	recalled bool // those of earlier masters
 }
 
 type group struct {

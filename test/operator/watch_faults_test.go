@@ -1,0 +1,163 @@
+package operator
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/heddle-fabric/heddle/iba"
+	"github.com/heddle-fabric/heddle/internal/doctor/doctortest"
+	"github.com/heddle-fabric/heddle/internal/fabric"
+	"github.com/heddle-fabric/heddle/internal/fabric/topo"
+	"github.com/heddle-fabric/heddle/internal/inspect"
+	"github.com/heddle-fabric/heddle/internal/sa/satest"
+	"github.com/heddle-fabric/heddle/internal/testkit"
+)
+
+func (s *watchedSite) watch(args ...string) {
+	testkit.Start(s.t, s.heddle("", append([]string{"watch", "-F", os.DevNull}, args...)...)).WaitFor("WATCHING")
+}
+
+func (s *watchedSite) ask(into any, args ...string) {
+	s.t.Helper()
+	out, _ := s.heddle("", append(args, "--json")...).Output()
+	if err := json.Unmarshal(out, into); err != nil {
+		s.t.Fatalf("%v: %v: %s", args, err, out)
+	}
+}
+
+func (s *watchedSite) inject(commands ...string) {
+	s.t.Helper()
+	for _, command := range commands {
+		if _, err := s.network.Console(command); err != nil {
+			s.t.Fatal(err)
+		}
+	}
+	time.Sleep(time.Second)
+}
+
+func (s *watchedSite) port(name string) fabric.PortRef {
+	r, err := topo.Find(s.plan, name)
+	if err != nil {
+		s.t.Fatal(err)
+	}
+	return r
+}
+
+// awaitFindings takes the beginnings of their names, and returns the names of all others.
+func (s *watchedSite) awaitFindings(wanted []string, args ...string) (others []string) {
+	s.t.Helper()
+	for began := time.Now(); ; time.Sleep(time.Second) {
+		diagnosis, _ := s.diagnose("", append([]string{"doctor"}, args...)...)
+		found := strings.Split(doctortest.Named(diagnosis.Findings), "; ")
+		missing := slices.DeleteFunc(slices.Clone(wanted), func(want string) bool {
+			return slices.ContainsFunc(found, func(got string) bool { return isNamed(got, want) })
+		})
+		if len(missing) == 0 {
+			return slices.DeleteFunc(found, func(got string) bool {
+				return slices.ContainsFunc(wanted, func(want string) bool { return isNamed(got, want) })
+			})
+		}
+		if time.Since(began) > time.Minute {
+			s.t.Fatalf("%q are not among %q", missing, found)
+		}
+	}
+}
+
+func isNamed(finding, start string) bool { return strings.HasPrefix(finding+" ", start+" ") }
+
+func TestWatchFindsEachPlantedFaultBesideOpenSM(t *testing.T) {
+	for name, inherent := range map[string][]string{"tree": nil, "site": {"credit_loop", "placeholder_names"}} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			spec := "fattree2:16"
+			if name == "site" {
+				spec = testkit.Shared(t, "samples/fabrics/ndr-dgx.topo")
+			}
+			s := newWatchedSite(t, spec, "")
+			faults := doctortest.Faults(s.plan)
+			var wanted []string
+			var steps [][]string
+			for _, fault := range faults {
+				wanted = append(wanted, fault.Finding)
+				if fault.Prepare != nil {
+					fault.Prepare(s.network)
+				}
+				steps = append(steps, make([][]string, max(len(fault.Steps)-len(steps), 0))...)
+				for i, step := range fault.Steps {
+					steps[i] = append(steps[i], step)
+				}
+			}
+			s.watch()
+			before := s.awaitFindings(inherent)
+			for _, commands := range steps {
+				s.inject(commands...)
+			}
+			// minhop's routes around the lost links are OpenSM's own faults.
+			for _, other := range s.awaitFindings(slices.Concat(wanted, inherent)) {
+				if kind := strings.Fields(other)[0]; !slices.Contains([]string{"credit_loop", "unbalanced", "uneven_uplinks"}, kind) && !slices.Contains(before, other) {
+					t.Errorf("it also finds %s", other)
+				}
+			}
+		})
+	}
+}
+
+func TestWatchFindsWhatIsMiscabledMisnamedAndWornBesideOpenSM(t *testing.T) {
+	t.Parallel()
+	s := newWatchedSite(t, "fattree2:10,8,speed=NDR", "routing_engine updn\n")
+	plan := filepath.Join(t.TempDir(), "plan.topo")
+	for i := range 40 { // each leaf is one rail of five hosts
+		host := s.port(fmt.Sprintf("H-%d:1", i))
+		s.network.Describe(host.Node, fmt.Sprintf("gpu%d mlx5_%d", i/20*5+i%5, i/5%4))
+		if i%5 != 4 || i < 20 { // gpu9 has no IPoIB
+			if _, status := satest.Attach(t, s.network, host).JoinBroadcast(); status != 0 {
+				t.Fatal(status)
+			}
+		}
+	}
+	s.inject(`Unlink "leaf7"[8]`)
+	s.watch()
+	if others := s.awaitFindings([]string{"ipoib_missing", "uneven_uplinks"}); len(others) > 0 {
+		t.Errorf("at first, it also finds %q", others)
+	}
+	if err := os.WriteFile(plan, []byte(output(t, s.heddle("", "topology"))), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	output(t, s.heddle("", "cables"))
+	output(t, s.Exec("", "ibportstate", "-D", "0,1", "7", "disable"))
+	s.network.Describe(s.port("H-31").Node, "localhost HCA-1")
+	s.network.Describe(s.port("H-37").Node, "gpu8 mlx5_3")
+	s.inject(`Unlink "H-6"`, `Unlink "H-11"`, `Unlink "H-18"`, `PowerOff "spine4"`, `Fade "leaf3"[6] tx 4`, `Heat "spine0" 110`)
+	s.awaitFindings([]string{"switch_lost spine4", "host_lost"})
+	s.network.SetGUID(s.port("spine4"), 0x77000)
+	s.inject(`Link "H-6"[1] "leaf2"[2]`, `Link "H-11"[1] "leaf1"[2]`, `Link "spine0"[10] "spine2"[10]`, `PowerOn "spine4"`)
+	s.awaitFindings([]string{"replaced spine4", "port_disabled", "miscabled", "cable_missing", "cable_unplanned", "wrong_rail", "placeholder_names", "repeated_names"}, "--plan", plan)
+	output(t, s.heddle("", "cables", "--fresh"))
+	s.awaitFindings([]string{"light_falling", "switch_hot spine0"})
+}
+
+func TestWatchTakesSLsFromOpenSM(t *testing.T) {
+	t.Parallel()
+	s := newWatchedSite(t, "torus:5,5,1,2", "qos TRUE\nrouting_engine lash,no_fallback\n")
+	s.watch()
+	levels := map[iba.SL]bool{}
+	for host := 2; host < 50; host += 6 {
+		var path inspect.Path
+		s.ask(&path, "path", "H-25", fmt.Sprint("H-", host))
+		record := output(t, s.Exec("", "saquery", "--src-to-dst", fmt.Sprintf("%d:%d", path.SLID, path.DLID)))
+		if !strings.Contains(record, fmt.Sprintf("sl......................0x%X\n", path.SL)) || path.SLUnknown != "" {
+			t.Errorf("heddle has %+v, and saquery %s", path, record)
+		}
+		levels[path.SL] = true
+	}
+	s.opensm.Kill()
+	if text := output(t, s.heddle("", "path", "H-25", "H-2")); len(levels) < 2 || !strings.Contains(text, "SL unknown (the SA does not answer)") {
+		t.Errorf("%d SLs, and without OpenSM: %s", len(levels), text)
+	}
+}
