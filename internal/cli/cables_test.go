@@ -29,7 +29,7 @@ func newCableSite(t *testing.T, drainShare int) *cableSite {
 	m := s.Up("", func(cfg *sm.Config) { cfg.Settings.CableDrainShare, cfg.Settings.SweepInterval = drainShare, 0 }).Manager
 	d := &daemon{log: slog.New(slog.DiscardHandler)}
 	counters := perf.New(perf.Config{Mux: m.Mux(), Options: m.Settings().CounterOptions, Log: d.log, Busy: m.Busy, Subnet: m.Serving})
-	s.cfg = api.Config{Manager: m, Monitor: counters, Health: d.newHealth(m, counters), Log: d.log}
+	s.cfg = api.Config{Manager: m, Monitor: counters, Health: d.newHealth(m, counters, nil), Log: d.log}
 	var running sync.WaitGroup
 	running.Go(func() { counters.Run(t.Context()) })
 	running.Go(func() { s.cfg.Health.Run(t.Context()) })

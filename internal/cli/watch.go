@@ -44,6 +44,7 @@ type watcher struct {
 	// report, if set, gets the one reading in place of the user.
 	report func(api.Config) error
 
+	signals  chan os.Signal
 	observer *watch.Observer
 	monitor  *perf.Monitor
 }
@@ -72,7 +73,7 @@ func watchCommand() *cobra.Command {
 		"guid":     "The local port to watch from. 0 is the first usable one.",
 		"log_file": "The log, or stdout, stderr or syslog. (default stderr)",
 		"simulate": "Watch a simulated fabric: a file that --save wrote, a topology file or a shape.",
-		"maxsmps":  "The most SMPs in flight. (default 8; in the first reading 4, or 16 if that has no budget)",
+		"maxsmps":  "The most SMPs in flight. (default 8; in the first reading 2, or 16 if that has no budget)",
 	} {
 		cmd.Flags().Lookup(name).Usage = usage
 	}
@@ -111,6 +112,11 @@ func (w *watcher) start(cmd *cobra.Command) (err error) {
 	ctx, stop := untilInterrupted(cmd)
 	defer w.helpers.Wait()
 	defer stop()
+	if !s.Once { // a reload must not end it while it waits for a link
+		w.signals = make(chan os.Signal, 2)
+		signal.Notify(w.signals, syscall.SIGHUP, syscall.SIGUSR1, syscall.SIGPIPE)
+		defer signal.Stop(w.signals)
+	}
 	notifySystemd(systemd.SdNotifyReady + "\nSTATUS=reading the fabric")
 	port, err := w.open(ctx)
 	switch {
@@ -226,16 +232,13 @@ func (w *watcher) announce() {
 }
 
 func (w *watcher) obeySignals(ctx context.Context, reloadKeys func()) {
-	signals := make(chan os.Signal, 2)
-	signal.Notify(signals, syscall.SIGHUP, syscall.SIGUSR1, syscall.SIGPIPE)
-	defer signal.Stop(signals)
 	for {
 		select {
 		case <-ctx.Done():
 			return
 		case <-time.After(keyReload):
 			reloadKeys()
-		case received := <-signals:
+		case received := <-w.signals:
 			if received != syscall.SIGPIPE {
 				w.logs.Reopen()
 				reloadKeys()

@@ -21,7 +21,7 @@ func (r *rig) succeed(meanwhile ...string) {
 	for _, command := range meanwhile {
 		r.console("%s", command)
 	}
-	records := r.memory.Export()
+	records := r.memory.ForStandby().Export()
 	r.memory = history.Open("", 2, slog.Default())
 	r.memory.Merge(records)
 	r.manage()

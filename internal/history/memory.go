@@ -8,9 +8,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"log/slog"
-	"maps"
 	"os"
-	"slices"
 	"sync"
 	"time"
 
@@ -67,17 +65,29 @@ func (m *Memory) recordFile() string { return m.path + ".db" }
 
 func (m *Memory) setAsideIf(err error) {
 	if errors.Is(err, errDamaged) && os.Rename(m.recordFile(), m.recordFile()+".damaged") == nil {
-		m.store.resave(m.store.export())
+		m.store.resave(m.store.export(allKinds...))
 	}
 }
 
-// Version changes whenever Export would.
-func (m *Memory) Version() uint64 {
-	return m.store.version(slices.Collect(maps.Keys(limits))...)
+// A Share is the records that one manager has for another to Merge.
+type Share struct {
+	store *store
+	kinds []byte
 }
 
-// Export returns every record, for another manager to Merge.
-func (m *Memory) Export() map[string]string { return m.store.export() }
+// ForStandby is every record.
+func (m *Memory) ForStandby() Share { return Share{m.store, allKinds} }
+
+// ForMaster is what a standby may have learnt while it was master of a part of the subnet, and the master cannot learn again.
+func (m *Memory) ForMaster() Share {
+	return Share{m.store, []byte{lossRecord, replacementRecord, ackRecord}}
+}
+
+// Version changes whenever Export would.
+func (s Share) Version() uint64 { return s.store.version(s.kinds...) }
+
+// Export returns the records.
+func (s Share) Export() map[string]string { return s.store.export(s.kinds...) }
 
 // Merge takes the records that are later than ours. It does no I/O.
 func (m *Memory) Merge(records map[string]string) { m.store.merge(records) }

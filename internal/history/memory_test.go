@@ -31,12 +31,12 @@ func TestMergingInAnyOrderGivesTheSame(t *testing.T) {
 		time.Sleep(time.Second)
 		b.Acknowledge("both", &Acknowledgement{Note: "second"})
 		b.Acknowledge("undone", nil)
-		fromA := a.Export()
-		a.Merge(b.Export())
+		fromA := a.ForStandby().Export()
+		a.Merge(b.ForStandby().Export())
 		b.Merge(fromA)
 		acks := a.Acknowledgements()
-		if !maps.Equal(a.Export(), b.Export()) || len(acks) != 1 || acks["both"].Note != "second" || a.Totals(7, 1) != "totals" {
-			t.Errorf("one has %q, and the other %q", a.Export(), b.Export())
+		if !maps.Equal(a.ForStandby().Export(), b.ForStandby().Export()) || len(acks) != 1 || acks["both"].Note != "second" || a.Totals(7, 1) != "totals" {
+			t.Errorf("one has %q, and the other %q", a.ForStandby().Export(), b.ForStandby().Export())
 		}
 	})
 }

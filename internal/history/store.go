@@ -48,6 +48,8 @@ var limits = map[byte]struct {
 	verdictRecord: {2 * 4096, day},
 }
 
+var allKinds = slices.Sorted(maps.Keys(limits))
+
 // A record with an empty value stands for one that was deleted.
 type record struct {
 	at    int64 // Unix nanoseconds
@@ -162,12 +164,12 @@ func (s *store) version(kinds ...byte) (sum uint64) {
 	return sum
 }
 
-func (s *store) export() map[string]string {
+func (s *store) export(kinds ...byte) map[string]string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	all := map[string]string{}
-	for _, records := range s.kinds {
-		for key, r := range records {
+	for _, kind := range kinds {
+		for key, r := range s.kinds[kind] {
 			all[key] = r.String()
 		}
 	}

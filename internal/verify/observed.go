@@ -66,18 +66,28 @@ type Flow struct {
 	In         uint8
 }
 
-// Witnesses yields, for each channel of a loop, flows to different LIDs that take it and then the next.
-func (t Traffic) Witnesses(loop []Channel) []iter.Seq[Flow] {
+// Witnesses yields, for each channel of a loop, flows to different LIDs that take it and then the
+// next. Unless known is nil, those are the ones that it has on the lanes of the loop.
+func (t Traffic) Witnesses(loop []Channel, known KnownLanes) []iter.Seq[Flow] {
 	d := newDependencies(newView(t.Fabric, t.Routes))
 	all := make([]iter.Seq[Flow], len(loop))
 	for i := range loop {
-		first, second := loop[i].Port, loop[(i+1)%len(loop)].Port
+		next := loop[(i+1)%len(loop)]
+		first, second := loop[i].Port, next.Port
+		fits := func(flow Flow) bool {
+			if known == nil {
+				return true
+			}
+			sl, ok := known.SL(flow.SLID, flow.DLID)
+			return ok && known.SLtoVL(first.Node, flow.In, first.Num).VL[sl%laneCount] == loop[i].VL &&
+				known.SLtoVL(second.Node, t.Fabric.Port(first).Peer.Num, second.Num).VL[sl%laneCount] == next.VL
+		}
 		all[i] = func(yield func(Flow) bool) {
 			for lid := range iba.LID(len(d.targets)) {
 				if d.targets[lid].sw == 0 || t.Routes.Exit(first.Node, lid) != first.Num || t.Routes.Exit(second.Node, lid) != second.Num {
 					continue
 				}
-				if flow, found := d.flowThrough(d.number[first.Node], lid); found && !yield(flow) {
+				if flow, found := d.flowThrough(d.number[first.Node], lid, fits); found && !yield(flow) {
 					return
 				}
 			}
@@ -86,7 +96,7 @@ func (t Traffic) Witnesses(loop []Channel) []iter.Seq[Flow] {
 				if !exits[first.Node].Has(first.Num) || !exits[second.Node].Has(second.Num) {
 					continue
 				}
-				if in, found := d.entrance(first, exits[first.Node]); found && !yield(Flow{DLID: mlid, In: in}) {
+				if flow, found := d.groupThrough(first, mlid, exits[first.Node], fits); found && !yield(flow) {
 					return
 				}
 			}
@@ -96,7 +106,7 @@ func (t Traffic) Witnesses(loop []Channel) []iter.Seq[Flow] {
 }
 
 // flowThrough finds a sender whose route to a LID passes a switch: a host, if there is one.
-func (d *dependencies) flowThrough(goal int32, lid iba.LID) (flow Flow, found bool) {
+func (d *dependencies) flowThrough(goal int32, lid iba.LID, fits func(Flow) bool) (flow Flow, found bool) {
 	for start, senders := range d.senders {
 		s, in := int32(start), uint8(0)
 		for hops := 0; s != goal && s != 0 && hops < iba.MaxHops; hops++ {
@@ -105,33 +115,34 @@ func (d *dependencies) flowThrough(goal int32, lid iba.LID) (flow Flow, found bo
 		}
 		for i := 0; s == goal && i < len(senders); i++ {
 			from := senders[i]
-			slid := d.fabric.Port(from.port).LID
-			if slid == 0 || !d.matters(from, lid) {
-				continue
-			}
-			flow, found = Flow{slid, lid, in}, true
 			if int32(start) == goal {
-				flow.In = from.in
+				in = from.in
 			}
-			if from.in != 0 {
-				return flow, true
+			for slid := range d.fabric.Port(from.port).LIDs() {
+				switch through := (Flow{slid, lid, in}); {
+				case !d.matters(from, lid) || !fits(through):
+				case from.in != 0:
+					return through, true
+				default:
+					flow, found = through, true
+				}
 			}
 		}
 	}
 	return flow, found
 }
 
-// entrance returns a port by which a group's packets reach the port out.
-func (d *dependencies) entrance(out fabric.PortRef, exits fabric.PortSet) (in uint8, found bool) {
-	for in := range exits.All() {
-		if in != out.Num {
-			return in, true
-		}
-	}
+// groupThrough finds a port by which a group's packets reach the port out: one of its tree, or any host's.
+func (d *dependencies) groupThrough(out fabric.PortRef, mlid iba.LID, ports fabric.PortSet, fits func(Flow) bool) (flow Flow, found bool) {
 	for _, from := range d.senders[d.number[out.Node]] {
 		if from.in != 0 {
-			return from.in, true
+			ports.Add(from.in)
 		}
 	}
-	return 0, false
+	for in := range ports.All() {
+		if flow := (Flow{DLID: mlid, In: in}); in != out.Num && fits(flow) {
+			return flow, true
+		}
+	}
+	return flow, false
 }

@@ -19,7 +19,7 @@ const (
 	retryPause = time.Second
 	// VL15 has no flow control, so a window that grew until it lost SMPs would lose the manager's too.
 	// A first reading without a budget is hurried, and any other keeps its whole window full for long.
-	hurriedWindow, firstWindow, laterWindow = 16, 4, 8
+	hurriedWindow, firstWindow, laterWindow = 16, 2, 8
 	roundsPerStep                           = 16
 )
 

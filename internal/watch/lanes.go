@@ -42,13 +42,18 @@ func (j *laneJudge) judge(ctx context.Context, t verify.Traffic, found loop, gro
 	}
 	j.routes = t.Routes
 	j.ask.begin(t.Fabric)
-	j.survey.setGroups(groups)
-	if found, closed := j.confirm(ctx, t, found); closed {
+	j.survey.cover(t.Fabric, groups)
+	if found, closed := j.confirm(ctx, t, found, nil); closed {
 		return found.fault(t.Fabric)
 	}
 	j.survey.advance(ctx, j.ask, t.Fabric, until)
 	if channels, byGroups := t.Loop(j.survey); channels != nil {
-		return loop{channels, byGroups}.fault(t.Fabric)
+		if found, closed := j.confirm(ctx, t, loop{channels, byGroups}, j.survey); closed {
+			return found.fault(t.Fabric)
+		}
+		// OpenSM's lash deals out the SLs anew at each sweep, and moves no route. A survey that spans one has both deals.
+		j.survey = newSurvey()
+		j.survey.cover(t.Fabric, groups)
 	}
 	gaps := j.survey.gaps(t, j.ask.saFailure)
 	if len(gaps) == 0 {
@@ -75,13 +80,14 @@ func rerouted(f *fabric.Fabric, before, now *fabric.Routes) bool {
 	return false
 }
 
-// confirm follows one flow through each turn of a loop, and reports whether each leaves on the lane on which the next enters.
-func (j *laneJudge) confirm(ctx context.Context, t verify.Traffic, found loop) (_ loop, closed bool) {
+// confirm asks afresh about one flow for each turn of a loop, and reports whether each leaves on the lane on which the next enters.
+func (j *laneJudge) confirm(ctx context.Context, t verify.Traffic, found loop, known verify.KnownLanes) (_ loop, closed bool) {
+	witnesses := t.Witnesses(found.channels, known)
 	found.channels = slices.Clone(found.channels)
-	for i, flows := range t.Witnesses(found.channels) {
+	for i, flows := range witnesses {
 		first, second := &found.channels[i], &found.channels[(i+1)%len(found.channels)]
-		enters, leaves, known := j.turn(ctx, t.Fabric, flows, first.Port, second.Port)
-		if !known || i > 0 && enters != first.VL || i == len(found.channels)-1 && leaves != second.VL {
+		enters, leaves, taken := j.turn(ctx, t.Fabric, flows, first.Port, second.Port)
+		if !taken || i > 0 && enters != first.VL || i == len(found.channels)-1 && leaves != second.VL {
 			return found, false
 		}
 		first.VL, second.VL = enters, leaves

@@ -13,6 +13,7 @@ import (
 	"github.com/heddle-fabric/heddle/internal/sa/path"
 	"github.com/heddle-fabric/heddle/internal/sm"
 	"github.com/heddle-fabric/heddle/internal/watch"
+	"github.com/heddle-fabric/heddle/mad"
 )
 
 const ring = "torus:5,5,1,2"
@@ -83,6 +84,43 @@ func TestTheSurveyOfLanesSparesTheSAAndSaysHowFarItIs(t *testing.T) {
 		const probes = 0.5 // a second
 		if rate := float64(asked()-before)/took.Seconds() - probes; rate*answerTime.Seconds() > 0.1 || r.busiestSecond(began) > budget+7 || r.writes > 0 {
 			r.t.Errorf("%.1f queries a second for %v, and %d MADs in one", rate, took, r.busiestSecond(began))
+		}
+	}, onLanes("lash"))
+}
+
+// A stalePort shows SL 0 in every table of paths, as if those were from before the manager's last sweep.
+type stalePort struct{ mad.Port }
+
+type staleTransport struct{ mad.Transport }
+
+func (p stalePort) Transports() (smp, general mad.Transport) {
+	smp, general = p.Port.Transports()
+	return smp, staleTransport{general}
+}
+
+func (t staleTransport) Recv() ([]mad.Packet, error) {
+	batch, err := t.Transport.Recv()
+	for _, p := range batch {
+		var h iba.SAHeader
+		if h.Decode(p.Data) != nil || h.Class != iba.ClassSA || h.Attribute != iba.AttrPathRecord || h.Method == iba.MethodGetResp {
+			continue
+		}
+		for data := range slices.Chunk(p.Data[iba.SAHeaderSize:], iba.PathRecordSize) {
+			if record := new(iba.PathRecord); record.Decode(data) == nil {
+				record.SL = 0
+				record.Append(data[:0])
+			}
+		}
+	}
+	return batch, err
+}
+
+func TestSLsThatHaveChangedSinceTheyWereReadCloseNoLoop(t *testing.T) {
+	run(t, ring, func(r *rig) {
+		r.watch("H-5", func(c *watch.Config) { c.Port = stalePort{c.Port} })
+		time.Sleep(time.Minute)
+		if r.kinds() != "not_judged" || r.logged("credit_loop") > 0 {
+			r.t.Errorf("found %+v", r.Observation().Faults)
 		}
 	}, onLanes("lash"))
 }

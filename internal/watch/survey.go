@@ -47,7 +47,9 @@ var unknownLanes = iba.SLtoVL{VL: [16]iba.VL(slices.Repeat([]iba.VL{iba.DropVL},
 
 func newSurvey() *survey { return &survey{exits: map[fabric.PortRef]exit{}} }
 
-func (s *survey) setGroups(groups []iba.MCMemberRecord) {
+// cover must come before anything else is done with a fabric.
+func (s *survey) cover(f *fabric.Fabric, groups []iba.MCMemberRecord) {
+	s.sources = append(s.sources, make([]source, max(int(f.TopLID())+1-len(s.sources), 0))...)
 	s.groups = map[iba.LID]iba.SL{}
 	for i := range groups {
 		s.groups[groups[i].MLID] = groups[i].SL
@@ -109,7 +111,6 @@ func hostLIDs(f *fabric.Fabric) (lids []iba.LID) {
 
 // advance reads what is unknown and then what is oldest, until a time.
 func (s *survey) advance(ctx context.Context, ask *inquirer, f *fabric.Fabric, until time.Time) {
-	s.sources = append(s.sources, make([]source, max(int(f.TopLID())+1-len(s.sources), 0))...)
 	chores, keys := s.chores(f), partition.Resolve(f, observedPolicy(f), nil)
 	slices.SortStableFunc(chores, func(a, b chore) int { return a.readAt.Compare(b.readAt) })
 	failed, kept := map[fabric.NodeIndex]bool{}, map[unique.Handle[string]]bool{}

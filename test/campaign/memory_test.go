@@ -1,8 +1,10 @@
 package campaign
 
 import (
+	"cmp"
 	"fmt"
 	"log/slog"
+	"math/bits"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -18,10 +20,12 @@ import (
 )
 
 // keepingTime is how long a loss may take to reach the disk and the standbys.
-const keepingTime = 4 * time.Second
+const keepingTime = 8 * time.Second
 
 func drawRemembering(d dice) site {
-	return site{shape: drawShape(d), managers: 1 + d.IntN(3), remembers: true, events: []event{pullCable, pullCable, flapCable, flapCable, powerOffNode}}
+	s := drawSite(d)
+	s.remembers = true
+	return s
 }
 
 func (m *manager) openHistory(log *slog.Logger) *history.Memory {
@@ -41,21 +45,16 @@ func consult(process *sm.Manager, memory *history.Memory, log *slog.Logger) api.
 func (m *manager) findings() string {
 	var lines []string
 	for _, f := range api.Diagnose(m.doctor).Findings {
-		if f.Place != nil {
-			lines = append(lines, fmt.Sprintln(f.Kind, f.Severity, f.Place, f.Peer, f.Evidence))
+		if f.Place != nil || len(f.List) > 0 {
+			lines = append(lines, fmt.Sprintln(f.Kind, f.Severity, f.Place, f.Peer, f.Evidence, f.List))
 		}
 	}
 	slices.Sort(lines)
 	return strings.Join(lines, "")
 }
 
-func (w *world) roles() (roles string) {
-	for _, m := range w.managers {
-		if m.Manager != nil {
-			roles += fmt.Sprintln(m, m.Status().State, m.Status().Since)
-		}
-	}
-	return roles
+func (w *world) masterBeside(m *manager) *manager {
+	return w.parts[slices.IndexFunc(w.parts, func(p *part) bool { return p.present&m.bit != 0 })].master
 }
 
 func TestFindingsOutlastEachMaster(t *testing.T) {
@@ -63,22 +62,20 @@ func TestFindingsOutlastEachMaster(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			w := newWorld(t, seed, drawRemembering)
 			for range roundsPerSeed {
-				w.sleep(keepingTime)
-				roles := w.roles()
 				w.round()
-				if w.divided.Load() || w.roles() != roles {
-					return // a manager that was cut off has seen other losses, which it adds when it takes over
-				}
 				w.sleep(keepingTime)
-				master := w.parts[0].master
-				before := master.findings()
-				w.fail("end the master on %v", master)
-				pick(w.nextDice(), master.kill, master.stop)()
-				if w.running() == 0 {
-					master.start()
+				if len(w.parts) == 0 { // no manager has a link
+					continue
 				}
+				d := w.nextDice()
+				p := pick(d, w.parts...)
+				master, before := p.master, p.master.findings()
+				w.fail("end the master on %v", master)
+				pick(d, master.kill, master.stop)()
+				stays := w.managers[bits.TrailingZeros8(uint8(cmp.Or(p.present&^master.bit, master.bit)))]
+				w.revive(stays)
 				w.settle()
-				if after := w.parts[0].master.findings(); after != before {
+				if after := w.masterBeside(stays).findings(); after != before {
 					t.Fatalf("before:\n%safterwards:\n%s", before, after)
 				}
 				w.revive(master)

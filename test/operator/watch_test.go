@@ -182,3 +182,16 @@ func TestWatchOutlivesOpenSMAndOnlyReads(t *testing.T) {
 		t.Errorf("%d other MADs were sent; the observer's end: %v", others.Load(), watcher.Cmd.ProcessState)
 	}
 }
+
+func TestAReloadDoesNotEndAWatchThatWaitsForItsLink(t *testing.T) {
+	t.Parallel()
+	s := newWatchedSite(t, "fattree2:4", "")
+	s.network.Unlink(s.port("H-5:1"))
+	pidFile := filepath.Join(t.TempDir(), "pid")
+	cmd := s.Exec("H-5", "sh", "-c", `echo $$ >"$1" && exec "$0" watch -F /dev/null --state "$2"`, testkit.Heddle(t), pidFile, t.TempDir())
+	watcher := testkit.Start(t, cmd)
+	watcher.WaitFor("waiting for a link")
+	output(t, exec.Command("sh", "-c", `kill -HUP $(cat "$0")`, pidFile))
+	s.network.Relink(s.port("H-5:1"))
+	watcher.WaitFor("WATCHING")
+}

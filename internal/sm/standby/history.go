@@ -11,7 +11,7 @@ import (
 // historyPause spaces the copies of the history, for which nothing waits.
 const historyPause = time.Second
 
-// A historyOffer puts what has changed in a master's history into its stream of state.
+// A historyOffer puts what has changed in a manager's history into its stream of state.
 type historyOffer struct {
 	busy bool // a job or the pause after it
 	// These belong to the job while one runs.
@@ -19,13 +19,17 @@ type historyOffer struct {
 	records map[string]string
 }
 
-func (h *historyOffer) advance(a *agenda.Agenda, memory *history.Memory, to *replica.Source) {
+func (h *historyOffer) advance(a *agenda.Agenda, memory *history.Memory, asMaster bool, to *replica.Source) {
 	if memory == nil || h.busy {
 		return
 	}
 	h.busy = true
+	share := memory.ForMaster()
+	if asMaster {
+		share = memory.ForStandby()
+	}
 	a.Beside(func() func() {
-		changed := h.changesIn(memory)
+		changed := h.changesIn(share)
 		return func() {
 			for _, r := range changed {
 				to.Put(historyRecord+r.Key, r.Value)
@@ -35,12 +39,12 @@ func (h *historyOffer) advance(a *agenda.Agenda, memory *history.Memory, to *rep
 	})
 }
 
-func (h *historyOffer) changesIn(memory *history.Memory) (changed []replica.Record) {
-	version := memory.Version()
+func (h *historyOffer) changesIn(share history.Share) (changed []replica.Record) {
+	version := share.Version()
 	if version == h.version {
 		return nil
 	}
-	records := memory.Export()
+	records := share.Export()
 	for key, value := range records {
 		if h.records[key] != value {
 			changed = append(changed, replica.Record{Key: key, Value: value})

@@ -70,8 +70,10 @@ func (s *Supply) Advance() (tended bool) {
 	}
 	if o := s.offer; o != nil {
 		o.refresh(&s.Config)
+		if o.ready && len(s.takers) > 0 {
+			o.history.advance(s.Agenda, s.History, o.asMaster, &o.Source)
+		}
 		if o.asMaster && o.ready && len(s.takers) > 0 {
-			o.history.advance(s.Agenda, s.History, &o.Source)
 			wasReady := o.tables.ready
 			o.tables.advance(s.Agenda, s.Holdings)
 			s.due = s.due || !wasReady && o.tables.encoding
