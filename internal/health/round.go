@@ -138,7 +138,9 @@ func (r *round) visit(a *asker, f *fabric.Fabric, i fabric.NodeIndex, full bool)
 	}
 	for num := range v.device.ends {
 		e := &v.device.ends[num]
-		e.relink(e.link.current(f, r.losses, fabric.PortRef{Node: i, Num: uint8(num + 1)}))
+		now := e.link.current(f, r.losses, fabric.PortRef{Node: i, Num: uint8(num + 1)})
+		v.relinked = v.relinked || now != e.link
+		e.relink(now)
 	}
 	v.read()
 	r.state.store(a.node, v.device)

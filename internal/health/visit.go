@@ -15,7 +15,8 @@ type visit struct {
 	node    *fabric.Node
 	device  *device
 	// full has what changes with time read again. Otherwise only what is unknown is.
-	full bool
+	full     bool
+	relinked bool // so it may have restarted, with new firmware
 	news
 
 	stopped  cause // of the agent being read
@@ -77,7 +78,7 @@ func (v *visit) attempt(p *progress, part parts, again bool, read func() error) 
 func (v *visit) readRegisters() {
 	d := v.device
 	// Nothing else is asked of a device that will not say what it is.
-	if v.full || !d.knows(generalPart) {
+	if v.full || v.relinked || !d.knows(generalPart) {
 		v.stopped = causeOf(d.readGeneral(v.ask))
 	}
 	v.attempt(&d.progress, labelPart, false, func() error { return d.label.read(v.ask) })
