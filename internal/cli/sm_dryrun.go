@@ -22,7 +22,6 @@ func (d *daemon) dryRun(ctx context.Context, port mad.Port) error {
 		return err
 	}
 	out, summary := d.screen.out(), d.settings.Summary
-	summary.Unmanaged = config.Unmanaged
 	reasons := judgeLive(preview, d.settings)
 	if d.settings.JSON {
 		return printJSON(out, struct {

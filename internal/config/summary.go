@@ -8,8 +8,7 @@ import (
 )
 
 // Unmanaged is what a site that comes from NVIDIA's manager must know.
-const Unmanaged = "Adaptive routing and SHARP are not managed, " +
-	"and adaptive routes left by NVIDIA's SM may override heddle's"
+const Unmanaged = "Adaptive routing and SHARP are not managed; see foreign_routing"
 
 // A Summary is what a site asked for without effect.
 type Summary struct {

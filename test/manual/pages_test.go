@@ -31,7 +31,8 @@ func readPages(t *testing.T) map[string]page {
 	tree, pages := os.DirFS(testkit.Root(t)), map[string]page{}
 	top, _ := fs.Glob(tree, "*.md")
 	docs, _ := fs.Glob(tree, "docs/*.md")
-	for _, name := range append(top, docs...) {
+	tasks, _ := fs.Glob(tree, "docs/tasks/*.md")
+	for _, name := range slices.Concat(top, docs, tasks) {
 		text, err := fs.ReadFile(tree, name)
 		if err != nil {
 			t.Fatal(err)
