@@ -172,6 +172,9 @@ func TestAFabricThatIgnoresCongestionControlIsRepairedAtOnce(t *testing.T) {
 		s.writeCongestion(7, "")
 		began := time.Now()
 		m := s.Up("H-0", s.files())
+		if open := m.Status().SMPs.Open; open == 0 || open > 32 {
+			t.Errorf("%d requests are open when the subnet is up", open)
+		}
 		s.Unlink(s.Port("spine0:2"))
 		time.Sleep(100 * time.Millisecond)
 		s.Check(m)
