@@ -70,7 +70,7 @@ func check(source *config.Source, topology, current string) *checkReport {
 	settings, err := source.Load(nil)
 	if err == nil {
 		report.Files, report.Summary = append(report.Files, settings.Files()...), &settings.Summary
-		err = checkOperatorOptions(&settings.Options)
+		err = cmp.Or(settings.CheckRecords(settings.LikelyPorts()...), checkOperatorOptions(&settings.Options))
 	}
 	if err == nil && cmp.Or(topology, settings.Simulate) != "" {
 		report.Reach, err = findReach(settings, cmp.Or(topology, settings.Simulate), current)

@@ -99,7 +99,7 @@ func findReach(settings *config.Settings, topology, current string) (*reachRepor
 	if current != "" {
 		policy, err = settings.ReadPartitions(current)
 	} else {
-		policy, err = settings.RecordedPartitions()
+		policy, err = settings.RecordedPartitions(settings.LikelyPorts()...)
 	}
 	if policy == nil {
 		return report, err

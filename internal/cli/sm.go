@@ -128,6 +128,10 @@ func manage(cmd *cobra.Command, source *config.Source, parent *parent) (err erro
 		d.logs.Farewell(err)
 		return err
 	}
+	if err := settings.CheckRecords(port.GUID()); err != nil { // while a launcher still waits for our status
+		d.logs.Farewell(err)
+		return errors.Join(err, port.Close())
+	}
 	if logErr != nil {
 		d.log.Warn(fmt.Sprintf("logging to standard error: %v", logErr))
 	}

@@ -238,7 +238,8 @@ func (l *loader) loadPartitions() error {
 	case before != nil && before.Isolates():
 		err = fmt.Errorf("the partitions in force come from %s, and now no partition file is named", before.File)
 	default:
-		l.Partitions, err = partition.Open(l.partitionOptions()), l.checkNeverPartitioned()
+		l.Partitions = partition.Open(l.partitionOptions())
+		err = l.CheckRecords()
 		if !isSystemPath(l.PartitionFile, base) {
 			l.Summary.note(l.PartitionFile + " does not exist, so every port can reach every other")
 		}

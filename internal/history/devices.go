@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
+	"os"
 	"reflect"
 	"slices"
 	"sync"
@@ -136,8 +137,9 @@ func (d *Devices) compare(f *fabric.Fabric) {
 
 // saveCabling reports whether there was anything to save.
 func (d *Devices) saveCabling() bool {
+	_, err := os.Lstat(d.file)
 	d.mu.Lock()
-	f, seen, due := d.last, d.seen, d.unsaved && d.file != ""
+	f, seen, due := d.last, d.seen, d.file != "" && (d.unsaved || d.last != nil && os.IsNotExist(err))
 	d.unsaved = false
 	d.mu.Unlock()
 	if due {

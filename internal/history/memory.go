@@ -96,6 +96,9 @@ func (m *Memory) Merge(records map[string]string) { m.store.merge(records) }
 func (m *Memory) Save() error {
 	m.saving.Lock()
 	defer m.saving.Unlock()
+	if _, err := os.Lstat(m.recordFile()); m.path != "" && errors.Is(err, os.ErrNotExist) { // the folder may have been cleared out
+		m.store.resave(m.store.export())
+	}
 	changed := m.store.takeUnsaved()
 	if len(changed) == 0 {
 		return m.failure

@@ -330,7 +330,7 @@ func TestUnwritableStateFolderIsAnAlarm(t *testing.T) {
 		s := smtest.New(t, "fattree:8", sim.Options{})
 		m := s.Up("", func(c *sm.Config) { c.Settings.CacheDir = blocked })
 		time.Sleep(time.Minute)
-		if s.Check(m); m.Status().Alarms["state_file:guid2lid"] == "" || strings.Count(m.Log(), "cannot save") != 2 {
+		if s.Check(m); m.Status().Alarms["state_file:guid2lid"] == "" || strings.Count(m.Log(), "cannot save") != 3 {
 			t.Errorf("alarms: %v", m.Status().Alarms)
 		}
 		if err := os.Remove(blocked); err != nil {

@@ -42,7 +42,7 @@ func newSite(t *testing.T, spec string, opts sim.Options) *site {
 
 // expand turns <n> into the GUID of host n.
 func (s *site) expand(text string) string {
-	for i, host := range s.hosts[:8] {
+	for i, host := range s.hosts[:min(len(s.hosts), 8)] {
 		text = strings.ReplaceAll(text, fmt.Sprintf("<%d>", i), s.Plan.Port(host).GUID.String())
 	}
 	return text

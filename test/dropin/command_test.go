@@ -195,3 +195,19 @@ func TestAReportIsAloneOnStandardOutput(t *testing.T) {
 		}
 	}
 }
+
+func TestOneManagerOnEachRailStarts(t *testing.T) {
+	f := newFolder(t)
+	f.write("rails.topo", "Switch 2 \"a\"\n[1] \"head\"[1]\n\nSwitch 2 \"b\"\n[1] \"head\"[2]\n\nHca 2 \"head\"\n[1] \"a\"[1]\n[2] \"b\"[1]\n")
+	f.write("p", "red=1: ALL=full;")
+	const run, first, second = "sm --simulate rails.topo --once -f log", " -g 0x100001", " -g 0x100002"
+	f.heddle(0, run+first+" -P p")
+	f.heddle(0, run+second)
+	f.heddle(0, "check"+second)
+	for _, refused := range []string{run + first, run + first + " -B", "check" + first, "check"} {
+		f.heddle(1, refused, "heddle-partitions-0x0000000000100001 shows that the subnet is partitioned")
+	}
+	if entries := strings.Count(f.read("guid2lid"), "\n\n"); entries != 4 {
+		t.Errorf("guid2lid has %d entries", entries)
+	}
+}

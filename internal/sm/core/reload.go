@@ -171,6 +171,6 @@ func (r *reloader) reportSummary() {
 func (r *reloader) recordPartitions() {
 	if settings := r.Board.Settings(); settings.Partitions.File != "" && settings.Partitions != r.recorded {
 		r.recorded = settings.Partitions
-		r.files.Save(config.PartitionRecord, 0o644, settings.Record)
+		r.files.Save(config.PartitionRecordOf(r.Changes.Self), 0o644, settings.Record)
 	}
 }

@@ -126,6 +126,9 @@ func (t *term) recall(done func()) {
 	f := t.reconciler.Session().Fabric.Clone()
 	o.located = len(f.Nodes) > 2
 	o.Disk.Add(func() func() {
+		if err := o.Board.Settings().CheckRecords(o.LIDs.Files.Locate(o.Changes.Self, f)...); err != nil {
+			return func() { t.Fail(err) }
+		}
 		for _, port := range o.Changes.Locate(f) {
 			o.Keys.Follow(port)
 		}

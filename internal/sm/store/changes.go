@@ -86,8 +86,20 @@ func (c *Changes) write(next *contents) error {
 	if err != nil {
 		return fmt.Errorf("cannot save %s: %w", path, RootCause(err))
 	}
-	c.onDisk = next
+	c.stored(next)
 	return nil
+}
+
+// stored notes what the file holds, which is written again if the file is deleted.
+func (c *Changes) stored(now *contents) {
+	c.onDisk = now
+	c.Files.guard(filepath.Base(c.path(c.Self)), c.keepAgain)
+}
+
+func (c *Changes) keepAgain() {
+	c.lock()
+	defer c.unlock()
+	_ = c.keep(*c.inForce.Load()) // it raises its own alarm
 }
 
 // keep puts contents in force even if they cannot be saved, which is an alarm.
@@ -96,11 +108,7 @@ func (c *Changes) keep(next contents) error {
 	c.inForce.Store(&next)
 	c.Files.alarm("changes", cmp.Or(err, c.damage))
 	if err != nil {
-		c.Files.retry(func() {
-			c.lock()
-			defer c.unlock()
-			_ = c.keep(*c.inForce.Load()) // it raises its own alarm
-		})
+		c.Files.retry(c.keepAgain)
 	}
 	return err
 }

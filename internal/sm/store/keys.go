@@ -3,6 +3,7 @@ package store
 import (
 	"encoding/json"
 	"fmt"
+	"io/fs"
 	"slices"
 
 	"github.com/heddle-fabric/heddle/iba"
@@ -67,19 +68,33 @@ func (k *Keys) Follow(port iba.GUID) {
 func (k *Keys) Load(o *config.Settings) {
 	stored := k.read(k.Ring.Local)
 	k.Ring.Use(keyring.Scheme{Epoch: stored.Epoch, Former: convertKeys[iba.Key](stored.Fixed)})
+	if stored.Format != 0 {
+		k.Files.guardRead(k.fileName(), 0o600, stored.format)
+	}
 	if o.MKeyLookup {
-		k.Files.load(portKeysFile, k.Ring.LoadKeys)
+		k.loadShared(portKeysFile, 0o600, k.Ring.LoadKeys, k.Ring.FormatKeys)
 	}
 	k.Adopt(o)
 	if k.Ring.InPlay() {
-		k.Files.load(neighborsFile, k.Ring.LoadNeighbors)
+		k.loadShared(neighborsFile, 0o644, k.Ring.LoadNeighbors, k.Ring.FormatNeighbors)
 	}
 	k.saved = k.Ring.Version()
 }
 
+func (k *Keys) loadShared(name string, mode fs.FileMode, parse func(textfile.File) []error, format func() []byte) {
+	found := k.Files.load(name, parse)
+	if found {
+		k.Files.guardRead(name, mode, format)
+	}
+}
+
+func (file keysFile) format() []byte {
+	content, _ := json.Marshal(file) // numbers only
+	return content
+}
+
 func (k *Keys) write(s keyring.Scheme) error {
-	content, _ := json.Marshal(keysFile{keysFormat, s.Epoch, convertKeys[uint64](s.Former)}) // numbers only
-	if err := k.Files.write(k.fileName(), 0o600, content); err != nil {
+	if err := k.Files.write(k.fileName(), 0o600, keysFile{keysFormat, s.Epoch, convertKeys[uint64](s.Former)}.format); err != nil {
 		return fmt.Errorf("cannot save %s: %w", k.fileName(), RootCause(err))
 	}
 	return nil
@@ -127,7 +142,7 @@ func (k *Keys) Advance(epoch uint32) error {
 
 // WriteNeighbors records the cabling, by which alone a port that hides behind its key can be told.
 func (k *Keys) WriteNeighbors() error {
-	err := k.Files.write(neighborsFile, 0o644, k.Ring.FormatNeighbors())
+	err := k.Files.write(neighborsFile, 0o644, k.Ring.FormatNeighbors)
 	if err != nil {
 		err = fmt.Errorf("cannot save %s, so new ports get protection level 1: %w", neighborsFile, RootCause(err))
 	}

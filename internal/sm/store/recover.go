@@ -91,7 +91,7 @@ func (c *Changes) Load() {
 	next := *stored
 	switch {
 	case err == nil:
-		c.onDisk = stored
+		c.stored(stored)
 	case errors.Is(err, errLater) || errors.Is(err, fs.ErrPermission) || errors.Is(err, berrors.ErrTimeout):
 		c.refusal, c.damage = err, fmt.Errorf("drains and partition members made through the API are not in force: %s: %w", path, err)
 	case !errors.Is(err, fs.ErrNotExist):
