@@ -207,16 +207,12 @@ func (w *Congestion) Findings() (findings []fabric.Finding) {
 		}
 	}
 	for cause, all := range ports {
-		first := slices.MinFunc(all, fabric.PortRef.Compare)
-		text := w.s.Fabric.PortName(first) + " runs"
-		if len(all) > 1 {
-			text = fmt.Sprintf("%s and %d more run", w.s.Fabric.PortName(first), len(all)-1)
-		}
-		text += fmt.Sprintf(" without the settings of congestion_control: Set(%s): %v", cause.attribute.CongestionName(), cause.err)
+		slices.SortFunc(all, fabric.PortRef.Compare)
+		text := fmt.Sprintf("congestion_control is not in force on %s: Set(%s): %v", somePorts(w.s.Fabric, all), cause.attribute.CongestionName(), cause.err)
 		if smp.Unanswered(cause.err) {
 			text += ", as with a wrong cc_key"
 		}
-		findings = append(findings, fabric.Finding{Kind: fabric.SettingRefused, Port: first, Text: text})
+		findings = append(findings, fabric.Finding{Kind: fabric.SettingRefused, Port: all[0], Text: text})
 	}
 	slices.SortFunc(findings, func(a, b fabric.Finding) int { return a.Port.Compare(b.Port) })
 	return findings

@@ -91,9 +91,7 @@ func (w *portInfo) address(info *iba.PortInfo, r fabric.PortRef) {
 func (w *portInfo) enableRates(info *iba.PortInfo, f *fabric.Fabric, r fabric.PortRef) {
 	o, p := &w.Settings.Options, f.Port(r)
 	near, far := f.Port(f.EndPort(r)).Info, f.Port(f.EndPort(p.Peer)).Info
-	if o.ForceLinkWidth == allWidths || o.ForceLinkWidth&iba.Width2x == 0 || near.CapabilityMask2&iba.Cap2Width2x != 0 {
-		info.LinkWidthEnabled = enable(o.ForceLinkWidth, allWidths, p.Info.LinkWidthEnabled, p.Info.LinkWidthSupported)
-	}
+	info.LinkWidthEnabled = enable(forcedWidth(o.ForceLinkWidth, near), allWidths, p.Info.LinkWidthEnabled, p.Info.LinkWidthSupported)
 	info.LinkSpeedEnabled = enable(o.ForceLinkSpeed, allSpeeds, p.Info.LinkSpeedEnabled, p.Info.LinkSpeedSupported)
 	switch {
 	case !(near.CapabilityMask & far.CapabilityMask).Has(iba.CapExtendedSpeeds):
@@ -102,6 +100,14 @@ func (w *portInfo) enableRates(info *iba.PortInfo, f *fabric.Fabric, r fabric.Po
 	case p.Info.LinkSpeedExtEnabled != 0 && p.Info.LinkSpeedExtEnabled != noExtendedSpeeds:
 		info.LinkSpeedExtEnabled = noExtendedSpeeds
 	}
+}
+
+// forcedWidth leaves 2x out for a device that does not claim it.
+func forcedWidth(option iba.Width, end *iba.PortInfo) iba.Width {
+	if option != allWidths && end.CapabilityMask2&iba.Cap2Width2x == 0 {
+		return option &^ iba.Width2x
+	}
+	return option
 }
 
 // enable returns the code to write, or 0 for no change. It asks for nothing that the port does not support.

@@ -83,7 +83,7 @@ func (w *portInfo) nextPiece(r fabric.PortRef, p *picky) (piece iba.PortInfo, bi
 	return piece, 0, false
 }
 
-// Declined has a finding for each node that works without some of its settings.
+// Declined has a finding for each node that works without some of its settings, and for each option that ports cannot meet.
 func (w *Ports) Declined() (findings []fabric.Finding) {
 	info := &w.stages.info
 	ports := slices.SortedFunc(maps.Keys(info.picky), fabric.PortRef.Compare)
@@ -105,5 +105,5 @@ func (w *Ports) Declined() (findings []fabric.Finding) {
 		}
 		findings = append(findings, fabric.Finding{Kind: fabric.SettingRefused, Port: first, Text: text})
 	}
-	return findings
+	return append(findings, unmetRates(w.f, w.Settings)...)
 }

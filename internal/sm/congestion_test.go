@@ -143,7 +143,7 @@ func TestDevicesThatRefuseCongestionControlHoldUpNothing(t *testing.T) {
 		time.Sleep(10 * time.Minute)
 		s.expectCongestion(7, "H-1", "H-2", "H-3", "H-4", "leaf1", "spine0")
 		final := []string{
-			"H-1 port 1 and 1 more run without the settings of congestion_control: Set(CACongestionSetting): unsupported attribute",
+			"congestion_control is not in force on H-1 port 1 and 1 more: Set(CACongestionSetting): unsupported attribute",
 			"Set(CACongestionSetting): it holds other values", "Set(SwitchCongestionSetting): it holds other values",
 		}
 		expectWarnings(t, m, append(final, "invalid field", "wrong cc_key")...)
@@ -182,6 +182,6 @@ func TestAFabricThatIgnoresCongestionControlIsRepairedAtOnce(t *testing.T) {
 			t.Errorf("it took %v, and the kernel held %d requests back", took, m.Attachment.HeldBack())
 		}
 		time.Sleep(time.Minute)
-		expectWarnings(t, m, "and 35 more run", "and 287 more run")
+		expectWarnings(t, m, "and 35 more:", "and 287 more:")
 	})
 }
