@@ -20,6 +20,7 @@ func (s *server) controlRoutes() {
 		epoch, err := s.Manager.RotateKeys(ctx)
 		return Rotation{epoch}, err
 	})
+	change(s, http.MethodPost, prefix+"/groups/apply", "Apply the policy to groups that have members", s.applyGroups)
 	get(s, "/settings", "Show what can be changed while running", func(context.Context, *none) (Settings, error) { return s.settings(), nil })
 	change(s, http.MethodPatch, prefix+"/settings", "Change settings", s.changeSettings)
 	get(s, "/configuration", "Show the options in force, without keys", func(context.Context, *none) (Configuration, error) {

@@ -46,3 +46,19 @@ func (s *server) listGroupMembers(_ context.Context, in *struct {
 	}
 	return pageOf(in.Paging, v.GroupMembers(&groups[i]), func(m inspect.GroupMember) uint64 { return uint64(m.GUID) }), nil
 }
+
+// An ApplyGroupsRequest gives groups that have members what the policy now says.
+type ApplyGroupsRequest struct {
+	Force bool `json:"force,omitempty" doc:"Go ahead even if a member cannot follow. One whose links are too slow leaves the group"`
+}
+
+// AppliedGroups say what has changed.
+type AppliedGroups struct {
+	Groups []iba.GID `json:"groups"`
+	Ports  int       `json:"ports" doc:"Those that had members, and are to join again"`
+}
+
+func (s *server) applyGroups(ctx context.Context, in *ApplyGroupsRequest) (AppliedGroups, error) {
+	renewal, err := s.Manager.RenewGroups(ctx, in.Force)
+	return AppliedGroups{append([]iba.GID{}, renewal.Groups...), len(renewal.Ports)}, err
+}

@@ -117,10 +117,18 @@ func removeMembersCommand() *cobra.Command {
 }
 
 func groupsCommand() *cobra.Command {
-	return asking(&cobra.Command{
-		Use: "groups [MGID]", Short: "List multicast groups, or the members of one", Args: cobra.MaximumNArgs(1),
-	}, func(s *session, args []string) error {
-		if len(args) > 0 {
+	var apply bool
+	var request api.ApplyGroupsRequest
+	cmd := &cobra.Command{Use: "groups [MGID]", Short: "List multicast groups, or the members of one", Args: cobra.MaximumNArgs(1)}
+	cmd.Flags().BoolVar(&apply, "apply", false, "give groups that have members what the policy now says, and have those join again")
+	cmd.Flags().BoolVar(&request.Force, "force", false, "apply even if a member cannot follow")
+	return asking(cmd, func(s *session, args []string) error {
+		switch {
+		case apply && len(args) > 0 || request.Force && !apply:
+			return usagef("--apply is for all groups, and --force is for --apply")
+		case apply:
+			return applyGroups(s, request)
+		case len(args) > 0:
 			return listGroupMembers(s, args[0])
 		}
 		groups, err := api.List[inspect.Group](s.ctx, s.client, "groups", nil)
@@ -133,6 +141,16 @@ func groupsCommand() *cobra.Command {
 				t.row(g.MGID, fmt.Sprintf("%#04x", g.MLID), g.PKey, g.MTU, g.Gbps, g.SL, g.Members)
 			}
 		})
+	})
+}
+
+func applyGroups(s *session, request api.ApplyGroupsRequest) error {
+	applied, err := post[api.AppliedGroups](s, "groups/apply", request)
+	if err != nil {
+		return err
+	}
+	return s.show(applied, func(t *table) {
+		t.line("Groups that have changed: %d. Ports that are to join again: %d.", len(applied.Groups), applied.Ports)
 	})
 }
 

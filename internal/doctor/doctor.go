@@ -96,7 +96,7 @@ type Patient struct {
 func Examine(p Patient) []Finding {
 	p.mender = &mender{view: p.View}
 	findings := slices.Concat(p.deviceFaults(), p.observed(), p.routing(), p.skippedOptions(), p.unprotectedTenants(), p.losses(), p.keptDisabled(), p.links(), p.refusedJoins(),
-		p.unevenUplinks(), p.wrongRails(), p.badNames(), p.missingFromIPoIB(), p.replaced(), p.failingParts())
+		p.unevenUplinks(), p.wrongRails(), p.badNames(), p.missingFromIPoIB(), p.outdatedGroups(), p.replaced(), p.failingParts())
 	if p.Plan != nil {
 		findings = append(findings, Cabling(p.Plan, p.Fabric, p.Replacements)...)
 	}

@@ -1,10 +1,15 @@
 package sa
 
 import (
+	"errors"
+	"fmt"
+
 	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/fabric"
 	"github.com/heddle-fabric/heddle/internal/plan/mcast"
 	"github.com/heddle-fabric/heddle/internal/sa/alias"
+	"github.com/heddle-fabric/heddle/internal/sa/group"
+	"github.com/heddle-fabric/heddle/internal/subnet"
 )
 
 // Work is what the devices must be told, as a result of hosts' requests.
@@ -39,6 +44,21 @@ func (s *Server) Adopt(found []alias.Found) {
 		s.registry.aliases.Adopt(port)
 	}
 	signal(s.review)
+}
+
+// RenewGroups is [group.Registry.Renew]. Its error is a refusal.
+func (s *Server) RenewGroups(force bool) (renewal group.Renewal, err error) {
+	v := s.registry.lock()
+	defer s.registry.unlock()
+	if v == nil {
+		return renewal, subnet.Refusal{Cause: errors.New("the SA is not serving")}
+	}
+	renewal, err = s.registry.groups.Renew(force)
+	if err != nil {
+		return renewal, subnet.Refusal{Cause: fmt.Errorf("%w; force it to go ahead all the same", err)}
+	}
+	signal(s.review)
+	return renewal, nil
 }
 
 // PublishMulticast says what the switches' multicast tables are confirmed to hold.

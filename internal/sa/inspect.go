@@ -12,12 +12,20 @@ import (
 type Group struct {
 	state.Group
 	Members []state.Member
+	// Pending is what the policy has changed it to while it had members, or nil.
+	Pending *iba.MCMemberRecord
 }
 
 // Groups lists the multicast groups in order of MLID.
 func (s *Server) Groups() []Group {
 	s.registry.lock()
 	groups, members := s.registry.groups.All()
+	pending := map[iba.GID]*iba.MCMemberRecord{}
+	for _, g := range groups {
+		if next := s.registry.groups.Pending(g.MGID); next != nil {
+			pending[g.MGID] = next
+		}
+	}
 	s.registry.unlock()
 	sortGroups(groups, members)
 	byMGID := map[iba.GID][]state.Member{}
@@ -26,7 +34,7 @@ func (s *Server) Groups() []Group {
 	}
 	all := make([]Group, len(groups))
 	for i, g := range groups {
-		all[i] = Group{g, byMGID[g.MGID]}
+		all[i] = Group{g, byMGID[g.MGID], pending[g.MGID]}
 	}
 	return all
 }

@@ -22,13 +22,10 @@ const maxLife = 63
 // draft works out the group that a join would create. It changes nothing.
 func (reg *Registry) draft(r *request) (g state.Group, _ *refusal) {
 	mgid := r.asked.MGID
-	switch {
-	case !r.asked.JoinState.Sustains():
-		return g, invalid("there is no such group, and a join as %v cannot create one", r.asked.JoinState)
-	case !r.ComponentMask.Has(createComponents) && mgid == broadcastOf(mgid):
-		return g, refuse(iba.SAInsufficientComponents, "partition %v has no broadcast group, because the policy gives it no ipoib flag", partitionOf(mgid).Base())
-	case !r.ComponentMask.Has(createComponents):
-		return g, refuse(iba.SAInsufficientComponents, "there is no such group, and creating one takes Q_Key, P_Key, SL, TClass and FlowLabel")
+	if no := r.cannotCreate(); no != nil {
+		// IPoIB tries this for each group that it sends to, such as that of all routers, whether or not anybody listens.
+		no.routine = isIP(mgid) && mgid != broadcastOf(mgid)
+		return g, no
 	}
 	model, no := reg.checkMGID(r)
 	if no != nil {
@@ -51,6 +48,18 @@ func (reg *Registry) draft(r *request) (g state.Group, _ *refusal) {
 		return g, nil
 	}
 	return g, reg.chooseParameters(r, &g.MCMemberRecord)
+}
+
+func (r *request) cannotCreate() *refusal {
+	switch mgid := r.asked.MGID; {
+	case !r.asked.JoinState.Sustains():
+		return invalid("there is no such group, and a join as %v cannot create one", r.asked.JoinState)
+	case r.ComponentMask.Has(createComponents):
+		return nil
+	case mgid == broadcastOf(mgid):
+		return refuse(iba.SAInsufficientComponents, "partition %v has no broadcast group, because the policy gives it no ipoib flag", partitionOf(mgid).Base())
+	}
+	return refuse(iba.SAInsufficientComponents, "there is no such group, and creating one takes Q_Key, P_Key, SL, TClass and FlowLabel")
 }
 
 // checkMGID checks the MGID of a new group. For an IP group it returns the broadcast group, which sets its parameters.

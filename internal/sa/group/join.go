@@ -23,10 +23,12 @@ type request struct {
 type refusal struct {
 	status iba.Status
 	reason string
+	// routine marks what hosts try as a matter of course, and is no fault.
+	routine bool
 }
 
 func refuse(status iba.Status, format string, args ...any) *refusal {
-	return &refusal{status, fmt.Sprintf(format, args...)}
+	return &refusal{status: status, reason: fmt.Sprintf(format, args...)}
 }
 
 func invalid(format string, args ...any) *refusal {
@@ -69,7 +71,9 @@ func (reg *Registry) Join(q *query.Request, out *query.Replies) iba.Status {
 		no = reg.join(&r, out)
 	}
 	if no != nil {
-		reg.noteRefusal(&r, no.reason)
+		if !no.routine {
+			reg.noteRefusal(&r, no.reason)
+		}
 		return no.status
 	}
 	reg.forgetRefusal(&r)
@@ -125,13 +129,18 @@ func (reg *Registry) admit(r *request, g *group) *refusal {
 	if d := r.differsInSelectors(&g.MCMemberRecord); d != nil {
 		return invalid("%s", d.explain("the group"))
 	}
-	for link := range reg.branch(r.member.PortRef, g.MLID) {
-		switch c := r.View.Link(link); {
+	return reg.carries(r.member.PortRef, &g.MCMemberRecord)
+}
+
+// carries checks a group against the links from a port to its tree's root.
+func (reg *Registry) carries(port fabric.PortRef, g *iba.MCMemberRecord) *refusal {
+	for link := range reg.branch(port, g.MLID) {
+		switch c := reg.view.Link(link); {
 		case c.MTU < g.MTU:
-			return invalid("the group has MTU %v, and the link at %s carries %v", g.MTU, r.View.Fabric.PortName(link), c.MTU)
+			return invalid("the group has MTU %v, and the link at %s carries %v", g.MTU, reg.view.Fabric.PortName(link), c.MTU)
 		case int(c.Mbps) < g.Rate.Mbps():
 			return invalid("the group has rate %v, and the link at %s carries %v",
-				g.Rate, r.View.Fabric.PortName(link), iba.RateAtMost(int(c.Mbps), iba.MaxRate))
+				g.Rate, reg.view.Fabric.PortName(link), iba.RateAtMost(int(c.Mbps), iba.MaxRate))
 		}
 	}
 	return nil

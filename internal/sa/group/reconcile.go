@@ -113,7 +113,7 @@ func (reg *Registry) define(record iba.MCMemberRecord) {
 	}
 	// Members go on using what they were told, so a change now would split the group.
 	if len(g.members) > 0 && (g.pending == nil || *g.pending != record) {
-		reg.Log.Warn(fmt.Sprintf("group %v keeps its parameters until its %d members have left", g.MGID, len(g.members)), "event", "group_change_deferred")
+		reg.Log.Warn(fmt.Sprintf("group %v keeps its parameters until its %d members have left, or heddle groups --apply has them join again", g.MGID, len(g.members)), "event", "group_change_deferred")
 	}
 	g.pending = &record
 	reg.settle(g)

@@ -94,6 +94,16 @@ func (e Sweep) apply(c *Core) {
 	c.settings.afterwards(func() { c.office.inTerm(func(r *reconcile.Reconciler) { r.Sweep(true) }) })
 }
 
+// Rejoin has the clients of some ports asked to register again.
+type Rejoin struct {
+	Ports []iba.GUID
+	Done  func(error)
+}
+
+func (e Rejoin) apply(c *Core) {
+	c.office.await(func(r *reconcile.Reconciler, done func(error)) { r.Rejoin(e.Ports, done) }, e.Done)
+}
+
 // Reroute has all routes computed afresh.
 type Reroute struct{}
 
