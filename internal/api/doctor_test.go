@@ -27,7 +27,7 @@ var named = doctortest.Named
 // plantedFaults are for fattree2:8, by what named makes of their findings.
 func plantedFaults() map[string]func(*rig) {
 	f, _ := topo.Load("fattree2:8")
-	faults := map[string]func(*rig){"join_refused H-9 port 1": func(r *rig) { r.join("H-9", "ff12:401b:ffff::7") }}
+	faults := map[string]func(*rig){"join_refused H-9 port 1": func(r *rig) { r.join("H-9", "ff12:7777:ffff::7") }}
 	for _, fault := range doctortest.Faults(f) {
 		faults[fault.Finding] = func(r *rig) {
 			if fault.Prepare != nil {

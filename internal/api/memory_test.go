@@ -145,7 +145,7 @@ func TestFindingsOutlastAFailover(t *testing.T) {
 }
 
 func TestARefusedJoinOutlastsTheMasterUntilItSucceeds(t *testing.T) {
-	const mgid = "ff12:401b:ffff::7"
+	const mgid = "ff12:7777:ffff::7"
 	state := keepingState(t.TempDir())
 	run(t, "fattree2:4", func(t *testing.T, r *rig) {
 		expect := func(r *rig, times string) {

@@ -29,7 +29,7 @@ func ParseExport(file textfile.File) ([]lnet.NID, error) {
 		if errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
-			return nil, fmt.Errorf("%s: %w", file.Name, err)
+			return nil, explainYAML(file, err)
 		}
 		if line, err := r.walk(&document); err != nil {
 			return nil, fmt.Errorf("%s:%d: %w", file.Name, line, err)
@@ -39,6 +39,16 @@ func ParseExport(file textfile.File) ([]lnet.NID, error) {
 		return nil, fmt.Errorf("%s: no NID found; want the YAML that lnetctl export prints", file.Name)
 	}
 	return r.nids, nil
+}
+
+// explainYAML names the usual slip, which the library does not.
+func explainYAML(file textfile.File, err error) error {
+	for i, line := range strings.Split(file.Text, "\n") {
+		if strings.HasPrefix(strings.TrimLeft(line, " "), "\t") && strings.TrimSpace(line) != "" {
+			return file.Errorf(i+1, "YAML is indented with blanks, and this line has a tab")
+		}
+	}
+	return fmt.Errorf("%s: %w", file.Name, err)
 }
 
 type exportReader struct {

@@ -22,7 +22,7 @@ func TestParseExport(t *testing.T) {
 		"peer:\n- nid: 1@gni\npeer:\n- nid: 2@gni\n---\nroute:\n- gateway: 10.0.0.[1-2]@tcp\n": "[1@gni 2@gni 10.0.0.1@tcp 10.0.0.2@tcp] <nil>",
 		"peer:\n- nid: 10.0.0.1@ib\n":           `lnet.yaml:2: NID "10.0.0.1@ib": unknown network`,
 		"peer:\n- nid:\n":                       "lnet.yaml:2: want a NID here",
-		"peer:\n- nid: 1@gni\n\t- x":            "lnet.yaml: yaml: line ",
+		"peer:\n- nid: 1@gni\n\t- x":            "lnet.yaml:3: YAML is indented with blanks",
 		"global:\n  discovery: 1\n":             "lnet.yaml: no NID found",
 		strings.Repeat("- nid: 10.0.*.*\n", 99): "lnet.yaml:5: more than 65536 NIDs",
 	} {

@@ -85,7 +85,10 @@ func decode(name string, in io.Reader, limit int64, expected int) (File, error) 
 	return File{Name: name, Text: plain(text.String())}, nil
 }
 
-var colourCode = Pattern("\x1b\\[[0-9;]*[mK]")
+var (
+	colourCode = Pattern("\x1b\\[[0-9;]*[mK]")
+	codeFence  = Pattern("(?m)^```[a-z]*$")
+)
 
 // plain undoes what other systems, web pages and terminals do to text that is saved from them.
 func plain(text string) string {
@@ -94,7 +97,10 @@ func plain(text string) string {
 	}
 	// Replacing copies the text even if nothing matches, and it may be gigabytes.
 	if colourCode().MatchString(text) {
-		return colourCode().ReplaceAllLiteralString(text, "")
+		text = colourCode().ReplaceAllLiteralString(text, "")
+	}
+	if strings.Contains(text, "```") {
+		text = codeFence().ReplaceAllLiteralString(text, "")
 	}
 	return text
 }

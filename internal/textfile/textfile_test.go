@@ -22,7 +22,7 @@ func TestEverySavedFormReadsAlike(t *testing.T) {
 }
 
 func TestTextFromAWebPageOrATerminalIsPlain(t *testing.T) {
-	if file, err := Decode("f", strings.NewReader("\x1b[01;31m\x1b[Klmc\x1b[m\u00a01\n"), 100); err != nil || file.Text != "lmc 1\n" {
+	if file, err := Decode("f", strings.NewReader("```text\n\x1b[01;31m\x1b[Klmc\x1b[m\u00a01\n```"), 100); err != nil || file.Text != "\nlmc 1\n" {
 		t.Errorf("got %q, %v", file.Text, err)
 	}
 }

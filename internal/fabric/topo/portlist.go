@@ -66,10 +66,15 @@ func (c *cursor) listedPort() (p listedPort, ok bool) {
 	return p, ok
 }
 
+var typewriter = strings.NewReplacer("‘", "'", "’", "'", " – ", " - ")
+
 func readPortList(b *builder) error {
 	var lines []portLine
 	descriptions := map[listedPort]string{}
 	for number, text := range b.file.Lines() {
+		if !strings.Contains(text, "'") { // each line has quotes, unless a word processor has had it
+			text = typewriter.Replace(text)
+		}
 		c := cursor(text)
 		own, ok := c.listedPort()
 		if !ok {

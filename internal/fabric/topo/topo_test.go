@@ -88,6 +88,7 @@ func TestEveryWayOfSaving(t *testing.T) {
 		"spaced":       strings.NewReplacer("\n", " \n\n  ", "\t", "   ").Replace(site),
 		"upper case":   regexp.MustCompile(`0x\w+|\(\w+\)`).ReplaceAllStringFunc(site, strings.ToUpper),
 		"prompts":      "Switch room 2\n[root@sm ~]# ibnetdiscover\n" + site + "[root@sm ~]# exit\n",
+		"-p, typeset":  strings.NewReplacer("'", "’", " - ", " – ").Replace(ports),
 		"-p, prompts":  "CA list\n$ ibnetdiscover -p\n" + ports + "$ ",
 	} {
 		if f, err := parse(text); err != nil {
