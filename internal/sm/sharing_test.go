@@ -88,7 +88,10 @@ func TestManagersOfTwoSubnetsShareACacheFolder(t *testing.T) {
 			time.Sleep(time.Second)
 		}
 		before := lids(s.Subnet)
-		a.Stop()
+		for _, name := range []string{"guid2lid", "guid2mkey", "neighbors"} {
+			os.Remove(filepath.Join(dir, name))
+		}
+		a.Stop() // and so is the first to write them again
 		b.Stop()
 		files := readFolder(t, dir)
 		for guid := range before {

@@ -61,7 +61,7 @@ type stateFile struct {
 func NewFiles(dir string, log *slog.Logger, alarm func(string, error)) *Files {
 	return &Files{
 		dir: dir, log: log, alarm: alarm, unsaved: map[string]stateFile{}, wake: make(chan struct{}, 1),
-		restore: map[string]func(){}, share: share{own: map[iba.GUID]bool{}},
+		restore: map[string]func(){}, share: share{own: map[iba.GUID]bool{}, checked: map[string]os.FileInfo{}},
 	}
 }
 
@@ -148,7 +148,7 @@ func (f *Files) restoreMissing() bool {
 	f.mu.Unlock()
 	var missing []string
 	for _, name := range slices.Sorted(maps.Keys(guarded)) {
-		if _, err := os.Lstat(filepath.Join(f.dir, name)); errors.Is(err, fs.ErrNotExist) {
+		if info, err := os.Lstat(filepath.Join(f.dir, name)); errors.Is(err, fs.ErrNotExist) || err == nil && isShared(name) && f.lacksOurs(name, info) {
 			missing = append(missing, name)
 			f.mu.Lock()
 			restore := f.restore[name]

@@ -3,7 +3,6 @@ package store
 import (
 	"encoding/json"
 	"fmt"
-	"io/fs"
 	"slices"
 
 	"github.com/heddle-fabric/heddle/iba"
@@ -71,21 +70,17 @@ func (k *Keys) Load(o *config.Settings) {
 	if stored.Format != 0 {
 		k.Files.guardRead(k.fileName(), 0o600, stored.format)
 	}
-	if o.MKeyLookup {
-		k.loadShared(portKeysFile, 0o600, k.Ring.LoadKeys, k.Ring.FormatKeys)
-	}
+	hasKeys := o.MKeyLookup && k.Files.load(portKeysFile, k.Ring.LoadKeys)
 	k.Adopt(o)
-	if k.Ring.InPlay() {
-		k.loadShared(neighborsFile, 0o644, k.Ring.LoadNeighbors, k.Ring.FormatNeighbors)
+	hasNeighbors := k.Ring.InPlay() && k.Files.load(neighborsFile, k.Ring.LoadNeighbors)
+	scheme := k.Ring.Scheme() // without keys of our own, the files may be another subnet's alone
+	if hasKeys && scheme.InUse() {
+		k.Files.guardRead(portKeysFile, 0o600, k.Ring.FormatKeys)
+	}
+	if hasNeighbors && scheme.InUse() {
+		k.Files.guardRead(neighborsFile, 0o644, k.Ring.FormatNeighbors)
 	}
 	k.saved = k.Ring.Version()
-}
-
-func (k *Keys) loadShared(name string, mode fs.FileMode, parse func(textfile.File) []error, format func() []byte) {
-	found := k.Files.load(name, parse)
-	if found {
-		k.Files.guardRead(name, mode, format)
-	}
 }
 
 func (file keysFile) format() []byte {

@@ -37,6 +37,8 @@ type share struct {
 	own  map[iba.GUID]bool // the ports that have been on it
 	// read are the reservations that came from the file. OpenSM keeps those of other subnets in it too, so they prove nothing.
 	read *lid.Book
+	// checked are the versions of the files that lack nothing of ours.
+	checked map[string]os.FileInfo
 }
 
 func (s *share) format() (text []byte) {
@@ -176,7 +178,32 @@ func (f *Files) writeShared(name string, mode os.FileMode, content []byte) error
 			}
 		}
 	}
-	return f.replace(name, mode, content)
+	if err := f.replace(name, mode, content); err != nil {
+		return err
+	}
+	f.share.mu.Lock()
+	defer f.share.mu.Unlock()
+	f.share.checked[name], _ = os.Lstat(filepath.Join(f.dir, name))
+	return nil
+}
+
+// lacksOurs reports whether somebody has replaced one of OpenSM's files with one that has no entry of ours,
+// as another subnet's manager does that is the first to find it deleted.
+func (f *Files) lacksOurs(name string, now os.FileInfo) bool {
+	s := &f.share
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if then := s.checked[name]; s.self == 0 || then != nil && os.SameFile(then, now) && then.ModTime().Equal(now.ModTime()) {
+		return false
+	}
+	s.checked[name] = now
+	file, err := textfile.Read(filepath.Join(f.dir, name), textfile.DefaultLimit)
+	for _, line := range file.Lines() {
+		if s.own[entryOwner(line)] {
+			return false
+		}
+	}
+	return err == nil && file.Text != ""
 }
 
 func (f *Files) refreshPortList() error {
