@@ -2,6 +2,7 @@ package sm_test
 
 import (
 	"fmt"
+	"log/slog"
 	"slices"
 	"strings"
 	"testing"
@@ -10,6 +11,7 @@ import (
 	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/fabric"
 	"github.com/heddle-fabric/heddle/internal/sim"
+	"github.com/heddle-fabric/heddle/internal/sm"
 	"github.com/heddle-fabric/heddle/internal/smtest"
 )
 
@@ -102,6 +104,16 @@ func TestCongestionControlFollowsTheOptionsAndTheDevices(t *testing.T) {
 func TestCongestionControlOutlastsItsManager(t *testing.T) {
 	inSite(t, "fattree2:4", sim.Options{ServiceTime: serviceTime}, func(t *testing.T, s *site) {
 		s.writeCongestion(6, "")
+		port, err := s.Attach("H-1", sm.Agents())
+		if err != nil {
+			t.Fatal(err)
+		}
+		cfg := sm.Config{Port: port, Log: slog.New(slog.DiscardHandler)}
+		s.files("--dry-run")(&cfg)
+		preview, err := sm.New(cfg).DryRun(t.Context())
+		if err != nil || s.congestionSets() > 0 || !strings.Contains(fmt.Sprint(preview.Findings), "congestion_control") {
+			t.Fatalf("a dry run has written, or does not say that it would: %v", err)
+		}
 		if err := s.Start("H-0", s.files("--once")).Wait(); err != nil {
 			t.Fatal(err)
 		}

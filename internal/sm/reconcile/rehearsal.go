@@ -81,9 +81,6 @@ func (r *Reconciler) Preview() (*Preview, error) {
 	p := &Preview{Managers: []string{}, Findings: []string{}, MovedLIDs: []string{}, PKeys: []string{}, Settings: []string{}, QoS: []string{}}
 	p.Fabric, p.Live, p.Planned = m.rehearsal.before, m.router.live, m.router.planned.Routes
 	m.rehearsal.comparePorts(p)
-	if r.Board.Settings().CongestionControl {
-		p.Settings = append(p.Settings, "every switch and adapter: congestion control is written, whatever it holds")
-	}
 	m.rehearsal.compareTables(p)
 	m.rehearsal.compareRoutes(p, m.router.live, m.router.planned.Routes)
 	p.Routing = m.router.planned.Engine
@@ -101,6 +98,9 @@ func (r *Reconciler) Preview() (*Preview, error) {
 		p.Findings = append(p.Findings, err.Error())
 	}
 	p.Findings = append(p.Findings, leftRunning(r.f, r.Board.Settings())...)
+	if r.Board.Settings().CongestionControl {
+		p.Findings = append(p.Findings, "every switch and adapter would get the settings of congestion_control, whatever it holds")
+	}
 	return p, nil
 }
 
