@@ -97,7 +97,7 @@ func (m *Memory) Save() error {
 	m.saving.Lock()
 	defer m.saving.Unlock()
 	if _, err := os.Lstat(m.recordFile()); m.path != "" && errors.Is(err, os.ErrNotExist) { // the folder may have been cleared out
-		m.store.resave(m.store.export())
+		m.store.resave(m.store.export(allKinds...))
 	}
 	changed := m.store.takeUnsaved()
 	if len(changed) == 0 {
