@@ -27,7 +27,6 @@ type PKeys struct {
 	grants   []partition.Grant // as given
 	plan     *partition.Plan
 	outdated bool // the ceiling has changed since the plan was made
-	withheld error
 	// past remembers, for the ports that have lost a key, which slots were in use.
 	past       map[iba.GUID][]iba.PKey
 	own, guard []iba.PKey // scratch
@@ -44,7 +43,7 @@ func NewPKeys(s *smp.Session, troubles *Troubles) *PKeys {
 func (w *PKeys) Plan() *partition.Plan { return w.plan }
 
 // Withheld says what the ceiling keeps from being applied, or returns nil.
-func (w *PKeys) Withheld() error { return w.withheld }
+func (w *PKeys) Withheld() error { return w.Ceiling.withheld(w.f, w.plan) }
 
 // Kept says what the floor keeps from being taken away, or returns nil.
 func (w *PKeys) Kept() error { return w.Floor.describe() }
@@ -105,7 +104,6 @@ func (w *PKeys) Adopt(policy *partition.Policy, grants []partition.Grant) (diffe
 	case !slices.Equal(effective, old.Grants()):
 		w.plan, nodes = old.Regrant(w.f, effective)
 	}
-	w.withheld = w.Ceiling.withheld(w.f, w.plan)
 	for _, i := range nodes {
 		for host, p := range w.f.PortsOf(i) {
 			if !w.f.IsEndPort(host) || old == nil && p.Info.PortState != iba.PortActive {
