@@ -2,6 +2,7 @@ package api_test
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
 	"net/http"
 	"strings"
@@ -15,6 +16,8 @@ import (
 	"github.com/heddle-fabric/heddle/internal/health"
 	"github.com/heddle-fabric/heddle/internal/history"
 	"github.com/heddle-fabric/heddle/internal/inspect"
+	"github.com/heddle-fabric/heddle/internal/sim"
+	"github.com/heddle-fabric/heddle/internal/sm"
 	"github.com/heddle-fabric/heddle/internal/watch"
 )
 
@@ -90,6 +93,25 @@ func TestAnObserverFindsFlapsThatFallBetweenItsRounds(t *testing.T) {
 			t.Errorf("found %+v", got)
 		}
 	})
+}
+
+func TestAnObserverShowsVirtualPortsAsTheMasterDoes(t *testing.T) {
+	run(t, "fattree2:4", func(t *testing.T, managed *rig) {
+		host := managed.HostPort(managed.Port("H-2:1"))
+		host.Virtualize(sim.VirtualHabits{})
+		managed.inject("Unlink H-2", "ReLink H-2")
+		if err := host.Start(1, 0x0200000000000100, true); err != nil {
+			t.Fatal(err)
+		}
+		time.Sleep(time.Second)
+		r, _ := managed.watch("H-7")
+		for _, question := range []string{"ports?place=H-2", "path?from=H-5&to=0x0200000000000100"} {
+			got, want := r.send("GET /api/v1/"+question).Body.String(), managed.send("GET /api/v1/"+question).Body.String()
+			if lid := fmt.Sprintf(`lid":%d,`, host.Functions()[1].LID); got != want || !strings.Contains(got, lid) {
+				t.Errorf("%s: the observer says\n%s\nand the master\n%s", question, got, want)
+			}
+		}
+	}, func(c *sm.Config) { c.Settings.VirtEnabled = config.VirtOn })
 }
 
 func TestAnObserverAnswersQuestionsAndRefusesChanges(t *testing.T) {

@@ -15,7 +15,11 @@ import (
 // Judge finds the faults in what a fabric's devices hold. It takes every route
 // to use one lane, and every port to have the LID in its PortInfo.
 func Judge(f *fabric.Fabric, routes *fabric.Routes, multicast fabric.Multicast) []inspect.Fault {
-	return judge(f, InService(f), routes, multicast, nil, func(t verify.Traffic, l loop) []inspect.Fault { return l.fault(t.Fabric) })
+	return judge(f, InService(f), routes, multicast, nil, func(t verify.Traffic, l loop) []inspect.Fault {
+		faults := l.fault(t.Fabric)
+		faults[0].Text += ", unless the paths use several lanes, which heddle watch judges"
+		return faults
+	})
 }
 
 // judge leaves it to onLanes what to make of traffic that would close a credit loop on one lane. Any other closes none on several.

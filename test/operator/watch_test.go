@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
@@ -20,6 +21,7 @@ import (
 	"github.com/heddle-fabric/heddle/internal/doctor"
 	"github.com/heddle-fabric/heddle/internal/fabric"
 	"github.com/heddle-fabric/heddle/internal/fabric/topo"
+	"github.com/heddle-fabric/heddle/internal/sa/satest"
 	"github.com/heddle-fabric/heddle/internal/sim"
 	"github.com/heddle-fabric/heddle/internal/sim/standin"
 	"github.com/heddle-fabric/heddle/internal/testkit"
@@ -84,12 +86,13 @@ func hasKind(d api.Diagnosis, kind string) bool {
 }
 
 // ibdmchkFindsLoop checks OpenSM's own dump of its tables.
-func (s *watchedSite) ibdmchkFindsLoop() bool {
+func (s *watchedSite) ibdmchkFindsLoop(flags ...string) bool {
 	dump := func(name string) string { return filepath.Join(s.opensm.Dir, name) }
 	var out []byte
 	// OpenSM rewrites the files in place after each sweep.
 	testkit.Eventually(s.t, "verdict of ibdmchk", func() bool {
 		check := exec.Command(testkit.Need(s.t, "ibdmchk"), "-s", dump("opensm-subnet.lst"), "-f", dump("opensm.fdbs"), "-m", dump("opensm.mcfdbs"))
+		check.Args = append(check.Args, flags...)
 		check.Dir = s.t.TempDir()
 		out, _ = check.CombinedOutput() // it crashes as it exits, on any input
 		return strings.Contains(string(out), "credit loop")
@@ -194,4 +197,41 @@ func TestAReloadDoesNotEndAWatchThatWaitsForItsLink(t *testing.T) {
 	output(t, exec.Command("sh", "-c", `kill -HUP $(cat "$0")`, pidFile))
 	s.network.Relink(s.port("H-5:1"))
 	watcher.WaitFor("WATCHING")
+}
+
+func TestWatchAgreesWithIbdmchkOnOpenSMsGroups(t *testing.T) {
+	t.Parallel()
+	// OpenSM roots each tree at the group's own centre, whatever root the routes have.
+	rooted := "routing_engine updn,no_fallback\nroot_guid_file " + testkit.WriteFile(t, "roots", "0x0002c90200000001\n")
+	for spec, options := range map[string]string{"fattree3:4": "routing_engine dnup", "torus:5,5,1,1": rooted} {
+		s := newWatchedSite(t, spec, options+"\n")
+		i := 0
+		for host := range s.plan.Hosts() {
+			client := satest.Attach(t, s.network, host)
+			record, _ := client.JoinBroadcast()
+			record.MGID[15], i = byte(i%3), i+1
+			if _, status := client.Member(iba.MethodSet, satest.JoinIPoIB, record); status != 0 {
+				t.Fatal(status)
+			}
+		}
+		sweeps := strings.Count(s.opensm.Log(), "SUBNET UP")
+		s.opensm.Signal(syscall.SIGHUP) // it dumps its tables after a sweep
+		s.opensm.WaitForCount("SUBNET UP", sweeps+1)
+		diagnosis, _ := s.diagnose("", "watch", "--once", "-F", os.DevNull)
+		if loops := options == rooted; hasKind(diagnosis, "credit_loop") != loops || s.ibdmchkFindsLoop("-M") != loops || s.ibdmchkFindsLoop() {
+			t.Errorf("%s: ibdmchk disagrees with %+v", spec, diagnosis.Findings)
+		}
+	}
+}
+
+func TestARunningWatchHasAFirstBudget(t *testing.T) {
+	t.Parallel()
+	s := newWatchedSite(t, "fattree2:16", "")
+	watcher := testkit.Start(t, s.heddle("", "watch", "-F", os.DevNull, "--budget", "100"))
+	watcher.WaitFor("WATCHING")
+	var status api.Status
+	s.ask(&status, "status")
+	if rate := float64(status.Watching.MADs) / time.Since(watcher.Started).Seconds(); rate > 500 {
+		t.Errorf("it has sent %.0f MADs a second", rate)
+	}
 }
