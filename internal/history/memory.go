@@ -78,9 +78,9 @@ type Share struct {
 // ForStandby is every record.
 func (m *Memory) ForStandby() Share { return Share{m.store, allKinds} }
 
-// ForMaster is what a standby may have learnt while it was master of a part of the subnet, and the master cannot learn again.
+// ForMaster is what a standby may have learnt while it was master of a part of the subnet, and that the master has to add to its own or set aside.
 func (m *Memory) ForMaster() Share {
-	return Share{m.store, []byte{lossRecord, replacementRecord, ackRecord}}
+	return Share{m.store, []byte{lossRecord, replacementRecord, ackRecord, joinRecord, verdictRecord}}
 }
 
 // Version changes whenever Export would.

@@ -12,20 +12,31 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/api"
 	journal "github.com/heddle-fabric/heddle/internal/event"
 	"github.com/heddle-fabric/heddle/internal/history"
 	"github.com/heddle-fabric/heddle/internal/perf"
+	"github.com/heddle-fabric/heddle/internal/sa/satest"
 	"github.com/heddle-fabric/heddle/internal/sm"
 )
 
-// keepingTime is how long a loss may take to reach the disk and the standbys.
+// keepingTime is how long a loss or a refusal may take to reach the disk and the standbys.
 const keepingTime = 8 * time.Second
 
 func drawRemembering(d dice) site {
 	s := drawSite(d)
-	s.remembers = true
+	s.remembers, s.events = true, append(s.events, joinInVain, joinInVain, joinInVain)
 	return s
+}
+
+// joinInVain asks for a group that nobody has made, without saying enough to make it.
+func joinInVain(w *world, d dice) {
+	h := pick(d, w.hosts...)
+	w.note("%v asks for a group in vain", h)
+	member := iba.MCMemberRecord{MGID: subject{key: iba.DefaultPKey, group: 200}.mgid(), PortGID: h.GID(), PKey: 0xffff, JoinState: iba.JoinFull}
+	ask := satest.Request{Method: iba.MethodSet, Attribute: iba.AttrMCMemberRecord, Mask: satest.JoinBroadcast, Record: member.Append(nil)}
+	h.Send(ask.MAD(1 << 31))
 }
 
 func (m *manager) openHistory(log *slog.Logger) *history.Memory {

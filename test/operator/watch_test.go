@@ -203,7 +203,7 @@ func TestWatchAgreesWithIbdmchkOnOpenSMsGroups(t *testing.T) {
 	t.Parallel()
 	// OpenSM roots each tree at the group's own centre, whatever root the routes have.
 	rooted := "routing_engine updn,no_fallback\nroot_guid_file " + testkit.WriteFile(t, "roots", "0x0002c90200000001\n")
-	for spec, options := range map[string]string{"fattree3:4": "routing_engine dnup", "torus:5,5,1,1": rooted} {
+	for spec, options := range map[string]string{"fattree3:4": "routing_engine dnup", "mesh:4,4,1,2": rooted} {
 		s := newWatchedSite(t, spec, options+"\n")
 		i := 0
 		for host := range s.plan.Hosts() {
