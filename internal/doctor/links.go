@@ -50,7 +50,8 @@ const (
 // links examines every cable that is up, and the counters at both of its ends.
 func (p Patient) links() (findings []Finding) {
 	for a, b := range inspect.Cables(p.Fabric) {
-		if !p.Fabric.Nodes[a.Node].IsSwitch() {
+		// Each manager numbers the nodes in its own way, and all must name the same end first.
+		if near, far := p.Fabric.Nodes[a.Node], p.Fabric.Nodes[b.Node]; !near.IsSwitch() || far.IsSwitch() && far.Info.NodeGUID > near.Info.NodeGUID {
 			a, b = b, a
 		}
 		findings = p.checkTraining(findings, a)
