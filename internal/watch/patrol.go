@@ -121,6 +121,9 @@ func (p *patrol) read(r fabric.PortRef, u smp.Urgency) {
 			p.explorer.Check(r.Node, smp.Activate)
 		case err == nil && differs(f, r, &info), err != nil && r == f.Origin:
 			p.explorer.Recheck(r, smp.Activate)
+			if f.IsTrunk(r) && err == nil && info.PortState >= iba.PortInit { // it may have trained again, and the far end with it
+				p.explorer.Recheck(f.Port(r).Peer, smp.Activate)
+			}
 		case err != nil && !p.explorer.Silent(r.Node):
 			p.explorer.Check(r.Node, smp.Routine)
 		}
