@@ -41,7 +41,7 @@ func newConn(d *Driver, link rdma.Conn, agreed agreement) *conn {
 	c := &conn{driver: d, link: link, remote: agreed.remote, released: make(chan struct{}),
 		asking: make(chan struct{}, agreed.depth), questions: map[wire.Hex]question{}}
 	c.ctx, c.end = context.WithCancelCause(d.ctx)
-	c.out = sender{link: link, from: d.self, agreement: agreed, broke: c.end,
+	c.out = sender{link: link, from: d.self, agreement: agreed, broke: c.end, spawn: d.tasks.Go,
 		credits: agreed.depth, granted: agreed.depth, lastPost: time.Now()}
 	return c
 }
@@ -138,21 +138,25 @@ func (c *conn) ask(m Message) (*Message, error) {
 	c.questions[m.Cookie] = question{m.Type, answer}
 	c.mu.Unlock()
 	defer time.AfterFunc(c.driver.cfg.Timeout, func() { c.end(c.timedOut()) }).Stop()
-	err := c.tell(outgoing{Message: m})
-	if err == nil {
-		select {
-		case a := <-answer:
-			return a, nil
-		case <-c.released:
+	unsent := make(chan error, 1)
+	c.out.send(outgoing{Message: m, done: func(err error) {
+		if err != nil {
+			unsent <- err
 		}
+	}})
+	var err error
+	select {
+	case a := <-answer:
+		return a, nil
+	case err = <-unsent:
+	case <-c.released:
+		err = context.Cause(c.ctx)
 	}
 	select {
 	case a := <-answer: // it came just before the end
 		return a, nil
+	case err = <-unsent:
 	default:
-	}
-	if err == nil {
-		err = context.Cause(c.ctx)
 	}
 	return nil, err
 }

@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"net"
 	"net/netip"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -20,13 +21,16 @@ import (
 // without a buffer, a write outside a region, or a region that outlives the test
 // fails the test.
 type fabric struct {
-	t       *testing.T
-	net     lnet.Net // which no other test shares, since NIDs are locked
-	delay   time.Duration
-	port    uint16       // that callers have
-	slots   int          // in a send queue
-	regions atomic.Int64 // registered now
-	calls   atomic.Int64
+	t           *testing.T
+	net         lnet.Net // which no other test shares, since NIDs are locked
+	delay       time.Duration
+	port        uint16       // that callers have
+	slots       int          // in a send queue
+	regions     atomic.Int64 // registered now
+	calls       atomic.Int64
+	bulkFlushes atomic.Int64
+	// writeTime is how long a transfer keeps its sender, as on a software adapter.
+	writeTime time.Duration
 
 	mu        sync.Mutex
 	listeners map[netip.AddrPort]*fakeListener
@@ -144,6 +148,7 @@ type fakeConn struct {
 	fabric *fabric
 	other  *fakeConn
 	events chan []byte
+	queued []fakeSend
 
 	wire             *sync.Mutex // of both ends
 	buffers, sending int
@@ -184,12 +189,38 @@ func (c *fakeConn) Deregister(r rdma.Region) error {
 func (c *fakeConn) HasRoom(int) bool {
 	c.wire.Lock()
 	defer c.wire.Unlock()
-	return c.sending < c.fabric.slots
+	return c.sending+len(c.queued) < c.fabric.slots
 }
 
 var errAccess = errors.New("remote access error")
 
-func (c *fakeConn) Send(writes []rdma.Write, msg []byte) error {
+type fakeSend struct {
+	writes []rdma.Write
+	msg    []byte
+}
+
+func (c *fakeConn) Queue(writes []rdma.Write, msg []byte) {
+	c.queued = append(c.queued, fakeSend{writes, bytes.Clone(msg)})
+}
+
+func (c *fakeConn) Flush() error {
+	batch := c.queued
+	c.queued = nil
+	if slices.ContainsFunc(batch, func(s fakeSend) bool { return len(s.writes) > 0 }) {
+		c.fabric.bulkFlushes.Add(1)
+	}
+	for _, s := range batch {
+		if len(s.writes) > 0 {
+			time.Sleep(c.fabric.writeTime)
+		}
+		if err := c.send(s.writes, s.msg); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *fakeConn) send(writes []rdma.Write, msg []byte) error {
 	c.wire.Lock()
 	defer c.wire.Unlock()
 	switch {
@@ -208,7 +239,7 @@ func (c *fakeConn) Send(writes []rdma.Write, msg []byte) error {
 	c.sending++
 	c.other.buffers--
 	c.events <- nil
-	c.other.events <- bytes.Clone(msg)
+	c.other.events <- msg
 	return nil
 }
 

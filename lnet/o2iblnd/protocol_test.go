@@ -72,7 +72,8 @@ func (s *script) connect(change func(*Message)) error {
 func (s *script) say(m Message, writes ...rdma.Write) error {
 	m.Version, m.From, m.To = Version2, s.self, s.other
 	m.Header.From, m.Header.To = s.self.NID.Lustre(), s.other.NID.Lustre()
-	return s.link.Send(writes, encode(&m))
+	s.link.Queue(writes, encode(&m))
+	return s.link.Flush()
 }
 
 // hear returns the next message, or nil at the end of the connection.

@@ -35,6 +35,7 @@ type sender struct {
 	from Instance
 	agreement
 	broke func(error)
+	spawn func(func())
 
 	mu sync.Mutex
 	// credits are ours, granted are the peer's, and owed are yet to be given back.
@@ -46,7 +47,7 @@ type sender struct {
 	lastPost                  time.Time
 	silent                    bool // a keepalive is due
 	cause                     error
-	posting                   bool // someone is in link.Send, and will look at the queues again
+	posting                   bool // someone has a batch to flush, and will look at the queues again
 	scratch                   []byte
 }
 
@@ -54,32 +55,71 @@ func (v Version) takesCredit(t Type) bool {
 	return t == Immediate || t == PutRequest || t == GetRequest || t == NoOp && v == Version1
 }
 
-// change runs f under the lock, and then posts what it can. It posts outside the lock,
-// since a software adapter moves the data before it returns.
+// change runs f under the lock, and then sees that what is due gets posted. The
+// caller posts one batch of small messages at most: under load there is always more,
+// and it has work of its own to return to.
 func (s *sender) change(f func(*lnd.Outcomes)) {
 	var outcomes lnd.Outcomes
 	defer outcomes.Report()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	f(&outcomes)
-	for s.cause == nil && !s.posting {
+	if s.posting {
+		return
+	}
+	bulk := s.gather(&outcomes)
+	if s.posting && bulk == 0 {
+		s.flush()
+		s.gather(&outcomes)
+	}
+	if s.posting {
+		s.spawn(s.postAll)
+	}
+}
+
+// postAll posts the batch that has been gathered, and whatever falls due meanwhile.
+func (s *sender) postAll() {
+	for more := true; more; {
+		var outcomes lnd.Outcomes
+		s.mu.Lock()
+		s.flush()
+		s.gather(&outcomes)
+		more = s.posting
+		s.mu.Unlock()
+		outcomes.Report()
+	}
+}
+
+// gather queues a batch on the link, and counts the transfers in it. It takes half of
+// those that wait: nothing passes a batch, so the rest keep the link busy while the
+// requests that gathered behind it turn into new transfers.
+func (s *sender) gather(outcomes *lnd.Outcomes) (bulk int) {
+	s.posting = false
+	for limit := max((len(s.answers)+1)/2, 1); bulk < limit; {
 		o, found := s.next()
 		if !found {
-			return
+			break
 		}
 		if err := s.prepare(&o); err != nil {
-			o.finish(&outcomes, lnet.NotSent(err))
+			o.finish(outcomes, lnet.NotSent(err))
 			continue
 		}
+		s.link.Queue(o.writes, s.scratch)
 		s.posting = true
-		s.mu.Unlock()
-		err := s.link.Send(o.writes, s.scratch)
-		s.mu.Lock()
-		s.posting = false
-		if err != nil { // some of it may have gone, so it fails with what was posted
-			s.broke(err)
-			s.cause = err
-		}
+		bulk += min(len(o.writes), 1)
+	}
+	return bulk
+}
+
+// flush lets go of the lock meanwhile, since a software adapter moves the data
+// before it returns.
+func (s *sender) flush() {
+	s.mu.Unlock()
+	err := s.link.Flush()
+	s.mu.Lock()
+	if err != nil && s.cause == nil { // some of it may have gone, so it fails with what was posted
+		s.broke(err)
+		s.cause = err
 	}
 }
 
@@ -116,7 +156,7 @@ func (s *sender) next() (outgoing, bool) {
 	// during this one, and not while the link is idle.
 	overtake := mayRequest && len(s.answers) > 0 && len(s.answers[0].writes) > 0 && s.overtaken < s.depth
 	switch {
-	case !s.link.HasRoom(0):
+	case s.cause != nil || !s.link.HasRoom(0):
 	case overtake:
 		s.overtaken++
 		return pop(&s.requests), true

@@ -43,11 +43,14 @@ type Call interface {
 // Conn is a queue pair in a protection domain of its own, so that its regions are
 // closed to every other peer. Only Next waits for the peer.
 type Conn interface {
-	// HasRoom reports whether a Send with that many writes would fit. If not, it will
+	// HasRoom reports whether a send with that many writes would fit. If not, it will
 	// once earlier sends have finished.
 	HasRoom(writes int) bool
-	// Send starts the writes, and then sends a copy of msg. It has one caller at a time.
-	Send(writes []Write, msg []byte) error
+	// Queue prepares a send that has room: the writes, and then a copy of msg, which
+	// has at most MessageSize bytes.
+	Queue(writes []Write, msg []byte)
+	// Flush starts the queued sends, in order. It and Queue have one caller at a time.
+	Flush() error
 	// Next waits for a message, which is valid until the next call. A nil message
 	// says that the oldest send has finished. It has one caller at a time.
 	Next() (msg []byte, err error)

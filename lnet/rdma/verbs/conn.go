@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -39,7 +40,7 @@ type conn struct {
 
 	freeSlots, freeRequests atomic.Int64
 
-	// These belong to Send.
+	// These belong to Queue and Flush.
 	sends    int
 	requests []sendRequest
 	lists    []sge
@@ -133,28 +134,32 @@ func (c *conn) HasRoom(writes int) bool {
 	return c.freeSlots.Load() > 0 && c.freeRequests.Load() > int64(writes)
 }
 
-func (c *conn) Send(writes []rdma.Write, msg []byte) error {
-	if !c.HasRoom(len(writes)) || len(msg) > rdma.MessageSize {
-		return fmt.Errorf("no room for a message of %d bytes with %d writes", len(msg), len(writes))
-	}
+func (c *conn) Queue(writes []rdma.Write, msg []byte) {
 	count := len(writes) + 1
 	c.freeSlots.Add(-1)
 	c.freeRequests.Add(-int64(count))
+	for _, w := range writes {
+		c.lists = append(c.lists, sge{addressOf(w.Data), uint32(len(w.Data)), w.LocalKey})
+		c.requests = append(c.requests, sendRequest{id: sendFlag, opcode: opWrite, remoteAddr: w.RemoteAddr, remoteKey: w.RemoteKey})
+	}
 	slot := c.slot(c.slots + c.sends%c.slots) // sends finish in order
 	c.sends++
-	if len(c.requests) < count {
-		c.requests, c.lists = make([]sendRequest, count), make([]sge, count)
+	c.lists = append(c.lists, sge{addressOf(slot), uint32(copy(slot, msg)), c.bufferKey})
+	c.requests = append(c.requests, sendRequest{id: sendFlag | uint64(count), opcode: opSend, flags: signalled})
+}
+
+// Flush links the requests only now, when they have stopped moving.
+func (c *conn) Flush() error {
+	var first *sendRequest
+	for i := range slices.Backward(c.requests) {
+		r := &c.requests[i]
+		r.list, r.count, r.next = &c.lists[i], 1, first
+		first = r
 	}
-	for i, w := range writes {
-		c.lists[i] = sge{addressOf(w.Data), uint32(len(w.Data)), w.LocalKey}
-		c.requests[i] = sendRequest{id: sendFlag, next: &c.requests[i+1], list: &c.lists[i], count: 1,
-			opcode: opWrite, remoteAddr: w.RemoteAddr, remoteKey: w.RemoteKey}
-	}
-	c.lists[count-1] = sge{addressOf(slot), uint32(copy(slot, msg)), c.bufferKey}
-	c.requests[count-1] = sendRequest{id: sendFlag | uint64(count), list: &c.lists[count-1], count: 1, opcode: opSend, flags: signalled}
+	c.requests, c.lists = c.requests[:0], c.lists[:0]
 	return c.use(func() error {
 		id := c.endpoint.id
-		return id.verbs.postSend.try(id.qp, uintptr(unsafe.Pointer(&c.requests[0])), uintptr(unsafe.Pointer(new(uintptr))))
+		return id.verbs.postSend.try(id.qp, uintptr(unsafe.Pointer(first)), uintptr(unsafe.Pointer(new(uintptr))))
 	})
 }
 
