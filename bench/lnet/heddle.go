@@ -51,8 +51,7 @@ func (s *server) connect(how way, streams int) (c client, err error) {
 	return c, err
 }
 
-// bulk sends 1 MiB PUTs on each stream. The clock stops when the last of them
-// has been acknowledged.
+// bulk sends 1 MiB PUTs on each stream.
 func (s *server) bulk(how way, streams int) func(time.Duration) (float64, error) {
 	return func(length time.Duration) (float64, error) {
 		c, err := s.connect(how, streams)
@@ -69,25 +68,35 @@ func (s *server) bulk(how way, streams int) func(time.Duration) (float64, error)
 			rand.Read(data)
 			puts[i] = lnet.Request{To: c.server, Portal: portal, MatchBits: lnet.MatchBits(i), Data: lnet.Scatter{data}}
 		}
-		var sent atomic.Int64
-		var group errgroup.Group
-		start := time.Now()
-		for _, put := range puts {
-			group.Go(func() error {
-				for !put.Ack {
-					put.Ack = time.Since(start) >= length
-					n, err := c.Put(context.Background(), put)
-					if err != nil {
-						return err
-					}
-					sent.Add(int64(n))
-				}
-				return nil
-			})
+		// Connecting, and the first touch of each buffer, are left off the clock.
+		if _, err := c.stream(puts, length/10); err != nil {
+			return 0, err
 		}
-		err = group.Wait()
-		return float64(sent.Load()) / time.Since(start).Seconds(), err
+		return c.stream(puts, length)
 	}
+}
+
+// stream repeats each PUT, and returns the bytes a second. The clock stops when the
+// last of them has been acknowledged.
+func (c client) stream(puts []lnet.Request, length time.Duration) (float64, error) {
+	var sent atomic.Int64
+	var group errgroup.Group
+	start := time.Now()
+	for _, put := range puts {
+		group.Go(func() error {
+			for !put.Ack {
+				put.Ack = time.Since(start) >= length
+				n, err := c.Put(context.Background(), put)
+				if err != nil {
+					return err
+				}
+				sent.Add(int64(n))
+			}
+			return nil
+		})
+	}
+	err := group.Wait()
+	return float64(sent.Load()) / time.Since(start).Seconds(), err
 }
 
 func (s *server) roundTrip(how way) func(time.Duration) (float64, error) {

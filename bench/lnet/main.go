@@ -1,6 +1,6 @@
 // Lnet measures heddle's LNet beside iperf3 and a bare Go echo, between two
 // processes on this host. The contenders take turns, and each figure is the
-// median of its rounds.
+// median of its rounds. A ratio compares measurements of the same round.
 package main
 
 import (
@@ -18,10 +18,21 @@ import (
 // contender is one thing to measure. It returns bytes or round trips a second.
 type contender struct {
 	measure func(time.Duration) (float64, error)
-	rates   []float64
+	// For each round: the rate, the cores that it kept busy, and those that other work did.
+	rates, cores, others []float64
 }
 
-func (c *contender) median() float64 { return slices.Sorted(slices.Values(c.rates))[len(c.rates)/2] }
+func (c *contender) run(length time.Duration, serverPID int) error {
+	start, before := time.Now(), readCPUTimes(serverPID)
+	rate, err := c.measure(length)
+	took, after := time.Since(start).Seconds(), readCPUTimes(serverPID)
+	cores := (after.ours - before.ours) / took
+	c.rates, c.cores = append(c.rates, rate), append(c.cores, cores)
+	c.others = append(c.others, max((after.all-before.all)/took-cores, 0))
+	return err
+}
+
+func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
 
 // comparison is one line of the table.
 type comparison struct {
@@ -29,6 +40,18 @@ type comparison struct {
 	heddle, peer   *contender
 	latency        bool
 	target         float64 // for heddle's figure over the peer's; zero if none
+}
+
+// ratios has heddle's figure over the peer's, for each round.
+func (c comparison) ratios() (ratios []float64) {
+	for round, rate := range c.heddle.rates {
+		ratio := rate / c.peer.rates[round]
+		if c.latency {
+			ratio = 1 / ratio
+		}
+		ratios = append(ratios, ratio)
+	}
+	return ratios
 }
 
 func main() {
@@ -78,7 +101,7 @@ func compare(each time.Duration, rounds int, only string) error {
 	for i, streams := range []int{1, 4} {
 		table = append(table,
 			comparison{fmt.Sprintf("1 MiB over shared memory, %d at once", streams), "heddle's TCP", enter(s.bulk(inPlace, streams)), tcp[i], false, 2},
-			comparison{"  the same from Go's heap", "heddle's TCP", enter(s.bulk(staged, streams)), tcp[i], false, 2})
+			comparison{fmt.Sprintf("  from Go's heap, %d at once", streams), "heddle's TCP", enter(s.bulk(staged, streams)), tcp[i], false, 2})
 	}
 	table = slices.DeleteFunc(table, func(c comparison) bool { return !strings.Contains(c.what, only) })
 	all = slices.DeleteFunc(all, func(c *contender) bool {
@@ -86,11 +109,9 @@ func compare(each time.Duration, rounds int, only string) error {
 	})
 	for range rounds {
 		for _, c := range all {
-			rate, err := c.measure(each)
-			if err != nil {
+			if err := c.run(each, s.pid); err != nil {
 				return err
 			}
-			c.rates = append(c.rates, rate)
 		}
 	}
 	return printTable(table)
@@ -98,19 +119,23 @@ func compare(each time.Duration, rounds int, only string) error {
 
 func printTable(table []comparison) error {
 	w := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(w, "\theddle\tpeer\t\tratio\ttarget")
+	fmt.Fprintln(w, "\theddle\tcores\tpeer\tcores\t\tratio\trange\tcores of other work\ttarget")
 	for _, c := range table {
-		ours, theirs, format, bound := c.heddle.median()/1e9, c.peer.median()/1e9, "%.2f GB/s", "at least"
-		met := ours/theirs >= c.target
+		ratios := c.ratios()
+		ours, theirs, ratio := median(c.heddle.rates)/1e9, median(c.peer.rates)/1e9, median(ratios)
+		format, bound, met := "%.2f GB/s\t%.1f\t", "at least", ratio >= c.target
 		if c.latency {
-			ours, theirs, format, bound = 1e-3/ours, 1e-3/theirs, "%.1f µs", "at most"
-			met = ours/theirs <= c.target
+			ours, theirs = 1e-3/ours, 1e-3/theirs
+			format, bound, met = "%.1f µs\t%.1f\t", "at most", ratio <= c.target
 		}
 		verdict := ""
 		if c.target != 0 {
 			verdict = fmt.Sprintf("%s %v: %s", bound, c.target, map[bool]string{true: "met", false: "MISSED"}[met])
 		}
-		fmt.Fprintf(w, "%s\t"+format+"\t"+format+"\t%s\t%.2f\t%s\n", c.what, ours, theirs, c.peerName, ours/theirs, verdict)
+		others := slices.Concat(c.heddle.others, c.peer.others)
+		fmt.Fprintf(w, "%s\t"+format+format, c.what, ours, median(c.heddle.cores), theirs, median(c.peer.cores))
+		fmt.Fprintf(w, "%s\t%.2f\t%.2f to %.2f\t%.1f to %.1f\t%s\n", c.peerName,
+			ratio, slices.Min(ratios), slices.Max(ratios), slices.Min(others), slices.Max(others), verdict)
 	}
 	return w.Flush()
 }

@@ -26,6 +26,7 @@ const (
 // server is the other process.
 type server struct {
 	fabric             string
+	pid                int
 	lnetAddr, echoAddr netip.AddrPort
 	stop               func()
 }
@@ -43,6 +44,7 @@ func startServer() (*server, error) {
 	if err := cmd.Start(); err != nil {
 		return nil, err
 	}
+	s.pid = cmd.Process.Pid
 	s.stop = func() { in.Close(); _ = cmd.Wait() }
 	var lnetPort, echoPort uint16
 	if _, err := fmt.Fscan(bufio.NewReader(out), &lnetPort, &echoPort); err != nil {
