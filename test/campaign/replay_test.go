@@ -2,7 +2,6 @@ package campaign
 
 import (
 	"fmt"
-	"hash/maphash"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -10,21 +9,16 @@ import (
 	"github.com/heddle-fabric/heddle/internal/fabric"
 )
 
-// A packet is the fingerprint of a MAD that a manager or a host has sent.
+// A packet is a MAD that a manager or a host has sent.
 type packet struct {
 	at      time.Duration
 	from    fabric.PortRef
-	header  [24]byte
-	content uint64
+	content string
 }
-
-var contentSeed = maphash.MakeSeed()
 
 func (w *world) notePacket(from fabric.PortRef, data []byte) {
 	if w.replayed {
-		p := packet{at: time.Since(w.diary.began), from: from, content: maphash.Bytes(contentSeed, data)}
-		copy(p.header[:], data)
-		w.packets = append(w.packets, p)
+		w.packets = append(w.packets, packet{time.Since(w.diary.began), from, string(data)})
 	}
 }
 
@@ -54,5 +48,5 @@ func TestASeedGivesTheSamePacketsEachTime(t *testing.T) {
 }
 
 func (p packet) String() string {
-	return fmt.Sprintf("%x (%x) from %v at %v", p.header, p.content, p.from, p.at)
+	return fmt.Sprintf("%x from %v at %v", p.content, p.from, p.at)
 }

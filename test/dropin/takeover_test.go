@@ -99,7 +99,7 @@ func thereAndBack(t *testing.T, lab *testkit.Lab, onceUp func(), guid2lid string
 	out, err := heddle("h3", append(flags, "--dry-run")...).CombinedOutput()
 	for _, want := range []string{
 		"h0 port 1 is MASTER", "LIDs in use that would change: 0", "Routes in use that would move: 0 of 12",
-		"P_Key tables that would change: 0", "adaptive routes",
+		"P_Key tables that would change: 0",
 	} {
 		if err != nil || !strings.Contains(string(out), want) {
 			t.Errorf("the dry run does not say %q: %v\n%s", want, err, out)

@@ -61,7 +61,7 @@ type stateFile struct {
 func NewFiles(dir string, log *slog.Logger, alarm func(string, error)) *Files {
 	return &Files{
 		dir: dir, log: log, alarm: alarm, unsaved: map[string]stateFile{}, wake: make(chan struct{}, 1),
-		restore: map[string]func(){}, share: share{own: map[iba.GUID]bool{}, checked: map[string]os.FileInfo{}},
+		restore: map[string]func(){}, share: share{turn: make(chan struct{}, 1), own: map[iba.GUID]bool{}, checked: map[string]os.FileInfo{}},
 	}
 }
 

@@ -32,6 +32,9 @@ func isShared(name string) bool {
 
 // A share is one manager's part of OpenSM's files.
 type share struct {
+	// turn is full during a write, so that only another manager's makes us poll for the folder's lock.
+	turn chan struct{}
+
 	mu   sync.Mutex
 	self iba.GUID          // 0 until the subnet has been surveyed
 	own  map[iba.GUID]bool // the ports that have been on it
@@ -157,6 +160,8 @@ func (s *share) claim(reservations []byte) {
 
 // writeShared replaces our entries in one of OpenSM's files.
 func (f *Files) writeShared(name string, mode os.FileMode, content []byte) error {
+	f.share.turn <- struct{}{}
+	defer func() { <-f.share.turn }()
 	unlock, err := lockFolder(f.dir)
 	if err != nil {
 		return err
