@@ -86,10 +86,11 @@ func (m *Monitor) WriteMetrics(w *promtext.Writer, f *fabric.Fabric, detail func
 			if !hasCable(f, r) {
 				continue
 			}
-			if e := m.state.end(placeOf(f, r)); !e.knows(modulePart) || !e.knows(bitErrorsPart) {
+			e := m.state.end(placeOf(f, r))
+			if !e.knows(modulePart) || !e.knows(bitErrorsPart) {
 				unknowns++
 			}
-			if detail(r) {
+			if e.known != 0 && detail(r) {
 				ports.add(portLabels(f, r), new(m.End(f, r)))
 			}
 		}

@@ -12,6 +12,7 @@ type bench struct {
 	*Pacer[int]
 	agenda           *agenda.Agenda
 	delay            func(device uint64) time.Duration
+	overdue          int
 	sendsAt          map[time.Time]int
 	answered, failed map[uint64]time.Duration
 }
@@ -38,7 +39,7 @@ func (b *bench) Transmit(c *Call[int], tid uint32) bool {
 }
 
 func (b *bench) GiveUp(c *Call[int], _ int) { b.failed[c.Device] = b.agenda.Now().Sub(start) }
-func (*bench) Overdue(*Call[int])           {}
+func (b *bench) Overdue(*Call[int])         { b.overdue++ }
 func (*bench) Late(uint64, bool)            {}
 
 func (b *bench) run() {
@@ -65,6 +66,19 @@ func TestSilentAndSlowDevicesHoldUpOnlyThemselves(t *testing.T) {
 		if silent := device%4 == 0; silent && (failed < 800*time.Millisecond || failed > 1200*time.Millisecond) || !silent && (answered == 0 || answered > 250*time.Millisecond) {
 			t.Fatalf("device %d was answered after %v, and given up after %v", device, answered, failed)
 		}
+	}
+}
+
+func TestALongCallIsCalledOverdueOnceAndNotRepeatedEarly(t *testing.T) {
+	b := newBench(func(device uint64) time.Duration {
+		return [...]time.Duration{time.Millisecond, 900 * time.Millisecond}[device]
+	})
+	for device := range uint64(2) {
+		b.Add(&Call[int]{Device: device, Timeout: time.Second})
+		b.run()
+	}
+	if b.overdue != 1 || b.Stats().Sent != 2 {
+		t.Errorf("%d reports of an overdue call, and %d sends", b.overdue, b.Stats().Sent)
 	}
 }
 

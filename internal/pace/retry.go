@@ -89,12 +89,15 @@ func (p *Pacer[T]) Expire() {
 }
 
 func (p *Pacer[T]) setAside(c *Call[T]) {
-	if c.device.newest > c.serial { // a device answers in order
+	if c.isPassedOver() {
 		p.lost(c)
 	}
 	p.untried++
 	p.watchQuickly(c, p.quickWait(c)-(p.now-c.sentAt))
 }
+
+// isPassedOver reports whether the device has answered a later call, which it does in order.
+func (c *Call[T]) isPassedOver() bool { return c.device != nil && c.device.newest > c.serial }
 
 // hasten gives the calls that a device has passed over their quick try after one more round trip.
 func (p *Pacer[T]) hasten(d *device[T]) {
@@ -116,7 +119,8 @@ func (p *Pacer[T]) watchQuickly(c *Call[T], wait time.Duration) {
 	left := c.Timeout - (p.now - c.sentAt)
 	long := c.Timeout > p.opts.Timeout
 	// One that may take long is repeated early only if its device has answered a later one, and its like have been quicker.
-	if long && p.longest > 0 && c.device != nil && c.device.newest > c.serial && c.sends == c.pathFrom+1 {
+	// It is called overdue once, so that the device is sent a later one.
+	if long && p.longest > 0 && c.device != nil && (c.isPassedOver() || c.looks == 0) && c.sends == c.pathFrom+1 {
 		long, wait = false, max(wait, 4*p.longest-(p.now-c.sentAt))
 	}
 	if c.Tries == 1 || long || c.looks >= quickLooks || c.expired > 0 {
@@ -131,6 +135,9 @@ func (p *Pacer[T]) look(c *Call[T]) {
 	resent, overtaken := c.sends > c.pathFrom+1, p.answered > c.serial
 	c.looks, p.untried = c.looks+1, 0
 	switch {
+	case c.Timeout > p.opts.Timeout && !c.isPassedOver():
+		p.wire.Overdue(c)
+		p.watchQuickly(c, 0)
 	case !overtaken || !resent && !p.hasSlot(forQuickTries):
 		if overtaken {
 			p.suspect(c)
