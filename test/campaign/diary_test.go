@@ -17,6 +17,9 @@ type diary struct {
 	began time.Time
 	mu    sync.Mutex
 	lines []diaryLine
+	// masters are those that last said so, and rivalry is when there were last two.
+	masters map[string]bool
+	rivalry time.Time
 }
 
 type diaryLine struct {
@@ -24,7 +27,7 @@ type diaryLine struct {
 	who, text string
 }
 
-func newDiary() *diary { return &diary{began: time.Now()} }
+func newDiary() *diary { return &diary{began: time.Now(), masters: map[string]bool{}} }
 
 func (d *diary) logger(who string) *slog.Logger { return slog.New(diarist{d, who}) }
 
@@ -52,5 +55,27 @@ func (d diarist) Handle(_ context.Context, r slog.Record) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.lines = append(d.lines[max(len(d.lines)+1-diaryLines, 0):], diaryLine{r.Time.Sub(d.began), d.who, r.Message})
+	if r.Message == "Entering MASTER state" {
+		d.masters[d.who] = true
+	}
+	if len(d.masters) > 1 {
+		d.rivalry = r.Time
+	}
+	if r.Message == "Entering STANDBY state" || r.Message == "Entering DISCOVERING state" {
+		delete(d.masters, d.who)
+	}
 	return nil
+}
+
+func (d *diary) depose(who string) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	delete(d.masters, who)
+}
+
+// hadRivalsSince reports whether two managers have been master at once.
+func (d *diary) hadRivalsSince(then time.Time) bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.rivalry.After(then)
 }

@@ -95,6 +95,7 @@ func (m *manager) stop() {
 	m.cancel()
 	<-m.ended
 	m.Manager = nil
+	m.w.diary.depose(m.String())
 	m.w.sleep(0)
 }
 

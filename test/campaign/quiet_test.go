@@ -105,6 +105,7 @@ func (w *world) judgeConduct() error {
 			return fmt.Errorf("a rule was broken: %v", v)
 		}
 	}
+	w.judgedAt = time.Now()
 	return nil
 }
 
@@ -121,6 +122,8 @@ func (w *world) excuses(v sim.Violation) bool {
 	switch {
 	case v.Rule == sim.RuleMKey:
 		return w.protection > 0 // trying is the only way to learn which key a port holds
+	case v.Rule == sim.RulePortStateChange && w.diary.hadRivalsSince(w.judgedAt):
+		return true
 	case v.Rule == sim.RuleLifetime || w.calm:
 		return false
 	}

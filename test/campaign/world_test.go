@@ -49,7 +49,8 @@ type world struct {
 	// unlike are the nodes that, in this round, may have got a Set made for something
 	// else: they lied, or restarted or moved while it was on its way. A Set is made
 	// from what both ends of a link last showed, and names no device.
-	unlike map[fabric.NodeIndex]bool
+	unlike   map[fabric.NodeIndex]bool
+	judgedAt time.Time // the last quiet point
 	// disturbed says that something has failed since the last quiet point.
 	disturbed atomic.Bool
 	divided   atomic.Bool // not all running managers were in one part then
