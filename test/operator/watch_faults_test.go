@@ -147,11 +147,13 @@ func TestWatchTakesSLsFromOpenSM(t *testing.T) {
 	levels := map[iba.SL]bool{}
 	for host := 2; host < 50; host += 6 {
 		var path inspect.Path
-		s.ask(&path, "path", "H-25", fmt.Sprint("H-", host))
-		record := output(t, s.Exec("", "saquery", "--src-to-dst", fmt.Sprintf("%d:%d", path.SLID, path.DLID)))
-		if !strings.Contains(record, fmt.Sprintf("sl......................0x%X\n", path.SL)) || path.SLUnknown != "" {
-			t.Errorf("heddle has %+v, and saquery %s", path, record)
-		}
+		// The two questions are asked at different times, and OpenSM may be routing again between them.
+		testkit.Eventually(t, fmt.Sprint("the SL that saquery shows toward H-", host), func() bool {
+			path = inspect.Path{}
+			s.ask(&path, "path", "H-25", fmt.Sprint("H-", host))
+			record := output(t, s.Exec("", "saquery", "--src-to-dst", fmt.Sprintf("%d:%d", path.SLID, path.DLID)))
+			return strings.Contains(record, fmt.Sprintf("sl......................0x%X\n", path.SL)) && path.SLUnknown == ""
+		})
 		levels[path.SL] = true
 	}
 	s.opensm.Kill()
