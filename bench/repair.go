@@ -102,7 +102,8 @@ func (t *trial) measureFault(kind string, lab hostedLab, m *manager, cause func(
 func (t *trial) awaitRepair(lab hostedLab, m *manager, simulator sync.Locker) (f *fabric.Fabric, routes *fabric.Routes) {
 	testkit.Eventually(t, "repair", func() bool {
 		sent := lab.network.Stats().SMPs
-		if m.awaitRest(repairLull); lab.network.Stats().SMPs != sent {
+		m.awaitRest(repairLull)
+		if lab.network.Stats().SMPs != sent {
 			m.awaitRest(briefLull)
 		}
 		simulator.Lock()

@@ -170,7 +170,8 @@ func (t *trial) judgeGroups(lab hostedLab, members map[iba.LID][]int) {
 		if i := slices.IndexFunc(hosts, func(host int) bool { return !reached[t.hosts[host]] }); i >= 0 {
 			t.Fatalf("MLID %#x does not reach %s", uint16(mlid), t.hostName(hosts[i]))
 		}
-		if judged++; judged == 100 {
+		judged++
+		if judged == 100 {
 			return
 		}
 	}

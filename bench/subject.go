@@ -24,7 +24,8 @@ func newSubject(spec string, seed uint64) (*subject, error) {
 		seeded = fmt.Sprintf("%s,seed=%d", spec, seed)
 	}
 	var err error
-	if s.fabric, err = topo.Load(seeded); err != nil {
+	s.fabric, err = topo.Load(seeded)
+	if err != nil {
 		return nil, err
 	}
 	for host := range s.fabric.Hosts() {

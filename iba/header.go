@@ -195,7 +195,8 @@ func (s *SMP) Address(method Method, attribute AttributeID, modifier uint32, pat
 
 // Answer turns a request, as it was received, into its response.
 func (s *SMP) Answer(status Status) {
-	if s.Method, s.Status = s.Method.Response(), status; s.Class == ClassDirectedSMP {
+	s.Method, s.Status = s.Method.Response(), status
+	if s.Class == ClassDirectedSMP {
 		s.Status |= StatusReturning
 	}
 }

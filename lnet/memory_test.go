@@ -75,7 +75,8 @@ func (d *memoryDriver) Send(m *Message) {
 	d.net.mu.Lock()
 	target := d.net.drivers[m.To.NID]
 	fault := target.fault
-	if target.seen = append(target.seen, m.Header); fault == holding {
+	target.seen = append(target.seen, m.Header)
+	if fault == holding {
 		target.held = append(target.held, m)
 	}
 	d.net.mu.Unlock()

@@ -129,7 +129,8 @@ func splitNID(s string) (address string, net Net, err error) {
 	if !found {
 		return address, Net{Type: TCP}, nil
 	}
-	if net, err = ParseNet(name); err != nil {
+	net, err = ParseNet(name)
+	if err != nil {
 		return "", Net{}, fmt.Errorf("NID %q: %w", s, err)
 	}
 	return address, net, nil
@@ -227,12 +228,16 @@ func (n *NID) large(c *wire.Codec, form NIDForm) {
 	if c.Encoding() {
 		head[0], head[1] = n.extra, byte(n.Net.Type)
 		binary.BigEndian.PutUint16(head[2:], n.Net.Number)
-	} else if *n = (NID{Net: Net{NetType(head[1]), binary.BigEndian.Uint16(head[2:])}}); n.IsWildcard() {
-		*n = WildcardNID()
-	} else if int(head[0]) > len(n.addr)-4 {
-		c.Failf("NID with an address of %d bytes", 4+int(head[0]))
 	} else {
-		n.extra = head[0]
+		*n = NID{Net: Net{NetType(head[1]), binary.BigEndian.Uint16(head[2:])}}
+		switch {
+		case n.IsWildcard():
+			*n = WildcardNID()
+		case int(head[0]) > len(n.addr)-4:
+			c.Failf("NID with an address of %d bytes", 4+int(head[0]))
+		default:
+			n.extra = head[0]
+		}
 	}
 	size := len(n.addr)
 	if form == trimmed {

@@ -135,7 +135,8 @@ func expandPrefix(address string, net Net, room int) ([]NID, error) {
 func expandPattern(address string, net Net, room int) ([]NID, error) {
 	parts, largest := []string{address}, uint64(math.MaxUint32)
 	if net.Type.usesIP() {
-		if parts, largest = strings.Split(address, "."), math.MaxUint8; len(parts) != 4 {
+		parts, largest = strings.Split(address, "."), math.MaxUint8
+		if len(parts) != 4 {
 			return nil, fmt.Errorf("want the four parts of an IPv4 address, found %d", len(parts))
 		}
 	}

@@ -102,7 +102,8 @@ func (n *Node) failOver(ctx context.Context, typ MessageType, req *Request) (int
 			return 0, NotSent(err)
 		}
 		op := n.newOperation(typ, req, p, deadline)
-		if failure = n.run(ctx, op); !errors.Is(failure, ErrNotSent) {
+		failure = n.run(ctx, op)
+		if !errors.Is(failure, ErrNotSent) {
 			return op.length, failure
 		}
 		tried = append(tried, p.rail)
@@ -233,7 +234,8 @@ func (n *Node) finish(op *operation, err error) {
 		op.rail.adjustHealth(-healthStep)
 		n.counters.Failed++
 	}
-	if close(op.finished); op.hasBell {
+	close(op.finished)
+	if op.hasBell {
 		op.rail.local.bell.Ring()
 	}
 }

@@ -48,7 +48,8 @@ func (n *Node) PingVia(ctx context.Context, nid, router NID) (*PingBuffer, error
 	}
 	var p PingBuffer
 	c := wire.Decoder(reply)
-	if p.Layout(&c); c.Err() != nil {
+	p.Layout(&c)
+	if c.Err() != nil {
 		return nil, fmt.Errorf("ping buffer of %v: %w", nid, c.Err())
 	}
 	return &p, nil

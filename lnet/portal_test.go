@@ -85,7 +85,8 @@ func TestOffsets(t *testing.T) {
 				b.put(req)
 			}
 		}
-		if b.want("append:abc append:de place:abc place:g"); string(appended) != "abcde" || string(placed) != ".abcg" {
+		b.want("append:abc append:de place:abc place:g")
+		if string(appended) != "abcde" || string(placed) != ".abcg" {
 			b.Errorf("memory is %q and %q", appended, placed)
 		}
 	})
@@ -105,11 +106,13 @@ func TestALazyPortalKeepsPutsForAWhile(t *testing.T) {
 			n, _ := b.client.Put(b.Context(), req)
 			acked <- n
 		}()
-		if synctest.Wait(); len(acked) > 0 {
+		synctest.Wait()
+		if len(acked) > 0 {
 			b.Fatal("a waiting PUT was acknowledged")
 		}
 		b.attach("late", Match{Portal: 1, Bits: 1}, Descriptor{Allocate: 8, Put: true})
-		if b.want("late:a late:bb"); <-acked != 2 {
+		b.want("late:a late:bb")
+		if <-acked != 2 {
 			b.Error("the PUT was not acknowledged once taken")
 		}
 	})

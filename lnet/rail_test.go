@@ -83,7 +83,8 @@ func TestRailsShareFailOverAndHeal(t *testing.T) {
 			net.set("2@gm1", working)
 			time.Sleep(time.Minute)
 			check("after the repair", "5+5, 0 failed")
-			if time.Sleep(time.Hour); len(client.Rails()) != 0 {
+			time.Sleep(time.Hour)
+			if len(client.Rails()) != 0 {
 				t.Errorf("idle rails are kept: %+v", client.Rails())
 			}
 		})

@@ -42,8 +42,11 @@ func (ni *netInterface) Receive(from ProcessID, h *Header, p Payload) error {
 	n.mu.Lock()
 	if e := n.findEntry(h); e != nil {
 		t = e.take(&a)
-	} else if parking = n.portals.lazy.makeRoom(h); !parking {
-		n.countDropped(h)
+	} else {
+		parking = n.portals.lazy.makeRoom(h)
+		if !parking {
+			n.countDropped(h)
+		}
 	}
 	n.mu.Unlock()
 	switch {
@@ -132,7 +135,8 @@ func (t *transfer) respond(typ MessageType) {
 func (t *transfer) responseDone(err error) {
 	n := t.entry.node
 	n.mu.Lock()
-	if t.local.responses[t.neighbour]--; t.local.responses[t.neighbour] == 0 {
+	t.local.responses[t.neighbour]--
+	if t.local.responses[t.neighbour] == 0 {
 		delete(t.local.responses, t.neighbour)
 	}
 	if err == nil {

@@ -35,7 +35,8 @@ func TestLustresPingBuffers(t *testing.T) {
 		}
 		for n := range len(data) {
 			cut := wire.Decoder(data[:n])
-			if new(PingBuffer).Layout(&cut); cut.Err() == nil {
+			new(PingBuffer).Layout(&cut)
+			if cut.Err() == nil {
 				t.Errorf("the first %d of %d bytes passed for a buffer", n, len(data))
 			}
 		}
@@ -50,7 +51,8 @@ func FuzzPingBuffer(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte) {
 		var p PingBuffer
 		c := wire.Explainer(data)
-		if p.Layout(&c); len(p.Interfaces) > len(data)/12+1 {
+		p.Layout(&c)
+		if len(p.Interfaces) > len(data)/12+1 {
 			t.Errorf("%d interfaces from %d bytes", len(p.Interfaces), len(data))
 		}
 	})
@@ -66,12 +68,14 @@ func FuzzHeader(f *testing.F) {
 		form := map[bool]NIDForm{true: Large}[large]
 		var h, back Header
 		in, out := wire.Explainer(data), wire.Encoder(nil)
-		if h.Layout(&in, form); in.Err() != nil || h.To.NID.IsWildcard() || h.From.NID.IsWildcard() {
+		h.Layout(&in, form)
+		if in.Err() != nil || h.To.NID.IsWildcard() || h.From.NID.IsWildcard() {
 			return
 		}
 		h.Layout(&out, form)
 		again := wire.Decoder(out.Bytes())
-		if back.Layout(&again, form); back != h || h.Payload > MaxPayload || len(in.Bytes()) != HeaderSize(form) {
+		back.Layout(&again, form)
+		if back != h || h.Payload > MaxPayload || len(in.Bytes()) != HeaderSize(form) {
 			t.Errorf("%+v reads back as %+v", h, back)
 		}
 	})

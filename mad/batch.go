@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"slices"
+
+	"github.com/heddle-fabric/heddle/internal/wake"
 )
 
 const (
@@ -18,7 +20,7 @@ const (
 type Batch struct {
 	client *Client
 	ctx    context.Context
-	wake   chan struct{}
+	wake   wake.Signal
 
 	staged     []*call
 	pending    int // calls whose callback has yet to run
@@ -32,7 +34,7 @@ type Batch struct {
 
 // NewBatch starts a batch. When ctx ends, nothing more of it is sent.
 func (c *Client) NewBatch(ctx context.Context) *Batch {
-	return &Batch{client: c, ctx: ctx, wake: make(chan struct{}, 1)}
+	return &Batch{client: c, ctx: ctx, wake: wake.New()}
 }
 
 // Do queues a request. done gets the response, whatever its status, and must
@@ -156,10 +158,7 @@ func (c *Client) announce() {
 			return false
 		}
 		b.listed = false
-		select {
-		case b.wake <- struct{}{}:
-		default:
-		}
+		b.wake.Raise()
 		return true
 	})
 }

@@ -40,7 +40,8 @@ func (w *wire) Send(batch []mad.Packet) error {
 		if err := h.Decode(p.Data); err != nil {
 			return err
 		}
-		if w.log = append(w.log, h); h.Method.IsResponse() || w.lose != nil && w.lose(p.LID, w.inFlight) {
+		w.log = append(w.log, h)
+		if h.Method.IsResponse() || w.lose != nil && w.lose(p.LID, w.inFlight) {
 			continue
 		}
 		w.inFlight++

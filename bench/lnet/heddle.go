@@ -41,7 +41,8 @@ func (s *server) connect(how way, streams int) (c client, err error) {
 	} else {
 		c.server = lnet.MustParseNID(sharedNID).Lustre()
 		port, shared, failure := openShared(s.fabric, "2@gm")
-		if driver, err = shared, failure; err == nil && how == inPlace {
+		driver, err = shared, failure
+		if err == nil && how == inPlace {
 			c.alloc = port.Alloc
 		}
 	}

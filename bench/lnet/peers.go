@@ -22,7 +22,8 @@ func serveEcho(listener net.Listener) {
 			defer conn.Close()
 			buf := make([]byte, smallSize)
 			for err := error(nil); err == nil; {
-				if _, err = io.ReadFull(conn, buf); err == nil {
+				_, err = io.ReadFull(conn, buf)
+				if err == nil {
 					_, err = conn.Write(buf)
 				}
 			}
@@ -38,7 +39,8 @@ func (s *server) echo(length time.Duration) (float64, error) {
 	defer conn.Close()
 	buf := make([]byte, smallSize)
 	return repeat(length, func() (err error) {
-		if _, err = conn.Write(buf); err == nil {
+		_, err = conn.Write(buf)
+		if err == nil {
 			_, err = io.ReadFull(conn, buf)
 		}
 		return err
@@ -75,7 +77,8 @@ func iperf(streams int) func(time.Duration) (float64, error) {
 				} `json:"sum_received"`
 			}
 		}
-		if err = json.Unmarshal(out, &report); err == nil && report.Error != "" {
+		err = json.Unmarshal(out, &report)
+		if err == nil && report.Error != "" {
 			err = fmt.Errorf("iperf3: %s", report.Error)
 		}
 		return report.End.Received.BitsPerSecond / 8, err

@@ -66,7 +66,8 @@ func TestAPathIsTheOneThatPacketsTake(t *testing.T) {
 			}
 		}
 		r.inject("PowerOff H-13")
-		if path = call[inspect.Path](r, "GET /api/v1/path?from=H-2&to=H-13"); !strings.Contains(path.Reason, "H-13 has no link") {
+		path = call[inspect.Path](r, "GET /api/v1/path?from=H-2&to=H-13")
+		if !strings.Contains(path.Reason, "H-13 has no link") {
 			t.Errorf("to a host that is off: %+v", path)
 		}
 	})

@@ -137,7 +137,8 @@ func List[T any](ctx context.Context, c *Client, path string, query url.Values) 
 		if err := c.Call(ctx, http.MethodGet, path, paged, nil, &page); err != nil {
 			return nil, err
 		}
-		if items = append(items, page.Items...); page.Next == "" {
+		items = append(items, page.Items...)
+		if page.Next == "" {
 			return items, nil
 		}
 		paged.Set("after", page.Next)

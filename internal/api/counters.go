@@ -171,7 +171,8 @@ func (s *server) sample(ctx context.Context, in *SampleRequest) (perf.Sample, er
 	if err != nil {
 		return perf.Sample{}, err
 	}
-	if at, err = v.LinkedPort(at); err != nil {
+	at, err = v.LinkedPort(at)
+	if err != nil {
 		return perf.Sample{}, huma.Error422UnprocessableEntity(err.Error())
 	}
 	sample, err := s.Monitor.Sample(ctx, v.Snapshot, at, time.Duration(in.Seconds*float64(time.Second)))

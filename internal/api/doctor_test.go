@@ -103,7 +103,8 @@ func TestFindingsAreRankedAndPass(t *testing.T) {
 		}
 		r.inject("PowerOn H-9")
 		call[any](r, `POST /api/v1/drain {"place":"spine3"}`)
-		if time.Sleep(61 * time.Minute); len(r.findings()) > 0 {
+		time.Sleep(61 * time.Minute)
+		if len(r.findings()) > 0 {
 			t.Errorf("an hour later: %q", named(r.findings()))
 		}
 	})

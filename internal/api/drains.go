@@ -47,7 +47,8 @@ func (s *server) drain(ctx context.Context, in *DrainRequest) (inspect.Drain, er
 		return inspect.Drain{}, err
 	}
 	change := changes.Change{Subject: subjectAt(v, at), Time: time.Now(), Note: in.Note}
-	if v, err = s.routedView(); err != nil { // now with the new routes
+	v, err = s.routedView()
+	if err != nil { // now with the new routes
 		return inspect.Drain{}, err
 	}
 	return v.Drain(change), nil

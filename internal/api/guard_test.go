@@ -60,7 +60,8 @@ func TestGuard(t *testing.T) {
 		}
 		passed := false
 		c.guard.next = http.HandlerFunc(func(http.ResponseWriter, *http.Request) { passed = true })
-		if c.guard.ServeHTTP(response, request); response.Code != c.want || passed != (c.want == 200) {
+		c.guard.ServeHTTP(response, request)
+		if response.Code != c.want || passed != (c.want == 200) {
 			t.Errorf("%s from %q with %q: status %d, want %d", c.request, c.origin, c.bearer+c.basic, response.Code, c.want)
 		}
 	}

@@ -36,7 +36,8 @@ func (e Endpoint) Check() error {
 }
 
 func (e Endpoint) prepare() (address *net.TCPAddr, g guard, secure *tls.Config, err error) {
-	if address, err = net.ResolveTCPAddr("tcp", e.Address); err != nil {
+	address, err = net.ResolveTCPAddr("tcp", e.Address)
+	if err != nil {
 		return nil, g, nil, fmt.Errorf("api %s: %w", e.Address, err)
 	}
 	g = guard{tokens: e.Tokens, exposed: !address.IP.IsLoopback()}

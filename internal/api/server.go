@@ -225,7 +225,8 @@ func viewIn(view func() (inspect.View, error), list string) (v inspect.View, pla
 
 // viewAt combines one of the views with find.
 func viewAt(view func() (inspect.View, error), name string) (v inspect.View, r fabric.PortRef, err error) {
-	if v, err = view(); err == nil {
+	v, err = view()
+	if err == nil {
 		r, err = find(v, name)
 	}
 	return v, r, err

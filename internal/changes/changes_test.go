@@ -97,7 +97,8 @@ func TestManagersThatExchangeChangesAgree(t *testing.T) {
 		set := func(i int, next State) {
 			stored[i] = maps.Collect(maps.All(stored[i]))
 			for key, value := range next.Since(managers[i]) {
-				if stored[i][string(key)] = string(value); value == nil {
+				stored[i][string(key)] = string(value)
+				if value == nil {
 					delete(stored[i], string(key))
 				}
 			}
@@ -150,7 +151,8 @@ func TestVersion1Migrates(t *testing.T) {
 	var states [2]State
 	for i, name := range []string{"version1.json", "version1-behind.json"} {
 		var err error
-		if states[i], err = ReadVersion1(strings.NewReader(readVersion1(t, name))); err != nil {
+		states[i], err = ReadVersion1(strings.NewReader(readVersion1(t, name)))
+		if err != nil {
 			t.Fatal(err)
 		}
 	}

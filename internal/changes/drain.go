@@ -78,7 +78,8 @@ func stranded(f *fabric.Fabric, cut map[fabric.PortRef]bool) []fabric.PortRef {
 		if f.Nodes[r.Node].IsAggregator() {
 			continue
 		}
-		if hosts = append(hosts, r); !cut[r] {
+		hosts = append(hosts, r)
+		if !cut[r] {
 			size[part[p.Peer.Node]]++
 		}
 	}

@@ -63,7 +63,8 @@ func (f *lnetFlags) parse(cmd *cobra.Command, args []string) (network lnettool.N
 	if network.Port == 0 || network.Service == 0 {
 		return network, nil, usagef("--port and --service cannot be 0")
 	}
-	if network.Routers, err = lnetNIDs(f.via); err != nil {
+	network.Routers, err = lnetNIDs(f.via)
+	if err != nil {
 		return network, nil, usagef("--via: %w", err)
 	} else if len(network.Routers) > lnetMaxRouters {
 		return network, nil, usagef("--via: %d routers, over the limit of %d", len(network.Routers), lnetMaxRouters)
@@ -74,14 +75,17 @@ func (f *lnetFlags) parse(cmd *cobra.Command, args []string) (network lnettool.N
 		}
 	}
 	if f.source != "" {
-		if network.Source, err = netip.ParseAddr(f.source); err != nil {
+		network.Source, err = netip.ParseAddr(f.source)
+		if err != nil {
 			return network, nil, usagef("--source: %w", err)
 		}
 	}
-	if f.imported, err = f.readExport(cmd); err != nil {
+	f.imported, err = f.readExport(cmd)
+	if err != nil {
 		return network, nil, err
 	}
-	if nids, err = lnetNIDs(slices.Concat(args, lnetWords(f.imported))); err != nil {
+	nids, err = lnetNIDs(slices.Concat(args, lnetWords(f.imported)))
+	if err != nil {
 		return network, nil, usageError{err}
 	} else if len(nids) == 0 {
 		return network, nil, usagef("no NID given")

@@ -71,16 +71,19 @@ If Lustre is in another's selftest session, it is left alone.`,
 func (f *lnetSelftestFlags) options(test string) (opts selftest.Options, err error) {
 	opts = f.opts
 	var known bool
-	if opts.Direction, known = map[string]selftest.Direction{"ping": 0, "read": selftest.Read, "write": selftest.Write}[test]; !known {
+	opts.Direction, known = map[string]selftest.Direction{"ping": 0, "read": selftest.Read, "write": selftest.Write}[test]
+	if !known {
 		return opts, fmt.Errorf("unknown test %q: want ping, read or write", test)
 	}
 	if conns := f.network.BulkConns; conns < 1 || conns > socklnd.MaxBulkConns {
 		return opts, fmt.Errorf("--conns %d: want 1 to %d", conns, socklnd.MaxBulkConns)
 	}
-	if opts.Check, err = selftest.ParseCheck(f.check); err != nil {
+	opts.Check, err = selftest.ParseCheck(f.check)
+	if err != nil {
 		return opts, err
 	}
-	if opts.Size, err = lnetParseSize(f.size); err != nil {
+	opts.Size, err = lnetParseSize(f.size)
+	if err != nil {
 		return opts, err
 	}
 	if !(f.tolerance > 0 && f.tolerance < 100) {
@@ -128,7 +131,8 @@ func (f *lnetSelftestFlags) run(cmd *cobra.Command, args []string) error {
 	} else {
 		c.Results, err = lnettool.Matrix(ctx, network, sources, targets, opts, func(round, of int) { progress.print("round %d of %d", round, of) })
 	}
-	if progress.clear(); len(c.Results) == 0 {
+	progress.clear()
+	if len(c.Results) == 0 {
 		return err
 	}
 	c.Verdict = lnettool.Judge(c.Results, f.tolerance/100)

@@ -104,7 +104,8 @@ func printDiagnosis(t *table, d *api.Diagnosis, all bool) {
 	}
 	printed, leftOut := map[string]int{}, 0
 	for _, f := range d.Findings {
-		if printed[f.Kind]++; !all && printed[f.Kind] > findingsPerKind {
+		printed[f.Kind]++
+		if !all && printed[f.Kind] > findingsPerKind {
 			leftOut++
 			continue
 		}

@@ -31,7 +31,8 @@ func (c *choice) String() string { return c.chosen }
 func (c *choice) Type() string   { return strings.Join(c.words, "|") }
 
 func (c *choice) Set(word string) error {
-	if c.chosen = word; !slices.Contains(c.words, word) {
+	c.chosen = word
+	if !slices.Contains(c.words, word) {
 		return fmt.Errorf("it is one of %s", strings.Join(c.words, ", "))
 	}
 	return nil

@@ -153,7 +153,8 @@ func (d *daemon) openLog() error {
 		options.Stdout, options.Console = options.Stderr, options.Stderr
 	}
 	var failure error
-	if d.logs, failure = logging.Open(options); failure != nil {
+	d.logs, failure = logging.Open(options)
+	if failure != nil {
 		options.Path = "stderr"
 		d.logs, _ = logging.Open(options) // a standard stream cannot fail
 	}

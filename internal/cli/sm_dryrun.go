@@ -18,7 +18,8 @@ import (
 
 func (d *daemon) dryRun(ctx context.Context, port mad.Port) error {
 	preview, err := sm.New(sm.Config{Port: port, Settings: d.settings, Log: d.log, Progress: d.screen.progress()}).DryRun(ctx)
-	if d.screen.endProgress(); err != nil {
+	d.screen.endProgress()
+	if err != nil {
 		return err
 	}
 	out, summary := d.screen.out(), d.settings.Summary
@@ -32,7 +33,8 @@ func (d *daemon) dryRun(ctx context.Context, port mad.Port) error {
 	}
 	fmt.Fprintf(out, "Read %d hosts and %d switches, and sent no Set.\n", preview.Hosts, preview.Switches)
 	list := func(title string, items []string) {
-		if fmt.Fprintf(out, "%s: %d\n", title, len(items)); len(items) > 0 {
+		fmt.Fprintf(out, "%s: %d\n", title, len(items))
+		if len(items) > 0 {
 			fmt.Fprintf(out, "  %s\n", someOf(items, 20, "\n  "))
 		}
 	}

@@ -89,10 +89,15 @@ func holdPIDFile(path string) (release func(), err error) {
 	if err != nil {
 		return nil, fmt.Errorf("pidfile: %w", err)
 	}
-	if err = syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); errors.Is(err, syscall.EWOULDBLOCK) {
+	err = syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
+	if errors.Is(err, syscall.EWOULDBLOCK) {
 		holder, _ := io.ReadAll(io.LimitReader(file, 32))
 		err = fmt.Errorf("process %s is still running", strings.TrimSpace(string(holder)))
-	} else if err = file.Truncate(0); err == nil {
+	}
+	if err == nil {
+		err = file.Truncate(0)
+	}
+	if err == nil {
 		_, err = fmt.Fprintln(file, os.Getpid())
 	}
 	if err != nil {

@@ -105,7 +105,8 @@ func TestPrecedenceAndWhatCountsAsSet(t *testing.T) {
 	if o.IsSet(&o.MaxWireSMPs) || !o.IsSet(&o.TransactionTimeout) || !o.IsSet(&o.TransactionRetries) {
 		t.Error("only a flag, or a value other than the default, counts as set")
 	}
-	if s.write("debian/opensm.conf", "sm_priority 5"); s.load("", nil).Priority != 5 {
+	s.write("debian/opensm.conf", "sm_priority 5")
+	if s.load("", nil).Priority != 5 {
 		t.Error("the first folder's file was not read")
 	}
 	if o := s.load("--simulate fattree:8", nil); o.Priority != 0 || o.LogFile != "stdout" || o.DumpDir != "" {
@@ -192,7 +193,8 @@ func TestNeverFailsOpen(t *testing.T) {
 		t.Error("a reload of unchanged files gives new policies")
 	}
 	os.Remove("redhat/partitions.conf")
-	if s.refuses("", running, "redhat/partitions.conf: no such file"); !running.Stale() {
+	s.refuses("", running, "redhat/partitions.conf: no such file")
+	if !running.Stale() {
 		t.Error("the loss of the file is not noticed")
 	}
 	if err := os.Symlink("nowhere", "redhat/partitions.conf"); err != nil {

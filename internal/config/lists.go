@@ -109,7 +109,8 @@ func parsePrefixRoutes(file textfile.File) (routes []PrefixRoute, err error) {
 			if word == "*" {
 				continue
 			}
-			if values[i], err = strconv.ParseUint(strings.TrimPrefix(strings.ToLower(word), "0x"), 16, 64); err != nil {
+			values[i], err = strconv.ParseUint(strings.TrimPrefix(strings.ToLower(word), "0x"), 16, 64)
+			if err != nil {
 				return nil, file.Errorf(number, `%.40q is neither "*" nor a hex number of at most 64 bits`, word)
 			}
 		}

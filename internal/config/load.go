@@ -165,10 +165,12 @@ func (l *loader) locate(path, base string, required bool) string {
 }
 
 func (l *loader) read(path, base string, required bool, limit int64) (file textfile.File, found bool, err error) {
-	if path = l.locate(path, base, required); path == "" {
+	path = l.locate(path, base, required)
+	if path == "" {
 		return file, false, nil
 	}
-	if file, err = textfile.Read(path, limit); err != nil {
+	file, err = textfile.Read(path, limit)
+	if err != nil {
 		return file, false, err
 	}
 	// A full disk or an editor in mid-save leaves that, and it would put every default back.
@@ -250,7 +252,8 @@ func (l *loader) loadPartitions() error {
 	if info := l.files[l.Partitions.File]; info != nil {
 		l.Partitions.Saved = info.ModTime()
 	}
-	if l.Partitions.Carriers, err = l.readCarriers(); err != nil {
+	l.Partitions.Carriers, err = l.readCarriers()
+	if err != nil {
 		return fmt.Errorf("vf_carriers_file: %w", err)
 	}
 	if reflect.DeepEqual(l.Partitions, before) {

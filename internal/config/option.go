@@ -152,7 +152,8 @@ func (opt *Option) set(o *Options, text string) error {
 	field := opt.field(o)
 	switch kind := field.Kind(); {
 	case (text == unsetText || text == "") && (kind == reflect.Slice || kind == reflect.String):
-		if field.SetZero(); kind == reflect.String {
+		field.SetZero()
+		if kind == reflect.String {
 			field.SetString(opt.tag.Get("default"))
 		}
 	case kind == reflect.Slice:
@@ -165,7 +166,8 @@ func (opt *Option) set(o *Options, text string) error {
 		return field.Addr().Interface().(encoding.TextUnmarshaler).UnmarshalText([]byte(text))
 	case kind == reflect.String:
 		if words := opt.tag.Get("range"); words != "" {
-			if text = strings.ToLower(text); !slices.Contains(strings.Split(words, ","), text) {
+			text = strings.ToLower(text)
+			if !slices.Contains(strings.Split(words, ","), text) {
 				return fmt.Errorf("%.40q is not one of %s", text, strings.ReplaceAll(words, ",", ", "))
 			}
 		}

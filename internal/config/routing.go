@@ -118,7 +118,8 @@ func (l *loader) limitLanes(nue bool) {
 	if nue {
 		limits = append(limits, l.NueMaxVLs)
 	}
-	if limits = slices.DeleteFunc(limits, func(n int) bool { return n == 0 }); len(limits) > 0 {
+	limits = slices.DeleteFunc(limits, func(n int) bool { return n == 0 })
+	if len(limits) > 0 {
 		l.Routing.Lanes = slices.Min(limits)
 	}
 }

@@ -50,7 +50,8 @@ func (s *Settings) KeySeed() []byte {
 func (l *loader) loadSecret() error {
 	if l.MKeyPerPort {
 		// At level 0 any host could read any port's key.
-		if l.MKeyProtectionLevel = max(l.MKeyProtectionLevel, 1); l.KeySecretFile == "" && (l.MKey == 0 || l.MKey == math.MaxUint64) {
+		l.MKeyProtectionLevel = max(l.MKeyProtectionLevel, 1)
+		if l.KeySecretFile == "" && (l.MKey == 0 || l.MKey == math.MaxUint64) {
 			return errors.New("m_key_per_port needs key_secret_file, which 'heddle keygen' makes, or an m_key to derive the keys from")
 		}
 	}

@@ -74,7 +74,8 @@ func ParseLFTs(file textfile.File) (*fabric.SavedRoutes, error) {
 			}
 		} else if lower := strings.ToLower(line); strings.HasPrefix(lower, "unicast lids") || strings.Contains(lower, fdbsHeading) {
 			saved.Tables[sw] = table
-			if sw, table, unfinished = cmp.Or(guidAfter(line, "guid"), guidAfter(line, "switch")), nil, number; sw == 0 {
+			sw, table, unfinished = cmp.Or(guidAfter(line, "guid"), guidAfter(line, "switch")), nil, number
+			if sw == 0 {
 				return nil, file.Errorf(number, "the heading names no switch GUID")
 			}
 			count.heading(number)

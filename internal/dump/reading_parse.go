@@ -34,7 +34,8 @@ func IsReading(path string) (is bool) {
 func titleOf(file textfile.File) (rest string, found bool) {
 	const within = 20
 	for number, line := range file.Lines() {
-		if rest, found = strings.CutPrefix(strings.Join(strings.Fields(line), " "), readingTitle+" "); found || number == within {
+		rest, found = strings.CutPrefix(strings.Join(strings.Fields(line), " "), readingTitle+" ")
+		if found || number == within {
 			break
 		}
 	}

@@ -246,7 +246,8 @@ func (f *Fabric) SetGUID(r PortRef, guid iba.GUID) {
 	if f.byPortGUID[old] == r {
 		delete(f.byPortGUID, old)
 	}
-	if f.EditPort(r).GUID = guid; guid != 0 {
+	f.EditPort(r).GUID = guid
+	if guid != 0 {
 		f.byPortGUID[guid] = r
 	}
 }

@@ -73,7 +73,8 @@ func TestWhatIsUnknownIsNeverZero(t *testing.T) {
 		if err := health.WriteInventory(&sheet, r.inventory()); err != nil {
 			t.Fatal(err)
 		}
-		if rows, err = csv.NewReader(&sheet).ReadAll(); err != nil {
+		rows, err = csv.NewReader(&sheet).ReadAll()
+		if err != nil {
 			t.Fatal(err)
 		}
 		equal(t, "the first device", cell(1, "node")+cell(1, "status")+cell(1, "firmware"), `'=cmd|'x',\yunknown`)

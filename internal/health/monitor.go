@@ -15,6 +15,7 @@ import (
 	"github.com/heddle-fabric/heddle/internal/flap"
 	memory "github.com/heddle-fabric/heddle/internal/history"
 	"github.com/heddle-fabric/heddle/internal/subnet"
+	"github.com/heddle-fabric/heddle/internal/wake"
 	"github.com/heddle-fabric/heddle/mad"
 )
 
@@ -79,7 +80,7 @@ type Stats struct {
 type Monitor struct {
 	cfg    Config
 	vendor *mad.Client
-	wake   chan struct{} // capacity 1
+	wake   wake.Signal
 	state  state
 
 	// Only Run uses these.
@@ -99,7 +100,7 @@ func New(cfg Config) *Monitor {
 		cfg:      cfg,
 		keeper:   keeper{memory: cfg.Memory},
 		vendor:   mad.NewClient(cfg.Mux, mad.ClientOptions{Window: readers, MaxWindow: readers}, iba.ClassNVIDIA),
-		wake:     make(chan struct{}, 1),
+		wake:     wake.New(),
 		state:    state{devices: map[iba.GUID]*device{}, verdict: &verdict{}},
 		finished: make(chan struct{}),
 	}
@@ -201,10 +202,7 @@ func (m *Monitor) Refresh(ctx context.Context) error {
 		if fresh {
 			return nil
 		}
-		select {
-		case m.wake <- struct{}{}:
-		default:
-		}
+		m.wake.Raise()
 		select {
 		case <-finished:
 		case <-ctx.Done():

@@ -47,7 +47,8 @@ func (c *caller) nodeFor(t Target) (_ *localNode, err error) {
 	switch local.Net.Type {
 	case lnet.GM:
 	case lnet.TCP, lnet.O2IB:
-		if local, err = c.LocalNID(neighbour); err != nil {
+		local, err = c.LocalNID(neighbour)
+		if err != nil {
 			return nil, err
 		}
 	default:
@@ -59,10 +60,12 @@ func (c *caller) nodeFor(t Target) (_ *localNode, err error) {
 		return node, nil
 	}
 	node := new(localNode)
-	if node.driver, err = c.open(local); err != nil {
+	node.driver, err = c.open(local)
+	if err != nil {
 		return nil, err
 	}
-	if node.Node, err = lnet.Open(lnet.Config{Drivers: []lnet.Driver{node.driver}, Routes: c.routes(), PeerCredits: maxPingsAtOnce}); err != nil {
+	node.Node, err = lnet.Open(lnet.Config{Drivers: []lnet.Driver{node.driver}, Routes: c.routes(), PeerCredits: maxPingsAtOnce})
+	if err != nil {
 		return nil, err
 	}
 	if c.nodes == nil {

@@ -99,7 +99,8 @@ func (l *Log) SetFlags(flags uint8) { l.flags.Store(uint32(flags)) }
 func (l *Log) Tune(prefix string, maxMegabytes int) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.prefix = ""; prefix != "" {
+	l.prefix = ""
+	if prefix != "" {
 		l.prefix = prefix + ": "
 	}
 	if l.out != nil {

@@ -44,7 +44,8 @@ func (o *output) write(line []byte) {
 		err = o.rotate()
 	}
 	n, writeErr := o.stream.Write(line)
-	if o.size += int64(n); writeErr != nil {
+	o.size += int64(n)
+	if writeErr != nil {
 		err = writeErr
 	}
 	if err != nil && !o.failing && o.complaints != nil {

@@ -127,7 +127,8 @@ func (p *poll) follow(t target, from mad.Address, reply []byte) error {
 		to.LID = p.Fabric.Port(r).LID
 	}
 	slot, member := p.slotOf(info.RedirectPKey)
-	switch to.PKeyIndex = slot; {
+	to.PKeyIndex = slot
+	switch {
 	case !p.options.PerfMgrRedirect:
 		return errors.New("perfmgr_redir is off")
 	case !to.LID.IsUnicast() || to.QP == 0:

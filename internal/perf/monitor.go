@@ -16,6 +16,7 @@ import (
 	"github.com/heddle-fabric/heddle/internal/fabric"
 	"github.com/heddle-fabric/heddle/internal/history"
 	"github.com/heddle-fabric/heddle/internal/subnet"
+	"github.com/heddle-fabric/heddle/internal/wake"
 	"github.com/heddle-fabric/heddle/mad"
 )
 
@@ -64,7 +65,7 @@ type Stats struct {
 type Monitor struct {
 	cfg    Config
 	client *mad.Client
-	wake   chan struct{} // capacity 1
+	wake   wake.Signal
 
 	mu        sync.RWMutex
 	options   config.CounterOptions
@@ -89,7 +90,7 @@ func New(cfg Config) *Monitor {
 	return &Monitor{
 		cfg:      cfg,
 		client:   mad.NewClient(cfg.Mux, mad.ClientOptions{Window: min(window, 8), MaxWindow: window}, iba.ClassPerf),
-		wake:     make(chan struct{}, 1),
+		wake:     wake.New(),
 		options:  cfg.Options,
 		nodes:    map[iba.GUID]*node{},
 		nextPoll: make(chan struct{}),
@@ -147,10 +148,7 @@ func (m *Monitor) Refresh(ctx context.Context) error {
 	done := m.nextPoll
 	m.wanted = true
 	m.mu.Unlock()
-	select {
-	case m.wake <- struct{}{}:
-	default:
-	}
+	m.wake.Raise()
 	select {
 	case <-done:
 		return nil

@@ -168,7 +168,8 @@ func TestPollsWaitForBringUpAndRepairs(t *testing.T) {
 	run(t, nil, func(t *testing.T, r *rig) {
 		polls := func(after time.Duration, want uint64) {
 			t.Helper()
-			if time.Sleep(after); r.monitor.Stats().Polls != want {
+			time.Sleep(after)
+			if r.monitor.Stats().Polls != want {
 				t.Fatalf("%d polls, want %d", r.monitor.Stats().Polls, want)
 			}
 		}

@@ -257,7 +257,8 @@ func (v *visit) describeRise(rise *iba.CounterValues) string {
 }
 
 func (v *visit) report(risen string) {
-	if v.reports++; v.reports <= reportsPerPoll {
+	v.reports++
+	if v.reports <= reportsPerPoll {
 		v.monitor.cfg.Log.Warn(v.Fabric.PortName(v.port)+": "+risen,
 			"event", "port_errors", "node", v.Fabric.Name(v.port.Node), "port", v.port.Num)
 	}

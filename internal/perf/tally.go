@@ -107,7 +107,8 @@ func (t *tally) record(s *sample) (rise iba.CounterValues) {
 		case !s.valid.Has(c):
 			continue
 		case first:
-			if t.store(c, 0, now, now); now > 0 && IsError(c) {
+			t.store(c, 0, now, now)
+			if now > 0 && IsError(c) {
 				t.rare.inherited |= 1 << c
 			}
 		case !alike.Has(c):

@@ -126,7 +126,8 @@ func (c *Ceiling) withheld(f *fabric.Fabric, plan *partition.Plan) error {
 	count, example := 0, ""
 	for e := range f.Endpoints() {
 		if keys := plan.Of(e).Withheld(); len(keys) > 0 {
-			if count++; count == 1 {
+			count++
+			if count == 1 {
 				example = f.EndpointName(e) + " is not given " + partition.List(keys)
 			}
 		}

@@ -34,7 +34,8 @@ func pkeyOp(f *fabric.Fabric, port fabric.PortRef, u smp.Urgency) smp.Op {
 // copyBlock takes the keys of a reply, in which 0x8000 is an empty slot as well.
 func copyBlock(into []iba.PKey, block *iba.PKeyTable) {
 	for i, key := range block.Keys[:min(len(into), iba.PKeyBlockSize)] {
-		if into[i] = key; key.Base() == 0 {
+		into[i] = key
+		if key.Base() == 0 {
 			into[i] = 0
 		}
 	}

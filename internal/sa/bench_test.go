@@ -74,7 +74,8 @@ func BenchmarkSA(b *testing.B) {
 		group.PortGID = h.GID()
 		joins = append(joins, from(h, iba.MethodSet, iba.AttrMCMemberRecord, satest.JoinBroadcast, &broadcast), from(h, iba.MethodSet, iba.AttrMCMemberRecord, satest.JoinIPoIB, &group))
 		path := &iba.PathRecord{SGID: h.GID(), DGID: r.hosts[i*7919%len(r.hosts)].GID(), PKey: 0xffff, Reversible: true}
-		if paths = append(paths, from(h, iba.MethodGet, iba.AttrPathRecord, satest.PathRDMACM, path)); i < 64 {
+		paths = append(paths, from(h, iba.MethodGet, iba.AttrPathRecord, satest.PathRDMACM, path))
+		if i < 64 {
 			nodes = append(nodes, from(h, iba.MethodGetTable, iba.AttrNodeRecord, 0, &iba.NodeRecord{}))
 			pathsFromOne = append(pathsFromOne, from(h, iba.MethodGetTable, iba.AttrPathRecord, iba.PathRecordSGID, path))
 		}

@@ -43,7 +43,7 @@ func (s *Server) Adopt(found []alias.Found) {
 	for _, port := range found {
 		s.registry.aliases.Adopt(port)
 	}
-	signal(s.review)
+	s.review.Raise()
 }
 
 // RenewGroups is [group.Registry.Renew]. Its error is a refusal.
@@ -57,7 +57,7 @@ func (s *Server) RenewGroups(force bool) (renewal group.Renewal, err error) {
 	if err != nil {
 		return renewal, subnet.Refusal{Cause: fmt.Errorf("%w; force it to go ahead all the same", err)}
 	}
-	signal(s.review)
+	s.review.Raise()
 	return renewal, nil
 }
 

@@ -86,7 +86,8 @@ func (s *Server) keepDump(ctx context.Context) {
 		if err != nil && unwritten == nil {
 			s.Log.Error("cannot write the SA's dump: "+err.Error(), "event", "sa_db_dump")
 		}
-		if unwritten = nil; err != nil {
+		unwritten = nil
+		if err != nil {
 			unwritten = d
 		}
 	}

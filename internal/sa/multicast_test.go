@@ -134,11 +134,13 @@ func TestThePoolEndsAtTheSmallestSwitch(t *testing.T) {
 		for _, h := range r.hosts[:8] {
 			own := 0
 			for status := iba.Status(0); status == 0; own++ {
-				if _, status = h.Member(iba.MethodSet, satest.JoinIPoIB, ipGroup(created+own+1, iba.JoinFull)); status != 0 {
+				_, status = h.Member(iba.MethodSet, satest.JoinIPoIB, ipGroup(created+own+1, iba.JoinFull))
+				if status != 0 {
 					r.expect("one group too many", status, iba.SANoResources)
 				}
 			}
-			if created += own - 1; own-1 > 41/4 {
+			created += own - 1
+			if own-1 > 41/4 {
 				t.Fatalf("one port created %d groups", own-1)
 			}
 		}
@@ -172,7 +174,8 @@ func TestSolicitedNodeGroupsShareAnMLID(t *testing.T) {
 func TestMulticastOptions(t *testing.T) {
 	run(t, func(t *testing.T, r *rig) {
 		_, status := r.hosts[1].Member(iba.MethodSet, satest.JoinIPoIB, plainGroup(1, iba.JoinFull))
-		if r.expect("a join with multicast off", status, iba.SARequestInvalid); len(r.m.SA().Groups()) > 0 {
+		r.expect("a join with multicast off", status, iba.SARequestInvalid)
+		if len(r.m.SA().Groups()) > 0 {
 			t.Error("there are groups with multicast off")
 		}
 	}, func(s *config.Settings) { s.DisableMulticast = true })
@@ -205,7 +208,8 @@ func TestTreesGrowByABranchAndSpreadOverSpines(t *testing.T) {
 		for _, c := range []struct{ host, writes int }{{9, 1}, {16, 2}, {16, 0}} {
 			*sets = 0
 			r.join(r.hosts[c.host], ipGroup(1, iba.JoinFull))
-			if settle(); *sets != c.writes {
+			settle()
+			if *sets != c.writes {
 				t.Errorf("the join of host %d took %d writes, want %d", c.host, *sets, c.writes)
 			}
 		}
@@ -259,7 +263,8 @@ func (r *rig) checkGroups() {
 		for _, m := range g.Members {
 			members = append(members, byGUID[m.GUID])
 		}
-		if mlids = append(mlids, g.MLID); len(members) > 0 {
+		mlids = append(mlids, g.MLID)
+		if len(members) > 0 {
 			r.delivers(members[len(members)/2], g.MLID, members...)
 		}
 	}
@@ -278,7 +283,8 @@ func TestALiveFabricKeepsItsForwardingUntilHostsRejoin(t *testing.T) {
 		r.m.Kill()
 		sets := r.countSets(iba.AttrMFT)
 		r.start()
-		if time.Sleep(time.Minute); *sets > 0 {
+		time.Sleep(time.Minute)
+		if *sets > 0 {
 			t.Errorf("taking over wrote %d multicast blocks", *sets)
 		}
 		a.JoinBroadcast()

@@ -24,7 +24,8 @@ func TestPathsAgreeWithTheDevices(t *testing.T) {
 				r.Degrade(fabric.PortRef{Node: sw, Num: uint8(1 + int(sw)%(len(n.Ports)-1))}, iba.Width4x, iba.SDR+iba.Speed(sw%3))
 			}
 			r.start(func(s *config.Settings) {
-				if s.LMC = 1; engine != "" {
+				s.LMC = 1
+				if engine != "" {
 					s.Routing.Engines, s.Routing.QoS, s.Routing.Lanes = []string{engine}, true, 8
 				}
 			})

@@ -14,6 +14,7 @@ import (
 	"github.com/heddle-fabric/heddle/internal/sa/query"
 	"github.com/heddle-fabric/heddle/internal/sa/service"
 	"github.com/heddle-fabric/heddle/internal/sa/state"
+	"github.com/heddle-fabric/heddle/internal/wake"
 )
 
 // A registry is everything that hosts have registered. Whoever locks it first
@@ -21,7 +22,7 @@ import (
 type registry struct {
 	log       *slog.Logger
 	published *atomic.Pointer[publication]
-	toProgram chan struct{} // capacity 1: devices may need writing
+	toProgram wake.Signal // devices may need writing
 
 	// These two can be read without mu.
 	aliases       *alias.Table
@@ -40,7 +41,7 @@ type registry struct {
 }
 
 func newRegistry(log *slog.Logger, published *atomic.Pointer[publication]) *registry {
-	reg := &registry{log: log, published: published, toProgram: make(chan struct{}, 1)}
+	reg := &registry{log: log, published: published, toProgram: wake.New()}
 	reg.subscriptions = inform.New(&reg.journal)
 	reg.aliases = alias.New(&reg.journal, func(port, alias iba.GUID, inService bool) {
 		reg.announcePort(reg.seen.view, reg.seen.view.InService(port), alias, inService)
@@ -97,7 +98,7 @@ func (reg *registry) commit() []state.Change {
 	changes := reg.journal.Take()
 	reg.undumped = reg.undumped || len(changes) > 0
 	if reg.groups.HasChanged() || reg.aliases.HasStale() {
-		signal(reg.toProgram)
+		reg.toProgram.Raise()
 	}
 	return changes
 }

@@ -38,7 +38,8 @@ func reports(h *satest.Host) (got []string) {
 	for settle(); len(h.Reports) > 0; {
 		n := <-h.Reports
 		var details iba.GIDDetails
-		if details.Decode(n.Details[:]); n.TrapNumber > iba.TrapGroupDeleted {
+		details.Decode(n.Details[:])
+		if n.TrapNumber > iba.TrapGroupDeleted {
 			details.GID = n.IssuerGID
 		}
 		got = append(got, fmt.Sprint(n.TrapNumber, " ", details.GID))
@@ -79,7 +80,8 @@ func TestAliases(t *testing.T) {
 	run(t, func(t *testing.T, r *rig) {
 		h, other := r.hosts[3], r.hosts[22]
 		alias, _ := setAlias(h, 2, 0)
-		if settle(); alias>>32 != 0x00140542 || r.PortStatus(h.Ref()).GUIDs[2] != alias {
+		settle()
+		if alias>>32 != 0x00140542 || r.PortStatus(h.Ref()).GUIDs[2] != alias {
 			t.Fatalf("the SA assigned %v, and the port holds %v", alias, r.PortStatus(h.Ref()).GUIDs[:3])
 		}
 		for _, taken := range []iba.GUID{alias, h.GUID()} {
@@ -104,7 +106,8 @@ func TestAliases(t *testing.T) {
 		r.expect("removing a member", remove(), iba.SADenied)
 		r.leave(h, group)
 		r.expect("removing it", remove(), 0)
-		if settle(); r.PortStatus(h.Ref()).GUIDs[2] != 0 {
+		settle()
+		if r.PortStatus(h.Ref()).GUIDs[2] != 0 {
 			t.Error("the port still holds the alias")
 		}
 	}, func(s *config.Settings) { s.SMAssignedGUID = 0x42 })
@@ -146,7 +149,8 @@ func TestAnObserverKeepsACopyThatRestores(t *testing.T) {
 		want := byKey(r.m.SA().Export())
 		var records []state.Record
 		for key, value := range standby {
-			if records = append(records, state.Record{Key: key, Value: []byte(value)}); len(key)+len(value) >= 200 {
+			records = append(records, state.Record{Key: key, Value: []byte(value)})
+			if len(key)+len(value) >= 200 {
 				t.Errorf("a record has %d bytes", len(key)+len(value))
 			}
 		}
@@ -188,12 +192,14 @@ func TestTheDumpIsReadBack(t *testing.T) {
 		if info, err := os.Stat(file); err != nil || info.Mode().Perm() != 0o600 {
 			t.Fatalf("the dump: %v, %v", info, err)
 		}
-		if r.start(keep); describe() != want {
+		r.start(keep)
+		if describe() != want {
 			t.Errorf("got %s\nwant %s", describe(), want)
 		}
 		r.m.Stop()
 		os.WriteFile(file, []byte("MC Group 0xc000 : mgid=0xzz\n"), 0o600)
-		if r.start(keep); len(r.m.SA().Groups()) != 1 || !strings.Contains(r.m.Log(), state.DumpName+":1: mgid is not") {
+		r.start(keep)
+		if len(r.m.SA().Groups()) != 1 || !strings.Contains(r.m.Log(), state.DumpName+":1: mgid is not") {
 			t.Error("a damaged dump is not reported and passed over")
 		}
 	})

@@ -30,7 +30,8 @@ func TestEveryHostBootsAtOnceWhileASwitchFails(t *testing.T) {
 		for i, h := range r.hosts {
 			booting.Go(func() {
 				statuses := []iba.Status{ask(h, iba.MethodGet, iba.AttrClassPortInfo, 0, &iba.ClassPortInfo{}).Status, 0, 0, 0}
-				if _, statuses[1] = h.JoinBroadcast(); int(joined.Add(1)) == len(r.hosts)/2 {
+				_, statuses[1] = h.JoinBroadcast()
+				if int(joined.Add(1)) == len(r.hosts)/2 {
 					r.PowerOff(spine)
 				}
 				_, statuses[2] = h.Member(iba.MethodSet, satest.JoinIPoIB, ipGroup(1+i%100, iba.JoinFull))

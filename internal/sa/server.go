@@ -20,6 +20,7 @@ import (
 	"github.com/heddle-fabric/heddle/internal/sa/inform"
 	"github.com/heddle-fabric/heddle/internal/sa/query"
 	"github.com/heddle-fabric/heddle/internal/subnet"
+	"github.com/heddle-fabric/heddle/internal/wake"
 	"github.com/heddle-fabric/heddle/mad"
 )
 
@@ -40,7 +41,7 @@ type Server struct {
 	published  atomic.Pointer[publication]
 	multicast  atomic.Pointer[fabric.Multicast]
 	observer   atomic.Pointer[Observer]
-	review     chan struct{} // capacity 1: the registry has something to catch up with
+	review     wake.Signal // the registry has something to catch up with
 	complaints chan string
 
 	intake                   intake
@@ -60,7 +61,7 @@ type publication struct {
 // New returns a server that stays silent until it is given a snapshot.
 func New(c Config) *Server {
 	s := &Server{
-		Config: c, review: make(chan struct{}, 1), complaints: make(chan string, dropCauses),
+		Config: c, review: wake.New(), complaints: make(chan string, dropCauses),
 		reporter: mad.NewClient(c.Mux, mad.ClientOptions{Window: inform.Senders, MaxWindow: inform.Senders}, iba.ClassSA),
 		queries:  fair.New[iba.LID, waiting](queryLimits),
 		tables:   fair.New[iba.LID, waiting](tableLimits),
@@ -103,7 +104,7 @@ func (s *Server) Publish(snap *subnet.Snapshot) {
 		s.multicast.Store(new(fabric.Multicast))
 	}
 	s.published.Store(&next)
-	signal(s.review)
+	s.review.Raise()
 }
 
 // Forward reports a device's trap to those who have subscribed. It does not wait.
@@ -112,12 +113,5 @@ func (s *Server) Forward(trap iba.Notice) {
 		if event, ok := inform.Trap(v, trap); ok {
 			s.registry.subscriptions.Post(event)
 		}
-	}
-}
-
-func signal(c chan struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
 	}
 }

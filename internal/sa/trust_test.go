@@ -207,7 +207,8 @@ func TestAFloodOfBadRequestsChangesNothingOfAnothers(t *testing.T) {
 			_, pathStatus := victim.Resolve(r.hosts[20].GID())
 			r.expect("a path during the flood", pathStatus, 0)
 			r.expect("a table during the flood", ask(victim, iba.MethodGetTable, iba.AttrNodeRecord, 0, &iba.NodeRecord{}).Status, 0)
-			if r.join(victim, ipGroup(1, iba.JoinFull)); time.Since(began) >= 100*time.Millisecond {
+			r.join(victim, ipGroup(1, iba.JoinFull))
+			if time.Since(began) >= 100*time.Millisecond {
 				t.Fatal("a request had to be repeated")
 			}
 			synctest.Wait()

@@ -70,7 +70,8 @@ func (s *Server) serveWaiting(w *worker, v *query.View, next *waiting, now time.
 }
 
 func (s *Server) flush(w *worker) {
-	if w.packets = w.replies.Take(w.packets[:0]); len(w.packets) > 0 {
+	w.packets = w.replies.Take(w.packets[:0])
+	if len(w.packets) > 0 {
 		_ = s.Mux.Send(w.packets) // a transport that has ended also ends Mux.Run
 	}
 	clear(w.packets)

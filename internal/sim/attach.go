@@ -92,7 +92,8 @@ func (n *Network) AttachAt(at fabric.PortRef, opts AttachOptions) (*Attachment, 
 		}
 	}
 	a.smp = newStream(a)
-	if a.general = a.smp; !opts.OneStream {
+	a.general = a.smp
+	if !opts.OneStream {
 		a.general = newStream(a)
 	}
 	a.chooseTag()
@@ -238,8 +239,8 @@ func (a *Attachment) stall(on bool) {
 }
 
 func (a *Attachment) wake() {
-	signal(a.smp.ready)
-	signal(a.general.ready)
+	a.smp.ready.Raise()
+	a.general.ready.Raise()
 }
 
 func (a *Attachment) deliver(p mad.Packet, at time.Duration) {

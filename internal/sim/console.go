@@ -183,7 +183,8 @@ func parseBaseLID(n *Network, args *arguments) action {
 	hasLMC, lmc := args.more(), optional(args, func(a *arguments) uint64 { return a.upTo(7) })
 	return silently(func() {
 		n.EditPortInfo(at, func(info *iba.PortInfo) {
-			if info.LID = lid; hasLMC {
+			info.LID = lid
+			if hasLMC {
 				info.LMC = uint8(lmc)
 			}
 		})

@@ -4,6 +4,8 @@ import (
 	"container/heap"
 	"context"
 	"time"
+
+	"github.com/heddle-fabric/heddle/internal/wake"
 )
 
 type event struct {
@@ -33,7 +35,7 @@ func (h *eventHeap) Pop() any {
 type eventQueue struct {
 	pending eventHeap
 	added   uint64
-	wake    chan struct{} // capacity 1: the first event has changed
+	wake    wake.Signal // the first event has changed
 }
 
 // after has Run call run, with both locks held.
@@ -46,14 +48,7 @@ func (n *Network) after(wait time.Duration, run func()) {
 	}
 	heap.Push(&q.pending, event{due, q.added, run})
 	if q.pending[0].order == q.added {
-		signal(q.wake)
-	}
-}
-
-func signal(c chan struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
+		q.wake.Raise()
 	}
 }
 

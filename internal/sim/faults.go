@@ -215,7 +215,8 @@ func (n *Network) Garble(node fabric.NodeIndex, rate float64) {
 // switch is that of its port 0 too. It may be one that another has.
 func (n *Network) SetGUID(at fabric.PortRef, guid iba.GUID) {
 	n.editDevice(at.Node, func(d *device) {
-		if d.ports[at.Num].endPort().guid = guid; at.Num == 0 {
+		d.ports[at.Num].endPort().guid = guid
+		if at.Num == 0 {
 			d.info.NodeGUID = guid
 		}
 		n.names.f = nil
@@ -242,7 +243,8 @@ func (n *Network) EditPortInfo(at fabric.PortRef, edit func(*iba.PortInfo)) {
 	n.editDevice(at.Node, func(d *device) {
 		p := &d.ports[at.Num]
 		state, wasUp := p.info.PortState, p.isUp()
-		if edit(&p.info); p.isUp() != wasUp {
+		edit(&p.info)
+		if p.isUp() != wasUp {
 			p.info.PortState = state
 		}
 		n.disturbTraffic()

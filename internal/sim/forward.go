@@ -68,7 +68,8 @@ func (n *Network) Inject(d Datagram) Journey {
 	if !p.sendAs(from, d.VPort, 0) {
 		return Journey{Drops: []Drop{{d.From, NotActive}}}
 	}
-	if p.journey, p.isData = new(Journey), true; d.PKey != 0 {
+	p.journey, p.isData = new(Journey), true
+	if d.PKey != 0 {
 		p.pKey = d.PKey
 	}
 	p.spread(from, func(end *port) {

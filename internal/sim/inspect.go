@@ -30,7 +30,8 @@ func (n *Network) PortStatus(at fabric.PortRef) PortStatus {
 		Node: p.nodeInfo(), Description: p.device.description, Info: p.info, Speed: p.speed,
 		PKeys: padded(p.pKeys(), p.pKeyCap()), GUIDs: padded(p.guids(), int(p.info.GUIDCap)),
 	}
-	if s.Info.LocalPortNum = p.num; p.host != nil {
+	s.Info.LocalPortNum = p.num
+	if p.host != nil {
 		s.Reregistrations, s.PendingTraps = p.host.reregistrations, len(p.host.traps)
 	}
 	return s
@@ -100,7 +101,8 @@ func (p *port) readBack(f *fabric.Fabric) {
 		}
 	}
 	if p.isEndPort() {
-		if f.SetGUID(p.ref(), p.guid); p.isUp() {
+		f.SetGUID(p.ref(), p.guid)
+		if p.isUp() {
 			f.SetLID(p.ref(), p.info.LID, p.info.LMC)
 		}
 	}

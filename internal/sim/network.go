@@ -18,6 +18,7 @@ import (
 
 	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/fabric"
+	"github.com/heddle-fabric/heddle/internal/wake"
 )
 
 // DefaultVL15Buffers is how many SMPs a device holds at once, its own and those in transit.
@@ -105,7 +106,7 @@ func New(f *fabric.Fabric, opts Options) *Network {
 		opts:    opts,
 		devices: make([]*device, len(f.Nodes)),
 		blocks:  newBlockCache(len(f.Nodes)),
-		events:  eventQueue{wake: make(chan struct{}, 1)},
+		events:  eventQueue{wake: wake.New()},
 		now:     time.Now(),
 	}
 	n.random = rand.New(&n.dice)
@@ -127,7 +128,8 @@ func New(f *fabric.Fabric, opts Options) *Network {
 	for i, node := range f.Present() {
 		for num := range node.Ports {
 			p, given := &n.devices[i].ports[num], node.Ports[num].Info
-			if p.retrained = false; p.isEndPort() {
+			p.retrained = false
+			if p.isEndPort() {
 				p.info.LID, p.info.LMC = given.LID, given.LMC
 			}
 		}

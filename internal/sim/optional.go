@@ -26,7 +26,8 @@ func (r *request) mellanoxPortInfo() iba.Status {
 		return r.badModifier()
 	}
 	var info iba.MellanoxPortInfo
-	if info.Decode(r.data[:]); r.isSet() && info.StateChangeEnable != 0 {
+	info.Decode(r.data[:])
+	if r.isSet() && info.StateChangeEnable != 0 {
 		p.fdr10Enabled = p.fastest == iba.FDR10 && info.LinkSpeedEnabled&iba.MellanoxFDR10 != 0
 	}
 	info = iba.MellanoxPortInfo{}

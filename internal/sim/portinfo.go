@@ -249,7 +249,8 @@ func (s *portSet) advance() {
 	switch {
 	case from != s.PortState-1:
 		// The manager cannot know of a link that has just changed, or of a Set whose reply was lost.
-		if s.status = iba.StatusInvalidField; !p.retrained && !(from >= s.PortState && s.request.network.unreliable) {
+		s.status = iba.StatusInvalidField
+		if !p.retrained && !(from >= s.PortState && s.request.network.unreliable) {
 			s.note(RulePortState, "a port that is %v cannot become %v", from, s.PortState)
 		}
 		return
@@ -259,7 +260,8 @@ func (s *portSet) advance() {
 			s.note(RuleLinkAgreement, "armed with NeighborMTU %v, where the link's is %v", p.info.NeighborMTU, mtu)
 		}
 	case q.info.PortState < iba.PortArmed:
-		if s.status = iba.StatusInvalidField; !s.request.network.unreliable {
+		s.status = iba.StatusInvalidField
+		if !s.request.network.unreliable {
 			s.note(RulePortState, "cannot become Active before %v is armed", q)
 		}
 		return

@@ -133,7 +133,8 @@ type attribute interface {
 func directed(method iba.Method, path string, id iba.AttributeID, modifier uint32, value attribute, key iba.Key) mad.Packet {
 	var smp iba.SMP
 	smp.Address(method, id, modifier, path)
-	if smp.MKey = key; value != nil {
+	smp.MKey = key
+	if value != nil {
 		value.Append(smp.Data[:0])
 	}
 	return mad.Packet{Address: mad.Address{LID: iba.PermissiveLID}, Data: smp.Append(nil)}

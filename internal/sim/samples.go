@@ -43,7 +43,8 @@ func (n *Network) samplesControl(d *device, set bool, data []byte) iba.Status {
 		d.sample = n.startSample(&ports[0], &asked)
 	}
 	control := sampler
-	if control.PortSelect = asked.PortSelect; d.sample != nil {
+	control.PortSelect = asked.PortSelect
+	if d.sample != nil {
 		control = d.sample.control
 	}
 	control.SampleStatus = d.sample.status(n.now)
@@ -76,7 +77,8 @@ func (n *Network) startSample(p *port, asked *iba.PortSamplesControl) *sample {
 func (n *Network) samplesResult(d *device) iba.PortSamplesResult {
 	result := iba.PortSamplesResult{SampleStatus: d.sample.status(n.now)}
 	if d.sample != nil {
-		if result.Tag = d.sample.control.Tag; result.SampleStatus == iba.SampleDone {
+		result.Tag = d.sample.control.Tag
+		if result.SampleStatus == iba.SampleDone {
 			result.Counter = d.sample.result
 		}
 	}

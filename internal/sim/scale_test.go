@@ -86,7 +86,8 @@ func BenchmarkFullSubnet(b *testing.B) {
 			for row := routes.LFT[i]; len(row) > 0; row = row[iba.LFTBlockSize:] {
 				copy(smp.Data[:], row)
 				batch = append(batch, mad.Packet{Address: mad.Address{LID: iba.PermissiveLID}, Data: smp.Append(buffers[len(batch)][:0])})
-				if smp.Modifier++; len(batch) == cap(batch) {
+				smp.Modifier++
+				if len(batch) == cap(batch) {
 					port.Exchange(batch)
 					batch = batch[:0]
 				}

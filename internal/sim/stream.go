@@ -3,6 +3,7 @@ package sim
 import (
 	"time"
 
+	"github.com/heddle-fabric/heddle/internal/wake"
 	"github.com/heddle-fabric/heddle/mad"
 )
 
@@ -35,19 +36,20 @@ func (in *inbox) emptied() inbox {
 // A stream is one of an attachment's transports.
 type stream struct {
 	attachment   *Attachment
-	ready        chan struct{} // capacity 1: Recv should look again
+	ready        wake.Signal // Recv should look again
 	unread, read inbox
 }
 
-func newStream(a *Attachment) *stream { return &stream{attachment: a, ready: make(chan struct{}, 1)} }
+func newStream(a *Attachment) *stream { return &stream{attachment: a, ready: wake.New()} }
 
 func (s *stream) push(p mad.Packet, at time.Duration) {
 	if len(s.unread.packets) >= maxUnread {
 		s.attachment.network.stats.Lost++
 		return
 	}
-	if s.unread.add(p, at); len(s.unread.packets) == 1 {
-		signal(s.ready)
+	s.unread.add(p, at)
+	if len(s.unread.packets) == 1 {
+		s.ready.Raise()
 	}
 }
 

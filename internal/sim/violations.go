@@ -72,7 +72,8 @@ func (d *device) standingViolations() (found []Violation) {
 	var active, hangs *port
 	for p := range d.physicalPorts() {
 		if p.info.PortState == iba.PortActive {
-			if active = p; min(p.info.HOQLife, d.sw.info.LifeTimeValue) > longestLifetime {
+			active = p
+			if min(p.info.HOQLife, d.sw.info.LifeTimeValue) > longestLifetime {
 				hangs = p
 			}
 		}

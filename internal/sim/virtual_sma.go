@@ -45,7 +45,8 @@ func (r *request) virtualAttribute(v *virtualization) iba.Status {
 
 func (r *request) virtualizationInfo(v *virtualization) iba.Status {
 	var asked iba.VirtualizationInfo
-	if asked.Decode(r.data[:]); r.isSet() {
+	asked.Decode(r.data[:])
+	if r.isSet() {
 		if v.enabled != asked.Enabled {
 			v.enabled = asked.Enabled
 			r.end.restartVirtual()
@@ -62,7 +63,8 @@ func (r *request) virtualizationInfo(v *virtualization) iba.Status {
 
 func (r *request) vPortInfo(v *virtualization, function *virtualPort) iba.Status {
 	var asked iba.VPortInfo
-	if asked.Decode(r.data[:]); r.isSet() {
+	asked.Decode(r.data[:])
+	if r.isSet() {
 		switch from := function.info.State; {
 		case asked.State == iba.PortStateNoChange:
 		case from == iba.PortDown || asked.State <= from || asked.State > iba.PortActive || v.NeedsArmed && asked.State != from+1:

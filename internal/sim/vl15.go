@@ -44,7 +44,8 @@ func (n *Network) enqueue(in *port, f *flight, work time.Duration) bool {
 	}
 	f.at = max(f.at, q.idle) + work
 	q.idle, q.free[q.oldest] = f.at, f.at
-	if q.oldest++; q.oldest == len(q.free) {
+	q.oldest++
+	if q.oldest == len(q.free) {
 		q.oldest = 0
 	}
 	return true

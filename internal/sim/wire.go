@@ -144,7 +144,8 @@ func (n *Network) directOut(f *flight, h *iba.Header) *port {
 		if in != f.from && !n.enqueue(in, f, transitTime) {
 			return nil
 		}
-		if in = n.step(in, f.data[initialPathOffset+hop], hop == 1); in != nil {
+		in = n.step(in, f.data[initialPathOffset+hop], hop == 1)
+		if in != nil {
 			f.data[returnPathOffset+hop] = in.num
 		}
 	}

@@ -68,7 +68,8 @@ func expectQuiet(t *testing.T, s *smtest.Subnet, m *smtest.Manager) {
 	written := sets(s)
 	m.Resweep(true)
 	time.Sleep(25 * time.Second)
-	if s.OnSet(nil); len(*written) > 0 {
+	s.OnSet(nil)
+	if len(*written) > 0 {
 		t.Errorf("a further sweep made %d Sets, first %+v", len(*written), (*written)[0])
 	}
 }
@@ -306,7 +307,8 @@ func TestSecondManagerWritesNothing(t *testing.T) {
 		written := sets(s)
 		second := s.Start("H-9")
 		time.Sleep(time.Minute)
-		if s.OnSet(nil); len(*written) > 0 || second.Status().State != iba.SMStandby || first.Status().State != iba.SMMaster {
+		s.OnSet(nil)
+		if len(*written) > 0 || second.Status().State != iba.SMStandby || first.Status().State != iba.SMMaster {
 			t.Errorf("%d Sets; the managers are %v and %v", len(*written), first.Status().State, second.Status().State)
 		}
 	})

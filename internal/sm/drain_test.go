@@ -103,7 +103,8 @@ func TestADrainOutlastsItsManager(t *testing.T) {
 		master.Kill()
 		standby.Await("the takeover", func() bool { return standby.Status().Up })
 		standby.Reroute()
-		if time.Sleep(time.Second); pairsThrough(t, s, "spine1-1") > 0 {
+		time.Sleep(time.Second)
+		if pairsThrough(t, s, "spine1-1") > 0 {
 			t.Error("the new master routes through the drained switch")
 		}
 	})
@@ -181,7 +182,8 @@ func TestAFlappingLinkIsAvoidedForLongerEachTime(t *testing.T) {
 		flap(s, s.Port("H-5:1"), 5)
 		s.Check(m)
 		m.SetSweeping(false)
-		if time.Sleep(25 * time.Hour); len(m.Losses()) > 0 {
+		time.Sleep(25 * time.Hour)
+		if len(m.Losses()) > 0 {
 			t.Errorf("losses are remembered for over a day: %v", m.Losses())
 		}
 	})

@@ -129,7 +129,8 @@ func TestFailoverMovesAndLosesNothing(t *testing.T) {
 				}
 				reserved := master.Snapshot().Fabric.Port(master.Snapshot().Fabric.ByPortGUID(s.Plan.Port(s.Port("H-31:1")).GUID)).LID - 1
 				s.PowerOn(s.Port("H-30").Node)
-				if time.Sleep(time.Second); s.PortStatus(s.Port("H-30:1")).Info.LID != reserved {
+				time.Sleep(time.Second)
+				if s.PortStatus(s.Port("H-30:1")).Info.LID != reserved {
 					t.Errorf("the absent host came back with LID %d, not %d", s.PortStatus(s.Port("H-30:1")).Info.LID, reserved)
 				}
 			})
@@ -191,7 +192,8 @@ func TestStalledMasterComesBack(t *testing.T) {
 			s.Unlink(s.Port("leaf1-0:3"))
 			time.Sleep(time.Second)
 			first.Attachment.Stall(false)
-			if time.Sleep(30 * time.Second); other > 5 {
+			time.Sleep(30 * time.Second)
+			if other > 5 {
 				first, second = second, first
 			}
 			expectOneMaster(t, s, first, second)
@@ -265,7 +267,8 @@ func TestARevocationIsNeverUndone(t *testing.T) {
 			s.Relink(away.Attachment.Ref())
 			time.Sleep(time.Minute)
 			s.OnSet(nil)
-			if s.Check(away); !away.Status().Up || (away.Status().Alarms["partitions_withheld"] != "") != (revoker == first) {
+			s.Check(away)
+			if !away.Status().Up || (away.Status().Alarms["partitions_withheld"] != "") != (revoker == first) {
 				t.Errorf("%s: the status is %+v", story, away.Status())
 			}
 			if err := away.Grant(t.Context(), partition.Grant{PKey: 7, Terms: partition.Terms{Full: true}}, host); err != nil || !slices.Contains(s.PortStatus(s.Port("H-3:1")).PKeys, 0x8007) {
@@ -330,7 +333,8 @@ func TestUnwritableStateFolderIsAnAlarm(t *testing.T) {
 		s := smtest.New(t, "fattree:8", sim.Options{})
 		m := s.Up("", func(c *sm.Config) { c.Settings.CacheDir = blocked })
 		time.Sleep(time.Minute)
-		if s.Check(m); m.Status().Alarms["state_file:guid2lid"] == "" || strings.Count(m.Log(), "cannot save") != 3 {
+		s.Check(m)
+		if m.Status().Alarms["state_file:guid2lid"] == "" || strings.Count(m.Log(), "cannot save") != 3 {
 			t.Errorf("alarms: %v", m.Status().Alarms)
 		}
 		if err := os.Remove(blocked); err != nil {

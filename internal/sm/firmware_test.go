@@ -74,7 +74,8 @@ func TestAnswersThatAreSlowerThanTheTimeoutCount(t *testing.T) {
 		s.SetUnreliability(0, 0, 250*time.Millisecond) // each way
 		s.Excused = []sim.Rule{sim.RulePortState}
 		m := s.Up("H-0")
-		if s.Check(m); len(m.Snapshot().Findings) > 0 {
+		s.Check(m)
+		if len(m.Snapshot().Findings) > 0 {
 			t.Error(m.Snapshot().Findings)
 		}
 	})

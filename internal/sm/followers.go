@@ -7,25 +7,26 @@ import (
 
 	"github.com/heddle-fabric/heddle/internal/sm/core"
 	"github.com/heddle-fabric/heddle/internal/subnet"
+	"github.com/heddle-fabric/heddle/internal/wake"
 )
 
 // followers pass the core's news to those who may be slow to take it, such as a terminal. News that waits is merged.
 type followers struct {
 	cfg         *Config
 	board       *subnet.Board
-	wake, dumps chan struct{} // capacity 1
+	wake, dumps wake.Signal
 
 	mu   sync.Mutex
 	news core.News
 }
 
 func newFollowers(cfg *Config, board *subnet.Board) *followers {
-	return &followers{cfg: cfg, board: board, wake: make(chan struct{}, 1), dumps: make(chan struct{}, 1)}
+	return &followers{cfg: cfg, board: board, wake: wake.New(), dumps: wake.New()}
 }
 
 func (f *followers) tell(news core.News) {
 	if news.Rested {
-		notify(f.dumps)
+		f.dumps.Raise()
 	}
 	if f.cfg.Progress == nil && !news.Rested && !news.Reloaded && !news.Broken {
 		return
@@ -36,7 +37,7 @@ func (f *followers) tell(news core.News) {
 		Rested: f.news.Rested || news.Rested, Up: f.news.Up || news.Up, Reloaded: f.news.Reloaded || news.Reloaded,
 		Broken: news.Broken || f.news.Broken && !news.Rested, Progress: cmp.Or(news.Progress, f.news.Progress),
 	}
-	notify(f.wake)
+	f.wake.Raise()
 }
 
 // run returns once ctx has ended, and the last news is out.

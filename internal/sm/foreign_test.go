@@ -82,7 +82,8 @@ func TestForeignRoutingIsNotTakenOver(t *testing.T) {
 				}
 				giveFeatures(s, s.Port("spine1").Node, nil)
 				m.Await("the takeover", func() bool { return m.Status().Up })
-				if s.Check(m); len(m.Status().Alarms) > 0 {
+				s.Check(m)
+				if len(m.Status().Alarms) > 0 {
 					t.Error(m.Status().Alarms)
 				}
 			})
@@ -212,7 +213,8 @@ func TestAggregationNodesAreKnownByWhatTheyAre(t *testing.T) {
 				found = append(found, f.Name(i))
 			}
 		}
-		if slices.Sort(found); fmt.Sprint(found) != "[H-2 H-7]" {
+		slices.Sort(found)
+		if fmt.Sprint(found) != "[H-2 H-7]" {
 			t.Errorf("the aggregation nodes are %v", found)
 		}
 	})

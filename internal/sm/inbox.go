@@ -7,6 +7,7 @@ import (
 
 	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/sm/core"
+	"github.com/heddle-fabric/heddle/internal/wake"
 	"github.com/heddle-fabric/heddle/mad"
 )
 
@@ -24,7 +25,7 @@ const (
 // An inbox holds the events for the next step. It gives them out in an order
 // that does not depend on which goroutine came first.
 type inbox struct {
-	ready chan struct{} // capacity 1; full while the loop has something to take
+	ready wake.Signal // raised while the loop has something to take
 
 	mu              sync.Mutex
 	filling, taking *delivery
@@ -49,7 +50,7 @@ type finished struct {
 }
 
 func newInbox() *inbox {
-	return &inbox{ready: make(chan struct{}, 1), filling: new(delivery), taking: new(delivery)}
+	return &inbox{ready: wake.New(), filling: new(delivery), taking: new(delivery)}
 }
 
 // add fills in something, and wakes the loop unless the caller will take a step itself.
@@ -58,14 +59,7 @@ func (in *inbox) add(wake bool, fill func(*delivery)) {
 	defer in.mu.Unlock()
 	fill(in.filling)
 	if wake {
-		notify(in.ready)
-	}
-}
-
-func notify(c chan struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
+		in.ready.Raise()
 	}
 }
 

@@ -80,7 +80,8 @@ func TestCrashAtEveryStepOfARotationLocksNobodyOut(t *testing.T) {
 					time.Sleep(time.Second)
 					left, dead := step%endPorts, make(chan struct{})
 					s.OnSet(func(sim.Set) {
-						if left--; left == -1 {
+						left--
+						if left == -1 {
 							master.Attachment.Stall(true)
 							copyFiles(t, dir, crashed)
 							close(dead)
@@ -89,7 +90,8 @@ func TestCrashAtEveryStepOfARotationLocksNobodyOut(t *testing.T) {
 					go master.RotateKeys(t.Context())
 					<-dead
 					master.Kill()
-					if s.OnSet(nil); next == nil {
+					s.OnSet(nil)
+					if next == nil {
 						next = s.Start("H-0", keyed(crashed, level))
 					}
 					expectInControl(t, s, next, level)
@@ -202,7 +204,8 @@ func TestHostCannotTakeAKeyedFabric(t *testing.T) {
 				BaseVersion: 1, Class: iba.ClassSMP, ClassVersion: 1, Method: iba.MethodGet + iba.Method(i/8%2), Attribute: iba.AttrSMInfo, Modifier: uint32(i / 16 % 6),
 			}}
 			to := mad.Address{LID: []*smtest.Manager{master, standby}[i%2].Attachment.LID()}
-			switch claim.Append(smp.Data[:0]); i / 2 % 4 {
+			claim.Append(smp.Data[:0])
+			switch i / 2 % 4 {
 			case 1:
 				smp.Method, smp.Attribute = iba.MethodTrap, iba.AttrNotice
 				smp.SetNotice(&iba.Notice{IsGeneric: true, TrapNumber: []iba.TrapNumber{128, 144, 256}[i%3], IssuerLID: iba.LID(i % 20)})
@@ -215,7 +218,8 @@ func TestHostCannotTakeAKeyedFabric(t *testing.T) {
 			}
 			time.Sleep(500 * time.Microsecond)
 		}
-		if s.OnSet(nil); len(*written) > 0 || !master.Status().Up || strings.Count(master.Log()+standby.Log(), "Entering") != 4 {
+		s.OnSet(nil)
+		if len(*written) > 0 || !master.Status().Up || strings.Count(master.Log()+standby.Log(), "Entering") != 4 {
 			t.Errorf("%d Sets; the managers are %v and %v", len(*written), master.Status().State, standby.Status().State)
 		}
 		if smps, lines := master.Status().SMPs.Sent-before, strings.Count(master.Log(), "\n"); smps > 2000 || lines > 30 {

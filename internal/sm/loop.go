@@ -114,7 +114,7 @@ func (l *loop) step() {
 	if actions.Exit != nil {
 		l.core.Abandon()
 		l.core, l.exit = nil, actions.Exit
-		notify(l.inbox.ready)
+		l.inbox.ready.Raise()
 	}
 }
 

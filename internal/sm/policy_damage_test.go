@@ -74,7 +74,8 @@ func (s *site) keysSaid(text string, port fabric.PortRef) (keys []iba.PKey) {
 		title, flags, _ := strings.Cut(strings.TrimSpace(header), ",")
 		name, number, keyed := strings.Cut(title, "=")
 		var key iba.PKey
-		if name = strings.TrimSpace(name); keyed {
+		name = strings.TrimSpace(name)
+		if keyed {
 			key = iba.PKey(s.number(number)).Base()
 		} else if regexp.MustCompile(`^\d`).MatchString(name) {
 			key = iba.PKey(s.number(name)).Base()
@@ -181,7 +182,8 @@ func TestDamagedPolicies(t *testing.T) {
 			default:
 				s.reload(m, nil)
 			}
-			if s.expectWhatIsSaid(m, partitions, policy); t.Failed() {
+			s.expectWhatIsSaid(m, partitions, policy)
+			if t.Failed() {
 				t.Fatalf("seed %d:\n%s\n%s", seed, partitions, policy)
 			}
 			set(sound, soundQoS)

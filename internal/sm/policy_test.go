@@ -73,7 +73,8 @@ func (s *site) files(flags ...string) func(*sm.Config) {
 	return func(cfg *sm.Config) {
 		s.t.Helper()
 		var err error
-		if cfg.Settings, err = s.load(nil, flags...); err != nil {
+		cfg.Settings, err = s.load(nil, flags...)
+		if err != nil {
 			s.t.Fatal(err)
 		}
 		first := cfg.Settings
@@ -90,7 +91,8 @@ func inSite(t *testing.T, spec string, opts sim.Options, test func(*testing.T, *
 // reload does what SIGHUP does, and returns the Sets that follow.
 func (s *site) reload(m *smtest.Manager, each func()) (all []sim.Set) {
 	s.OnSet(func(set sim.Set) {
-		if all = append(all, set); each != nil {
+		all = append(all, set)
+		if each != nil {
 			each()
 		}
 	})
@@ -210,7 +212,8 @@ func TestAFileThatVanishesRaisesAnAlarm(t *testing.T) {
 		s.expectKeys(5, 0x7fff)
 		s.Reboot(s.hosts[5].Node)
 		time.Sleep(time.Minute)
-		if s.expectKeys(5, 0x7fff, 1); len(m.Status().Alarms) > 0 {
+		s.expectKeys(5, 0x7fff, 1)
+		if len(m.Status().Alarms) > 0 {
 			t.Errorf("alarms: %v", m.Status().Alarms)
 		}
 	})
@@ -230,7 +233,8 @@ func TestTakingOverAPartitionedFabric(t *testing.T) {
 		s.write("next.conf", tenants+"blue=2: <1>;")
 		cfg := sm.Config{Log: slog.New(slog.DiscardHandler)}
 		s.files("--dry-run", "-Q", "--sm_sl", "1", "-P", filepath.Join(s.dir, "next.conf"))(&cfg)
-		if cfg.Port, err = s.Attach("", nil); err != nil {
+		cfg.Port, err = s.Attach("", nil)
+		if err != nil {
 			t.Fatal(err)
 		}
 		p, err := sm.New(cfg).DryRun(t.Context())
@@ -260,7 +264,8 @@ func TestATableThatIsTooSmallIsReportedByHost(t *testing.T) {
 		}
 		s.write("partitions.conf", text.String())
 		m := s.Up("", s.files())
-		if s.expectKeys(2, s.table(s.hosts[2])...); !strings.Contains(m.Log(), "H-2 port 1: the P_Key table of its switch port, leaf1 port 1, has room for 32") {
+		s.expectKeys(2, s.table(s.hosts[2])...)
+		if !strings.Contains(m.Log(), "H-2 port 1: the P_Key table of its switch port, leaf1 port 1, has room for 32") {
 			t.Error("no report")
 		}
 	})
@@ -289,14 +294,16 @@ func TestAStandbyWithAWiderFileWidensNothing(t *testing.T) {
 		standby.Await("SUBNET UP", func() bool { return standby.Status().Up })
 		s.Reboot(s.hosts[5].Node)
 		s.reload(standby, nil)
-		if s.expectKeys(5, 0x7fff); !strings.Contains(standby.Status().Alarms["partitions_withheld"], "H-5 port 1 is not given 0x8001") {
+		s.expectKeys(5, 0x7fff)
+		if !strings.Contains(standby.Status().Alarms["partitions_withheld"], "H-5 port 1 is not given 0x8001") {
 			t.Errorf("alarms: %v", standby.Status().Alarms)
 		}
 		if err := os.Chtimes(wider, time.Time{}, time.Now()); err != nil {
 			t.Fatal(err)
 		}
 		s.reload(standby, nil)
-		if s.expectKeys(5, 0x7fff, 0x8001); standby.Status().Alarms["partitions_withheld"] != "" {
+		s.expectKeys(5, 0x7fff, 0x8001)
+		if standby.Status().Alarms["partitions_withheld"] != "" {
 			t.Errorf("alarms: %v", standby.Status().Alarms)
 		}
 	})

@@ -36,7 +36,8 @@ func FuzzSMPsFromAHost(f *testing.F) {
 			wire, _ := port.Transports()
 			wire.Send([]mad.Packet{{Address: mad.Address{LID: s.PortStatus(port.Ref()).Info.MasterSMLID}, Data: request.Append(nil)}})
 			time.Sleep(time.Second)
-			if s.Check(m); !m.Status().Up || request.Method == iba.MethodTrap && request.Attribute == iba.AttrNotice && m.Status().Traps == 0 {
+			s.Check(m)
+			if !m.Status().Up || request.Method == iba.MethodTrap && request.Attribute == iba.AttrNotice && m.Status().Traps == 0 {
 				t.Errorf("afterwards: %+v", m.Status())
 			}
 		})

@@ -73,7 +73,8 @@ func TestPodsTalkInTheirPartition(t *testing.T) {
 				for _, h := range []*satest.Host{a, b} {
 					group.PortGID = h.GID()
 					joined, status := h.Member(iba.MethodSet, satest.JoinBroadcast, group)
-					if group.MLID = joined.MLID; status != 0 {
+					group.MLID = joined.MLID
+					if status != 0 {
 						t.Fatalf("a join has status %#x", status)
 					}
 				}

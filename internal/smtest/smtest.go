@@ -106,7 +106,8 @@ func (s *Subnet) Start(host string, configure ...func(*sm.Config)) *Manager {
 		s.t.Fatal(err)
 	}
 	m := &Manager{t: s.t, done: make(chan struct{})}
-	if m.Attachment, err = s.AttachAt(at, sim.AttachOptions{Agents: sm.Agents(), Limited: true}); err != nil {
+	m.Attachment, err = s.AttachAt(at, sim.AttachOptions{Agents: sm.Agents(), Limited: true})
+	if err != nil {
 		s.t.Fatal(err)
 	}
 	cfg := sm.Config{Port: m.Attachment, Settings: config.DefaultSettings()}
@@ -123,7 +124,8 @@ func (s *Subnet) Start(host string, configure ...func(*sm.Config)) *Manager {
 		m.err = m.Run(ctx)
 	}()
 	s.t.Cleanup(func() {
-		if <-m.done; s.t.Failed() {
+		<-m.done
+		if s.t.Failed() {
 			log := m.Log()
 			s.t.Logf("the end of the log of the manager on %q:\n%s", host, log[max(0, len(log)-6000):])
 		}

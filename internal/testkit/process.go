@@ -41,7 +41,8 @@ func Start(t T, cmd *exec.Cmd) *Process {
 	defer output.Close()
 	cmd.Stdout, cmd.Stderr = output, output
 	p := &Process{Cmd: cmd, Dir: cmd.Dir, t: t, logs: []string{output.Name()}, done: make(chan struct{})}
-	if p.Stdin, err = cmd.StdinPipe(); err != nil {
+	p.Stdin, err = cmd.StdinPipe()
+	if err != nil {
 		t.Fatal(err)
 	}
 	endWithTests(cmd)

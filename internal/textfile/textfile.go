@@ -110,7 +110,8 @@ func (f File) Lines() iter.Seq2[int, string] {
 	return func(yield func(int, string) bool) {
 		number := 0
 		for line := range f.rawLines {
-			if number++; !yield(number, strings.TrimSpace(line)) {
+			number++
+			if !yield(number, strings.TrimSpace(line)) {
 				return
 			}
 		}

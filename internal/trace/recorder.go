@@ -10,6 +10,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/heddle-fabric/heddle/internal/wake"
 	"github.com/heddle-fabric/heddle/mad"
 )
 
@@ -26,7 +27,7 @@ type Recorder struct {
 // A recording is one file being written.
 type recording struct {
 	file  *capture
-	wake  chan struct{} // capacity 1
+	wake  wake.Signal
 	ended chan error
 
 	mu      sync.Mutex
@@ -47,7 +48,7 @@ func (r *Recorder) Start(path string, size int64, failed func(error)) error {
 		return err
 	}
 	_ = os.Remove(path + ".1") // it is of another capture, if it is there
-	rec := &recording{file: file, wake: make(chan struct{}, 1), ended: make(chan error, 1)}
+	rec := &recording{file: file, wake: wake.New(), ended: make(chan error, 1)}
 	r.current.Store(rec)
 	go func() {
 		err := rec.write()
@@ -107,10 +108,7 @@ func (r *Recorder) Record(sent bool, batch ...mad.Packet) {
 }
 
 func (rec *recording) signal() {
-	select {
-	case rec.wake <- struct{}{}:
-	default:
-	}
+	rec.wake.Raise()
 }
 
 func (rec *recording) write() error {

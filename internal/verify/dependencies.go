@@ -40,7 +40,8 @@ func newDependencies(v *view) *dependencies {
 	for channel, s := range v.owner {
 		port := v.portOf(int32(channel))
 		peer := v.fabric.Port(port).Peer
-		if d.arrival[channel] = peer.Num; port.Num == 0 {
+		d.arrival[channel] = peer.Num
+		if port.Num == 0 {
 			d.senders[s] = append(d.senders[s], sender{port, 0})
 		} else if peer.Valid() && v.leadsTo[channel] == 0 {
 			d.senders[s] = append(d.senders[s], sender{peer, port.Num})

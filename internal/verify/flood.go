@@ -88,7 +88,8 @@ func (w *flooder) push(batch []iba.LID, sends func(s int32) uint64, sign int) (s
 		}
 		for _, s := range w.here.switches {
 			delivered, dropped := w.forward(s, batch, sign)
-			if lost = lost || dropped; delivered > 0 {
+			lost = lost || dropped
+			if delivered > 0 {
 				sum.add(traffic{pairs: delivered, hops: hop * delivered, maxHops: hop})
 			}
 		}

@@ -277,7 +277,8 @@ func TestAgreesWithAPlainWalk(t *testing.T) {
 			if !reflect.DeepEqual(fresh.turns, checker.ledger.turns) || fresh.deadEnds.Load() != checker.ledger.deadEnds.Load() {
 				t.Fatalf("%s, step %d: the updated counts differ from fresh ones", spec, step)
 			}
-			if kinds[[2]bool{want.switchFault, want.loop}]++; checker.ledger == before {
+			kinds[[2]bool{want.switchFault, want.loop}]++
+			if checker.ledger == before {
 				updates++
 			}
 		}

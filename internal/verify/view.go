@@ -129,7 +129,8 @@ func (v *view) readNode(i fabric.NodeIndex) {
 	sw.hosts = 0
 	for num := range n.Ports {
 		peer := n.Ports[num].Peer
-		if v.leadsTo[int(sw.base)+num] = v.number[peer.Node]; peer.Valid() && v.number[peer.Node] == 0 {
+		v.leadsTo[int(sw.base)+num] = v.number[peer.Node]
+		if peer.Valid() && v.number[peer.Node] == 0 {
 			sw.hosts++
 		}
 	}

@@ -62,7 +62,8 @@ func (r *rig) start(host string, configure ...func(*watch.Config)) {
 	})
 	r.events = event.NewJournal()
 	cfg := watch.Config{Settings: config.DefaultSettings(), Log: slog.New(r.events.Handler(slog.DiscardHandler))}
-	if cfg.Port, err = r.AttachAt(at, sim.AttachOptions{Agents: watch.Agents()}); err != nil {
+	cfg.Port, err = r.AttachAt(at, sim.AttachOptions{Agents: watch.Agents()})
+	if err != nil {
 		r.t.Fatal(err)
 	}
 	for _, change := range configure {

@@ -32,7 +32,8 @@ func withPods(t *testing.T, test func(*rig)) {
 			text := "Default=0x7fff : ALL=full;\ntenant=0x20 : 0x0200000000000100=full, 0x0200000000000101=full, 0x0200000000000102=full;\n"
 			c.Settings.VirtEnabled = config.VirtOn
 			var err error
-			if c.Settings.Partitions, err = partition.Parse(textfile.File{Text: text}, c.Settings.Partitions.Options, nil); err != nil {
+			c.Settings.Partitions, err = partition.Parse(textfile.File{Text: text}, c.Settings.Partitions.Options, nil)
+			if err != nil {
 				t.Fatal(err)
 			}
 		})

@@ -73,7 +73,8 @@ func Decode(file io.Reader, opts Options, found func(*Record)) (Totals, error) {
 	d := newDecoder(opts, found)
 	for err == nil {
 		var p pcap.Packet
-		if p, err = packets.Next(); err == nil {
+		p, err = packets.Next()
+		if err == nil {
 			d.totals.Packets++
 			err = d.packet(p)
 		}

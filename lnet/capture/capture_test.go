@@ -157,7 +157,8 @@ func FuzzStream(f *testing.F) {
 		for piece := range slices.Chunk(data, int(chunk)+1) {
 			d.add(s, s.next, piece)
 		}
-		if d.end(s); d.totals.Explained+d.totals.Unexplained != len(data) {
+		d.end(s)
+		if d.totals.Explained+d.totals.Unexplained != len(data) {
 			t.Errorf("%+v for %d bytes", d.totals, len(data))
 		}
 	})

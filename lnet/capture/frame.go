@@ -17,7 +17,8 @@ func (d *decoder) frame(s *stream, data []byte) (*Record, error) {
 	var f socklnd.Frame
 	c := d.codec(data)
 	c.BigEndian = s.bigEndian
-	if f.Layout(&c, s.form); c.Err() != nil {
+	f.Layout(&c, s.form)
+	if c.Err() != nil {
 		return nil, c.Err()
 	}
 	if f.Kind == socklnd.NoOp {
@@ -104,13 +105,15 @@ func (d *decoder) explainPayload(payload []byte, portal lnet.Portal, known bool)
 	switch {
 	case portal == lnet.PingPortal: // or unknown, when the magic decides
 		var p lnet.PingBuffer
-		if p.Layout(&c); c.Err() == nil {
+		p.Layout(&c)
+		if c.Err() == nil {
 			c.Pad("driver metadata, or unused", c.Left())
 			return describePing(&p), c.Fields
 		}
 	case portal >= selftest.TestPortal && portal <= selftest.DataPortal && len(payload) == selftest.MessageSize:
 		var m selftest.Message
-		if m.Layout(&c); c.Err() == nil {
+		m.Layout(&c)
+		if c.Err() == nil {
 			return "selftest " + m.String(), c.Fields
 		}
 	}

@@ -30,7 +30,8 @@ func (d *roceDecoder) remember(p promise, portal lnet.Portal, known bool) {
 func (d *roceDecoder) message(way flow, data []byte) *Record {
 	var m o2iblnd.Message
 	c := d.out.codec(data)
-	if m.Layout(&c); c.Err() != nil {
+	m.Layout(&c)
+	if c.Err() != nil {
 		return &Record{Kind: Unexplained, Size: len(data), Summary: fmt.Sprintf("%d bytes that are no o2ib message: %v", len(data), c.Err())}
 	}
 	r := sized(newRecord(Frame, &c, "%v", m.Type))

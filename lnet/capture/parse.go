@@ -72,7 +72,8 @@ func (d *decoder) record(s *stream, data []byte) (*Record, error) {
 	}
 	var request socklnd.Request
 	c := d.codec(data)
-	if request.Layout(&c); c.Err() == nil {
+	request.Layout(&c)
+	if c.Err() == nil {
 		s.callee = request.Callee
 		return newRecord(Request, &c, "request v%d for %v", request.Version, request.Callee), nil
 	} else if c.Err() == wire.ErrShort {
@@ -80,7 +81,8 @@ func (d *decoder) record(s *stream, data []byte) (*Record, error) {
 	}
 	var hello socklnd.Hello
 	c = d.codec(data)
-	if hello.Layout(&c); c.Err() == nil {
+	hello.Layout(&c)
+	if c.Err() == nil {
 		s.framed, s.form, s.bigEndian = true, hello.Form(), c.BigEndian
 		return newRecord(Hello, &c, "hello v%d from %v: %v", hello.Version, hello.From, hello.Type), nil
 	} else if c.Err() == wire.ErrShort {
@@ -94,7 +96,8 @@ func (d *decoder) resume(s *stream, data []byte) (*Record, error) {
 	for _, form := range [...]lnet.NIDForm{lnet.Classic, lnet.Large} {
 		var f socklnd.Frame
 		c := wire.Decoder(data)
-		switch f.Layout(&c, form); {
+		f.Layout(&c, form)
+		switch {
 		case c.Err() == wire.ErrShort:
 			return nil, c.Err()
 		case c.Err() != nil:

@@ -179,7 +179,8 @@ func (d *roceDecoder) handshake(way flow, body []byte) {
 	case reject:
 		var refusal o2iblnd.Refusal
 		c := d.out.codec(data[why:])
-		if refusal.Layout(&c); c.Err() == nil {
+		refusal.Layout(&c)
+		if c.Err() == nil {
 			d.out.emit(way, sized(newRecord(Refusal, &c, "%v; the callee takes %v", &refusal, refusal.Params)))
 		}
 		return

@@ -159,7 +159,8 @@ func (p *Pair) exchange(ctx context.Context, r *rand.Rand, size int, from, to *l
 	defer entry.Unlink()
 	req.Data = Split(r, want)
 	n, err := from.Put(ctx, req)
-	if scribble(req.Data); err != nil {
+	scribble(req.Data)
+	if err != nil {
 		return err
 	} else if n != size || puts.Load() != 1 {
 		p.Errorf("a PUT of %d bytes was acknowledged as %d, after %d deliveries", size, n, puts.Load())

@@ -78,7 +78,8 @@ func checkIdle(t *testing.T, d *Driver) {
 func (f *fabric) chance(p float64) bool { return f.random.Float64() < p }
 
 func (f *fabric) age() {
-	if f.lifetime--; f.lifetime == 0 {
+	f.lifetime--
+	if f.lifetime == 0 {
 		f.victim.dead = true
 	}
 }

@@ -37,17 +37,20 @@ type packet struct {
 func (p *packet) layout(c *wire.Codec) {
 	version := uint8(packetVersion)
 	c.Magic(packetMagic)
-	if wire.U8(c, "version", &version); version != packetVersion {
+	wire.U8(c, "version", &version)
+	if version != packetVersion {
 		c.Failf("unknown version %d", version)
 	}
 	wire.U8(c, "kind", &p.kind)
-	if wire.U16(c, "token", &p.token); p.token >= MaxTokens {
+	wire.U16(c, "token", &p.token)
+	if p.token >= MaxTokens {
 		c.Failf("token %d is past the limit", p.token)
 	}
 	wire.U64(c, "serial", &p.serial)
 	switch p.kind {
 	case small:
-		if p.header.Layout(c, lnet.Large); !c.Encoding() {
+		p.header.Layout(c, lnet.Large)
+		if !c.Encoding() {
 			p.payload = c.Take(int(p.header.Payload))
 		}
 	case offer:
@@ -61,7 +64,8 @@ func (p *packet) layout(c *wire.Codec) {
 
 func (p *packet) layoutFragments(c *wire.Codec) {
 	count := uint16(len(p.fragments))
-	if wire.U16(c, "fragments", &count); count > lnet.MaxFragments {
+	wire.U16(c, "fragments", &count)
+	if count > lnet.MaxFragments {
 		c.Failf("%d fragments", count)
 	}
 	if !c.Encoding() {

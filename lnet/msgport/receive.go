@@ -43,7 +43,8 @@ func (d *Driver) work() {
 		}
 		w.from = from
 		in := wire.Decoder(msg)
-		switch w.packet.layout(&in); {
+		w.packet.layout(&in)
+		switch {
 		case in.Err() != nil:
 		case w.packet.kind == delivered || w.packet.kind == failed:
 			d.settle(from, &w.packet)

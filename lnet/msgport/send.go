@@ -72,7 +72,8 @@ func (d *Driver) launchQueued(outcomes *lnd.Outcomes) {
 	for len(d.free) > 0 {
 		queue := &d.queuedResponses
 		if len(*queue) == 0 {
-			if queue = &d.queuedRequests; len(*queue) == 0 || d.requests == d.cfg.Tokens-d.cfg.Reserve {
+			queue = &d.queuedRequests
+			if len(*queue) == 0 || d.requests == d.cfg.Tokens-d.cfg.Reserve {
 				break
 			}
 			d.requests++
@@ -240,7 +241,8 @@ func (d *Driver) closeSender() bool {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	first := !d.closed
-	if d.closed = true; first {
+	d.closed = true
+	if first {
 		close(d.busy)
 	}
 	for i := range d.tokens {

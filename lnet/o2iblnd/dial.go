@@ -83,7 +83,8 @@ func (d *Driver) call(ctx context.Context, request *Message) (rdma.Conn, agreeme
 		return nil, agreement{}, err
 	}
 	var ack Message
-	switch err = decode(reply, &ack); {
+	err = decode(reply, &ack)
+	switch {
 	case err != nil:
 	case ack.Type != ConnAck || ack.Version != request.Version:
 		err = fmt.Errorf("%v of version %v", ack.Type, ack.Version)

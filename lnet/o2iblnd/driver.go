@@ -108,10 +108,12 @@ func New(stack rdma.Stack, cfg Config) (*Driver, error) {
 	}
 	if cfg.Listen {
 		var err error
-		if d.unclaim, err = lnd.Claim(d.ID()); err != nil {
+		d.unclaim, err = lnd.Claim(d.ID())
+		if err != nil {
 			return nil, err
 		}
-		if d.listener, err = stack.Listen(d.locate(cfg.NID)); err != nil {
+		d.listener, err = stack.Listen(d.locate(cfg.NID))
+		if err != nil {
 			d.unclaim()
 			return nil, err
 		}

@@ -125,7 +125,8 @@ func TestAPeerWritesOnlyToOneOperationsBufferWhileItLasts(t *testing.T) {
 		}
 		s.offerPut()
 		s.say(Message{Type: PutDone, Answers: s.hear().Cookie, Status: bulkSize})
-		if <-s.events; bytes.Contains(s.memory, []byte{9}) {
+		<-s.events
+		if bytes.Contains(s.memory, []byte{9}) {
 			t.Error("a PUT that was never written delivered an earlier one's data")
 		}
 	})
@@ -146,11 +147,13 @@ func TestAReplyIsSpreadOverTheSinksFragments(t *testing.T) {
 			t.Errorf("got %+v", done)
 		}
 		get.Fragments = get.Fragments[:1]
-		if s.say(get); s.hear().Status != failed {
+		s.say(get)
+		if s.hear().Status != failed {
 			t.Error("a reply that does not fit was reported as written")
 		}
 		get.Header.Portal++
-		if s.say(get); s.hear().Status != noMatch {
+		s.say(get)
+		if s.hear().Status != noMatch {
 			t.Error("a GET that matches nothing was not told so")
 		}
 	})
@@ -175,7 +178,8 @@ func TestAPeerThatBreaksTheRulesIsCutOff(t *testing.T) {
 				start := time.Now()
 				for misdeed(s); time.Since(start) == 0 && s.hear() != nil; {
 				}
-				if synctest.Wait(); time.Since(start) > 0 || s.regions.Load() != 0 {
+				synctest.Wait()
+				if time.Since(start) > 0 || s.regions.Load() != 0 {
 					t.Errorf("the connection lasted %v, and left %d regions", time.Since(start), s.regions.Load())
 				}
 			})
@@ -186,7 +190,8 @@ func TestAPeerThatBreaksTheRulesIsCutOff(t *testing.T) {
 func TestAGetFailsIfThePeerClaimsTooMuch(t *testing.T) {
 	onScript(t, func(t *testing.T, s *script) {
 		done := s.startGet()
-		if s.say(Message{Type: GetDone, Answers: s.hear().Cookie, Status: bulkSize + 1}); <-done == nil {
+		s.say(Message{Type: GetDone, Answers: s.hear().Cookie, Status: bulkSize + 1})
+		if <-done == nil {
 			t.Error("it succeeded")
 		}
 	})
@@ -202,7 +207,8 @@ func TestASilentPeerGetsKeepalivesAndAStuckOneTimesOut(t *testing.T) {
 		if err := <-s.startGet(); !errors.Is(err, os.ErrDeadlineExceeded) || time.Since(start) != 50*time.Second {
 			t.Errorf("%v after %v", err, time.Since(start))
 		}
-		if synctest.Wait(); s.regions.Load() != 0 {
+		synctest.Wait()
+		if s.regions.Load() != 0 {
 			t.Error("the sink is still registered")
 		}
 	})
@@ -219,7 +225,8 @@ func TestARestartedPeersOperationsFailAtOnce(t *testing.T) {
 		if err := <-done; !errors.Is(err, errRestarted) {
 			t.Errorf("got %v", err)
 		}
-		if s.offerPut(); s.hear().Type != PutAck {
+		s.offerPut()
+		if s.hear().Type != PutAck {
 			t.Error("the new connection does not work")
 		}
 	})

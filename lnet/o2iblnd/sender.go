@@ -191,7 +191,8 @@ func (s *sender) prepare(o *outgoing) error {
 	}
 	o.Version, o.From, o.To, o.Credits = s.version, s.from, s.remote, uint8(returned)
 	out := wire.Encoder(s.scratch[:0])
-	if o.Layout(&out); out.Err() != nil {
+	o.Layout(&out)
+	if out.Err() != nil {
 		return out.Err()
 	}
 	s.scratch = out.Bytes()

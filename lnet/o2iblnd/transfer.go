@@ -23,7 +23,8 @@ type staging struct {
 
 func (c *conn) stage(size int, peerWrites bool) (s staging, err error) {
 	class := lnd.SizeClass(size)
-	if s.whole, _ = idleBuffers[class].Get().(*[]byte); s.whole == nil {
+	s.whole, _ = idleBuffers[class].Get().(*[]byte)
+	if s.whole == nil {
 		s.whole = new(make([]byte, 1<<class))
 	}
 	s.data = (*s.whole)[:size]

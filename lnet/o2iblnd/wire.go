@@ -121,7 +121,8 @@ func Begins(b []byte) bool {
 // there is one, and writes none.
 func (m *Message) Layout(c *wire.Codec) {
 	c.Magic(magic)
-	if wire.U16(c, "version", &m.Version); !m.Version.known() {
+	wire.U16(c, "version", &m.Version)
+	if !m.Version.known() {
 		c.Failf("unknown version %v", m.Version)
 	}
 	wire.U8(c, "o2ib type", &m.Type)
@@ -153,16 +154,19 @@ func (m *Message) layoutBody(c *wire.Codec) {
 		m.Params.layout(c)
 	case NoOp:
 	case Immediate:
-		if m.Header.Layout(c, lnet.Classic); !c.Encoding() {
+		m.Header.Layout(c, lnet.Classic)
+		if !c.Encoding() {
 			m.Payload = c.Take(int(m.Header.Payload))
 		}
 	case PutRequest:
-		if m.Header.Layout(c, lnet.Classic); m.Header.Type != lnet.Put && m.Header.Type != lnet.Reply {
+		m.Header.Layout(c, lnet.Classic)
+		if m.Header.Type != lnet.Put && m.Header.Type != lnet.Reply {
 			c.Failf("%v with the header of %v", m.Type, m.Header.Type)
 		}
 		layoutCookie(c, "cookie", &m.Cookie)
 	case GetRequest:
-		if m.Header.Layout(c, lnet.Classic); m.Header.Type != lnet.Get {
+		m.Header.Layout(c, lnet.Classic)
+		if m.Header.Type != lnet.Get {
 			c.Failf("%v with the header of %v", m.Type, m.Header.Type)
 		}
 		layoutCookie(c, "cookie", &m.Cookie)
@@ -191,7 +195,8 @@ func layoutCookie(c *wire.Codec, name string, cookie *wire.Hex) {
 func (m *Message) layoutSink(c *wire.Codec) {
 	wire.U32(c, "remote key", &m.Key)
 	count := uint32(len(m.Fragments))
-	if wire.U32(c, "fragments", &count); count == 0 || count > rdma.MaxWrites {
+	wire.U32(c, "fragments", &count)
+	if count == 0 || count > rdma.MaxWrites {
 		c.Failf("%d fragments: want 1 to %d", count, rdma.MaxWrites)
 		return
 	}

@@ -80,7 +80,8 @@ type round struct {
 // The round has a session of its own, since Lustre keeps a finished test's buffers
 // for as long as its session.
 func RunRound(ctx context.Context, reach func(lnet.NID) *lnet.Node, pairs []Pair, opts Options) (err error) {
-	if opts, err = opts.WithDefaults(); err != nil {
+	opts, err = opts.WithDefaults()
+	if err != nil {
 		return err
 	} else if opts.Count != 0 {
 		return errors.New("a test between other nodes runs for a time, and takes no count")
@@ -89,7 +90,8 @@ func RunRound(ctx context.Context, reach func(lnet.NID) *lnet.Node, pairs []Pair
 	for i := range pairs {
 		for _, nid := range []lnet.NID{pairs[i].From, pairs[i].To} {
 			node := reach(nid)
-			if r.session, err = newSession(node, nid); err != nil {
+			r.session, err = newSession(node, nid)
+			if err != nil {
 				return err
 			}
 			r.members[nid] = cmp.Or(r.members[nid], &member{client: client{node: node, server: nid.Lustre(), timeout: opts.Timeout}})

@@ -98,7 +98,8 @@ func TestALongRoundKeepsItsSessionsAndAnInterruptedOneEndsItsLoad(t *testing.T) 
 		b.matrix(ctx, b.nids, b.nids, Options{Duration: time.Hour})
 		time.Sleep(time.Second)
 		before := b.servers[0].node.Counters()
-		if time.Sleep(time.Minute); b.servers[0].node.Counters() != before {
+		time.Sleep(time.Minute)
+		if b.servers[0].node.Counters() != before {
 			b.Error("the load goes on")
 		}
 	})

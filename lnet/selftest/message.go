@@ -190,7 +190,8 @@ func (m *Message) Layout(c *wire.Codec) {
 	c.Magic(messageMagic)
 	m.BigEndian = c.BigEndian
 	version := uint32(messageVersion)
-	if wire.U32(c, "version", &version); version != messageVersion {
+	wire.U32(c, "version", &version)
+	if version != messageVersion {
 		c.Failf("unknown version %d", version)
 	}
 	m.layoutType(c)
@@ -211,7 +212,8 @@ func (m *Message) layoutType(c *wire.Codec) {
 	if m.IsReply {
 		typ++
 	}
-	if typ = uint32(c.Integer(4, uint64(typ))); int(typ/2) >= len(services) {
+	typ = uint32(c.Integer(4, uint64(typ)))
+	if int(typ/2) >= len(services) {
 		c.Failf("unknown message type %d", typ)
 		return
 	}

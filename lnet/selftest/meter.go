@@ -44,7 +44,8 @@ func (m *meter) record(took time.Duration) {
 	shift := max(bits.Len64(uint64(took))-precision, 0)
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.count++; m.count == 1 {
+	m.count++
+	if m.count == 1 {
 		m.min = took
 	}
 	m.min, m.max = min(m.min, took), max(m.max, took)
@@ -54,7 +55,8 @@ func (m *meter) record(took time.Duration) {
 func (m *meter) percentile(fraction float64) time.Duration {
 	rank := int64(math.Ceil(fraction * float64(m.count)))
 	for i, n := range m.buckets[:] {
-		if rank -= n; rank <= 0 {
+		rank -= n
+		if rank <= 0 {
 			return max(time.Duration(i%(1<<precision))<<(i>>precision), m.min)
 		}
 	}

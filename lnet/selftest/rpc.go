@@ -39,7 +39,8 @@ func (c *client) call(ctx context.Context, request Message, bulk []byte) (*Messa
 		request.BulkID = lnet.MatchBits(rand.Uint64())
 		incoming := request.Service == Bulk && request.Direction == Read
 		md := lnet.Descriptor{Data: lnet.Scatter{bulk}, Put: incoming, Get: !incoming}
-		if moved, entry, err = c.expect(request.BulkID, md); err != nil {
+		moved, entry, err = c.expect(request.BulkID, md)
+		if err != nil {
 			return nil, err
 		}
 		defer entry.Unlink()

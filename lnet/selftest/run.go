@@ -96,11 +96,13 @@ type run struct {
 // in another's session is left alone. It stops at the first failure or when ctx
 // ends, and either way returns what was measured until then.
 func Run(ctx context.Context, node *lnet.Node, server lnet.NID, opts Options) (_ Result, err error) {
-	if opts, err = opts.WithDefaults(); err != nil {
+	opts, err = opts.WithDefaults()
+	if err != nil {
 		return Result{}, err
 	}
 	r := &run{client: client{node: node, server: server.Lustre(), timeout: opts.Timeout, via: opts.Via}, opts: opts}
-	if r.session, err = newSession(node, server); err != nil {
+	r.session, err = newSession(node, server)
+	if err != nil {
 		return Result{}, err
 	}
 	defer func() { err = r.removeSession(ctx, r.session, err) }()

@@ -149,7 +149,8 @@ func TestClientsShareAServerAndAKilledOnesSessionExpires(t *testing.T) {
 		}
 		clients.Wait()
 		before := b.sessions()
-		if time.Sleep(SessionTimeout + time.Second); before != 1 || b.sessions() != 0 {
+		time.Sleep(SessionTimeout + time.Second)
+		if before != 1 || b.sessions() != 0 {
 			b.Errorf("%d sessions were left, and %d after their timeout", before, b.sessions())
 		}
 	})
@@ -221,7 +222,8 @@ func FuzzServer(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte) {
 		var m Message
 		explained := wire.Explainer(data)
-		if m.Layout(&explained); explained.Err() == nil && len(m.encode()[0]) != MessageSize {
+		m.Layout(&explained)
+		if explained.Err() == nil && len(m.encode()[0]) != MessageSize {
 			t.Errorf("%+v has the wrong size", m)
 		}
 		onBed(t, 0, func(b *bed) {

@@ -117,7 +117,8 @@ func (s *Server) serve(serving context.Context, e lnet.Event) {
 		reply.Status, err = s.moveBulk(ctx, back, &request)
 	default:
 		var targets []lnet.ProcessID
-		if targets, err = s.fetchTargets(ctx, back, &request); err == nil {
+		targets, err = s.fetchTargets(ctx, back, &request)
+		if err == nil {
 			s.control(serving, &request, &reply, e.Local, targets)
 		}
 	}

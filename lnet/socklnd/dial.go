@@ -139,7 +139,8 @@ func (d *Driver) dial(ctx context.Context, p *peer, kind ConnType) error {
 
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if err = cmp.Or(ctx.Err(), err); err == nil {
+	err = cmp.Or(ctx.Err(), err)
+	if err == nil {
 		d.noteIncarnation(p, hello.Incarnation)
 		if hello.Type == Refused {
 			err = errRefused

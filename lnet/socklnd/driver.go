@@ -111,10 +111,12 @@ func New(cfg Config) (*Driver, error) {
 		peers:       map[lnet.ProcessID]*peer{},
 	}
 	var err error
-	if d.unclaim, err = lnd.Claim(d.id, cfg.OnlyPeers...); err != nil {
+	d.unclaim, err = lnd.Claim(d.id, cfg.OnlyPeers...)
+	if err != nil {
 		return nil, err
 	}
-	if err = d.bell.open(); err == nil && cfg.Listen.IsValid() {
+	err = d.bell.open()
+	if err == nil && cfg.Listen.IsValid() {
 		d.listener, err = net.ListenTCP("tcp", net.TCPAddrFromAddrPort(cfg.Listen))
 	}
 	if err != nil {

@@ -183,7 +183,8 @@ func TestOtherVersionsAreToldOurs(t *testing.T) {
 	s := call(t, d)
 	s.Write([]byte("\x00\x71\xce\xac\x09\x00\x00\x00"))
 	var request Request
-	if request.Layout(s.read(16)); request != (Request{Version: 1}) || !s.hungUp() {
+	request.Layout(s.read(16))
+	if request != (Request{Version: 1}) || !s.hungUp() {
 		t.Errorf("an unknown acceptor version drew %+v", request)
 	}
 	s = call(t, d)
@@ -204,7 +205,8 @@ func TestBigEndianFramesZeroCopyAcksAndKeepalives(t *testing.T) {
 	s.Write(make([]byte, unmatched.Payload))
 	for want := map[uint64]bool{77: true, keepaliveCookie: true}; len(want) > 0; {
 		f := s.frame(frameSize)
-		if delete(want, f.Ack); f.Kind != NoOp || f.Ask != 0 || f.Ack != 77 && !f.IsKeepalive() {
+		delete(want, f.Ack)
+		if f.Kind != NoOp || f.Ask != 0 || f.Ack != 77 && !f.IsKeepalive() {
 			t.Fatalf("got %+v", f)
 		}
 	}
@@ -232,7 +234,8 @@ func TestBadFramesEndTheConnection(t *testing.T) {
 		s := call(t, d)
 		caller++
 		s.greet(d, n.nid(caller), 1, Control)
-		if send(s); !s.hungUp() {
+		send(s)
+		if !s.hungUp() {
 			t.Errorf("the connection outlived %s", name)
 		}
 	}
@@ -258,7 +261,8 @@ func stuck(t *testing.T, ctx context.Context, into []byte) (*scripted, Frame, <-
 
 func TestAReplyCutOffFailsItsGet(t *testing.T) {
 	s, _, done := stuck(t, t.Context(), make([]byte, 10000))
-	if s.Close(); <-done == nil {
+	s.Close()
+	if <-done == nil {
 		t.Error("half a reply was a success")
 	}
 }

@@ -151,7 +151,8 @@ func (c *conn) fill(skip int) error {
 func (c *conn) readLayout(layout func(*wire.Codec)) error {
 	for {
 		in := wire.Decoder(c.in.unread)
-		if layout(&in); in.Err() != wire.ErrShort {
+		layout(&in)
+		if in.Err() != wire.ErrShort {
 			c.in.unread, c.bigEndian = c.in.unread[len(in.Bytes()):], in.BigEndian
 			return in.Err()
 		}
@@ -174,7 +175,8 @@ func (c *conn) readHeader(f *Frame) error {
 			*f = Frame{}
 			in := wire.Decoder(c.in.unread)
 			in.BigEndian = c.bigEndian
-			if f.Layout(&in, c.form); in.Err() != wire.ErrShort {
+			f.Layout(&in, c.form)
+			if in.Err() != wire.ErrShort {
 				c.in.unread = c.in.unread[len(in.Bytes()):]
 				return in.Err()
 			}

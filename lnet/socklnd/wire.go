@@ -91,7 +91,8 @@ func (h *Hello) Form() lnet.NIDForm {
 // Layout walks h, in version 2, 3 or 4.
 func (h *Hello) Layout(c *wire.Codec) {
 	c.Magic(helloMagic)
-	if wire.U32(c, "version", &h.Version); h.Version < 2 || h.Version > 4 {
+	wire.U32(c, "version", &h.Version)
+	if h.Version < 2 || h.Version > 4 {
 		c.Failf("unknown hello version %d", h.Version)
 	}
 	h.From.NID.Layout(c, "sender NID", h.Form())
@@ -102,7 +103,8 @@ func (h *Hello) Layout(c *wire.Codec) {
 	wire.U64(c, "receiver incarnation", &h.ToIncarnation)
 	wire.U32(c, "connection type", &h.Type)
 	var addresses uint32
-	if wire.U32(c, "address count", &addresses); addresses > maxHelloAddresses {
+	wire.U32(c, "address count", &addresses)
+	if addresses > maxHelloAddresses {
 		c.Failf("hello with %d addresses", addresses)
 	}
 	c.Pad("IPv4 addresses", 4*int(addresses))
@@ -144,7 +146,8 @@ func (f *Frame) IsKeepalive() bool { return f.Kind == NoOp && f.Ask == 0 && f.Ac
 
 // Layout walks f, in the byte order and form that the sender's hello had.
 func (f *Frame) Layout(c *wire.Codec, form lnet.NIDForm) {
-	if wire.U32(c, "frame kind", &f.Kind); f.Kind != NoOp && f.Kind != Message {
+	wire.U32(c, "frame kind", &f.Kind)
+	if f.Kind != NoOp && f.Kind != Message {
 		c.Failf("unknown frame kind %v", f.Kind)
 	}
 	wire.U32(c, "checksum", &f.Checksum)

@@ -179,7 +179,8 @@ func (w *writer) add(o outgoing, form lnet.NIDForm) error {
 		w.head = out.Bytes()
 		return nil
 	}
-	if (&Frame{Kind: Message, Header: o.msg.Header}).Layout(&out, form); out.Err() != nil {
+	(&Frame{Kind: Message, Header: o.msg.Header}).Layout(&out, form)
+	if out.Err() != nil {
 		return out.Err()
 	}
 	head := out.Bytes()
@@ -207,7 +208,8 @@ func (c *conn) write(wait bool) {
 	c.writing.steps.Add(1)
 	c.writing.midway.Store(true)
 	err := c.raw.Write(w.onReady)
-	if err = cmp.Or(err, os.NewSyscallError("write", w.err)); err != nil {
+	err = cmp.Or(err, os.NewSyscallError("write", w.err))
+	if err != nil {
 		c.driver.broken(c, err)
 		c.mu.Lock()
 		err = c.cause

@@ -85,7 +85,8 @@ func (s *stream) Send(batch []mad.Packet) error {
 		s.outgoing = append(s.outgoing, ibsimwire.Datagram{})
 		d := &s.outgoing[len(s.outgoing)-1]
 		// The length of a table is how its reader counts the records.
-		if d.Fill(e, p.Data); iba.Class(d.MAD()[1]) == iba.ClassSA {
+		d.Fill(e, p.Data)
+		if iba.Class(d.MAD()[1]) == iba.ClassSA {
 			d.SetLength(len(p.Data))
 		} else if iba.Method(d.MAD()[3]) == iba.MethodTrapRepress {
 			s.releaseTrap(e, p.Data)
@@ -96,7 +97,8 @@ func (s *stream) Send(batch []mad.Packet) error {
 	}
 	n, err := s.socket.Write(s.outgoing, false)
 	s.outgoing = s.outgoing[:copy(s.outgoing, s.outgoing[n:])]
-	if s.fail(err); err == nil && len(s.outgoing) > 0 {
+	s.fail(err)
+	if err == nil && len(s.outgoing) > 0 {
 		s.flushing = true
 		go s.flush()
 	}

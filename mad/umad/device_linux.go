@@ -29,7 +29,8 @@ func openDevice(local LocalPort, qp int, agents []mad.Agent) (*device, error) {
 		return nil, err
 	}
 	d := &device{file: file}
-	if d.conn, err = file.SyscallConn(); err == nil {
+	d.conn, err = file.SyscallConn()
+	if err == nil {
 		err = d.registerAll(local, qp, agents)
 	}
 	if err != nil {
@@ -87,7 +88,8 @@ func (d *device) agentFor(h *iba.Header) *abi.Registration2 {
 	best := &d.agents[0]
 	for i := range d.agents {
 		if agent := &d.agents[i]; agent.Class == h.Class {
-			if best = agent; agent.ClassVersion == h.ClassVersion {
+			best = agent
+			if agent.ClassVersion == h.ClassVersion {
 				break
 			}
 		}

@@ -158,7 +158,8 @@ func (p *port) reopen(failed *devices, cause error) error {
 			continue
 		}
 		// Opening may fail for a while: udev creates the files and sets their owners later.
-		if err = p.attach(found); err == nil {
+		err = p.attach(found)
+		if err == nil {
 			log.Info("opened "+found.smp.String()+" again", "event", "adapter_back")
 			return nil
 		} else if err.Error() != reported && !p.isClosed() {

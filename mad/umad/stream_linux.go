@@ -148,7 +148,8 @@ func (s *stream) readQueued(fd int) error {
 	if err == unix.ENOSPC {
 		// An RMPP message stays queued, but its header was copied and tells its length.
 		whole := make([]byte, abi.DecodeHeader((*[abi.HeaderSize]byte)(s.incoming)).Length)
-		if size, err = unix.Read(fd, whole); err == nil {
+		size, err = unix.Read(fd, whole)
+		if err == nil {
 			s.accept(whole[:size])
 		}
 		return err

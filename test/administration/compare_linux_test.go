@@ -138,7 +138,8 @@ func TestAnswersEqualOpenSMs(t *testing.T) {
 			successes[kind]++
 		}
 		if diff := difference(describe(step, want[i]), describe(step, got[i])); diff != "" {
-			if differences[kind]++; differences[kind] <= 3 {
+			differences[kind]++
+			if differences[kind] <= 3 {
 				t.Errorf("request %d of seed %d, %s from LID %d with mask %#x, key %v and\n%v\n%s",
 					i, *seed, kind, step.from.LID(), step.Mask, step.Key, step.shown, diff)
 			}
@@ -212,7 +213,8 @@ func describe(s step, reply satest.Reply) []string {
 		lines = appendLines(lines, reply, func(*iba.PathRecord) {})
 	case iba.AttrMCMemberRecord:
 		lines = appendLines(lines, reply, func(r *iba.MCMemberRecord) {
-			if r.ProxyJoin = false; s.Method == iba.MethodDelete {
+			r.ProxyJoin = false
+			if s.Method == iba.MethodDelete {
 				*r = iba.MCMemberRecord{MGID: r.MGID, PortGID: r.PortGID, JoinState: r.JoinState}
 			}
 		})

@@ -27,7 +27,8 @@ func TestEachManagerReadsTheOthersDump(t *testing.T) {
 	}
 	var dump, want string
 	for i, command := range [][]string{{testkit.Heddle(t), "sm"}, {"opensm"}, {testkit.Heddle(t), "sm"}} {
-		if command = append(command, "-F", options); dump != "" {
+		command = append(command, "-F", options)
+		if dump != "" {
 			command = append(command, "-S", dump)
 		}
 		manager := s.lab.StartManager(s.lab.Exec("H-0", command[0], command[1:]...))

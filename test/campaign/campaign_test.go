@@ -112,7 +112,8 @@ func TestLongRun(t *testing.T) {
 			w.settle()
 			w.sleep(time.Until(next))
 			now := measure()
-			if peak = peak.max(now); hour <= hours/10 {
+			peak = peak.max(now)
+			if hour <= hours/10 {
 				early = peak
 			}
 			if hour%24 == 23 || hour == hours-1 {

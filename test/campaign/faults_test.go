@@ -89,7 +89,8 @@ func swapHosts(w *world, d dice) {
 	w.net.Unlink(b)
 	w.sleep(d.between(time.Microsecond, time.Second))
 	for _, cable := range [][2]fabric.PortRef{{a, f.Port(b).Peer}, {b, f.Port(a).Peer}} {
-		if f.Link(cable[0], cable[1]); w.net.Link(cable[0], cable[1]) != nil {
+		f.Link(cable[0], cable[1])
+		if w.net.Link(cable[0], cable[1]) != nil {
 			w.t.Fatalf("cannot cable %s", w.name(cable[0]))
 		}
 	}

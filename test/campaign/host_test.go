@@ -38,7 +38,8 @@ func (s subject) String() string {
 
 func (s subject) mgid() iba.GID {
 	gid := satest.Broadcast
-	if gid[4], gid[5] = byte(s.key>>8)|0x80, byte(s.key); s.group != 0 {
+	gid[4], gid[5] = byte(s.key>>8)|0x80, byte(s.key)
+	if s.group != 0 {
 		copy(gid[12:], []byte{0, 0, 0, s.group})
 	}
 	return gid
@@ -195,7 +196,8 @@ func (h *host) send(s subject, wanted bool) (iba.LID, iba.Status) {
 	if !wanted {
 		r.Method, r.Mask = iba.MethodDelete, satest.Leave
 	}
-	if r.Record = member.Append(nil); s.service {
+	r.Record = member.Append(nil)
+	if s.service {
 		r.Attribute, r.Mask, r.Record = iba.AttrServiceRecord, serviceMask, h.service()
 	}
 	reply := h.Ask(r)

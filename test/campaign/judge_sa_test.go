@@ -65,7 +65,8 @@ func (p *part) checkDelivery(s subject, sender *host, mlid iba.LID) error {
 	}
 	for _, h := range p.talkers {
 		r, got := h.standing(s), copies[h.port]
-		if delete(copies, h.port); h != sender && r.wanted && got != 1 || got > 0 && !r.wanted && !r.lingers {
+		delete(copies, h.port)
+		if h != sender && r.wanted && got != 1 || got > 0 && !r.wanted && !r.lingers {
 			return fmt.Errorf("wrong multicast (member: %t): %v gets %d copies of %v (%#x) from %v; drops %v", r.wanted, h, got, s, uint16(mlid), sender, journey.Drops)
 		}
 	}

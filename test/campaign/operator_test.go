@@ -76,7 +76,8 @@ func (w *world) openOffice(d dice) {
 		options += fmt.Sprintf("m_key_per_port TRUE\nkey_secret_file %s\nm_key_protection_level %d\nm_key_lease_period 30\n",
 			filepath.Join(w.office.dir, "secret"), w.protection)
 	}
-	if w.write("opensm.conf", options); w.partitioned {
+	w.write("opensm.conf", options)
+	if w.partitioned {
 		w.editPolicy(d, len(w.ports))
 	}
 }
@@ -251,7 +252,8 @@ func rotateKeys(w *world, d dice) {
 func resweep(w *world, d dice) {
 	how := d.IntN(3)
 	w.call(d, func(_ context.Context, m *manager) {
-		if w.note("API of %v: %s", m, [...]string{"sweep", "heavy sweep", "reroute"}[how]); how == 2 {
+		w.note("API of %v: %s", m, [...]string{"sweep", "heavy sweep", "reroute"}[how])
+		if how == 2 {
 			m.Reroute()
 		} else {
 			m.Resweep(how == 1)

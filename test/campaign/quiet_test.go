@@ -50,7 +50,8 @@ func (w *world) await() {
 		last, err := w.lastSet.Load(), w.judge()
 		w.sleep(0)
 		if err == nil {
-			if w.sleep(stillness); w.lastSet.Load() == last || len(w.sick) > 0 {
+			w.sleep(stillness)
+			if w.lastSet.Load() == last || len(w.sick) > 0 {
 				return
 			}
 			err = fmt.Errorf("the writing never ends: %s", w.describe(w.lastSet.Load()))
@@ -86,7 +87,8 @@ func (w *world) sweepFurther() error {
 	}
 	// Routes are evened out a little later. Other writes may be due by now for other reasons.
 	blocks := w.routeBlocks.Load()
-	if w.sleep(stillness); w.routeBlocks.Load() != blocks {
+	w.sleep(stillness)
+	if w.routeBlocks.Load() != blocks {
 		return errors.New("a further sweep moves routes")
 	}
 	return nil
@@ -151,7 +153,8 @@ func (w *world) findLoop(set *sim.Set) error {
 			if int(exit.Num) >= len(f.Nodes[sw].Ports) {
 				break
 			}
-			if exits, sw = append(exits, exit), f.Port(exit).Peer.Node; sw != set.Port.Node {
+			exits, sw = append(exits, exit), f.Port(exit).Peer.Node
+			if sw != set.Port.Node {
 				continue
 			}
 			if !slices.ContainsFunc(exits, inactive) {

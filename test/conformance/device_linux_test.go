@@ -126,7 +126,8 @@ func (m message) withCommon(change func(*iba.Header)) message {
 func (m message) response() message {
 	m.Header = abi.Header{Agent: m.Agent, Address: m.Address}
 	return m.withCommon(func(h *iba.Header) {
-		if h.Method = h.Method.Response(); h.Class == iba.ClassDirectedSMP {
+		h.Method = h.Method.Response()
+		if h.Class == iba.ClassDirectedSMP {
 			h.Status |= iba.StatusReturning
 		}
 	})

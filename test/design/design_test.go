@@ -1,6 +1,7 @@
 package design
 
 import (
+	"go/ast"
 	"go/parser"
 	"go/token"
 	"io/fs"
@@ -34,7 +35,7 @@ var layers = [][]string{
 	{"internal/fabric", "internal/logging", "internal/event", "internal/web", "internal/trace"},
 	{"mad"},
 	{"internal/ibsimwire", "internal/lnettool", "internal/agenda", "internal/pace"},
-	{"iba", "lnet", "internal/textfile", "internal/hostlist", "internal/parallel", "internal/promtext", "internal/testkit"},
+	{"iba", "lnet", "internal/textfile", "internal/hostlist", "internal/parallel", "internal/promtext", "internal/wake", "internal/testkit"},
 }
 
 // bans are stricter than the layers: the packages in a folder, and what they must not import.
@@ -124,6 +125,25 @@ func TestFilesAreShort(t *testing.T) {
 	eachGoFile(t, func(name, text string) {
 		if lines := strings.Count(text, "\n"); lines > longest && !strings.HasSuffix(name, "_gen.go") {
 			t.Errorf("%s has %d lines: split it by its jobs", name, lines)
+		}
+	})
+}
+
+func TestAnIfOnlyDeclares(t *testing.T) {
+	eachGoFile(t, func(name, text string) {
+		files := token.NewFileSet()
+		file, err := parser.ParseFile(files, name, text, parser.SkipObjectResolution)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for node := range ast.Preorder(file) {
+			statement, ok := node.(*ast.IfStmt)
+			if !ok || statement.Init == nil || strings.HasSuffix(name, "_gen.go") {
+				continue
+			}
+			if assignment, ok := statement.Init.(*ast.AssignStmt); !ok || assignment.Tok != token.DEFINE {
+				t.Errorf("%s: put what comes before the condition on a line of its own", files.Position(statement.Pos()))
+			}
 		}
 	})
 }

@@ -80,10 +80,12 @@ func plug(t *testing.T, network *sim.Network, at fabric.PortRef) *adapter {
 	t.Helper()
 	a := &adapter{t: t, network: network, at: at}
 	var err error
-	if a.device, err = os.OpenFile("/dev/simhca", os.O_RDWR, 0); err != nil {
+	a.device, err = os.OpenFile("/dev/simhca", os.O_RDWR, 0)
+	if err != nil {
 		t.Fatal(err)
 	}
-	if a.attachment, err = network.AttachAt(at, sim.AttachOptions{Driver: sim.Raw, OneStream: true}); err != nil {
+	a.attachment, err = network.AttachAt(at, sim.AttachOptions{Driver: sim.Raw, OneStream: true})
+	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(a.unplug)
@@ -216,7 +218,8 @@ func (a *adapter) transmit(wire mad.Transport) {
 			packet.Data = buffer[:size]
 		default:
 			var h iba.Header
-			if h.Decode(payload); h.Method == iba.MethodTrapRepress {
+			h.Decode(payload)
+			if h.Method == iba.MethodTrapRepress {
 				a.represses.Add(1)
 			}
 			stepBack(&h, payload)

@@ -71,7 +71,8 @@ func TestEveryByteIsExplained(t *testing.T) {
 			covered := 0
 			for _, r := range records {
 				for _, field := range r.Fields {
-					if covered += field.Size; field.Name == "payload" && !bytes.Contains([]byte(field.Value), []byte("passes the")) {
+					covered += field.Size
+					if field.Name == "payload" && !bytes.Contains([]byte(field.Value), []byte("passes the")) {
 						t.Errorf("%s: an opaque payload in %s", name, r.Summary)
 					}
 				}
@@ -92,7 +93,8 @@ func openNode(t *testing.T, nids string, calls netip.AddrPort, cfg socklnd.Confi
 		var driver *socklnd.Driver
 		testkit.Eventually(t, "another test run lets go of the NID", func() bool {
 			var err error
-			if driver, err = socklnd.New(cfg); err != nil && !errors.Is(err, socklnd.ErrTaken) {
+			driver, err = socklnd.New(cfg)
+			if err != nil && !errors.Is(err, socklnd.ErrTaken) {
 				t.Skip(err)
 			}
 			return err == nil

@@ -157,7 +157,8 @@ func (s *site) manage(line string) {
 	manager := s.start(line)
 	s.t.Cleanup(func() { manager.Stop() })
 	testkit.Eventually(s.t, "a subnet that is up", func() bool { return manager.Exited() || s.command("heddle status").Run() == nil })
-	if s.manager = manager; manager.Exited() {
+	s.manager = manager
+	if manager.Exited() {
 		s.t.Fatalf("%s has ended", line)
 	}
 }

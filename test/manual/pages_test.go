@@ -52,7 +52,8 @@ func readPages(t *testing.T) map[string]page {
 // commands are the lines of the page's shell blocks, without comments.
 func (p page) commands() (lines []string) {
 	for line := range strings.Lines(strings.Join(p.blocks["sh"], "")) {
-		if line, _, _ = strings.Cut(" "+line, " #"); strings.TrimSpace(line) != "" {
+		line, _, _ = strings.Cut(" "+line, " #")
+		if strings.TrimSpace(line) != "" {
 			lines = append(lines, strings.TrimSpace(line))
 		}
 	}

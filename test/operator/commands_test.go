@@ -35,7 +35,8 @@ func TestCommands(t *testing.T) {
 			// await TEXT ARGS... runs heddle until it prints the text.
 			"await": func(ts *testscript.TestScript, _ bool, args []string) {
 				for deadline := time.Now().Add(testkit.Patience); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
-					if _ = ts.Exec("heddle", args[1:]...); strings.Contains(ts.ReadFile("stdout"), args[0]) {
+					_ = ts.Exec("heddle", args[1:]...)
+					if strings.Contains(ts.ReadFile("stdout"), args[0]) {
 						return
 					}
 				}
@@ -95,7 +96,8 @@ func TestSystemdHearsOfReadinessAndLife(t *testing.T) {
 		t.Helper()
 		systemd.SetDeadline(time.Now().Add(testkit.Patience))
 		for message, n := make([]byte, 256), 0; !strings.Contains(string(message[:n]), want); {
-			if n, _, err = systemd.ReadFrom(message); err != nil {
+			n, _, err = systemd.ReadFrom(message)
+			if err != nil {
 				t.Fatalf("no %s: %v", want, err)
 			}
 		}

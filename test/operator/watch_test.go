@@ -181,7 +181,8 @@ func TestWatchOutlivesOpenSMAndOnlyReads(t *testing.T) {
 	})
 	await("no_master")
 	time.Sleep(*orphaned)
-	if t.Logf("%d reads since OpenSM's end", reads.Load()); reads.Load() == 0 || others.Load() > 0 || watcher.Stop() != 0 {
+	t.Logf("%d reads since OpenSM's end", reads.Load())
+	if reads.Load() == 0 || others.Load() > 0 || watcher.Stop() != 0 {
 		t.Errorf("%d other MADs were sent; the observer's end: %v", others.Load(), watcher.Cmd.ProcessState)
 	}
 }

@@ -22,7 +22,8 @@ func TestExitStatusPassesThrough(t *testing.T) {
 		"kill -USR1 $$ ;": "signal: user defined signal 1",
 	} {
 		cmd := lab.Exec("", "sh", "-c", script)
-		if cmd.Run(); cmd.ProcessState.String() != want {
+		cmd.Run()
+		if cmd.ProcessState.String() != want {
 			t.Errorf("%s: got %v, want %s", script, cmd.ProcessState, want)
 		}
 	}

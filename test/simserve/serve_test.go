@@ -108,7 +108,8 @@ func TestConsoleFiles(t *testing.T) {
 	script := testkit.WriteFile(t, "script", "\ufeff# a comment\r\nunlink \"H-0\"[1]\r\n\r\nUnlink \"nobody\"\r\n")
 	mustMatch(t, ask(t, lab, "!"+script), `script:4: .*no node "nobody"`)
 	mustMatch(t, ask(t, lab, `Dump "H-0"`), `Down/Polling`)
-	if lab.Console("Quit"); lab.Wait() != 0 {
+	lab.Console("Quit")
+	if lab.Wait() != 0 {
 		t.Errorf("Quit ended with %v", lab.Cmd.ProcessState)
 	}
 }

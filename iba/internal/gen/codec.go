@@ -112,7 +112,8 @@ func scalar(f field, target string) (load, store string, err error) {
 		}
 		read, value = fmt.Sprintf("%s>>%d&%#x", word, shift, mask), fmt.Sprintf("%s|%s&%#x<<%d", word, value, mask, shift)
 	}
-	if load = fmt.Sprintf("%s = %s(%s)", target, f.typ, read); f.typ == "bool" {
+	load = fmt.Sprintf("%s = %s(%s)", target, f.typ, read)
+	if f.typ == "bool" {
 		load = fmt.Sprintf("%s = %s != 0", target, read)
 	}
 	if size == 8 {

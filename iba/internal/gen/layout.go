@@ -75,12 +75,14 @@ func readLayouts(path string) ([]*layout, error) {
 
 func readField(declared *ast.Field) (f field, err error) {
 	f = field{typ: types.ExprString(declared.Type), components: -1}
-	if f.name = f.typ; len(declared.Names) > 0 {
+	f.name = f.typ
+	if len(declared.Names) > 0 {
 		f.name = declared.Names[0].Name
 	}
 	if array, ok := declared.Type.(*ast.ArrayType); ok {
 		f.typ = types.ExprString(array.Elt)
-		if f.count, err = strconv.Atoi(types.ExprString(array.Len)); err != nil {
+		f.count, err = strconv.Atoi(types.ExprString(array.Len))
+		if err != nil {
 			return f, err
 		}
 	}

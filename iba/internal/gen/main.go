@@ -63,7 +63,8 @@ func generate(dir string) (map[string][]byte, error) {
 				w.matcher(l)
 			}
 		}
-		if files[strings.TrimSuffix(path, ".go")+"_gen.go"], err = format.Source(w.Bytes()); err != nil {
+		files[strings.TrimSuffix(path, ".go")+"_gen.go"], err = format.Source(w.Bytes())
+		if err != nil {
 			return nil, fmt.Errorf("%s: %w", path, err)
 		}
 	}

@@ -90,7 +90,8 @@ func newSheet(file textfile.File, separator rune) *sheet {
 }
 
 func (s *sheet) next() (row []string, line int, err error) {
-	if row, err = s.rows.Read(); err != nil {
+	row, err = s.rows.Read()
+	if err != nil {
 		return nil, 0, err
 	}
 	for i := range row {

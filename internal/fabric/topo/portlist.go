@@ -140,7 +140,8 @@ func (b *builder) addListed(line portLine, info iba.NodeInfo, ports int, descrip
 	node := b.byLabel[own.label()]
 	if node == 0 {
 		info.NodeType, info.NodeGUID = own.kind, own.nodeGUID()
-		if node, err = b.addNode(info, ports, own.label(), description); err != nil {
+		node, err = b.addNode(info, ports, own.label(), description)
+		if err != nil {
 			return err
 		}
 	}

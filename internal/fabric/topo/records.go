@@ -108,7 +108,8 @@ func (r *recordReader) readSetting(number int, keyword string, relative bool, c 
 	value, err := strconv.ParseUint(text, 0, 64)
 	portGUID, ok := c.portGUID()
 	setGUID := func(kind iba.NodeType) {
-		if r.nextGUID[kind] = r.guidBase[kind] + iba.GUID(value); !relative {
+		r.nextGUID[kind] = r.guidBase[kind] + iba.GUID(value)
+		if !relative {
 			r.guidBase[kind], r.nextGUID[kind] = iba.GUID(value), iba.GUID(value)
 		}
 	}
@@ -152,13 +153,15 @@ func (r *recordReader) readHeader(kind iba.NodeType, c cursor) error {
 
 	info := r.next
 	info.NodeType, info.NodeGUID = kind, r.nextGUID[kind]
-	if r.nextGUID[kind]++; kind != iba.NodeSwitch {
+	r.nextGUID[kind]++
+	if kind != iba.NodeSwitch {
 		r.nextGUID[kind] += iba.GUID(ports)
 		info.PortGUID = 0
 	}
 	r.next, r.pendingLine = iba.NodeInfo{DeviceID: info.DeviceID}, 0
 	var err error
-	if r.node, err = r.addNode(info, ports, label, description); err != nil || kind != iba.NodeSwitch {
+	r.node, err = r.addNode(info, ports, label, description)
+	if err != nil || kind != iba.NodeSwitch {
 		return err
 	}
 	r.f.Edit(r.node).Switch.EnhancedPort0 = strings.Contains(strings.ToLower(rest), "enhanced")

@@ -47,7 +47,8 @@ func (c *cursor) number() (int, bool) {
 }
 
 func (c *cursor) take(mark byte) bool {
-	if c.skipBlanks(); len(*c) == 0 || (*c)[0] != mark {
+	c.skipBlanks()
+	if len(*c) == 0 || (*c)[0] != mark {
 		return false
 	}
 	*c = (*c)[1:]

@@ -34,7 +34,8 @@ func Write(w io.Writer, f *fabric.Fabric) error {
 	labels := make([]string, len(f.Nodes))
 	for i, n := range f.Present() {
 		// ibsim reserves # and @, and keeps 64 bytes.
-		if labels[i] = n.Label; n.Label == "" || len(n.Label) > 64 || strings.ContainsAny(n.Label, `#@"`) {
+		labels[i] = n.Label
+		if n.Label == "" || len(n.Label) > 64 || strings.ContainsAny(n.Label, `#@"`) {
 			labels[i] = guidLabel(n.Info.NodeType, n.Info.NodeGUID)
 		}
 	}

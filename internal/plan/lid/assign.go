@@ -69,7 +69,8 @@ func Assign(f *fabric.Fabric, book *Book, opts Options) (Result, error) {
 	offer(func(r fabric.PortRef) iba.LID { return a.lowest(r, true) })
 	clear(a.next[:])
 	offer(func(r fabric.PortRef) iba.LID { return a.lowest(r, false) })
-	if a.Unserved = waiting; len(waiting) > 0 {
+	a.Unserved = waiting
+	if len(waiting) > 0 {
 		return a.Result, fmt.Errorf("out of LIDs: %d ports, such as %s, get none of the %d that this subnet has at LMC %d; lower the LMC or split the subnet",
 			len(waiting), f.PortName(waiting[0]), a.limit, opts.LMC)
 	}

@@ -132,7 +132,8 @@ func parseEntry(words []string, lmc uint8) (iba.GUID, Range, error) {
 	}
 	for i, word := range words {
 		var err error
-		if numbers[i], err = strconv.ParseUint(word, 0, 64); err != nil {
+		numbers[i], err = strconv.ParseUint(word, 0, 64)
+		if err != nil {
 			return 0, Range{}, fmt.Errorf("%.40q is not a number", word)
 		}
 	}

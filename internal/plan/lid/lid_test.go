@@ -31,7 +31,8 @@ func star(capacity uint16, hosts ...host) *fabric.Fabric {
 		f.SetGUID(r, iba.GUID(i+1))
 		f.Link(r, fabric.PortRef{Node: sw, Num: uint8(i + 1)})
 		info := iba.PortInfo{LID: h.held}
-		if f.Origin = r; h.active {
+		f.Origin = r
+		if h.active {
 			info.PortState = iba.PortActive
 		}
 		f.SetInfo(r, &info)

@@ -31,7 +31,8 @@ func (p *Planner) Inherit(routes *fabric.Routes, found map[iba.LID]fabric.Exits)
 			p.place(mlid, g, guid, member{role: Receiver, inherited: true})
 		}
 		p.replace(mlid, g, exits)
-		if g.foreign = !loops && len(g.members) > 0 && verify.MulticastTree(f, exits) == nil; g.foreign {
+		g.foreign = !loops && len(g.members) > 0 && verify.MulticastTree(f, exits) == nil
+		if g.foreign {
 			delete(p.dirty, mlid)
 		}
 	}

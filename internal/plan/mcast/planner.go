@@ -167,7 +167,8 @@ func (p *Planner) group(mlid iba.LID) *group {
 // place attaches a member where its port is now, in place of whatever the group had for it.
 func (p *Planner) place(mlid iba.LID, g *group, guid iba.GUID, m member) {
 	old := g.members[guid]
-	if m.at = p.servingPort(guid); m.role == None || m.inherited && !m.at.Valid() {
+	m.at = p.servingPort(guid)
+	if m.role == None || m.inherited && !m.at.Valid() {
 		m = member{}
 		delete(g.members, guid)
 	} else {
@@ -187,10 +188,12 @@ func (g *group) attach(m member, sign int32) {
 		return
 	}
 	l := g.leaves[m.at.Node]
-	if l.members += sign; m.role == Receiver {
+	l.members += sign
+	if m.role == Receiver {
 		l.receivers.Toggle(m.at.Num)
 	}
-	if g.leaves[m.at.Node] = l; l.members == 0 {
+	g.leaves[m.at.Node] = l
+	if l.members == 0 {
 		delete(g.leaves, m.at.Node)
 	}
 }
@@ -219,7 +222,8 @@ func (p *Planner) Plan() (changed []Change, err error) {
 			exits, err = nil, errors.Join(err, fmt.Errorf("MLID %#x is not forwarded: %w", uint16(mlid), fault))
 		}
 		p.replace(mlid, g, exits)
-		if g.foreign = false; len(g.members) == 0 {
+		g.foreign = false
+		if len(g.members) == 0 {
 			delete(p.groups, mlid)
 		}
 	}
@@ -247,7 +251,8 @@ func (p *Planner) prune(g *group, mlid iba.LID) fabric.Exits {
 			if below == 0 {
 				break // an earlier leaf has been this way
 			}
-			if p.below[up.Node] = 0; below < total {
+			p.below[up.Node] = 0
+			if below < total {
 				for _, end := range [...]fabric.PortRef{up, f.Port(up).Peer} {
 					ports := exits[end.Node]
 					ports.Add(end.Num)

@@ -23,7 +23,8 @@ func (t Tree) Above(f *fabric.Fabric, sw fabric.NodeIndex) iter.Seq[fabric.PortR
 	return func(yield func(fabric.PortRef) bool) {
 		for steps := 0; steps < len(t) && int(sw) < len(t) && t[sw] != 0 && int(t[sw]) < len(f.Nodes[sw].Ports); steps++ {
 			up := fabric.PortRef{Node: sw, Num: t[sw]}
-			if sw = f.Port(up).Peer.Node; sw == 0 || !yield(up) {
+			sw = f.Port(up).Peer.Node
+			if sw == 0 || !yield(up) {
 				return
 			}
 		}

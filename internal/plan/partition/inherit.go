@@ -46,7 +46,8 @@ func Observed(opts Options, held Holdings) *Policy {
 	for guid, table := range held {
 		all := Memberships{keys: slices.SortedFunc(slices.Values(table), byRank)}
 		for _, key := range table {
-			if key = key.Base(); key == 0 {
+			key = key.Base()
+			if key == 0 {
 				continue
 			}
 			p.byGUID[guid] = append(p.byGUID[guid], rule{order: 1, key: key, membership: all.In(key), index0: key == table[0].Base(), host: anyHost})

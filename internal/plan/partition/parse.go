@@ -106,7 +106,8 @@ func (p *parser) header() (*statement, error) {
 	var key uint64
 	if keyWord != nil {
 		var err error
-		if key, err = p.number(*keyWord, "P_Key", 0, math.MaxUint16); err != nil {
+		key, err = p.number(*keyWord, "P_Key", 0, math.MaxUint16)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -124,7 +125,8 @@ func (p *parser) header() (*statement, error) {
 		}
 	}
 	var err error
-	if s.partition, err = p.partition(name, iba.PKey(key).Base()); err != nil {
+	s.partition, err = p.partition(name, iba.PKey(key).Base())
+	if err != nil {
 		return nil, err
 	}
 	if !p.policy.QoS {
@@ -145,7 +147,8 @@ func (p *parser) partition(name token, key iba.PKey) (*Partition, error) {
 		if known := p.byName[name.text]; known != nil {
 			return known, nil
 		}
-		if key = p.generateKey(name.text); key == iba.DefaultPKey {
+		key = p.generateKey(name.text)
+		if key == iba.DefaultPKey {
 			return nil, p.errorAt(name.at, "no P_Key is left for partition %v", name)
 		}
 	} else if known := p.byKey[key]; known != nil {
@@ -284,7 +287,8 @@ func (p *parser) member(s *statement) error {
 	case p.order > maxMembers:
 		return p.errorAt(name.at, "more than the limit of %d members", maxMembers)
 	case name.text[0] >= '0' && name.text[0] <= '9':
-		if guid, err = p.number(name, "port GUID", 1, math.MaxUint64); err != nil {
+		guid, err = p.number(name, "port GUID", 1, math.MaxUint64)
+		if err != nil {
 			return err
 		}
 	case name.is("mgid"):
@@ -306,7 +310,8 @@ func (p *parser) member(s *statement) error {
 		return p.errorAt(name.at, `unknown member %v: expected a port GUID, ALL, ALL_CAS, ALL_VCAS, ALL_SWITCHES, ALL_ROUTERS, SELF or mgid, or ";" before a new partition`, name)
 	}
 	if p.accept('=') {
-		if r.membership, err = p.membership(); err != nil {
+		r.membership, err = p.membership()
+		if err != nil {
 			return err
 		}
 	}

@@ -172,7 +172,8 @@ func (m *Memberships) Shared(other *Memberships) (key iba.PKey, ok bool) {
 			return ka[0], true
 		default:
 			limited := ka[0]
-			switch ka, kb = ka[1:], kb[1:]; {
+			ka, kb = ka[1:], kb[1:]
+			switch {
 			case ok:
 			case len(ka) > 0 && ka[0].Admits(limited):
 				key, ok = ka[0], true
@@ -237,7 +238,8 @@ func List(keys []iba.PKey) string {
 		if key.Base() == 0 {
 			continue
 		}
-		if count++; count <= shown {
+		count++
+		if count <= shown {
 			text = fmt.Appendf(text, " %v", key)
 		}
 	}

@@ -31,7 +31,8 @@ func (p *Plan) Reach(ports []fabric.PortRef) *Reach {
 	}
 	for i, port := range ports {
 		for _, key := range p.Keys(port) {
-			if add(r.members, key.Base(), i); key.IsFull() {
+			add(r.members, key.Base(), i)
+			if key.IsFull() {
 				add(r.full, key.Base(), i)
 			}
 		}

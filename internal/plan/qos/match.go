@@ -49,7 +49,8 @@ func (p *Policy) Decide(f *fabric.Fabric, parts *partition.Plan, q *Query) (Deci
 		d.Level = p.Rules.match(f, parts, q)
 	}
 	var refusal Refusal
-	if d.PKey, refusal = chooseKey(parts, q, d.Level); refusal != "" {
+	d.PKey, refusal = chooseKey(parts, q, d.Level)
+	if refusal != "" {
 		return d, refusal
 	}
 	switch {
@@ -162,7 +163,8 @@ func (p *Policy) Groups(parts *partition.Plan) []partition.Group {
 	for _, part := range parts.Partitions() {
 		for _, g := range part.Groups {
 			level := p.GroupLevel(g.PKey)
-			if g.MTU, g.Rate = level.Limit(g.MTU, g.Rate); level.HasSL {
+			g.MTU, g.Rate = level.Limit(g.MTU, g.Rate)
+			if level.HasSL {
 				g.SL = level.SL
 			}
 			groups = append(groups, g)

@@ -161,7 +161,8 @@ func (g *portGroup) addTypes(value piece) error {
 func code[T ~uint8](into *T, given *bool, low, high uint64) func(piece) error {
 	return func(value piece) error {
 		n, err := value.number(low, high)
-		if *into = T(n); given != nil {
+		*into = T(n)
+		if given != nil {
 			*given = true
 		}
 		return err
@@ -232,7 +233,8 @@ func (p *parser) matchRule(b *block) error {
 		"pkey":           func(v piece) error { return v.keys(&r.keys) },
 		"qos-level-name": keep(&level),
 	}, "qos-level-name")
-	switch r.level = p.levels[level.keyword()]; {
+	r.level = p.levels[level.keyword()]
+	switch {
 	case err != nil:
 		return err
 	case level.text == "":

@@ -109,7 +109,8 @@ func newSite(t testing.TB) *site {
 		t.Fatal(err)
 	}
 	s.parts = partition.Resolve(f, partitions, nil)
-	if s.policy.Rules, err = Parse(file(policyText), partitions); err != nil {
+	s.policy.Rules, err = Parse(file(policyText), partitions)
+	if err != nil {
 		t.Fatal(err)
 	}
 	for class := range s.policy.Tables {

@@ -142,7 +142,8 @@ func (a *Arbitration) UnmarshalText(text []byte) error {
 		if err := cmp.Or(vlErr, weightErr); err != nil {
 			return fmt.Errorf("entry %d: %w", len(table)+1, err)
 		}
-		if table = append(table, iba.VLWeight{VL: iba.VL(vl), Weight: uint8(w)}); len(table) > arbitrationEntries {
+		table = append(table, iba.VLWeight{VL: iba.VL(vl), Weight: uint8(w)})
+		if len(table) > arbitrationEntries {
 			return fmt.Errorf("more than %d entries", arbitrationEntries)
 		}
 	}
@@ -169,7 +170,8 @@ func (m *Mapping) UnmarshalText(text []byte) error {
 		if err != nil {
 			return fmt.Errorf("lane of SL %d: %w", len(lanes), err)
 		}
-		if lanes = append(lanes, iba.VL(vl)); len(lanes) > 16 {
+		lanes = append(lanes, iba.VL(vl))
+		if len(lanes) > 16 {
 			return fmt.Errorf("more than 16 entries")
 		}
 	}

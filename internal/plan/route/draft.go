@@ -39,7 +39,8 @@ func (p *Plan) editInPlace() *draft {
 }
 
 func (d *draft) rescale() {
-	if d.scale = 1; len(d.load) == len(d.channels) {
+	d.scale = 1
+	if len(d.load) == len(d.channels) {
 		d.scale = 1 / max(d.score().peak, 1)
 	}
 }

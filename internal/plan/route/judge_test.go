@@ -174,7 +174,8 @@ func judge(f *fabric.Fabric, p *Plan) error {
 			if tree[sw] != 0 && island[node.Ports[tree[sw]].Peer.Node] == 0 {
 				return fmt.Errorf("tree %d leaves %s by port %d, where no switch is", k, f.Name(sw), tree[sw])
 			}
-			if roots[island[sw]] += count(tree[sw] == 0); roots[island[sw]] > 1 {
+			roots[island[sw]] += count(tree[sw] == 0)
+			if roots[island[sw]] > 1 {
 				return fmt.Errorf("tree %d has a second root, %s", k, f.Name(sw))
 			}
 		}
@@ -183,7 +184,8 @@ func judge(f *fabric.Fabric, p *Plan) error {
 		return fmt.Errorf("there is a credit loop")
 	}
 	recount := *p
-	if recount.countLoad(); !slices.Equal(recount.load, p.load) {
+	recount.countLoad()
+	if !slices.Equal(recount.load, p.load) {
 		return fmt.Errorf("the plan has lost count of its load")
 	}
 	return nil

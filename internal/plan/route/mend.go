@@ -103,7 +103,8 @@ func (m *mender) solve() bool {
 	}
 	for _, s := range m.broken {
 		state := &m.state[s]
-		if state.chosen = state.down; s != t.sw && !state.fromAbove {
+		state.chosen = state.down
+		if s != t.sw && !state.fromAbove {
 			state.chosen = m.choose(s, m.above(s), state.down)
 		}
 		if c := state.chosen.channel; c == none && m.island[s] == m.island[t.sw] {
@@ -200,7 +201,8 @@ func (m *mender) walk(s int32) way {
 	state := &m.state[s]
 	if state.walkedIn != m.round {
 		c, next := m.hop(s, m.lid)
-		if state.walkedIn, state.chosen = m.round, (way{channel: c}); next != none {
+		state.walkedIn, state.chosen = m.round, (way{channel: c})
+		if next != none {
 			state.chosen = m.extend(c, m.walk(next))
 		}
 	}
@@ -225,7 +227,8 @@ func (p *Plan) length(s int32, lid int) int32 {
 		if s == p.targets[lid].sw {
 			return hops
 		}
-		if _, s = p.hop(s, lid); s == none {
+		_, s = p.hop(s, lid)
+		if s == none {
 			break
 		}
 	}

@@ -114,7 +114,8 @@ func (p *Plan) entries(s int32, port uint8) iter.Seq[int] {
 	return func(yield func(int) bool) {
 		for lid := 0; ; lid++ {
 			skip := bytes.IndexByte(p.tables[s][lid:len(p.targets)], port)
-			if lid += skip; skip < 0 || !yield(lid) {
+			lid += skip
+			if skip < 0 || !yield(lid) {
 				return
 			}
 		}

@@ -42,7 +42,8 @@ func (p *Plan) Rebalance() (*Plan, bool) {
 	}
 	if allBack || p.grown || lopsided {
 		fresh := blank.afresh()
-		if fresh.keepStale(p); allBack || fresh.replaces(best, p) {
+		fresh.keepStale(p)
+		if allBack || fresh.replaces(best, p) {
 			best = fresh
 		}
 	}

@@ -69,14 +69,16 @@ func (r *refiner) reroute(lid int) {
 	t := r.targets[lid]
 	inf := float32(math.Inf(1))
 	for _, s := range slices.Backward(r.topDown) {
-		if r.fromAbove[s] = false; s == t.sw {
+		r.fromAbove[s] = false
+		if s == t.sw {
 			r.down[s] = 0
 		} else {
 			r.exit[s], r.down[s] = r.cheapest(s, lid, r.below(s), r.down, link{none, none}, inf)
 		}
 	}
 	for _, s := range r.topDown {
-		if r.cost[s] = r.down[s]; s != t.sw && !r.fromAbove[s] {
+		r.cost[s] = r.down[s]
+		if s != t.sw && !r.fromAbove[s] {
 			r.exit[s], r.cost[s] = r.cheapest(s, lid, r.above(s), r.cost, r.exit[s], r.down[s])
 		}
 		if exit := r.exit[s]; exit.to != none {

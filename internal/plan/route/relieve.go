@@ -49,13 +49,15 @@ func (d *draft) relieve(enough float64, work, blocks int) bool {
 				hot = append(hot, l.channel)
 			}
 		}
-		if d.work += len(d.links); len(hot) == 0 {
+		d.work += len(d.links)
+		if len(hot) == 0 {
 			return true
 		}
 		slices.SortStableFunc(hot, func(a, b int32) int { return cmp.Compare(d.use(b), d.use(a)) })
 		for i, c := range hot {
 			if before := d.use(c); before > goal && within() {
-				if d.shed(c, goal); i == 0 && d.use(c) == before {
+				d.shed(c, goal)
+				if i == 0 && d.use(c) == before {
 					return true
 				}
 				goal = max(goal, d.use(c)) // nothing is gained by going lower than a link that cannot
@@ -86,7 +88,8 @@ func (d *draft) shed(c int32, goal float64) {
 		}
 		if !d.climbsFrom(s, lid) && d.fedFromAbove(s, lid) {
 			freed := d.release(s, lid, flows/8)
-			if flows = d.inflow(s, lid); freed && d.improve(s, lid, flows, c) {
+			flows = d.inflow(s, lid)
+			if freed && d.improve(s, lid, flows, c) {
 				return 0
 			}
 		}
@@ -116,7 +119,8 @@ func (d *draft) release(s int32, lid int, few int64) bool {
 		}
 		links := slices.DeleteFunc(slices.Clone(d.below(feeder)), func(l link) bool { return l.to == s || d.climbsFrom(l.to, lid) })
 		if len(links) == 0 {
-			if links = d.above(feeder); len(links) == 0 || !d.release(feeder, lid, few) {
+			links = d.above(feeder)
+			if len(links) == 0 || !d.release(feeder, lid, few) {
 				return false
 			}
 		}

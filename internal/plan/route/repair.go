@@ -22,7 +22,8 @@ func (p *Plan) Repair(f *fabric.Fabric) (*Plan, error) {
 		next.reorder()
 		next.uneven, next.grown = true, p.grown || next.gainedOver(p.graph)
 	}
-	if next.arrivals += c.newHosts; next.arrivals*8 > next.hostLIDs() {
+	next.arrivals += c.newHosts
+	if next.arrivals*8 > next.hostLIDs() {
 		next.uneven, next.grown = true, true
 	}
 	next.load = append(slices.Clip(p.load), make([]int64, len(next.channels)-len(p.channels))...)

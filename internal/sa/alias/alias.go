@@ -122,10 +122,12 @@ func (t *Table) store(a state.Alias) (old iba.GUID) {
 	slots := t.slots[a.Port]
 	slots = append(slots, make([]iba.GUID, max(int(a.Index)+1-len(slots), 0))...)
 	old, slots[a.Index] = slots[a.Index], a.GUID
-	if delete(t.owners, old); a.GUID != 0 {
+	delete(t.owners, old)
+	if a.GUID != 0 {
 		t.owners[a.GUID] = a.Port
 	}
-	if t.slots[a.Port] = slots; slices.Max(slots) == 0 {
+	t.slots[a.Port] = slots
+	if slices.Max(slots) == 0 {
 		delete(t.slots, a.Port)
 	}
 	// An unchanged slot is written too: a host that asks again may have been reset.

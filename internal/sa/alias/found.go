@@ -48,7 +48,8 @@ func (t *Table) markStale(a state.Alias) {
 func (t *Table) setStale(b Block, stale bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if delete(t.stale, b); stale {
+	delete(t.stale, b)
+	if stale {
 		t.stale[b] = true
 	}
 }

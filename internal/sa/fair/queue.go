@@ -5,6 +5,8 @@ package fair
 import (
 	"context"
 	"sync"
+
+	"github.com/heddle-fabric/heddle/internal/wake"
 )
 
 // Limits bound a queue. An item that does not fit is refused.
@@ -17,7 +19,7 @@ type Limits struct {
 // A Queue holds items of type T from senders named by K.
 type Queue[K comparable, T any] struct {
 	limits Limits
-	wake   chan struct{}
+	wake   wake.Signal
 
 	mu    sync.Mutex
 	lines map[K]*line[K, T]
@@ -33,7 +35,7 @@ type line[K comparable, T any] struct {
 
 // New returns an empty queue.
 func New[K comparable, T any](limits Limits) *Queue[K, T] {
-	return &Queue[K, T]{limits: limits, wake: make(chan struct{}, 1), lines: map[K]*line[K, T]{}}
+	return &Queue[K, T]{limits: limits, wake: wake.New(), lines: map[K]*line[K, T]{}}
 }
 
 // Push adds an item, and reports whether there was room.
@@ -82,7 +84,8 @@ func (q *Queue[K, T]) Hold(ctx context.Context) (sender K, item T, ok bool) {
 		case <-q.wake:
 		}
 		q.mu.Lock()
-		if ok = len(q.turns) > 0; ok {
+		ok = len(q.turns) > 0
+		if ok {
 			var l *line[K, T]
 			l, item = q.next()
 			sender, l.held = l.sender, true
@@ -140,9 +143,6 @@ func (q *Queue[K, T]) requeue(l *line[K, T]) {
 
 func (q *Queue[K, T]) signal() {
 	if len(q.turns) > 0 {
-		select {
-		case q.wake <- struct{}{}:
-		default:
-		}
+		q.wake.Raise()
 	}
 }

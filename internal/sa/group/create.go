@@ -32,7 +32,8 @@ func (reg *Registry) draft(r *request) (g state.Group, _ *refusal) {
 		return g, no
 	}
 	g = state.Group{MCMemberRecord: r.asked, Creator: r.PortGUID()}
-	if g.MLID, no = reg.chooseMLID(r); no != nil {
+	g.MLID, no = reg.chooseMLID(r)
+	if no != nil {
 		return g, no
 	}
 	if mgid == (iba.GID{}) {
@@ -122,10 +123,12 @@ func (reg *Registry) chooseParameters(r *request, g *iba.MCMemberRecord) *refusa
 	if safe := reg.safeSL(g.SL); safe != g.SL {
 		return invalid("it asks for SL %d, and the routing is free of credit loops only with multicast on SL %d", g.SL, safe)
 	}
-	if g.MTU = w.ChooseMTU(capacity.MTU); g.MTU == 0 {
+	g.MTU = w.ChooseMTU(capacity.MTU)
+	if g.MTU == 0 {
 		return invalid("it asks for an MTU of %v %v, and the most that it can have is %v", w.MTUSelector, w.MTU, capacity.MTU)
 	}
-	if g.Rate = w.ChooseRate(capacity); g.Rate == 0 {
+	g.Rate = w.ChooseRate(capacity)
+	if g.Rate == 0 {
 		return invalid("it asks for a rate of %v %v, and the most that it can have is %v", w.RateSelector, w.Rate, capacity.Rate())
 	}
 	life := int(r.View.Lifetime(level))
@@ -140,8 +143,10 @@ func (reg *Registry) chooseParameters(r *request, g *iba.MCMemberRecord) *refusa
 	if life < 0 || life > maxLife {
 		return invalid("it asks for a packet lifetime of %v %d, and they range from 0 to %d", w.LifeSelector, w.Life, maxLife)
 	}
-	if g.PacketLifeTime = uint8(life); !r.ComponentMask.Has(iba.MCMemberRecordHopLimit) {
-		if g.HopLimit = 255; g.Scope == iba.ScopeLinkLocal {
+	g.PacketLifeTime = uint8(life)
+	if !r.ComponentMask.Has(iba.MCMemberRecordHopLimit) {
+		g.HopLimit = 255
+		if g.Scope == iba.ScopeLinkLocal {
 			g.HopLimit = 0
 		}
 	}

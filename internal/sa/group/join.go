@@ -57,7 +57,8 @@ func (r *request) decode() *refusal {
 	case !r.View.IsLocal(a.PortGID):
 		return refuse(iba.SAInvalidGID, "its PortGID has prefix %#x, and the subnet %#x", a.PortGID.Prefix(), r.View.Settings.SubnetPrefix)
 	}
-	if r.member = r.Find(a.PortGID.GUID()); !r.MayActFor(r.member) {
+	r.member = r.Find(a.PortGID.GUID())
+	if !r.MayActFor(r.member) {
 		return refuse(query.Silence, "it is for another port, which the trust model forbids")
 	}
 	return nil

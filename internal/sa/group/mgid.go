@@ -44,7 +44,8 @@ func (reg *Registry) inventMGID(scope uint8, mlid iba.LID) iba.GID {
 	mgid := iba.GID{0xff, 0x10 | scope, signatureSA >> 8, signatureSA & 0xff}
 	binary.BigEndian.PutUint64(mgid[4:], reg.view.Settings.SubnetPrefix)
 	for serial := uint32(mlid); ; serial += 1 << 16 {
-		if binary.BigEndian.PutUint32(mgid[12:], serial); reg.groups[mgid] == nil {
+		binary.BigEndian.PutUint32(mgid[12:], serial)
+		if reg.groups[mgid] == nil {
 			return mgid
 		}
 	}
@@ -69,7 +70,8 @@ func (reg *Registry) noteSolicited(g *group, sign int) {
 	if !ok || known && shared.mlid != g.MLID || !known && sign < 0 {
 		return
 	}
-	if shared = (sharedMLID{g.MLID, shared.groups + sign}); shared.groups == 0 {
+	shared = (sharedMLID{g.MLID, shared.groups + sign})
+	if shared.groups == 0 {
 		delete(reg.solicited, key)
 	} else {
 		reg.solicited[key] = shared

@@ -39,7 +39,8 @@ func (p *pool) isFree(mlid iba.LID, capacity int) bool {
 func (p *pool) use(mlid iba.LID) {
 	n := mlid - iba.MinMulticastLID
 	p.users[mlid]++
-	if p.taken[n/64] |= 1 << (n % 64); ^p.taken[n/64] == 0 {
+	p.taken[n/64] |= 1 << (n % 64)
+	if ^p.taken[n/64] == 0 {
 		p.full[n/64/64] |= 1 << (n / 64 % 64)
 	}
 }
@@ -55,7 +56,8 @@ func (p *pool) release(mlid iba.LID) {
 // count adds to a tally that keeps no zeros, and returns the sum.
 func count[K comparable](tally map[K]int, key K, add int) int {
 	sum := tally[key] + add
-	if tally[key] = sum; sum == 0 {
+	tally[key] = sum
+	if sum == 0 {
 		delete(tally, key)
 	}
 	return sum

@@ -99,7 +99,8 @@ func (reg *Registry) define(record iba.MCMemberRecord) {
 		g = nil
 	}
 	if g == nil {
-		if record.MLID = reg.mlids.lowest(reg.capacity); record.MLID != 0 {
+		record.MLID = reg.mlids.lowest(reg.capacity)
+		if record.MLID != 0 {
 			reg.create(state.Group{MCMemberRecord: record, Static: true})
 			return
 		}
@@ -107,7 +108,8 @@ func (reg *Registry) define(record iba.MCMemberRecord) {
 			"event", "group_without_mlid")
 		return
 	}
-	if record.MLID = g.MLID; record == g.MCMemberRecord {
+	record.MLID = g.MLID
+	if record == g.MCMemberRecord {
 		g.pending = nil
 		return
 	}

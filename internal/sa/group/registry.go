@@ -176,10 +176,12 @@ func (reg *Registry) tally(g *group, guid iba.GUID, m member, sign int) {
 	}
 	n := need{g.MLID, m.port}
 	d := reg.needs[n]
-	if d.members += sign; m.state.Receives() {
+	d.members += sign
+	if m.state.Receives() {
 		d.receivers += sign
 	}
-	if reg.needs[n], reg.changed[n] = d, true; d.members == 0 {
+	reg.needs[n], reg.changed[n] = d, true
+	if d.members == 0 {
 		delete(reg.needs, n)
 	}
 }

@@ -107,7 +107,8 @@ func (reg *Registry) Set(r *query.Request, out *query.Replies) iba.Status {
 		Port: r.PortGUID(), Info: asked, Trusted: r.Trusted(),
 		SL: r.From.SL, PathBits: r.From.PathBits, PKeyIndex: r.From.PKeyIndex, HasGRH: r.From.HasGRH,
 	}
-	if s.Info.Subscribe = 1; asked.GID != (iba.GID{}) {
+	s.Info.Subscribe = 1
+	if asked.GID != (iba.GID{}) {
 		s.Info.LIDRangeBegin, s.Info.LIDRangeEnd = 0, 0
 	}
 	status := iba.SARequestInvalid
@@ -171,7 +172,8 @@ func (reg *Registry) unsubscribe(s state.Subscription) iba.Status {
 	if len(others) == len(reg.byPort[s.Port]) {
 		return iba.SARequestInvalid
 	}
-	if reg.byPort[s.Port] = others; len(others) == 0 {
+	reg.byPort[s.Port] = others
+	if len(others) == 0 {
 		delete(reg.byPort, s.Port)
 	}
 	reg.journal.Delete(s)

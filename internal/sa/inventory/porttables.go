@@ -58,14 +58,16 @@ func Lanes(r *query.Request, read Reader, out *query.Replies) iba.Status {
 			record.OutputPort, inputs, place = port.Num, len(n.Ports), r.ComponentMask&(iba.SLtoVLRecordInputPort|iba.SLtoVLRecordOutputPort)
 		}
 		for in := 0; in < inputs && (held != nil || r.ComponentMask.Has(lidComponent)); in++ {
-			if record.InputPort = uint8(in); !record.Matches(&asked, place) {
+			record.InputPort = uint8(in)
+			if !record.Matches(&asked, place) {
 				continue
 			}
 			if len(held) == 0 {
 				missing.add(r, port, record, uint32(in)<<8|uint32(record.OutputPort))
 				continue
 			}
-			if record.Table = held[min(in, len(held)-1)]; record.Matches(&asked, r.ComponentMask&iba.SLtoVLRecordTable) && !out.Add(record.Append) {
+			record.Table = held[min(in, len(held)-1)]
+			if record.Matches(&asked, r.ComponentMask&iba.SLtoVLRecordTable) && !out.Add(record.Append) {
 				return 0
 			}
 		}

@@ -29,7 +29,8 @@ func AnswerMulti(r *query.Request, out *query.Replies) iba.Status {
 	all := make([]end, count)
 	for i := range all {
 		var ok bool
-		if all[i], ok = byGID(r, iba.GID(gids[i*len(iba.GID{}):]), i >= int(multi.SGIDCount)); !ok {
+		all[i], ok = byGID(r, iba.GID(gids[i*len(iba.GID{}):]), i >= int(multi.SGIDCount))
+		if !ok {
 			return iba.SAInvalidGID
 		}
 	}
@@ -56,7 +57,8 @@ func AnswerMulti(r *query.Request, out *query.Replies) iba.Status {
 	work := 0
 	for i := range sources {
 		for d := 0; d < len(destinations) && out.Count() < most; d++ {
-			if work += combinations(&sources[i], &destinations[d]); work > maxWork {
+			work += combinations(&sources[i], &destinations[d])
+			if work > maxWork {
 				return iba.SANoResources
 			}
 			add(&sources[i], &destinations[d], most-out.Count())

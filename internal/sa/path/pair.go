@@ -120,8 +120,10 @@ func (s *search) add(out *query.Replies, src, dst *end, most int) bool {
 		if most == 0 || misses == maxMisses {
 			break
 		}
-		if misses++; s.build(&record, src, dst, slid, dlid, &decision) {
-			if most, misses = most-1, 0; !out.Add(record.Append) {
+		misses++
+		if s.build(&record, src, dst, slid, dlid, &decision) {
+			most, misses = most-1, 0
+			if !out.Add(record.Append) {
 				return false
 			}
 		}
@@ -150,7 +152,8 @@ func (s *search) build(record *iba.PathRecord, src, dst *end, slid, dlid iba.LID
 		MTUSelector: iba.Exactly, RateSelector: iba.Exactly, PacketLifeTimeSelector: iba.Exactly,
 	}
 	if lanes := v.Routing.Routes.Lanes; lanes != nil {
-		if record.SL = lanes.PathSL(src.port.PortRef, dst.physical(v, dlid), decision.SL); s.mask.Has(iba.PathRecordSL) && record.SL != s.asked.SL {
+		record.SL = lanes.PathSL(src.port.PortRef, dst.physical(v, dlid), decision.SL)
+		if s.mask.Has(iba.PathRecordSL) && record.SL != s.asked.SL {
 			return false
 		}
 	}

@@ -47,7 +47,8 @@ func Answer(r *query.Request, asked *iba.PathRecord, out *query.Replies) iba.Sta
 	for d := range destinations {
 		for i := range sources {
 			src, dst := &sources[i], &destinations[d]
-			if work += combinations(src, dst); work > maxWork {
+			work += combinations(src, dst)
+			if work > maxWork {
 				return iba.SANoResources
 			}
 			if !s.add(out, src, dst, most) || isGet && out.Count() > 0 {
@@ -70,7 +71,8 @@ func ends(found []end, r *query.Request, s side) ([]end, iba.Status) {
 	v, hasLID := r.View, r.ComponentMask.Has(s.lidBit)
 	var byLID fabric.Endpoint
 	if hasLID {
-		if byLID = v.Fabric.Owner(s.lid); !byLID.Valid() {
+		byLID = v.Fabric.Owner(s.lid)
+		if !byLID.Valid() {
 			return nil, 0
 		}
 	}
@@ -109,7 +111,8 @@ func appendGIDs(found []end, r *query.Request, port query.EndPort, withAliases b
 		return found
 	}
 	e := end{port: fabric.Endpoint{PortRef: port.Ref}, gid: r.View.GID(port.GUID), first: port.LID, last: port.LID + 1<<port.LMC - 1}
-	if found = append(found, e); withAliases {
+	found = append(found, e)
+	if withAliases {
 		for _, alias := range r.Aliases.Of(port.GUID) {
 			e.gid = r.View.GID(alias)
 			found = append(found, e)

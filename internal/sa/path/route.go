@@ -32,7 +32,8 @@ func follow(v *query.View, from, to fabric.PortRef, dlid iba.LID, visit func(fab
 			if exit == fabric.NoRoute || int(exit) >= len(v.Ports(at.Node)) {
 				break
 			}
-			if at.Num = exit; at == to {
+			at.Num = exit
+			if at == to {
 				return capacity.And(v.Port(to).Capacity), fabric.PortRef{}
 			}
 		}
@@ -44,7 +45,8 @@ func follow(v *query.View, from, to fabric.PortRef, dlid iba.LID, visit func(fab
 			visit(at)
 		}
 		at = out.Peer
-		if capacity = capacity.And(out.Capacity).And(v.Port(at).Capacity); at == to {
+		capacity = capacity.And(out.Capacity).And(v.Port(at).Capacity)
+		if at == to {
 			return capacity, fabric.PortRef{}
 		}
 	}

@@ -242,7 +242,8 @@ func (v *View) EndpointsOf(i fabric.NodeIndex) iter.Seq2[iba.GUID, fabric.Endpoi
 				return
 			}
 			for guid, index := range p.Guests.GUIDs() {
-				if e.VPort = index; index != 0 && v.InService(guid) == e && !yield(guid, e) {
+				e.VPort = index
+				if index != 0 && v.InService(guid) == e && !yield(guid, e) {
 					return
 				}
 			}

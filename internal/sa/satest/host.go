@@ -113,7 +113,8 @@ func (h *Host) take(from mad.Address, reply Reply) {
 		return
 	}
 	var notice iba.Notice
-	if h.ignore = max(h.ignore-1, -1); h.ignore >= 0 || notice.Decode(reply.Data) != nil {
+	h.ignore = max(h.ignore-1, -1)
+	if h.ignore >= 0 || notice.Decode(reply.Data) != nil {
 		return
 	}
 	select {
@@ -237,7 +238,8 @@ func (h *Host) SetAlias(slot int, guid iba.GUID) (iba.GUID, iba.Status) {
 	r := Request{Method: iba.MethodSet, Attribute: iba.AttrGUIDInfoRecord, Mask: iba.GUIDInfoRecordLID | iba.GUIDInfoRecordBlock | iba.GUIDInfoRecordGUIDs0<<slot}
 	record := iba.GUIDInfoRecord{LID: h.LID()}
 	record.GUIDs[slot] = guid
-	if r.Record = record.Append(nil); guid == 0 {
+	r.Record = record.Append(nil)
+	if guid == 0 {
 		r.Method = iba.MethodDelete
 	}
 	reply := h.Ask(r)

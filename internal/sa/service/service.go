@@ -67,7 +67,8 @@ func (reg *Registry) watch(e *entry) {
 func (reg *Registry) forget(id identity) {
 	if e := reg.services[id]; e != nil {
 		delete(reg.services, id)
-		if reg.made[e.Maker]--; reg.made[e.Maker] == 0 {
+		reg.made[e.Maker]--
+		if reg.made[e.Maker] == 0 {
 			delete(reg.made, e.Maker)
 		}
 	}
@@ -165,7 +166,8 @@ func (reg *Registry) admit(r *query.Request) (record iba.ServiceRecord, old *ent
 	}
 	var provider fabric.Endpoint
 	if !record.GID.IsMulticast() {
-		if provider = r.Find(record.GID.GUID()); !r.MayActFor(provider) {
+		provider = r.Find(record.GID.GUID())
+		if !r.MayActFor(provider) {
 			return record, nil, query.Silence
 		}
 	}

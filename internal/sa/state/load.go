@@ -71,11 +71,13 @@ func (c *Contents) parseLine(text string, now uint32) error {
 func (c *Contents) parseService(l *line, now uint32) {
 	var s Service
 	l.decode(&s.ServiceRecord, serviceFields, serviceDataFields)
-	if copy(s.Name[:], l.name); l.values["exact_name"] != "" {
+	copy(s.Name[:], l.name)
+	if l.values["exact_name"] != "" {
 		l.read("exact_name", s.Name[:])
 	}
 	modified, left := uint32(l.number("modified_time", 4)), uint32(l.number("lease_period", 4))
-	if s.Left = left; s.Lease != iba.IndefiniteLease {
+	s.Left = left
+	if s.Lease != iba.IndefiniteLease {
 		s.Left -= min(left, now-min(now, modified))
 	}
 	c.Services = append(c.Services, s)
@@ -112,7 +114,8 @@ func (l *line) read(name string, into []byte) {
 	for i := 0; valid && i < len(parts); i++ {
 		digits, isHex := strings.CutPrefix(parts[i], "0x")
 		size := len(into) / len(parts)
-		if valid = isHex && digits != "" && len(digits) <= 2*size; valid {
+		valid = isHex && digits != "" && len(digits) <= 2*size
+		if valid {
 			_, err := hex.Decode(into[i*size:], []byte(strings.Repeat("0", 2*size-len(digits))+digits))
 			valid = err == nil
 		}

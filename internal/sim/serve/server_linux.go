@@ -128,7 +128,8 @@ func (s *Server) connect(m *ibsimwire.Control, from string) (err error) {
 	binary.Decode(m.Data[:], binary.NativeEndian, &hello)
 	at := fabric.PortRef{Node: 1} // as on ibsim, the default is the first node
 	if host := hello.NodeName(); host != "" {
-		if at, err = s.network.FindPort(host); err != nil {
+		at, err = s.network.FindPort(host)
+		if err != nil {
 			return err
 		}
 	}
@@ -139,13 +140,16 @@ func (s *Server) connect(m *ibsimwire.Control, from string) (err error) {
 		return errors.New("too many clients")
 	}
 	c := &client{controlName: from, dataName: fmt.Sprintf("%s:in%d", s.name, int32(hello.ID))}
-	if c.attachment, err = s.network.AttachAt(at, sim.AttachOptions{Driver: sim.IBSim, OneStream: true}); err != nil {
+	c.attachment, err = s.network.AttachAt(at, sim.AttachOptions{Driver: sim.IBSim, OneStream: true})
+	if err != nil {
 		return err
 	}
-	if c.socket, err = ibsimwire.Bind(fmt.Sprintf("%s:out%d", s.name, slot)); err != nil {
+	c.socket, err = ibsimwire.Bind(fmt.Sprintf("%s:out%d", s.name, slot))
+	if err != nil {
 		return errors.Join(err, c.attachment.Close())
 	}
-	if err = c.socket.Connect(c.dataName); err == nil {
+	err = c.socket.Connect(c.dataName)
+	if err == nil {
 		err = c.attachment.SetIsSM(hello.IsSM != 0)
 	}
 	if err != nil {
@@ -159,7 +163,8 @@ func (s *Server) connect(m *ibsimwire.Control, from string) (err error) {
 			s.evictWhere(func(other *client) bool { return other == c })
 		})
 	}
-	if hello.ID = uint32(slot); hello.NodeName() == "" {
+	hello.ID = uint32(slot)
+	if hello.NodeName() == "" {
 		copy(hello.Node[:len(hello.Node)-1], textfile.Printable(s.network.PortStatus(c.attachment.Ref()).Description))
 	}
 	_, err = binary.Encode(m.Data[:], binary.NativeEndian, &hello)

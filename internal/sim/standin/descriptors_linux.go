@@ -66,7 +66,8 @@ func (s *supervisor) onTransfer(c *call, f *file) outcome {
 		if c.args[2] > maxSpans {
 			return fail(unix.EINVAL)
 		}
-		if spans = make([]span, c.args[2]); !fetch(c, c.args[1], spans) {
+		spans = make([]span, c.args[2])
+		if !fetch(c, c.args[1], spans) {
 			return fail(unix.EFAULT)
 		}
 	}

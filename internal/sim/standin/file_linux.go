@@ -165,7 +165,8 @@ func (f *file) write(b []byte) syscall.Errno {
 		return unix.EINVAL
 	}
 	if segment {
-		if message = a.takeSegment(&common, header.Address, message); message == nil {
+		message = a.takeSegment(&common, header.Address, message)
+		if message == nil {
 			return 0
 		}
 	}

@@ -34,11 +34,13 @@ func newHandle(openFlags int) (h handle, theirs int, err error) {
 		return h, 0, err
 	}
 	name := ownDescriptor(h.pipe[0])
-	if h.identity, err = identify(name); err == nil {
+	h.identity, err = identify(name)
+	if err == nil {
 		theirs, err = unix.Open(name, unix.O_RDWR|unix.O_CLOEXEC|openFlags&unix.O_NONBLOCK, 0)
 	}
 	if err == nil {
-		if err = unix.Flock(theirs, unix.LOCK_EX); err != nil {
+		err = unix.Flock(theirs, unix.LOCK_EX)
+		if err != nil {
 			unix.Close(theirs)
 		}
 	}

@@ -81,7 +81,8 @@ func (a *portAgent) serves(class iba.Class, version uint8, oui uint32) bool {
 }
 
 func (p *hostPort) add(a *portAgent) {
-	if p.agents[a.number] = a; a.Methods != [2]uint64{} {
+	p.agents[a.number] = a
+	if a.Methods != [2]uint64{} {
 		p.receivers = append(p.receivers, a)
 	}
 }

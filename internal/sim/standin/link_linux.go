@@ -101,7 +101,8 @@ func (l *link) receive() {
 	for err == nil {
 		var kind frameKind
 		var body []byte
-		switch kind, body, err = l.incoming.next(); {
+		kind, body, err = l.incoming.next()
+		switch {
 		case err != nil:
 		case body == nil:
 			return

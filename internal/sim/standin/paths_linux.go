@@ -103,7 +103,8 @@ func (s *supervisor) open(c *call, name string, found entry, flags int) outcome 
 	var err error
 	switch {
 	case found.kind == directoryEntry:
-		if name, err = s.view.inSkeleton(name); err == nil {
+		name, err = s.view.inSkeleton(name)
+		if err == nil {
 			fd, err = unix.Open(name, flags&(unix.O_ACCMODE|unix.O_PATH)|unix.O_CLOEXEC, 0)
 		}
 	case flags&unix.O_DIRECTORY != 0:
@@ -127,7 +128,8 @@ func fileWith(text string) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	if _, err = unix.Pwrite(fd, []byte(text), 0); err != nil {
+	_, err = unix.Pwrite(fd, []byte(text), 0)
+	if err != nil {
 		unix.Close(fd)
 	}
 	return fd, err
@@ -148,7 +150,8 @@ func (s *supervisor) openDevice(c *call, found entry, flags int) outcome {
 	}
 	var theirs int
 	var err error
-	if f.handle, theirs, err = newHandle(flags); err != nil {
+	f.handle, theirs, err = newHandle(flags)
+	if err != nil {
 		return fail(asErrno(err))
 	}
 	defer unix.Close(theirs)

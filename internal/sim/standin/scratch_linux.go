@@ -31,7 +31,8 @@ func newScratch() (*scratch, error) {
 		return nil, err
 	}
 	s := &scratch{dir: dir}
-	if s.lock, err = lock(dir); err == nil {
+	s.lock, err = lock(dir)
+	if err == nil {
 		s.dir, err = os.Readlink(ownDescriptor(int(s.lock.Fd()))) // as /proc will name the files in it
 	}
 	if err == nil {
@@ -80,7 +81,8 @@ func removeStaleScratch() {
 		if unix.Lstat(stale.emptyFile(), &status) != nil || int(status.Uid) != os.Geteuid() {
 			continue
 		}
-		if stale.lock, _ = lock(dir); stale.lock != nil {
+		stale.lock, _ = lock(dir)
+		if stale.lock != nil {
 			stale.remove()
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/fabric"
 	"github.com/heddle-fabric/heddle/internal/sim"
+	"github.com/heddle-fabric/heddle/internal/wake"
 	"github.com/heddle-fabric/heddle/mad"
 	"github.com/heddle-fabric/heddle/mad/umad/abi"
 )
@@ -59,7 +60,7 @@ func (s *Server) Serve(ctx context.Context, network *sim.Network) error {
 			conn.Close()
 			continue
 		}
-		c := &client{server: s, conn: conn, agents: map[uint32]*portAgent{}, wake: make(chan struct{}, 1)}
+		c := &client{server: s, conn: conn, agents: map[uint32]*portAgent{}, wake: wake.New()}
 		s.running.Go(func() { c.serve(serving) })
 	}
 }
@@ -73,7 +74,7 @@ type client struct {
 
 	mu       sync.Mutex
 	outgoing []byte
-	wake     chan struct{} // capacity 1
+	wake     wake.Signal
 }
 
 func (c *client) serve(ctx context.Context) {
@@ -128,10 +129,7 @@ func (c *client) post(add func([]byte) []byte) {
 	c.mu.Lock()
 	c.outgoing = add(c.outgoing)
 	c.mu.Unlock()
-	select {
-	case c.wake <- struct{}{}:
-	default:
-	}
+	c.wake.Raise()
 }
 
 func (c *client) deliver(agent uint32, packet *mad.Packet) {
@@ -249,7 +247,8 @@ func (c *client) leave() {
 	}
 	for _, p := range c.ports {
 		p.releaseIsSM(c)
-		if p.users--; p.users == 0 {
+		p.users--
+		if p.users == 0 {
 			p.attachment.Close()
 			delete(c.server.ports, p.ref)
 		}

@@ -102,7 +102,8 @@ func (r *Ring) Holds(guid iba.GUID, key iba.Key) {
 	if r.held == nil {
 		r.held = map[iba.GUID]iba.Key{}
 	}
-	if r.held[guid] = key; key == 0 {
+	r.held[guid] = key
+	if key == 0 {
 		delete(r.held, guid)
 	}
 	r.version++

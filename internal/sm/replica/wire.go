@@ -80,7 +80,8 @@ func unseal(key, wire []byte) (h iba.Header, c chunk, err error) {
 	if !hmac.Equal(tag(key, &h, body), wire[iba.MADSize-tagSize:iba.MADSize]) {
 		return h, c, ErrForged
 	}
-	if _, err = binary.Decode(body, binary.BigEndian, &c); err == nil && (c.Length > payloadSize || c.Index >= c.Count || c.Count > maxChunks) {
+	_, err = binary.Decode(body, binary.BigEndian, &c)
+	if err == nil && (c.Length > payloadSize || c.Index >= c.Count || c.Count > maxChunks) {
 		err = errors.New("it sends a chunk beyond the limits")
 	}
 	return h, c, err

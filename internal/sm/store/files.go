@@ -21,6 +21,7 @@ import (
 	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/plan/lid"
 	"github.com/heddle-fabric/heddle/internal/textfile"
+	"github.com/heddle-fabric/heddle/internal/wake"
 )
 
 const (
@@ -46,7 +47,7 @@ type Files struct {
 	mu      sync.Mutex
 	unsaved map[string]stateFile // by name; only the newest version waits
 	again   func()               // a write of the changes that has failed, or nil
-	wake    chan struct{}
+	wake    wake.Signal
 	restore map[string]func() // by name, for the files that have been there
 
 	share share
@@ -60,7 +61,7 @@ type stateFile struct {
 // NewFiles returns the folder dir, or with an empty name one that keeps nothing.
 func NewFiles(dir string, log *slog.Logger, alarm func(string, error)) *Files {
 	return &Files{
-		dir: dir, log: log, alarm: alarm, unsaved: map[string]stateFile{}, wake: make(chan struct{}, 1),
+		dir: dir, log: log, alarm: alarm, unsaved: map[string]stateFile{}, wake: wake.New(),
 		restore: map[string]func(){}, share: share{turn: make(chan struct{}, 1), own: map[iba.GUID]bool{}, checked: map[string]os.FileInfo{}},
 	}
 }
@@ -172,10 +173,7 @@ func (f *Files) retry(write func()) {
 }
 
 func (f *Files) rouse() {
-	select {
-	case f.wake <- struct{}{}:
-	default:
-	}
+	f.wake.Raise()
 }
 
 // Run writes what is saved until ctx ends, and once more then.

@@ -27,8 +27,10 @@ func (r *Reader) readBlock() (kind uint32, body []byte, err error) {
 	if err != nil {
 		return 0, nil, err
 	}
-	if kind = r.order.Uint32(header); kind == sectionBlock {
-		if r.interfaces = nil; !r.adoptOrder(header[8:], orderMagic) {
+	kind = r.order.Uint32(header)
+	if kind == sectionBlock {
+		r.interfaces = nil
+		if !r.adoptOrder(header[8:], orderMagic) {
 			return 0, nil, errDamaged
 		}
 	}

@@ -104,7 +104,8 @@ func FuzzReader(f *testing.F) {
 		r, err := NewReader(bytes.NewReader(data))
 		for err == nil {
 			var p Packet
-			if p, err = r.Next(); err == nil {
+			p, err = r.Next()
+			if err == nil {
 				if s, found, _ := p.TCP(); found && !bytes.Contains(p.Data, s.Payload) {
 					t.Errorf("the payload %x is not in the packet", s.Payload)
 				}

@@ -110,7 +110,8 @@ func (a *arena) register(memory []byte, reachable bool) (msgport.Region, error) 
 	offset, inPlace := offsetIn(a.memory, memory)
 	if !inPlace {
 		var err error
-		if e.staged, err = a.stage(len(memory)); err != nil {
+		e.staged, err = a.stage(len(memory))
+		if err != nil {
 			return 0, err
 		}
 		offset, _ = offsetIn(a.memory, e.staged)

@@ -70,7 +70,8 @@ func (p *Port) Receive() (from lnet.NID, msg []byte, err error) {
 	case <-p.ctx.Done():
 	}
 	for fresh := true; p.ctx.Err() == nil; fresh = false {
-		if from, msg = p.next(buf, fresh); msg != nil {
+		from, msg = p.next(buf, fresh)
+		if msg != nil {
 			return from, msg, nil
 		}
 		select {
@@ -97,7 +98,8 @@ func (in *inbox) next(buf []byte, mayPoll bool) (from lnet.NID, msg []byte) {
 		return from, nil
 	}
 	msg = view[ring](l.ring).take(buf)
-	if in.turn++; in.waiting() != nil {
+	in.turn++
+	if in.waiting() != nil {
 		in.wake()
 	}
 	return l.from, msg

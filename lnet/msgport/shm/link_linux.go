@@ -28,7 +28,8 @@ type greeting struct{ from lnet.NID }
 func (g *greeting) layout(c *wire.Codec) {
 	version := uint32(greetingVersion)
 	c.Magic(greetingMagic)
-	if wire.U32(c, "version", &version); version != greetingVersion {
+	wire.U32(c, "version", &version)
+	if version != greetingVersion {
 		c.Failf("unknown version %d", version)
 	}
 	g.from.Layout(c, "sender NID", lnet.Large)
@@ -55,7 +56,8 @@ func (p *Port) dial(to lnet.NID) (*link, error) {
 		return nil, fmt.Errorf("no process of this user has the port %v: %w", to, err)
 	}
 	l := &link{sock: sock}
-	if _, err = sameUser(sock); err == nil {
+	_, err = sameUser(sock)
+	if err == nil {
 		err = l.greet(p.nid, p.arena.fd)
 	}
 	if err != nil {
@@ -99,10 +101,12 @@ func (l *link) hear() (err error) {
 	}
 	var g greeting
 	in := wire.Decoder(text[:n])
-	if g.layout(&in); in.Err() != nil || len(fds) != 2 {
+	g.layout(&in)
+	if in.Err() != nil || len(fds) != 2 {
 		return errors.New("bad greeting")
 	}
-	if l.ring, err = mapSegment(fds[0], ringSize, unix.PROT_READ|unix.PROT_WRITE); err == nil {
+	l.ring, err = mapSegment(fds[0], ringSize, unix.PROT_READ|unix.PROT_WRITE)
+	if err == nil {
 		l.sender.probe(l.ring)
 		l.arena, err = mapSegment(fds[1], arenaSize, unix.PROT_READ)
 	}

@@ -37,10 +37,12 @@ func Open(fabric string, nid lnet.NID) (*Port, error) {
 		outbound: map[lnet.NID]*link{},
 	}
 	var err error
-	if p.listener, err = net.ListenUnix("unix", p.address(nid)); err != nil {
+	p.listener, err = net.ListenUnix("unix", p.address(nid))
+	if err != nil {
 		return nil, fmt.Errorf("open the port %v: %w", nid, err)
 	}
-	if p.arena, err = newArena(); err != nil {
+	p.arena, err = newArena()
+	if err != nil {
 		return nil, errors.Join(err, p.listener.Close())
 	}
 	p.ctx, p.stop = context.WithCancel(context.Background())

@@ -85,7 +85,8 @@ func TestAProcessKilledMidTransferAndRestarted(t *testing.T) {
 			got := make([]byte, len(want))
 			ctx, cancel := context.WithTimeout(t.Context(), patience)
 			_, err := node.Get(ctx, lnet.Request{To: two.Lustre(), Portal: 1, Data: lnet.Scatter{got}})
-			if cancel(); err != nil && transfers >= 5 {
+			cancel()
+			if err != nil && transfers >= 5 {
 				break
 			} else if err != nil || !bytes.Equal(got, want) {
 				t.Fatalf("life %d, transfer %d: wrong bytes, or %v", life, transfers, err)
@@ -181,7 +182,8 @@ func FuzzGreeting(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text []byte) {
 		var g greeting
 		c := wire.Decoder(text)
-		if g.layout(&c); c.Err() == nil && len(c.Bytes()) != 28 {
+		g.layout(&c)
+		if c.Err() == nil && len(c.Bytes()) != 28 {
 			t.Errorf("took %d bytes for a greeting", len(c.Bytes()))
 		}
 	})

@@ -11,10 +11,12 @@ import (
 // newSegment makes shared memory, and returns the descriptor that passes it on.
 // Pages cost nothing until they are touched.
 func newSegment(size int) (memory []byte, fd int, err error) {
-	if fd, err = unix.MemfdCreate("heddle-lnet", unix.MFD_CLOEXEC|unix.MFD_ALLOW_SEALING); err != nil {
+	fd, err = unix.MemfdCreate("heddle-lnet", unix.MFD_CLOEXEC|unix.MFD_ALLOW_SEALING)
+	if err != nil {
 		return nil, 0, os.NewSyscallError("memfd_create", err)
 	}
-	if err = unix.Ftruncate(fd, int64(size)); err == nil {
+	err = unix.Ftruncate(fd, int64(size))
+	if err == nil {
 		_, err = unix.FcntlInt(uintptr(fd), unix.F_ADD_SEALS, unix.F_SEAL_SHRINK)
 	}
 	if err == nil {

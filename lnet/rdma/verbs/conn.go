@@ -59,16 +59,20 @@ func (c *conn) open(slots int) (err error) {
 	c.slots, c.buffers = slots, make([]byte, 2*slots*rdma.MessageSize)
 	c.freeSlots.Store(int64(slots))
 	c.freeRequests.Store(int64(requests))
-	if c.domain.pd, err = lib.allocPD.create(device); err != nil {
+	c.domain.pd, err = lib.allocPD.create(device)
+	if err != nil {
 		return fmt.Errorf("allocate a protection domain: %w", err)
 	}
-	if c.channel, err = lib.createCompletionChannel.create(device); err != nil {
+	c.channel, err = lib.createCompletionChannel.create(device)
+	if err != nil {
 		return fmt.Errorf("create a completion channel: %w", err)
 	}
-	if c.wakeUps, err = newPollable(at[completionChannel](c.channel).fd); err != nil {
+	c.wakeUps, err = newPollable(at[completionChannel](c.channel).fd)
+	if err != nil {
 		return err
 	}
-	if c.cq, err = lib.createCQ.create(device, uintptr(requests+slots), 0, c.channel, 0); err != nil {
+	c.cq, err = lib.createCQ.create(device, uintptr(requests+slots), 0, c.channel, 0)
+	if err != nil {
 		return explainLimit("create a completion queue", err)
 	}
 	attributes := &qpAttributes{sendCQ: c.cq, recvCQ: c.cq, sends: uint32(requests), receives: uint32(slots),

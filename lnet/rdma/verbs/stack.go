@@ -70,7 +70,8 @@ func findPath(ctx context.Context, e *endpoint, from netip.Addr, to netip.AddrPo
 // establish takes over e, gives it a queue pair, and connects or accepts.
 func establish(ctx context.Context, e *endpoint, step function, buffers int, data []byte) (_ rdma.Conn, reply []byte, err error) {
 	c := &conn{endpoint: e}
-	if err = c.open(buffers); err == nil {
+	err = c.open(buffers)
+	if err == nil {
 		// The retries are Lustre's. No reads are allowed either way.
 		param := &connParam{data: unsafe.SliceData(data), dataLen: uint8(len(data)), flowControl: 1, retries: 5, rnrRetries: 6}
 		err = step.try(e.handle(), uintptr(unsafe.Pointer(param)))
@@ -91,7 +92,8 @@ func (stack) Listen(at netip.AddrPort) (rdma.Listener, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err = e.bind(at); err == nil {
+	err = e.bind(at)
+	if err == nil {
 		err = lib.listen.try(e.handle(), backlog)
 	}
 	if err != nil {

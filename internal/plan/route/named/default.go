@@ -37,7 +37,8 @@ func runDefault(job Job) (Plan, error) {
 	}
 	w := newLoom(g)
 	w.inOrder = true
-	if w.weave(1); !verify.Routes(job.Fabric, w.tables).OK() {
+	w.weave(1)
+	if !verify.Routes(job.Fabric, w.tables).OK() {
 		return p, nil
 	}
 	own, other := verify.Quality(job.Fabric, p.Routes()), verify.Quality(job.Fabric, w.tables)

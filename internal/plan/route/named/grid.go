@@ -30,7 +30,8 @@ func newGrid(g *graph, conf *route.Torus, known map[iba.GUID]cell) (*grid, error
 		holder: slices.Repeat([]int32{none}, conf.Radix[0]*conf.Radix[1]*conf.Radix[2]), budget: 10_000 + 4*len(g.switches),
 	}
 	if len(known) == 0 {
-		if known = t.seed(conf.Seeds); known == nil {
+		known = t.seed(conf.Seeds)
+		if known == nil {
 			return nil, errors.New("the fabric has all the switches of no seed in the torus configuration")
 		}
 	}
@@ -109,10 +110,12 @@ func (t *grid) placeRest() bool {
 		return !slices.Contains(t.placed, false)
 	}
 	for _, at := range choices {
-		if t.budget--; t.budget < 0 {
+		t.budget--
+		if t.budget < 0 {
 			break
 		}
-		if t.place(next, at); t.placeRest() {
+		t.place(next, at)
+		if t.placeRest() {
 			return true
 		}
 		*t.slot(at), t.placed[next] = none, false

@@ -199,7 +199,8 @@ func (w *loom) fill() int32 {
 				}
 			}
 		}
-		if length = next; next == far && len(waiting) > 0 {
+		length = next
+		if next == far && len(waiting) > 0 {
 			return waiting[0]
 		}
 	}

@@ -144,7 +144,8 @@ func (r *rings) onward(s int32, to cell) []int32 {
 			if *r.slot(corner) == none {
 				steps--
 			}
-			if early = steps == 0; early {
+			early = steps == 0
+			if early {
 				break
 			} else if way := r.way(s, dim, step); way.reach >= steps {
 				return way.links

@@ -63,7 +63,8 @@ func readTorusLine(t *route.Torus, keyword string, args []string) (err error) {
 		seed.Minus[dim], err = readSeedLink(seed, args)
 	case dim >= 0 && keyword[1:] == "_dateline":
 		offset, err := strconv.ParseInt(append(args, "")[0], 0, 16)
-		if seed.Dateline[dim] = int(offset); err != nil {
+		seed.Dateline[dim] = int(offset)
+		if err != nil {
 			return fmt.Errorf("%s takes a position", keyword)
 		}
 	default:

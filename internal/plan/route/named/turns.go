@@ -56,7 +56,8 @@ func (t *turnSet) admit(in, out int32) bool {
 	states, first := t.turnsAfter(in)
 	state := &states[out-first]
 	if *state == untried {
-		if t.search++; t.leadsTo(out, in) {
+		t.search++
+		if t.leadsTo(out, in) {
 			*state = refused
 		} else {
 			*state = admitted
