@@ -48,6 +48,9 @@ type port struct {
 	// retrained is set from a change of the link until the port is armed again.
 	// The manager may not know its state meanwhile.
 	retrained bool
+	lastDown  iba.LinkDownInfo
+	// downed is LinkDownedCounter until the port has counters.
+	downed uint16
 
 	tables   *portTables // nil until one is written
 	counters *counters
@@ -114,7 +117,7 @@ func (d *device) reset() {
 }
 
 func (p *port) reset() {
-	p.tables, p.counters = nil, nil
+	p.tables, p.counters, p.downed, p.lastDown = nil, nil, 0, iba.LinkDownInfo{}
 	if p.phy != nil {
 		p.phy.reset(time.Now())
 	}

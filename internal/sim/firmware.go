@@ -207,7 +207,7 @@ func readPDDR(d *device, data []byte, now time.Time) iba.Status {
 	case index.PageSelect == iba.PageModuleInfo:
 		return fill(page, new(moduleInfo(p, index.ModuleInfoExt == iba.PowerInMicrowatts && d.firmware.manner != WholeDBm, now)))
 	case index.PageSelect == iba.PageLinkDownInfo:
-		return fill(page, &p.ownPhy().lastDown)
+		return fill(page, &p.lastDown)
 	}
 	return iba.StatusInvalidField
 }

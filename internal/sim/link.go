@@ -90,20 +90,29 @@ func (p *port) tries(s iba.Speed) bool {
 	return p.info.LinkSpeedEnabled&base != 0
 }
 
-// train brings the link at p to Init, if it is down and its ends agree on a width and a speed.
-func (n *Network) train(p *port) {
+// negotiate returns what the link at p would train to. The speed is 0 if it would not.
+func (p *port) negotiate() (iba.Width, iba.Speed) {
 	q := p.peer
-	if q == nil || p.isUp() || !p.canTrain() || !q.canTrain() {
-		return
+	if q == nil || !p.canTrain() || !q.canTrain() {
+		return 0, 0
 	}
 	width, speed := (p.widths() & q.widths()).Widest(), min(p.fastest, q.fastest)
-	for speed > 0 && !(p.tries(speed) && q.tries(speed)) {
+	for speed > 0 && !(width != 0 && p.tries(speed) && q.tries(speed)) {
 		speed--
 	}
-	if width == 0 || speed == 0 {
+	return width, speed
+}
+
+// train brings the link at p to Init, if it is down and its ends agree on a width and a speed.
+func (n *Network) train(p *port) {
+	if p.isUp() {
 		return
 	}
-	for _, end := range [...]*port{p, q} {
+	width, speed := p.negotiate()
+	if speed == 0 {
+		return
+	}
+	for _, end := range [...]*port{p, p.peer} {
 		n.settle(end)
 		if end.phy != nil {
 			end.phy.settled = n.now
@@ -113,31 +122,39 @@ func (n *Network) train(p *port) {
 	}
 }
 
-// lower takes the link at p down, as a manager's command does.
-func (n *Network) lower(p *port) {
-	dropLink(n, p, iba.LinkDownInfo{LocalReasonOpcode: iba.DownByManagement, RemoteReasonOpcode: iba.DownPeerDisabled})
-}
+var byManagement = iba.LinkDownInfo{LocalReasonOpcode: iba.DownByManagement, RemoteReasonOpcode: iba.DownPeerDisabled}
 
 // dropLink takes the link at p down, for a reason that both ends remember.
 func dropLink(n *Network, p *port, why iba.LinkDownInfo) {
-	if !p.isUp() {
-		return
+	if p.isUp() {
+		settledPhy(p, n.now)
+		settledPhy(p.peer, n.now)
+		n.lower(p, why)
 	}
-	settledPhy(p, n.now).lastDown = why
-	settledPhy(p.peer, n.now).lastDown = iba.LinkDownInfo{
+}
+
+func (n *Network) lower(p *port, why iba.LinkDownInfo) {
+	p.lastDown = why
+	p.peer.lastDown = iba.LinkDownInfo{
 		DownBlame:         [...]uint8{iba.BlameLocal: iba.BlameRemote, iba.BlameRemote: iba.BlameLocal}[why.DownBlame],
 		LocalReasonOpcode: why.RemoteReasonOpcode, RemoteReasonOpcode: why.LocalReasonOpcode,
 	}
 	for _, end := range [...]*port{p, p.peer} {
-		n.count(end, iba.LinkDownedCounter, 1)
+		n.countDown(end)
 		end.info.PortState, end.info.PhysicalState = iba.PortDown, iba.PhysicalPolling
 		end.show(end.widest, iba.SDR)
 		n.linkChanged(end)
 	}
 }
 
+// retrain resets the link at p. One that comes back as it was has missed no bits, so its ends need no phy to count them.
 func (n *Network) retrain(p *port) {
-	n.lower(p)
+	width, speed := p.negotiate()
+	if p.isUp() && width == p.info.LinkWidthActive && speed == p.speed && p.phy == nil && p.peer.phy == nil {
+		n.lower(p, byManagement)
+	} else {
+		dropLink(n, p, byManagement)
+	}
 	n.train(p)
 }
 

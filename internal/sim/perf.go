@@ -36,6 +36,12 @@ type counters struct {
 	offered      *float64 // bytes a second that a host sends, in place of its share
 }
 
+func newCounters(p *port) *counters {
+	c := new(counters)
+	c.narrow[iba.LinkDownedCounter], c.wide[iba.LinkDownedCounter] = uint64(p.downed), uint64(p.downed)
+	return c
+}
+
 // A flow makes a counter grow with time, while the link is up.
 type flow struct {
 	counter   iba.Counter
@@ -66,7 +72,7 @@ func (n *Network) settle(p *port) {
 
 func (n *Network) ownCounters(p *port) *counters {
 	if p.counters == nil {
-		p.counters = &counters{}
+		p.counters = newCounters(p)
 	}
 	n.settle(p)
 	return p.counters
@@ -74,6 +80,15 @@ func (n *Network) ownCounters(p *port) *counters {
 
 func (n *Network) count(p *port, counter iba.Counter, amount uint64) {
 	n.ownCounters(p).add(counter, amount)
+}
+
+// countDown spares a port the counters that a reset of its link alone would give it.
+func (n *Network) countDown(p *port) {
+	if p.counters == nil && p.downed < math.MaxUint16 {
+		p.downed++
+		return
+	}
+	n.count(p, iba.LinkDownedCounter, 1)
 }
 
 func (n *Network) countPacket(out *port, bytes int, multicast bool) {
@@ -170,8 +185,9 @@ func (n *Network) readCounters(ports []port, wide, set bool, selects func(iba.Co
 	}
 	n.reviewTraffic()
 	for i := range ports {
-		p, held := &ports[i], new(counters)
-		if p.counters != nil || set && n.traffic.on {
+		p := &ports[i]
+		held := newCounters(p)
+		if p.counters != nil || set && (n.traffic.on || p.downed > 0) {
 			held = n.ownCounters(p)
 		} else {
 			n.addRouted(p, held, false)

@@ -9,8 +9,7 @@ import (
 
 // A phy is a port's physical layer. It is made when it is first asked about.
 type phy struct {
-	module   *module
-	lastDown iba.LinkDownInfo
+	module *module
 	// Its rates change only with wear, so its counters are brought up to date when read.
 	settled    time.Time
 	statistics bitCounts // cleared by PPCNT

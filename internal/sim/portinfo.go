@@ -230,17 +230,18 @@ func (s *portSet) applyState() {
 // lower takes the link down. Unless it is disabled, it comes back in Init.
 func (s *portSet) lower() {
 	p, n := s.port, s.request.network
-	if p.num == 0 {
+	switch {
+	case p.num == 0:
 		p.info.PortState = iba.PortInit
-		return
-	}
-	n.lower(p)
-	if s.PhysicalState == iba.PhysicalDisabled {
+	case s.PhysicalState == iba.PhysicalDisabled:
+		dropLink(n, p, byManagement)
 		p.info.PhysicalState = iba.PhysicalDisabled
-	} else if s.PhysicalState != iba.PhysicalNoChange {
+	case s.PhysicalState != iba.PhysicalNoChange:
 		p.info.PhysicalState = iba.PhysicalPolling
+		fallthrough
+	default:
+		n.retrain(p)
 	}
-	n.train(p)
 }
 
 // advance moves a port to Armed or Active.

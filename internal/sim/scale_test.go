@@ -101,3 +101,27 @@ func BenchmarkFullSubnet(b *testing.B) {
 	b.ReportMetric(float64(after.HeapAlloc-before.HeapAlloc)/1e6, "MB-held")
 	runtime.KeepAlive([]any{f, routes})
 }
+
+// A cold start resets every host's link.
+func TestResettingALinkKeepsNoMemory(t *testing.T) {
+	f, _ := routed(t, "fattree:648")
+	n := sim.New(f, sim.Options{})
+	paths := directedRoutes(f, 1)
+	port, _ := n.AttachAt(at(1, 1), sim.AttachOptions{})
+	var last fabric.PortRef
+	var before, after runtime.MemStats
+	runtime.GC()
+	runtime.ReadMemStats(&before)
+	for r, host := range f.Hosts() {
+		last = r
+		down := iba.PortInfo{PortState: iba.PortDown, NeighborMTU: iba.MTU256}
+		port.Exchange([]mad.Packet{directed(iba.MethodSet, paths[host.Peer.Node], iba.AttrPortInfo, uint32(host.Peer.Num), &down, 0)})
+	}
+	runtime.GC()
+	runtime.ReadMemStats(&after)
+	if each := int(after.HeapAlloc-before.HeapAlloc) / 648; each > 100 {
+		t.Errorf("each reset keeps %d bytes", each)
+	}
+	equal(t, "LinkDownedCounter", n.Counters(last)[iba.LinkDownedCounter], 1)
+	runtime.KeepAlive([]any{f, paths})
+}
