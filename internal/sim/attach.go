@@ -44,9 +44,24 @@ type AttachOptions struct {
 	VPort uint16
 }
 
+// drivers are what all attachments share: their way onto the wire.
+type drivers struct {
+	guard    *guard
+	clock    *clock
+	record   *record
+	wire     *wire
+	traps    *trapSender
+	lockstep lockstep
+	lastTag  uint32
+
+	// The MAD that is being sent, kept here to spare allocations.
+	flight  flight
+	scratch [iba.MADSize]byte
+}
+
 // An Attachment is a program's hold on an end port. It implements [mad.Port].
 type Attachment struct {
-	network      *Network
+	drivers      *drivers
 	port         *port
 	driver       Driver
 	vport        uint16
@@ -77,9 +92,9 @@ func (n *Network) Attach(host string, agents []mad.Agent) (mad.Port, error) {
 // AttachAt opens an end port, where number 0 on an adapter is its first cabled
 // one. Any number of attachments may share a port.
 func (n *Network) AttachAt(at fabric.PortRef, opts AttachOptions) (*Attachment, error) {
-	n.lock()
-	defer n.unlock()
-	a := &Attachment{network: n, port: n.port(at).endPort(), driver: opts.Driver, vport: opts.VPort}
+	n.guard.lock()
+	defer n.guard.unlock()
+	a := &Attachment{drivers: n.drivers, port: n.guard.devices.port(at).endPort(), driver: opts.Driver, vport: opts.VPort}
 	if opts.Limited {
 		a.kernel = map[iba.Class]*kernelAgent{}
 	}
@@ -106,8 +121,8 @@ func (n *Network) AttachAt(at fabric.PortRef, opts AttachOptions) (*Attachment, 
 func (a *Attachment) chooseTag() {
 	taken := func(other *Attachment) bool { return other.tag == a.tag }
 	for a.driver != Raw && (a.tag == 0 || slices.ContainsFunc(a.port.ownHost().attachments, taken)) {
-		a.network.lastTag++
-		if serial := uint64(a.network.lastTag); a.driver == IBSim {
+		a.drivers.lastTag++
+		if serial := uint64(a.drivers.lastTag); a.driver == IBSim {
 			a.tag, a.tagMask = (0x4000|serial&0x3fff)<<48, 0xffff<<48
 		} else {
 			a.tag, a.tagMask = (0x01000000|serial&0xffffff)<<32, 0xffffffff<<32
@@ -134,8 +149,8 @@ func (a *Attachment) serves(class iba.Class, version uint8, method iba.Method, o
 }
 
 // receiver finds the attachment that a MAD is for, or nil.
-func (p *port) receiver(h *iba.Header, data []byte) *Attachment {
-	if p.host == nil {
+func (end *host) receiver(h *iba.Header, data []byte) *Attachment {
+	if end == nil {
 		return nil
 	}
 	var vendor iba.Vendor2Header
@@ -143,7 +158,7 @@ func (p *port) receiver(h *iba.Header, data []byte) *Attachment {
 		vendor.Decode(data)
 	}
 	var raw *Attachment
-	for _, a := range p.host.attachments {
+	for _, a := range end.attachments {
 		switch {
 		case a.driver == Raw:
 			raw = a
@@ -151,7 +166,7 @@ func (p *port) receiver(h *iba.Header, data []byte) *Attachment {
 			if h.TID&a.tagMask == a.tag {
 				return a
 			}
-		case a.driver == IBSim && p.host.manager == a || a.serves(h.Class, h.ClassVersion, h.Method, vendor.OUI):
+		case a.driver == IBSim && end.manager == a || a.serves(h.Class, h.ClassVersion, h.Method, vendor.OUI):
 			return a
 		}
 	}
@@ -163,15 +178,15 @@ func (a *Attachment) Ref() fabric.PortRef { return a.port.ref() }
 
 // GUID is the port's.
 func (a *Attachment) GUID() iba.GUID {
-	a.network.lock()
-	defer a.network.unlock()
+	a.drivers.guard.lock()
+	defer a.drivers.guard.unlock()
 	return a.port.guid
 }
 
 // LID is the port's present one.
 func (a *Attachment) LID() iba.LID {
-	a.network.mu.Lock()
-	defer a.network.mu.Unlock()
+	a.drivers.guard.mu.Lock()
+	defer a.drivers.guard.mu.Unlock()
 	return a.port.info.LID
 }
 
@@ -188,8 +203,8 @@ func (a *Attachment) MaxInFlight() int {
 
 // SetIsSM changes the port's capability bit, which raises trap 144.
 func (a *Attachment) SetIsSM(on bool) error {
-	a.network.lock()
-	defer a.network.unlock()
+	a.drivers.guard.lock()
+	defer a.drivers.guard.unlock()
 	if a.closed {
 		return mad.ErrClosed
 	}
@@ -209,14 +224,14 @@ func (a *Attachment) setIsSM(on bool) error {
 		return fmt.Errorf("%v: IsSM: %w", p, ErrTaken)
 	}
 	p.info.CapabilityMask ^= iba.CapIsSM
-	a.network.raiseTrap(p, iba.TrapLocalChange)
+	a.drivers.traps.raise(p, iba.TrapLocalChange)
 	return nil
 }
 
 // Close detaches, as the end of a process would.
 func (a *Attachment) Close() error {
-	a.network.lock()
-	defer a.network.unlock()
+	a.drivers.guard.lock()
+	defer a.drivers.guard.unlock()
 	a.closed = true
 	h := a.port.host
 	h.attachments = slices.DeleteFunc(h.attachments, func(other *Attachment) bool { return other == a })
@@ -227,15 +242,15 @@ func (a *Attachment) Close() error {
 // Stall makes the program look frozen from outside, or thaws it. While it is
 // stalled, what it sends is lost and what arrives for it waits.
 func (a *Attachment) Stall(on bool) {
-	a.network.lock()
-	defer a.network.unlock()
+	a.drivers.guard.lock()
+	defer a.drivers.guard.unlock()
 	a.stall(on)
 }
 
 func (a *Attachment) stall(on bool) {
-	a.stalled, a.network.unreliable = on, true
+	a.stalled, a.drivers.record.unreliable = on, true
 	a.wake()
-	a.network.wantBeat()
+	a.drivers.lockstep.wantBeat()
 }
 
 func (a *Attachment) wake() {
@@ -248,8 +263,8 @@ func (a *Attachment) deliver(p mad.Packet, at time.Duration) {
 	case !a.expects(&p):
 	case a.exchanging:
 		a.exchanged.add(p, at)
-	case a.network.opts.Lockstep:
-		a.network.hold(&a.network.lockstep.arrived, a, p, at)
+	case a.drivers.clock.lockstep:
+		a.drivers.lockstep.hold(&a.drivers.lockstep.arrived, a, p, at)
 	default:
 		a.push(p, at)
 	}
@@ -265,9 +280,8 @@ func (a *Attachment) push(p mad.Packet, at time.Duration) {
 
 // send puts one of the attachment's packets on the wire.
 func (a *Attachment) send(p *mad.Packet) {
-	n := a.network
-	if n.onSend != nil {
-		n.onSend(a.port.ref(), p.Data)
+	if hook := a.drivers.guard.hooks.onSend; hook != nil {
+		hook(a.port.ref(), p.Data)
 	}
 	if a.driver == Raw && p.QP > 1 && p.QP != RedirectQP {
 		a.sendDatagram(p)
@@ -275,7 +289,7 @@ func (a *Attachment) send(p *mad.Packet) {
 	}
 	var h iba.Header
 	if h.Decode(p.Data) != nil || h.Class.IsSMP() != (p.QP == 0) {
-		n.violate(a.port, RuleAddress, fmt.Sprintf("%d bytes of class %#x cannot go to QP %d", len(p.Data), uint8(h.Class), p.QP))
+		a.drivers.record.violate(a.port, RuleAddress, fmt.Sprintf("%d bytes of class %#x cannot go to QP %d", len(p.Data), uint8(h.Class), p.QP))
 		return
 	}
 	if a.admits(&h, p) {
@@ -284,16 +298,18 @@ func (a *Attachment) send(p *mad.Packet) {
 }
 
 func (a *Attachment) transmit(p *mad.Packet, h *iba.Header) {
-	n := a.network
-	f := flight{from: a.port, vport: a.vport, addr: p.Address, sourceQP: min(p.QP, 1), at: n.clock}
+	f := &a.drivers.flight
+	*f = flight{from: a.port, vport: a.vport, addr: p.Address, sourceQP: min(p.QP, 1), at: a.drivers.clock.vl15}
 	switch {
+	case isRMPP(h.Class, p.Data) && h.Method.IsResponse():
+		f.data = p.Data // nothing on its way edits a response
 	case isRMPP(h.Class, p.Data):
 		f.data = slices.Clone(p.Data)
 	case len(p.Data) > iba.MADSize:
-		n.violate(a.port, RuleAddress, fmt.Sprintf("%d bytes need RMPP", len(p.Data)))
+		a.drivers.record.violate(a.port, RuleAddress, fmt.Sprintf("%d bytes need RMPP", len(p.Data)))
 		return
 	default:
-		f.data = n.scratch[:]
+		f.data = a.drivers.scratch[:]
 		clear(f.data[copy(f.data, p.Data):])
 	}
 	if !h.Method.IsResponse() {
@@ -308,7 +324,8 @@ func (a *Attachment) transmit(p *mad.Packet, h *iba.Header) {
 		f.at = max(f.at, a.port.host.nextSend)
 		a.port.host.nextSend = f.at + sendTime
 	}
-	n.launch(&f)
+	a.drivers.wire.launch(f)
+	*f = flight{} // it may point into a large table
 }
 
 func isRMPP(class iba.Class, data []byte) bool {
@@ -317,7 +334,7 @@ func isRMPP(class iba.Class, data []byte) bool {
 }
 
 func (a *Attachment) sendDatagram(sent *mad.Packet) {
-	p := a.network.packetFrom(a.port, &sent.Address, false, len(sent.Data))
+	p := a.drivers.wire.forwarder.packetFrom(a.port, &sent.Address, false, len(sent.Data))
 	p.isData = true
 	p.spread(a.port, func(end *port) {
 		for _, other := range end.ownHost().attachments {

@@ -26,60 +26,43 @@ type CongestionAgent struct {
 	Conduct Conduct
 }
 
-// SetCongestionAgent decides how a node treats the requests of that class.
-func (n *Network) SetCongestionAgent(node fabric.NodeIndex, agent CongestionAgent) {
-	n.editDevice(node, func(d *device) { d.congestion = agent })
-}
-
-// EditCongestion shows edit what an end port holds, and returns that.
-func (n *Network) EditCongestion(at fabric.PortRef, edit func(*Congestion)) Congestion {
-	n.lock()
-	defer n.unlock()
-	held := n.port(at).ownCongestion()
-	edit(held)
-	return *held
-}
-
 // Congestion returns what an end port holds.
 func (n *Network) Congestion(at fabric.PortRef) Congestion {
 	return n.EditCongestion(at, func(*Congestion) {})
 }
 
-func (p *port) ownCongestion() *Congestion {
-	h := p.ownHost()
+func (h *host) ownCongestion() *Congestion {
 	if h.congestion == nil {
 		h.congestion = new(Congestion)
 	}
 	return h.congestion
 }
 
-// serveCongestion is a device's answer to a request for a standard attribute of congestion control.
-func serveCongestion(n *Network, end *port, f *flight, h iba.Header) {
-	d, held, set := end.device, end.ownCongestion(), h.Method == iba.MethodSet
-	if d.silent || f.sourceQP != 1 || d.congestion.Conduct == Ignores || len(f.data) < iba.MADSize {
-		n.lose(f)
-		return
-	}
+// admit counts a request, and reports whether its CC_Key lets it in.
+func (c *Congestion) admit(h *iba.Header, key iba.Key) bool {
+	set := h.Method == iba.MethodSet
 	if set {
-		held.Sets++
+		c.Sets++
 	}
-	hasKey := held.Key.CCKey == 0 || held.Key.CCKey == iba.Key(be.Uint64(f.data[mKeyOffset:]))
-	if !hasKey && (set || held.Key.ProtectBit) {
-		increment(&held.Key.Violations)
-		n.lose(f)
-		return
+	if c.Key.CCKey != 0 && c.Key.CCKey != key && (set || c.Key.ProtectBit) {
+		increment(&c.Key.Violations)
+		return false
 	}
-	serveInTurn(n, end, f, h, func(whole []byte) iba.Status {
-		switch {
-		case d.congestion.Absent:
-			return iba.StatusUnsupportedAttribute
-		case h.BaseVersion != iba.BaseVersion || h.ClassVersion != iba.CongestionVersion:
-			return iba.StatusBadVersion
-		case set && d.congestion.Conduct == Refuses:
-			return iba.StatusInvalidField
-		}
-		return held.serve(d.info.NodeType, &h, whole[iba.SMPDataOffset:], set && d.congestion.Conduct != Discards)
-	})
+	return true
+}
+
+// serve writes the answer over a request for a standard attribute of congestion control.
+func (a CongestionAgent) serve(held *Congestion, kind iba.NodeType, h *iba.Header, data []byte) iba.Status {
+	set := h.Method == iba.MethodSet
+	switch {
+	case a.Absent:
+		return iba.StatusUnsupportedAttribute
+	case h.BaseVersion != iba.BaseVersion || h.ClassVersion != iba.CongestionVersion:
+		return iba.StatusBadVersion
+	case set && a.Conduct == Refuses:
+		return iba.StatusInvalidField
+	}
+	return held.serve(kind, h, data, set && a.Conduct != Discards)
 }
 
 func (c *Congestion) serve(kind iba.NodeType, h *iba.Header, data []byte, set bool) iba.Status {

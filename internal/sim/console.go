@@ -31,7 +31,7 @@ func (n *Network) Console(line string) (string, error) {
 		return "", nil
 	}
 	name := args.word()
-	for _, c := range commands() {
+	for _, c := range commands(n) {
 		if !strings.EqualFold(c.name, name) {
 			continue
 		}
@@ -63,29 +63,29 @@ func (c *command) parseForEach(args *arguments) (actions []action, err error) {
 // ConsoleHelp lists the commands of Console.
 func ConsoleHelp() string {
 	var text strings.Builder
-	for _, c := range commands() {
+	for _, c := range commands(new(Network)) {
 		fmt.Fprintf(&text, "%-58s %s\n", c.name+" "+c.usage, c.help)
 	}
 	return text.String()
 }
 
-func commands() []command {
+func commands(n *Network) []command {
 	return append([]command{
-		{"Unlink", `"NODE"[PORT]`, "pull a cable, or all of a node's", onPorts((*Network).Unlink)},
-		{"ReLink", `"NODE"[PORT]`, "put back what was pulled", onPorts((*Network).Relink)},
-		{"Clear", `"NODE"[PORT]`, "unlink, and reset the ports", onPorts((*Network).Clear)},
+		{"Unlink", `"NODE"[PORT]`, "pull a cable, or all of a node's", onPorts(n.Unlink)},
+		{"ReLink", `"NODE"[PORT]`, "put back what was pulled", onPorts(n.Relink)},
+		{"Clear", `"NODE"[PORT]`, "unlink, and reset the ports", onPorts(n.Defects.Clear)},
 		{"Link", `"NODE"[PORT] "NODE"[PORT]`, "lay a new cable", parseLink},
 		{"Degrade", `"NODE"[PORT] [WIDTH] [SPEED]`, "retrain to at most 1x, QDR...; neither: repair", parseDegrade},
 		{"Error", `"NODE"[PORT] PERCENT [ATTRIBUTE]`, "lose packets with the link up", parseError},
 		{"Unreliable", `LOSS% [DUPLICATE% [DELAY]]`, "harm MADs everywhere", parseUnreliable},
-		{"PowerOff", `"NODE"`, "switch a node off", onNode((*Network).PowerOff)},
-		{"PowerOn", `"NODE"`, "switch it on, cold", onNode((*Network).PowerOn)},
-		{"Reboot", `"NODE"`, "both", onNode((*Network).Reboot)},
-		{"Silence", `"NODE" on|off`, "hang its management processor", onSwitchable((*Network).Silence)},
+		{"PowerOff", `"NODE"`, "switch a node off", onNode(n.PowerOff)},
+		{"PowerOn", `"NODE"`, "switch it on, cold", onNode(n.PowerOn)},
+		{"Reboot", `"NODE"`, "both", onNode(n.Reboot)},
+		{"Silence", `"NODE" on|off`, "hang its management processor", onSwitchable(n.Defects.Silence)},
 		{"Slow", `"NODE" TIME`, "make it take that long over each SMP", parseSlow},
 		{"Conduct", `"NODE" ATTRIBUTE obeys|refuses|discards|ignores`, "make it stubborn about one attribute", parseConduct},
-		{"LoseTraps", `"NODE" on|off`, "lose its traps", onSwitchable((*Network).LoseTraps)},
-		{"Stall", `"NODE" on|off`, "freeze the programs attached to it", onSwitchable((*Network).Stall)},
+		{"LoseTraps", `"NODE" on|off`, "lose its traps", onSwitchable(n.Defects.LoseTraps)},
+		{"Stall", `"NODE" on|off`, "freeze the programs attached to it", onSwitchable(n.Defects.Stall)},
 		{"Trap", `"NODE"[PORT] 128|129|130|131|144`, "raise a trap", parseTrap},
 		{"Garble", `"NODE" PERCENT`, "damage its replies; 0 ends a Lie too", parseGarble},
 		{"Lie", `"NODE" ATTRIBUTE OFFSET BYTE`, "falsify one byte of an attribute", parseLie},
@@ -98,11 +98,11 @@ func commands() []command {
 		{"Rate", `"NODE"[PORT] COUNTER PER-SECOND`, "make a counter grow", parseRate},
 		{"Traffic", `"NODE"[PORT] BYTES-PER-SECOND`, "send steady traffic; a host's follows the routes", parseTraffic},
 		{"Load", `PERCENT`, "have every host send that share of its link", parseLoad},
-		{"Redirect", `"NODE" on|off`, "redirect performance requests", onSwitchable((*Network).redirect)},
+		{"Redirect", `"NODE" on|off`, "redirect performance requests", onSwitchable(n.Setup.redirect)},
 		{"Route", `FROM-LID TO-LID [PKEY [SL]]`, "send a data packet and show its way", parseRoute},
 		{"Dump", `["NODE"]`, "show nodes and their ports", parseDump},
-		{"Violations", "", "list the rules that managers broke", printing((*Network).printViolations)},
-		{"Stats", "", "count SMPs and losses", printing((*Network).printStats)},
+		{"Violations", "", "list the rules that managers broke", printing(printViolations)},
+		{"Stats", "", "count SMPs and losses", printing(printStats)},
 	}, slices.Concat(hardwareCommands(), virtualCommands())...)
 }
 
@@ -193,7 +193,7 @@ func parseBaseLID(n *Network, args *arguments) action {
 
 func parseForward(n *Network, args *arguments) action {
 	sw, lid, exits := args.node(), iba.LID(args.upTo(uint64(iba.MaxMulticastLID))), rest(args, number[uint8])
-	if args.err == nil && n.devices[sw].sw == nil {
+	if args.err == nil && n.guard.devices[sw].sw == nil {
 		args.fail("only a switch forwards")
 	}
 	if lid.IsMulticast() {
@@ -223,7 +223,7 @@ func parsePerformanceSet(n *Network, args *arguments) action {
 	}
 	counter, value := args.counter(), number[uint64](args)
 	return silently(func() {
-		n.editCounters(at, func(c *counters) {
+		n.Traffic.editCounters(at, func(c *counters) {
 			c.pin(counter)
 			if wide || counter.IsAdditional() {
 				c.wide[counter] = value

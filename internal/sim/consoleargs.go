@@ -133,9 +133,9 @@ func (a *arguments) place() place {
 	if a.turn > 0 {
 		return a.places[a.turn]
 	}
-	a.network.lock()
-	defer a.network.unlock()
-	places, err := a.network.find(name)
+	a.network.guard.lock()
+	defer a.network.guard.unlock()
+	places, err := a.network.directory.find(name)
 	switch {
 	case err != nil:
 		a.fail("%w", err)
@@ -169,23 +169,23 @@ func (a *arguments) node() fabric.NodeIndex {
 	return p.device.index
 }
 
-func onPorts(do func(*Network, fabric.PortRef)) func(*Network, *arguments) action {
-	return func(n *Network, args *arguments) action {
+func onPorts(do func(fabric.PortRef)) func(*Network, *arguments) action {
+	return func(_ *Network, args *arguments) action {
 		at := args.ports()
-		return silently(func() { do(n, at) })
+		return silently(func() { do(at) })
 	}
 }
 
-func onNode(do func(*Network, fabric.NodeIndex)) func(*Network, *arguments) action {
-	return func(n *Network, args *arguments) action {
+func onNode(do func(fabric.NodeIndex)) func(*Network, *arguments) action {
+	return func(_ *Network, args *arguments) action {
 		node := args.node()
-		return silently(func() { do(n, node) })
+		return silently(func() { do(node) })
 	}
 }
 
-func onSwitchable(do func(*Network, fabric.NodeIndex, bool)) func(*Network, *arguments) action {
-	return func(n *Network, args *arguments) action {
+func onSwitchable(do func(fabric.NodeIndex, bool)) func(*Network, *arguments) action {
+	return func(_ *Network, args *arguments) action {
 		node, on := args.node(), args.onOff()
-		return silently(func() { do(n, node, on) })
+		return silently(func() { do(node, on) })
 	}
 }

@@ -53,33 +53,33 @@ func parseFade(n *Network, args *arguments) action {
 		args.fail("say where the light is lost")
 	}
 	dB, lane, over := args.real(60), readLane(args), readFadingTime(args)
-	return func(*strings.Builder) error { return HardwareOf(n).Fade(at, part, lane, dB, over) }
+	return func(*strings.Builder) error { return n.Hardware.Fade(at, part, lane, dB, over) }
 }
 
 func parseBitErrors(n *Network, args *arguments) action {
 	at, rate, lane := args.port(), args.real(0.5), readLane(args)
-	return func(*strings.Builder) error { return HardwareOf(n).SetBitErrors(at, lane, rate) }
+	return func(*strings.Builder) error { return n.Hardware.SetBitErrors(at, lane, rate) }
 }
 
 func parseSwap(n *Network, args *arguments) action {
 	at := args.port()
 	kind, _ := choose(args, iba.CableTransceiver, iba.CableActive, iba.CableCopper)
-	return func(*strings.Builder) error { return HardwareOf(n).Swap(at, kind) }
+	return func(*strings.Builder) error { return n.Hardware.Swap(at, kind) }
 }
 
 func parseMove(n *Network, args *arguments) action {
 	from, to := args.port(), args.port()
-	return func(*strings.Builder) error { return HardwareOf(n).Move(from, to) }
+	return func(*strings.Builder) error { return n.Hardware.Move(from, to) }
 }
 
 func parseHeat(n *Network, args *arguments) action {
 	at, celsius := args.ports(), args.real(127)
-	return func(*strings.Builder) error { return HardwareOf(n).Heat(at, celsius) }
+	return func(*strings.Builder) error { return n.Hardware.Heat(at, celsius) }
 }
 
 func parseFan(n *Network, args *arguments) action {
 	node, tacho, rpm := args.node(), number[uint8](args), number[uint16](args)
-	return func(*strings.Builder) error { return HardwareOf(n).SetFan(node, tacho, rpm) }
+	return func(*strings.Builder) error { return n.Hardware.SetFan(node, tacho, rpm) }
 }
 
 func parseFirmware(n *Network, args *arguments) action {
@@ -93,7 +93,7 @@ func parseFirmware(n *Network, args *arguments) action {
 		}
 		version[i] = uint32(value)
 	}
-	return silently(func() { HardwareOf(n).SetFirmware(node, version) })
+	return silently(func() { n.Hardware.SetFirmware(node, version) })
 }
 
 func parseRegisters(n *Network, args *arguments) action {
@@ -102,10 +102,10 @@ func parseRegisters(n *Network, args *arguments) action {
 	if !ok {
 		args.fail("say what the firmware is to do")
 	}
-	return silently(func() { HardwareOf(n).SetManner(node, manner) })
+	return silently(func() { n.Hardware.SetManner(node, manner) })
 }
 
 func parseVSKey(n *Network, args *arguments) action {
 	node, key := args.node(), number[iba.Key](args)
-	return silently(func() { HardwareOf(n).SetVSKey(node, key) })
+	return silently(func() { n.Hardware.SetVSKey(node, key) })
 }

@@ -2,11 +2,9 @@ package sim
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/heddle-fabric/heddle/iba"
-	"github.com/heddle-fabric/heddle/internal/fabric"
 )
 
 func printing(print func(*Network, *strings.Builder)) func(*Network, *arguments) action {
@@ -18,7 +16,7 @@ func printing(print func(*Network, *strings.Builder)) func(*Network, *arguments)
 	}
 }
 
-func (n *Network) printViolations(out *strings.Builder) {
+func printViolations(n *Network, out *strings.Builder) {
 	all := n.Violations()
 	for _, v := range all {
 		fmt.Fprintln(out, v)
@@ -26,7 +24,7 @@ func (n *Network) printViolations(out *strings.Builder) {
 	fmt.Fprintf(out, "violations: %d\n", len(all))
 }
 
-func (n *Network) printStats(out *strings.Builder) {
+func printStats(n *Network, out *strings.Builder) {
 	s := n.Stats()
 	fmt.Fprintf(out, "SMPs: %d (%d Sets), traps: %d, lost: %d (%d for want of a VL15 buffer)\n", s.SMPs, s.Sets, s.Traps, s.Lost, s.Overflows)
 }
@@ -34,9 +32,9 @@ func (n *Network) printStats(out *strings.Builder) {
 func parseDump(n *Network, args *arguments) action {
 	only := optional(args, (*arguments).node)
 	return func(out *strings.Builder) error {
-		n.lock()
-		defer n.unlock()
-		for _, d := range n.devices[1:] {
+		n.guard.lock()
+		defer n.guard.unlock()
+		for _, d := range n.guard.devices[1:] {
 			if only == 0 || only == d.index {
 				d.dump(out)
 			}
@@ -70,42 +68,27 @@ func parseRoute(n *Network, args *arguments) action {
 	slid, dlid := number[iba.LID](args), number[iba.LID](args)
 	key, sl := optional(args, number[iba.PKey]), optional(args, func(a *arguments) uint64 { return a.upTo(15) })
 	return func(out *strings.Builder) error {
-		from := n.owner(slid)
+		n.guard.lock()
+		from := n.guard.devices.owner(slid)
+		n.guard.unlock()
 		if !from.Valid() {
 			return fmt.Errorf("no port has LID %d", slid)
 		}
 		journey := n.Inject(Datagram{From: from.PortRef, VPort: from.VPort, DLID: dlid, SL: iba.SL(sl), PKey: key})
-		n.lock()
-		defer n.unlock()
+		n.guard.lock()
+		defer n.guard.unlock()
 		for _, hop := range journey.Hops {
-			fmt.Fprintf(out, "leaves %v on VL %d\n", n.port(hop.Exit), hop.VL)
+			fmt.Fprintf(out, "leaves %v on VL %d\n", n.guard.devices.port(hop.Exit), hop.VL)
 		}
 		for _, drop := range journey.Drops {
-			fmt.Fprintf(out, "dropped at %v: %s\n", n.port(drop.At), drop.Cause)
+			fmt.Fprintf(out, "dropped at %v: %s\n", n.guard.devices.port(drop.At), drop.Cause)
 		}
 		for _, receiver := range journey.Receivers {
-			fmt.Fprintf(out, "arrives at %v\n", n.port(receiver))
+			fmt.Fprintf(out, "arrives at %v\n", n.guard.devices.port(receiver))
 		}
 		for _, guid := range journey.Guests {
 			fmt.Fprintf(out, "arrives at the virtual port %v\n", guid)
 		}
 		return nil
 	}
-}
-
-func (n *Network) owner(lid iba.LID) fabric.Endpoint {
-	n.lock()
-	defer n.unlock()
-	for _, d := range n.devices[1:] {
-		for num := range d.ports {
-			if p := &d.ports[num]; p.isUp() && p.owns(lid) {
-				e := fabric.Endpoint{PortRef: p.ref()}
-				if v := p.addressee(lid, 0); v != nil {
-					e.VPort = uint16(slices.Index(p.virtual().ports, v))
-				}
-				return e
-			}
-		}
-	}
-	return fabric.Endpoint{}
 }

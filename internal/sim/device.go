@@ -13,10 +13,11 @@ import (
 
 // A device is a switch, channel adapter or router.
 type device struct {
-	ports []port       // by number; 0 is used by switches only
-	sw    *switchState // nil unless it is a switch
-	vl15  vl15Queue
-	sma   sma
+	ports     []port       // by number; 0 is used by switches only
+	sw        *switchState // nil unless it is a switch
+	vl15      vl15Queue
+	habits    habits
+	processor processor
 
 	off, silent, losesTraps bool
 	tamper                  Tamper
@@ -75,7 +76,7 @@ func newDevice(index fabric.NodeIndex, node *fabric.Node, opts *Options) *device
 		ports: make([]port, len(node.Ports)), index: index, info: node.Info, off: node.Absent,
 		label: node.Label, description: cmp.Or(node.Description, node.Label),
 	}
-	d.sma.service = opts.ServiceTime
+	d.habits.service = opts.ServiceTime
 	d.info.BaseVersion, d.info.ClassVersion = iba.BaseVersion, iba.SMPVersion
 	d.info.SystemImageGUID = cmp.Or(d.info.SystemImageGUID, d.info.NodeGUID)
 	d.info.VendorID = cmp.Or(d.info.VendorID, iba.VendorNVIDIA)
@@ -107,7 +108,7 @@ func newDevice(index fabric.NodeIndex, node *fabric.Node, opts *Options) *device
 // reset puts a device, whose links are down, in the state it has after power-on.
 func (d *device) reset() {
 	d.sample, d.firmware.booted = nil, time.Now()
-	d.sma.boots++
+	d.processor.boots++
 	if d.sw != nil {
 		d.sw.reset()
 	}
@@ -149,7 +150,7 @@ func (p *port) reset() {
 		if h.manager != nil {
 			p.info.CapabilityMask |= iba.CapIsSM
 		}
-		p.resetVirtual()
+		p.virtual().reset(p.guid)
 	}
 }
 
@@ -196,7 +197,7 @@ func (p *port) isUp() bool { return p.info.PortState != iba.PortDown }
 func (p *port) pathMask() iba.LID { return 1<<p.info.LMC - 1 }
 
 func (p *port) owns(lid iba.LID) bool {
-	return p.info.LID != 0 && lid&^p.pathMask() == p.info.LID&^p.pathMask() || p.addressee(lid, 0) != nil
+	return p.info.LID != 0 && lid&^p.pathMask() == p.info.LID&^p.pathMask() || p.virtual().addressee(lid, 0) != nil
 }
 
 func (p *port) ownHost() *host {

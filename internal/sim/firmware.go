@@ -84,46 +84,6 @@ func newFirmware(d *device, fastest iba.Speed) firmware {
 	return firmware{chip: &chips[i], version: chips[i].version}
 }
 
-// serveInTurn has a diagnostic request wait for the processor that serves SMPs too.
-func serveInTurn(n *Network, end *port, f *flight, h iba.Header, serve func(data []byte) iba.Status) {
-	a := &end.device.sma
-	if a.takes(&h) == 0 {
-		n.answer(end, f, &h, serve(f.data[:iba.MADSize]))
-		return
-	}
-	if a.waiting == n.opts.VL15Buffers {
-		n.lose(f)
-		return
-	}
-	wait := max(a.idleAt.Sub(n.now), 0) + a.takes(&h)
-	a.idleAt, a.waiting = n.now.Add(wait), a.waiting+1
-	f, boots := f.clone(), a.boots
-	n.after(wait, func() {
-		a.waiting--
-		if a.boots != boots || end.device.silent {
-			n.lose(f)
-			return
-		}
-		f.at = max(f.at, n.clock)
-		n.answer(end, f, &h, serve(f.data[:iba.MADSize]))
-	})
-}
-
-// serveNVIDIA is a device's answer to a request of the vendor class.
-func serveNVIDIA(n *Network, end *port, f *flight, h *iba.Header) {
-	d := end.device
-	var request iba.NVIDIAHeader
-	request.Decode(f.data)
-	locked := d.firmware.key != 0 && request.VSKey != d.firmware.key
-	if d.silent || locked || f.sourceQP != 1 || d.firmware.manner == Hangs && h.Attribute == iba.AttrAccessRegister {
-		n.lose(f)
-		return
-	}
-	serveInTurn(n, end, f, *h, func(whole []byte) iba.Status {
-		return vendorAttribute(d, &request.Header, whole[iba.NVIDIAHeaderSize:], n.now)
-	})
-}
-
 func vendorAttribute(d *device, h *iba.Header, data []byte, now time.Time) iba.Status {
 	const chipIDWord = 1<<16 | 0x0f<<24 | 0x14 // one word at 0xf0014, by which mstflint tells what it talks to
 	switch {

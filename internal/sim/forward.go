@@ -60,10 +60,10 @@ type Journey struct {
 // Inject sends a datagram through the tables that the devices hold. It shows in
 // their counters, and a refused P_Key raises a trap.
 func (n *Network) Inject(d Datagram) Journey {
-	n.lock()
-	defer n.unlock()
-	from := n.port(d.From)
-	p := n.packetFrom(from, &mad.Address{LID: d.DLID, SL: d.SL}, false, d.Bytes)
+	n.guard.lock()
+	defer n.guard.unlock()
+	from := n.guard.devices.port(d.From)
+	p := n.forwarder.packetFrom(from, &mad.Address{LID: d.DLID, SL: d.SL}, false, d.Bytes)
 	p.dGUID = d.DGUID
 	if !p.sendAs(from, d.VPort, 0) {
 		return Journey{Drops: []Drop{{d.From, NotActive}}}
@@ -80,9 +80,30 @@ func (n *Network) Inject(d Datagram) Journey {
 	return *p.journey
 }
 
+// A forwarder takes packets over cables, and through the switches' tables.
+type forwarder struct {
+	dice  *dice
+	meter *meter
+	traps *trapSender
+	nodes int // a packet that makes more hops is in a loop
+}
+
+// cross takes a packet over the cable at out, and returns the far port or nil.
+func (fw *forwarder) cross(out *port) *port {
+	if !out.isUp() || fw.corrupts(out) || fw.corrupts(out.peer) {
+		return nil
+	}
+	return out.peer
+}
+
+// corrupts decides whether a packet that passes p is lost.
+func (fw *forwarder) corrupts(p *port) bool {
+	return fw.dice.chance(p.faults.lossOf(0)) || fw.dice.chance(p.phy.lossRate())
+}
+
 // A packet is what switches see of anything that is routed by LID.
 type packet struct {
-	network          *Network
+	forwarder        *forwarder
 	slid, dlid       iba.LID
 	sl               iba.SL
 	pKey             iba.PKey
@@ -94,12 +115,12 @@ type packet struct {
 	journey          *Journey     // nil unless somebody is watching
 }
 
-func (n *Network) packetFrom(from *port, to *mad.Address, isSMP bool, bytes int) packet {
+func (fw *forwarder) packetFrom(from *port, to *mad.Address, isSMP bool, bytes int) packet {
 	p := packet{
-		network: n, slid: from.info.LID | iba.LID(to.PathBits)&from.pathMask(), dlid: to.LID,
+		forwarder: fw, slid: from.info.LID | iba.LID(to.PathBits)&from.pathMask(), dlid: to.LID,
 		sl: to.SL & 15, bytes: bytes, isSMP: isSMP,
 	}
-	if keys := from.pKeys(); int(to.PKeyIndex) < len(keys) {
+	if keys := from.tables.pKeys(); int(to.PKeyIndex) < len(keys) {
 		p.pKey = keys[to.PKeyIndex]
 	}
 	if to.HasGRH {
@@ -110,17 +131,17 @@ func (n *Network) packetFrom(from *port, to *mad.Address, isSMP bool, bytes int)
 
 // sendAs makes it the packet of a virtual port, unless index is 0, and reports whether that can send.
 func (p *packet) sendAs(from *port, index, pKeyIndex uint16) bool {
-	p.sender = from.function(index)
+	p.sender = from.virtual().function(index)
 	if p.sender == nil || p.sender.info.State != iba.PortActive {
 		return index == 0
 	}
-	p.slid, p.pKey = from.lidOf(p.sender), padded(p.sender.pKeys, virtualPKeys)[pKeyIndex%virtualPKeys]
+	p.slid, p.pKey = from.virtual().lidOf(p.sender), padded(p.sender.pKeys, virtualPKeys)[pKeyIndex%virtualPKeys]
 	return true
 }
 
 // reaches reports whether a virtual port takes the packet.
 func (p *packet) reaches(v *virtualPort) bool {
-	takes := v != nil && v.info.State >= iba.PortArmed && slices.ContainsFunc(v.pKeys, p.pKey.Admits)
+	takes := v.info.State >= iba.PortArmed && slices.ContainsFunc(v.pKeys, p.pKey.Admits)
 	if takes && p.journey != nil {
 		p.journey.Guests = append(p.journey.Guests, v.info.PortGUID)
 	}
@@ -131,7 +152,7 @@ func (p *packet) reaches(v *virtualPort) bool {
 func (p *packet) source(from, to *port, sent *mad.Address) mad.Address {
 	addr := mad.Address{LID: p.slid, SL: p.sl, PathBits: uint8(p.dlid & to.pathMask()), QP: sent.QP}
 	if !p.isSMP {
-		addr.PKeyIndex = uint16(to.pKeySlot(p.pKey))
+		addr.PKeyIndex = uint16(to.tables.pKeySlot(p.pKey))
 	}
 	if p.receiver != nil {
 		addr.PathBits, addr.PKeyIndex = 0, uint16(slices.IndexFunc(p.receiver.pKeys, p.pKey.Admits))
@@ -148,14 +169,6 @@ func (p *packet) source(from, to *port, sent *mad.Address) mad.Address {
 	return addr
 }
 
-// pKeySlot finds the slot that admits a key, a full one for preference, or -1.
-func (p *port) pKeySlot(key iba.PKey) int {
-	if slot := slices.Index(p.pKeys(), key|iba.FullMember); slot >= 0 && key.Base() != 0 {
-		return slot
-	}
-	return slices.IndexFunc(p.pKeys(), key.Admits)
-}
-
 func (p *packet) drop(at *port, cause Cause) *port {
 	if p.journey != nil {
 		p.journey.Drops = append(p.journey.Drops, Drop{at.ref(), cause})
@@ -166,7 +179,7 @@ func (p *packet) drop(at *port, cause Cause) *port {
 func (p *packet) discard(at *port, counter iba.Counter, cause Cause) *port {
 	// Counting a manager's own early attempts would show errors on a healthy fabric.
 	if p.isData {
-		p.network.count(at, counter, 1)
+		p.forwarder.meter.count(at, counter, 1)
 	}
 	return p.drop(at, cause)
 }
@@ -217,7 +230,7 @@ func (p *packet) unicast(from *port) *port {
 			return p.drop(in, WrongPort)
 		case out == nil:
 			return p.discard(in, iba.PortRcvSwitchRelayErrors, NoRoute)
-		case out == in || hops > len(p.network.devices):
+		case out == in || hops > p.forwarder.nodes:
 			return p.discard(in, iba.PortRcvSwitchRelayErrors, Loop)
 		default:
 			in = p.leave(in, out)
@@ -245,10 +258,10 @@ func (p *packet) flood(in *port, entered map[*port]bool, receive func(end *port)
 			}
 		default:
 			shared := false
-			for index := 1; in.virtual() != nil && index < len(in.virtual().ports); index++ {
-				shared = p.reaches(in.virtual().ports[index]) || shared
+			for _, function := range in.virtual().functions(1) {
+				shared = p.reaches(function) || shared
 			}
-			if !(shared && in.pKeySlot(p.pKey) < 0) && p.accept(in) != nil {
+			if !(shared && in.tables.pKeySlot(p.pKey) < 0) && p.accept(in) != nil {
 				receive(in.endPort())
 			}
 		}
@@ -259,7 +272,7 @@ func (p *packet) flood(in *port, entered map[*port]bool, receive func(end *port)
 func (p *packet) leave(in, out *port) *port {
 	vl := iba.DropVL
 	if !p.isSMP {
-		vl = out.laneTable(in.num).VL[p.sl]
+		vl = out.tables.slToVL(in.num).VL[p.sl]
 		switch {
 		case out.info.PortState != iba.PortActive:
 			return p.discard(out, iba.PortXmitDiscards, NotActive)
@@ -267,11 +280,11 @@ func (p *packet) leave(in, out *port) *port {
 			return p.discard(out, iba.PortXmitDiscards, TooLarge)
 		case int(vl) >= out.info.OperationalVLs.Count():
 			return p.discard(out, iba.PortXmitDiscards, NoLane)
-		case out.info.PartitionEnforcementOutbound && out.pKeySlot(p.pKey) < 0:
+		case out.info.PartitionEnforcementOutbound && out.tables.pKeySlot(p.pKey) < 0:
 			return p.refuse(out, iba.PortXmitConstraintErrors)
 		}
 	}
-	next := p.network.cross(out)
+	next := p.forwarder.cross(out)
 	if next == nil {
 		return p.drop(out, LinkDown)
 	}
@@ -279,31 +292,26 @@ func (p *packet) leave(in, out *port) *port {
 		p.journey.Hops = append(p.journey.Hops, Hop{out.ref(), vl})
 	}
 	if p.isData {
-		p.network.countPacket(out, p.bytes, p.dlid.IsMulticast())
+		p.forwarder.meter.countPacket(out, p.bytes, p.dlid.IsMulticast())
 	}
 	switch {
 	case p.isSMP:
 	case next.info.PortState < iba.PortArmed:
 		return p.drop(next, NotActive)
-	case next.info.PartitionEnforcementInbound && !next.letsIn(p.pKey):
+	case next.info.PartitionEnforcementInbound && !next.tables.letsIn(p.pKey):
 		return p.refuse(next, iba.PortRcvConstraintErrors)
 	}
 	return next
 }
 
-// letsIn is a switch's check of a packet from outside: a limited entry does not let a host claim full membership.
-func (p *port) letsIn(key iba.PKey) bool {
-	return key.Base() != 0 && (slices.Contains(p.pKeys(), key) || slices.Contains(p.pKeys(), key|iba.FullMember))
-}
-
 func (p *packet) refuse(at *port, counter iba.Counter) *port {
-	p.network.count(at, counter, 1)
+	p.forwarder.meter.count(at, counter, 1)
 	return p.drop(at, BadPartition)
 }
 
 // accept is the check by the end port behind in. It returns in, or nil.
 func (p *packet) accept(in *port) *port {
-	p.receiver = in.addressee(p.dlid, p.dGUID)
+	p.receiver = in.virtual().addressee(p.dlid, p.dGUID)
 	switch end := in.endPort(); {
 	case p.isSMP:
 	case p.receiver != nil:
@@ -312,10 +320,10 @@ func (p *packet) accept(in *port) *port {
 		}
 	case end.info.PortState < iba.PortArmed:
 		return p.drop(end, NotActive)
-	case end.pKeySlot(p.pKey) < 0:
+	case end.tables.pKeySlot(p.pKey) < 0:
 		increment(&end.info.PKeyViolations)
 		details := iba.BadKeyDetails{LID1: p.slid, LID2: p.dlid, Key: uint32(p.pKey), SL: p.sl}
-		p.network.raiseSecurityTrap(end, iba.TrapBadPKey, details.Append(nil))
+		p.forwarder.traps.raiseSecurity(end, iba.TrapBadPKey, details.Append(nil))
 		return p.drop(end, BadPartition)
 	}
 	return in

@@ -10,10 +10,13 @@ import (
 )
 
 // Hardware wears out and replaces the parts of a network: optics, cables, fans and firmware.
-type Hardware struct{ network *Network }
+type Hardware struct {
+	guard *guard
+	links *links
+}
 
 // HardwareOf returns the parts of n.
-func HardwareOf(n *Network) Hardware { return Hardware{n} }
+func HardwareOf(n *Network) *Hardware { return n.Hardware }
 
 // AllLanes stands for every lane of a link.
 const AllLanes = -1
@@ -39,10 +42,10 @@ func eachLane(lane int, levels *[opticalLanes]float64, change func(float64) floa
 }
 
 // onCable runs do on a port that has a cable, with the network locked.
-func (h Hardware) onCable(at fabric.PortRef, do func(*port) error) error {
-	h.network.lock()
-	defer h.network.unlock()
-	p := h.network.port(at)
+func (h *Hardware) onCable(at fabric.PortRef, do func(*port) error) error {
+	h.guard.lock()
+	defer h.guard.unlock()
+	p := h.guard.devices.port(at)
 	if p.peer == nil {
 		return fmt.Errorf("%v has no cable", p)
 	}
@@ -51,7 +54,7 @@ func (h Hardware) onCable(at fabric.PortRef, do func(*port) error) error {
 
 // Fade takes that many dB more from the light of an optic, evenly over a time.
 // The fading follows the module to another port.
-func (h Hardware) Fade(at fabric.PortRef, part Part, lane int, dB float64, over time.Duration) error {
+func (h *Hardware) Fade(at fabric.PortRef, part Part, lane int, dB float64, over time.Duration) error {
 	return h.onCable(at, func(p *port) error {
 		if p.module().kind == iba.CableCopper {
 			return fmt.Errorf("%v has a copper cable, which has no light", p)
@@ -64,19 +67,19 @@ func (h Hardware) Fade(at fabric.PortRef, part Part, lane int, dB float64, over 
 		if part == Fibre {
 			levels = append(levels, &p.peer.ownWear().rxFade)
 		}
-		f := fading{h.network, p.ownWear(), levels, lane, dB / float64(steps), over / time.Duration(max(steps-1, 1))}
+		f := fading{h.links, p.ownWear(), levels, lane, dB / float64(steps), over / time.Duration(max(steps-1, 1))}
 		f.step(steps)
 		return nil
 	})
 }
 
 type fading struct {
-	network *Network
-	wear    *wear
-	levels  []*[opticalLanes]float64
-	lane    int
-	dB      float64 // in each step
-	pause   time.Duration
+	links  *links
+	wear   *wear
+	levels []*[opticalLanes]float64
+	lane   int
+	dB     float64 // in each step
+	pause  time.Duration
 }
 
 func (f fading) step(left int) {
@@ -84,64 +87,49 @@ func (f fading) step(left int) {
 	if p.peer == nil || p.module().wear != f.wear { // it has been replaced
 		return
 	}
-	changeCable(f.network, p, func() {
+	f.links.changeCable(p, func() {
 		for _, levels := range f.levels {
 			eachLane(f.lane, levels, func(lost float64) float64 { return lost + f.dB })
 		}
 	})
 	if left > 1 {
-		f.network.after(f.pause, func() { f.step(left - 1) })
+		f.links.clock.after(f.pause, func() { f.step(left - 1) })
 	}
 }
 
 // SetBitErrors adds a raw bit error rate at a port's receiver, in place of any added before.
-func (h Hardware) SetBitErrors(at fabric.PortRef, lane int, rate float64) error {
+func (h *Hardware) SetBitErrors(at fabric.PortRef, lane int, rate float64) error {
 	return h.onCable(at, func(p *port) error {
-		changeCable(h.network, p, func() { eachLane(lane, &p.ownWear().rawBER, func(float64) float64 { return rate }) })
+		h.links.changeCable(p, func() { eachLane(lane, &p.ownWear().rawBER, func(float64) float64 { return rate }) })
 		return nil
 	})
 }
 
 // Swap replaces the transceiver at a port with a new one, or else the whole cable.
 // CableUnidentified keeps the type. The link goes down meanwhile.
-func (h Hardware) Swap(at fabric.PortRef, kind iba.CableType) error {
+func (h *Hardware) Swap(at fabric.PortRef, kind iba.CableType) error {
 	return h.onCable(at, func(p *port) error {
-		n, old := h.network, p.module().kind
+		old := p.module().kind
 		if kind == iba.CableUnidentified {
 			kind = old
 		}
-		n.unplug(p)
-		changeCable(n, p, func() {
+		h.links.unplug(p)
+		h.links.changeCable(p, func() {
 			p.unplugged, p.peer.unplugged = false, false
 			if kind == iba.CableTransceiver && kind == old {
-				p.phy.module = &module{kind: kind, serial: nextSerial(n)}
+				p.phy.module = &module{kind: kind, serial: h.links.nextSerial()}
 			} else {
-				layCable(n, p, kind)
+				h.links.layCable(p, kind)
 			}
 		})
 		return nil
 	})
 }
 
-// nextSerial is above the numbers that follow from ports.
-func nextSerial(n *Network) uint32 {
-	n.spares++
-	return 0xa0000000 + n.spares
-}
-
-func layCable(n *Network, p *port, kind iba.CableType) {
-	near := &module{kind: kind, serial: nextSerial(n)}
-	far := &module{kind: kind, serial: near.serial, side: 1}
-	if kind == iba.CableTransceiver {
-		far.serial = nextSerial(n)
-	}
-	p.ownPhy().module, p.peer.ownPhy().module = near, far
-}
-
 // Move takes one end of a cable, with its module, to a port that has none plugged in.
-func (h Hardware) Move(from, to fabric.PortRef) error {
+func (h *Hardware) Move(from, to fabric.PortRef) error {
 	return h.onCable(from, func(p *port) error {
-		n, q, far := h.network, h.network.port(to), p.peer
+		q, far := h.guard.devices.port(to), p.peer
 		switch {
 		case q.num == 0 || q == p || q == far:
 			return errors.New("a cable moves to another physical port")
@@ -151,20 +139,20 @@ func (h Hardware) Move(from, to fabric.PortRef) error {
 			q.peer.peer = nil
 		}
 		moved, stays := p.module(), far.module()
-		n.unplug(p)
+		h.links.unplug(p)
 		p.peer, p.phy.module = nil, nil
 		q.peer, far.peer, q.unplugged, far.unplugged = far, q, false, false
 		q.ownPhy().module, far.phy.module = moved, stays
 		if moved.wear != nil {
 			moved.wear.at = q
 		}
-		changeCable(n, q, func() {})
+		h.links.changeCable(q, func() {})
 		return nil
 	})
 }
 
 // Heat holds the module at a port, or with port number 0 a switch's chip, at a temperature. 0 ends that.
-func (h Hardware) Heat(at fabric.PortRef, celsius float64) error {
+func (h *Hardware) Heat(at fabric.PortRef, celsius float64) error {
 	if at.Num == 0 {
 		return h.onSwitch(at.Node, func(fw *firmware) { fw.heat = celsius })
 	}
@@ -174,16 +162,16 @@ func (h Hardware) Heat(at fabric.PortRef, celsius float64) error {
 	})
 }
 
-func (h Hardware) onSwitch(node fabric.NodeIndex, edit func(*firmware)) error {
-	if h.network.devices[node].sw == nil {
+func (h *Hardware) onSwitch(node fabric.NodeIndex, edit func(*firmware)) error {
+	if h.guard.devices[node].sw == nil {
 		return errors.New("only a switch has sensors and fans")
 	}
-	h.network.editDevice(node, func(d *device) { edit(&d.firmware) })
+	h.guard.editDevice(node, func(d *device) { edit(&d.firmware) })
 	return nil
 }
 
 // SetFan holds one of a switch's fans at a speed.
-func (h Hardware) SetFan(node fabric.NodeIndex, tacho uint8, rpm uint16) error {
+func (h *Hardware) SetFan(node fabric.NodeIndex, tacho uint8, rpm uint16) error {
 	if tacho < 1 || tacho > switchFans {
 		return fmt.Errorf("the fans are 1 to %d", switchFans)
 	}
@@ -196,22 +184,22 @@ func (h Hardware) SetFan(node fabric.NodeIndex, tacho uint8, rpm uint16) error {
 }
 
 // SetFirmware changes the version that a device runs.
-func (h Hardware) SetFirmware(node fabric.NodeIndex, version iba.FirmwareVersion) {
-	h.network.editDevice(node, func(d *device) { d.firmware.version = version })
+func (h *Hardware) SetFirmware(node fabric.NodeIndex, version iba.FirmwareVersion) {
+	h.guard.editDevice(node, func(d *device) { d.firmware.version = version })
 }
 
 // SetManner decides how a device treats requests for its registers.
-func (h Hardware) SetManner(node fabric.NodeIndex, manner Manner) {
-	h.network.editDevice(node, func(d *device) { d.firmware.manner = manner })
+func (h *Hardware) SetManner(node fabric.NodeIndex, manner Manner) {
+	h.guard.editDevice(node, func(d *device) { d.firmware.manner = manner })
 }
 
 // SetVSKey makes a device drop the vendor's requests that lack the key. 0 ends that.
-func (h Hardware) SetVSKey(node fabric.NodeIndex, key iba.Key) {
-	h.network.editDevice(node, func(d *device) { d.firmware.key = key })
+func (h *Hardware) SetVSKey(node fabric.NodeIndex, key iba.Key) {
+	h.guard.editDevice(node, func(d *device) { d.firmware.key = key })
 }
 
 // Serial is the serial number of the module at a port, or empty.
-func (h Hardware) Serial(at fabric.PortRef) (serial string) {
+func (h *Hardware) Serial(at fabric.PortRef) (serial string) {
 	_ = h.onCable(at, func(p *port) error { // without a cable there is none
 		serial = p.module().serialNumber()
 		return nil

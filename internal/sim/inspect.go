@@ -23,12 +23,12 @@ type PortStatus struct {
 
 // PortStatus returns the present state of any port.
 func (n *Network) PortStatus(at fabric.PortRef) PortStatus {
-	n.lock()
-	defer n.unlock()
-	p := n.port(at)
+	n.guard.lock()
+	defer n.guard.unlock()
+	p := n.guard.devices.port(at)
 	s := PortStatus{
 		Node: p.nodeInfo(), Description: p.device.description, Info: p.info, Speed: p.speed,
-		PKeys: padded(p.pKeys(), p.pKeyCap()), GUIDs: padded(p.guids(), int(p.info.GUIDCap)),
+		PKeys: padded(p.tables.pKeys(), p.pKeyCap()), GUIDs: padded(p.guids(), int(p.info.GUIDCap)),
 	}
 	s.Info.LocalPortNum = p.num
 	if p.host != nil {
@@ -39,40 +39,40 @@ func (n *Network) PortStatus(at fabric.PortRef) PortStatus {
 
 // Counters returns a port's 64-bit counters.
 func (n *Network) Counters(at fabric.PortRef) (values iba.CounterValues) {
-	n.editCounters(at, func(c *counters) { values = c.wide })
+	n.Traffic.editCounters(at, func(c *counters) { values = c.wide })
 	return values
 }
 
 // Exit is the port by which a switch forwards lid, or fabric.NoRoute.
 func (n *Network) Exit(sw fabric.NodeIndex, lid iba.LID) uint8 {
-	n.lock()
-	defer n.unlock()
-	return n.devices[sw].exit(lid)
+	n.guard.lock()
+	defer n.guard.unlock()
+	return n.guard.devices[sw].exit(lid)
 }
 
 // MulticastExits lists the ports to which a switch copies mlid.
 func (n *Network) MulticastExits(sw fabric.NodeIndex, mlid iba.LID) []uint8 {
-	n.lock()
-	defer n.unlock()
-	return n.devices[sw].multicastExits(mlid)
+	n.guard.lock()
+	defer n.guard.unlock()
+	return n.guard.devices[sw].multicastExits(mlid)
 }
 
 // ReadBack returns what the devices hold, under the indices of the fabric given
 // to New. It has the links that are up, and a node that is off is absent. The
 // routes have no Lanes: the SL-to-VL tables are in each port's Tables.
 func (n *Network) ReadBack() (*fabric.Fabric, *fabric.Routes) {
-	n.lock()
-	defer n.unlock()
+	n.guard.lock()
+	defer n.guard.unlock()
 	f := fabric.New()
-	routes := &fabric.Routes{LFT: make([][]uint8, len(n.devices))}
-	for _, d := range n.devices[1:] {
+	routes := &fabric.Routes{LFT: make([][]uint8, len(n.guard.devices))}
+	for _, d := range n.guard.devices[1:] {
 		node := f.Edit(f.Add(d.firstEndPort().nodeInfo()))
 		node.Description, node.Label, node.Absent = d.description, d.label, d.off
 		if d.sw != nil {
 			node.Switch, routes.Top = d.sw.info, max(routes.Top, d.sw.info.LinearFDBTop)
 		}
 	}
-	for _, d := range n.devices[1:] {
+	for _, d := range n.guard.devices[1:] {
 		for num := range d.ports {
 			if num > 0 || d.sw != nil {
 				d.ports[num].readBack(f)
@@ -92,7 +92,7 @@ func (p *port) readBack(f *fabric.Fabric) {
 		out.Peer, out.Width, out.Speed = p.peer.ref(), p.info.LinkWidthActive, p.speed
 	}
 	if t := p.tables; t != nil {
-		out.Tables = &fabric.PortTables{PKeys: padded(p.pKeys(), p.pKeyCap()), SLtoVL: slices.Clone(t.SLtoVL)}
+		out.Tables = &fabric.PortTables{PKeys: padded(p.tables.pKeys(), p.pKeyCap()), SLtoVL: slices.Clone(t.SLtoVL)}
 		if t.Aliases != nil {
 			out.Guests = &fabric.Guests{Aliases: append([]iba.GUID{0}, p.guids()[1:]...)}
 		}
@@ -119,41 +119,4 @@ func (d *device) readLFT(top iba.LID) []uint8 {
 		row[lid] = fabric.NoRoute
 	}
 	return row
-}
-
-// Preload leaves the network as a manager at the end port sm would have: the
-// LIDs of f, the routes, and every link Active. f has the indices given to New.
-func (n *Network) Preload(f *fabric.Fabric, routes *fabric.Routes, sm fabric.PortRef) {
-	const lifetime = 18
-	n.lock()
-	defer n.unlock()
-	n.disturbTraffic()
-	for r, given := range f.EndPorts() {
-		info := &n.port(r).info
-		info.LID, info.LMC, info.MasterSMLID, info.SubnetTimeout = given.LID, given.LMC, f.Port(sm).LID, lifetime
-	}
-	for i := range f.Present() {
-		d := n.devices[i]
-		for num := range d.ports {
-			if p := &d.ports[num]; p.isUp() {
-				p.activate()
-			}
-		}
-		if d.sw == nil {
-			continue
-		}
-		d.sw.info.LinearFDBTop, d.sw.info.LifeTimeValue, d.sw.info.PortStateChange = routes.Top, lifetime, false
-		for start := 0; start <= int(routes.Top); start += iba.LFTBlockSize {
-			d.sw.lft.write(start/iba.LFTBlockSize, n.blocks.share((*block)(routes.LFT[i][start:])))
-		}
-	}
-}
-
-func (p *port) activate() {
-	far := p
-	if p.peer != nil {
-		far = p.peer
-	}
-	p.info.PortState = iba.PortActive
-	p.info.NeighborMTU, p.info.OperationalVLs = min(p.info.MTUCap, far.info.MTUCap), min(p.info.VLCap, far.info.VLCap)
 }

@@ -32,7 +32,7 @@ func (a *Attachment) admits(h *iba.Header, p *mad.Packet) bool {
 		a.kernel[h.Class] = &kernelAgent{limit: limit, out: map[uint32]time.Time{}}
 	}
 	k := a.kernel[h.Class]
-	if len(k.backlog) == 0 && k.take(uint32(h.TID), p, a.network.now) {
+	if len(k.backlog) == 0 && k.take(uint32(h.TID), p, a.drivers.clock.now) {
 		return true
 	}
 	held := *p
@@ -59,18 +59,18 @@ func (k *kernelAgent) take(tid uint32, p *mad.Packet, now time.Time) bool {
 // drain sends what has been held back, as there is room.
 func (a *Attachment) drain(k *kernelAgent) {
 	const tick = time.Millisecond
-	a.network.after(tick, func() {
+	a.drivers.clock.after(tick, func() {
 		for len(k.backlog) > 0 && !a.closed {
 			p := k.backlog[0]
 			var h iba.Header
 			_ = h.Decode(p.Data) // it has been decoded before
-			if !k.take(uint32(h.TID), &p, a.network.now) {
+			if !k.take(uint32(h.TID), &p, a.drivers.clock.now) {
 				a.drain(k)
 				return
 			}
 			k.backlog = k.backlog[1:]
 			a.transmit(&p, &h)
-			a.network.finishJourney()
+			a.drivers.guard.finishJourney()
 		}
 	})
 }
@@ -84,12 +84,12 @@ func (a *Attachment) expects(p *mad.Packet) bool {
 	out := a.kernel[h.Class].out
 	end := out[uint32(h.TID)]
 	delete(out, uint32(h.TID))
-	return !end.Before(a.network.now)
+	return !end.Before(a.drivers.clock.now)
 }
 
 // HeldBack counts the requests that have had to wait in the kernel.
 func (a *Attachment) HeldBack() int {
-	a.network.lock()
-	defer a.network.unlock()
+	a.drivers.guard.lock()
+	defer a.drivers.guard.unlock()
 	return a.heldBack
 }

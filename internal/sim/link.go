@@ -103,8 +103,17 @@ func (p *port) negotiate() (iba.Width, iba.Speed) {
 	return width, speed
 }
 
+// links is the physical layer: it trains and drops links, and follows what happens to their cables.
+type links struct {
+	clock *clock
+	meter *meter
+	traps *trapSender
+
+	spares uint32 // modules taken from the shelf
+}
+
 // train brings the link at p to Init, if it is down and its ends agree on a width and a speed.
-func (n *Network) train(p *port) {
+func (l *links) train(p *port) {
 	if p.isUp() {
 		return
 	}
@@ -113,57 +122,102 @@ func (n *Network) train(p *port) {
 		return
 	}
 	for _, end := range [...]*port{p, p.peer} {
-		n.settle(end)
+		l.meter.settle(end)
 		if end.phy != nil {
-			end.phy.settled = n.now
+			end.phy.settled = l.clock.now
 		}
 		end.raise(width, speed)
-		n.linkChanged(end)
+		l.changed(end)
 	}
 }
 
 var byManagement = iba.LinkDownInfo{LocalReasonOpcode: iba.DownByManagement, RemoteReasonOpcode: iba.DownPeerDisabled}
 
-// dropLink takes the link at p down, for a reason that both ends remember.
-func dropLink(n *Network, p *port, why iba.LinkDownInfo) {
+// drop takes the link at p down, for a reason that both ends remember.
+func (l *links) drop(p *port, why iba.LinkDownInfo) {
 	if p.isUp() {
-		settledPhy(p, n.now)
-		settledPhy(p.peer, n.now)
-		n.lower(p, why)
+		settledPhy(p, l.clock.now)
+		settledPhy(p.peer, l.clock.now)
+		l.lower(p, why)
 	}
 }
 
-func (n *Network) lower(p *port, why iba.LinkDownInfo) {
+func (l *links) lower(p *port, why iba.LinkDownInfo) {
 	p.lastDown = why
 	p.peer.lastDown = iba.LinkDownInfo{
 		DownBlame:         [...]uint8{iba.BlameLocal: iba.BlameRemote, iba.BlameRemote: iba.BlameLocal}[why.DownBlame],
 		LocalReasonOpcode: why.RemoteReasonOpcode, RemoteReasonOpcode: why.LocalReasonOpcode,
 	}
 	for _, end := range [...]*port{p, p.peer} {
-		n.countDown(end)
+		l.meter.countDown(end)
 		end.info.PortState, end.info.PhysicalState = iba.PortDown, iba.PhysicalPolling
 		end.show(end.widest, iba.SDR)
-		n.linkChanged(end)
+		l.changed(end)
 	}
 }
 
 // retrain resets the link at p. One that comes back as it was has missed no bits, so its ends need no phy to count them.
-func (n *Network) retrain(p *port) {
+func (l *links) retrain(p *port) {
 	width, speed := p.negotiate()
 	if p.isUp() && width == p.info.LinkWidthActive && speed == p.speed && p.phy == nil && p.peer.phy == nil {
-		n.lower(p, byManagement)
+		l.lower(p, byManagement)
 	} else {
-		dropLink(n, p, byManagement)
+		l.drop(p, byManagement)
 	}
-	n.train(p)
+	l.train(p)
 }
 
-func (n *Network) linkChanged(p *port) {
+func (l *links) changed(p *port) {
 	p.retrained = true
-	n.disturbTraffic()
-	p.restartVirtual()
+	l.meter.loads.disturb()
+	p.virtual().restart()
 	if sw := p.device.sw; sw != nil {
 		sw.info.PortStateChange, sw.changeUnread = true, true
-		n.raiseTrap(p, iba.TrapLinkState)
+		l.traps.raise(p, iba.TrapLinkState)
 	}
+}
+
+func (l *links) unplug(p *port) {
+	if p.peer != nil {
+		p.unplugged, p.peer.unplugged = true, true
+		l.drop(p, iba.LinkDownInfo{LocalReasonOpcode: iba.DownUnplugged, RemoteReasonOpcode: iba.DownUnplugged})
+	}
+}
+
+// changeCable alters the cable at p, and lets its link and its counters follow.
+func (l *links) changeCable(p *port, change func()) {
+	ends := [...]*port{p, p.peer}
+	for _, end := range ends {
+		settledPhy(end, l.clock.now)
+	}
+	change()
+	for _, end := range ends {
+		_, worst := receivedBER(end, l.clock.now)
+		_, symbol := afterFEC(worst)
+		if symbol != end.phy.symbolBER {
+			counters, perSecond := l.meter.own(end), symbol*8*end.capacity()
+			counters.setRate(iba.SymbolErrorCounter, perSecond)
+			counters.setRate(iba.PortRcvErrors, perSecond)
+		}
+		end.phy.symbolBER, end.phy.noLock = symbol, worst >= lockFails
+		if end.phy.noLock {
+			l.drop(end, iba.LinkDownInfo{DownBlame: iba.BlameLocal, LocalReasonOpcode: iba.DownHighBER, RemoteReasonOpcode: iba.DownRemoteFault})
+		}
+	}
+	l.train(p)
+}
+
+// nextSerial is above the numbers that follow from ports.
+func (l *links) nextSerial() uint32 {
+	l.spares++
+	return 0xa0000000 + l.spares
+}
+
+func (l *links) layCable(p *port, kind iba.CableType) {
+	near := &module{kind: kind, serial: l.nextSerial()}
+	far := &module{kind: kind, serial: near.serial, side: 1}
+	if kind == iba.CableTransceiver {
+		far.serial = l.nextSerial()
+	}
+	p.ownPhy().module, p.peer.ownPhy().module = near, far
 }

@@ -25,6 +25,9 @@ func nextBeat(t time.Time) time.Time { return t.Truncate(Beat).Add(Beat) }
 
 // lockstep holds the packets that wait for the next beat.
 type lockstep struct {
+	clock *clock
+	guard *guard
+
 	sent, arrived []parcel
 	due           bool // a beat is in the queue of events
 }
@@ -43,37 +46,37 @@ func (p *parcel) class() iba.Class {
 	return iba.Class(p.Data[classOffset])
 }
 
-func (n *Network) hold(list *[]parcel, a *Attachment, p mad.Packet, at time.Duration) {
+func (l *lockstep) hold(list *[]parcel, a *Attachment, p mad.Packet, at time.Duration) {
 	p.Data = slices.Clone(p.Data)
-	*list = append(*list, parcel{p, a, n.now, at})
-	n.wantBeat()
+	*list = append(*list, parcel{p, a, l.clock.now, at})
+	l.wantBeat()
 }
 
-func (n *Network) wantBeat() {
-	if n.opts.Lockstep && !n.lockstep.due {
-		n.lockstep.due = true
-		n.after(0, n.beat)
+func (l *lockstep) wantBeat() {
+	if l.clock.lockstep && !l.due {
+		l.due = true
+		l.clock.after(0, l.beat)
 	}
 }
 
-func (n *Network) beat() {
-	sent := n.lockstep.sent
-	n.lockstep.sent = nil
+func (l *lockstep) beat() {
+	sent := l.sent
+	l.sent = nil
 	slices.SortStableFunc(sent, func(a, b parcel) int {
 		return cmp.Or(a.queued.Compare(b.queued), cmp.Compare(a.program.tag, b.program.tag), cmp.Compare(a.class(), b.class()))
 	})
 	for i := range sent {
 		sent[i].program.send(&sent[i].Packet)
-		n.finishJourney()
+		l.guard.finishJourney()
 	}
-	n.lockstep.due = false
+	l.due = false
 }
 
 // handOver comes after the events of a beat. An SA has several workers, so a
 // program gets one packet of that class at a time.
-func (n *Network) handOver() {
+func (l *lockstep) handOver() {
 	var served []*Attachment
-	n.lockstep.arrived = slices.DeleteFunc(n.lockstep.arrived, func(p parcel) bool {
+	l.arrived = slices.DeleteFunc(l.arrived, func(p parcel) bool {
 		switch {
 		case p.program.closed:
 			return true
@@ -81,7 +84,7 @@ func (n *Network) handOver() {
 			return false
 		case p.class() != iba.ClassSA:
 		case slices.Contains(served, p.program):
-			n.wantBeat()
+			l.wantBeat()
 			return false
 		default:
 			served = append(served, p.program)

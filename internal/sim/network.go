@@ -11,9 +11,8 @@
 package sim
 
 import (
-	"math/bits"
-	"math/rand/v2"
-	"sync"
+	"cmp"
+	"context"
 	"time"
 
 	"github.com/heddle-fabric/heddle/iba"
@@ -60,74 +59,33 @@ type Set struct {
 	Status    iba.Status
 }
 
-// A Network is a simulated subnet.
+// A Network is a simulated subnet. Its methods attach to it, inspect it, and plug and power its devices.
 type Network struct {
-	// wire is held while packets move, and so across the OnSet hook: no other
-	// packet can change a device between a Set and the hook's look at it.
-	wire    sync.Mutex
-	scratch [iba.MADSize]byte
+	*Defects
+	*Setup
+	*Traffic
+	Hardware *Hardware
 
-	mu       sync.Mutex // guards everything below, and all devices and attachments
-	opts     Options
-	dice     rand.PCG // seeded anew for each packet
-	random   *rand.Rand
-	lockstep lockstep
-	devices  []*device // by NodeIndex; 0 is unused
-	names    directory
-	traffic  traffic
-	blocks   blockCache
-	events   eventQueue
-	raised   []*trap // to be sent when the change that raised them is complete
-	request  request // the one being served, kept here to spare an allocation
-	lastTag  uint32
-	lastTID  uint64
-	spares   uint32 // modules taken from the shelf
-
-	now   time.Time     // when mu was last taken
-	clock time.Duration // the time of VL15 queues; see vl15.go
-
-	onSet      func(Set)
-	onSend     func(from fabric.PortRef, data []byte)
-	sets       []Set // awaiting onSet
-	stats      Stats
-	violations []Violation
-	// unreliable is set once a MAD was lost, repeated or late. From then on a
-	// state change that arrives twice is no fault of the manager's.
-	unreliable bool
+	guard     *guard
+	record    *record
+	links     *links
+	forwarder *forwarder
+	drivers   *drivers
+	directory *directory
 }
 
 // New builds the cold devices of f, which it does not keep. Linked ports are in
 // Init, and hold the LID in their Info, if any.
 func New(f *fabric.Fabric, opts Options) *Network {
-	if opts.VL15Buffers == 0 {
-		opts.VL15Buffers = DefaultVL15Buffers
-	}
-	n := &Network{
-		opts:    opts,
-		devices: make([]*device, len(f.Nodes)),
-		blocks:  newBlockCache(len(f.Nodes)),
-		events:  eventQueue{wake: wake.New()},
-		now:     time.Now(),
-	}
-	n.random = rand.New(&n.dice)
-	for i := 1; i < len(f.Nodes); i++ {
-		n.devices[i] = newDevice(fabric.NodeIndex(i), f.Nodes[i], &opts)
-	}
-	for i, node := range f.Present() {
-		for num := range node.Ports {
-			if peer := node.Ports[num].Peer; peer.Valid() {
-				n.devices[i].ports[num].peer = n.port(peer)
-			}
-		}
-	}
-	for _, d := range n.devices[1:] {
+	n := assemble(newDevices(f, &opts), &opts)
+	for _, d := range n.guard.devices[1:] {
 		for p := range d.physicalPorts() {
-			n.train(p)
+			n.links.train(p)
 		}
 	}
 	for i, node := range f.Present() {
 		for num := range node.Ports {
-			p, given := &n.devices[i].ports[num], node.Ports[num].Info
+			p, given := &n.guard.devices[i].ports[num], node.Ports[num].Info
 			p.retrained = false
 			if p.isEndPort() {
 				p.info.LID, p.info.LMC = given.LID, given.LMC
@@ -137,71 +95,87 @@ func New(f *fabric.Fabric, opts Options) *Network {
 	return n
 }
 
-func (n *Network) lock() {
-	n.mu.Lock()
-	now := time.Now()
-	n.clock += now.Sub(n.now)
-	n.now = now
-}
-
-func (n *Network) unlock() {
-	n.sendRaised()
-	n.mu.Unlock()
-}
-
-func (n *Network) port(r fabric.PortRef) *port { return &n.devices[r.Node].ports[r.Num] }
-
-// roll makes the choices that follow depend on a packet and on the stage of its
-// journey, and not on what other packets have met.
-func (n *Network) roll(f *flight, stage uint64) {
-	const odd = 0x9e3779b97f4a7c15
-	fate := stage<<40 | uint64(f.from.device.index)<<8 | uint64(f.from.num)
-	for at := 0; at < iba.HeaderSize; at += 8 {
-		fate = bits.RotateLeft64(fate*odd, 29) ^ be.Uint64(f.data[at:])
+// assemble gives each part of a network the others that it needs.
+func assemble(all devices, opts *Options) *Network {
+	clock := &clock{now: time.Now(), lockstep: opts.Lockstep, wake: wake.New()}
+	dice, record, hooks, blocks := newDice(opts.Seed), new(record), new(hooks), newBlockCache(len(all))
+	directory := &directory{devices: all}
+	loads := &loads{clock: clock, devices: all}
+	meter := &meter{clock, loads}
+	traps := &trapSender{clock: clock, record: record}
+	links := &links{clock: clock, meter: meter, traps: traps}
+	vl15 := &vl15{cmp.Or(opts.VL15Buffers, DefaultVL15Buffers), record, meter}
+	forwarder := &forwarder{dice, meter, traps, len(all)}
+	wire := &wire{
+		loss: opts.Loss, duplicate: opts.Duplicate, delay: opts.Delay,
+		clock: clock, dice: dice, record: record, forwarder: forwarder, vl15: vl15,
 	}
-	n.dice.Seed((n.opts.Seed+uint64(n.now.UnixNano())*odd)*odd, fate*odd)
+	sma := &sma{clock: clock, record: record, links: links, traps: traps, blocks: blocks, hooks: hooks}
+	agents := &dispatcher{clock, wire, vl15, sma, &pma{clock, meter}}
+	// A packet that arrives may cause another, so these two lead back up.
+	wire.arrive, traps.launch = agents.dispatch, wire.launch
+	guard := &guard{devices: all, clock: clock, traps: traps, hooks: hooks}
+	return &Network{
+		Defects:  &Defects{guard, wire, links, dice},
+		Setup:    &Setup{guard, traps, loads, blocks, directory},
+		Traffic:  &Traffic{guard, meter},
+		Hardware: &Hardware{guard, links},
+		guard:    guard, record: record, links: links, forwarder: forwarder, directory: directory,
+		drivers: &drivers{guard: guard, clock: clock, record: record, wire: wire, traps: traps, lockstep: lockstep{clock: clock, guard: guard}},
+	}
 }
 
-func (n *Network) chance(p float64) bool { return p > 0 && n.random.Float64() < p }
+// Run delivers late packets and repeats traps until ctx ends. It returns nil.
+func (n *Network) Run(ctx context.Context) error {
+	for {
+		var due <-chan time.Time
+		if next, ok := n.runDueEvents(); ok {
+			due = time.After(time.Until(next))
+		}
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-n.guard.clock.wake:
+		case <-due:
+		}
+	}
+}
+
+func (n *Network) runDueEvents() (next time.Time, ok bool) {
+	g, ran := n.guard, false
+	g.lockToSend()
+	defer g.unlockAfterSend()
+	for run := g.clock.takeDue(); run != nil; run = g.clock.takeDue() {
+		run()
+		g.finishJourney()
+		ran = true
+	}
+	if ran {
+		n.drivers.lockstep.handOver()
+	}
+	return g.clock.next()
+}
 
 // OnSet has hook called after every Set that a device answers, before any other
 // MAD moves. The hook may inspect the network and cause faults. It runs inside
 // somebody's Send, so it must neither send nor wait. Nil removes it.
 func (n *Network) OnSet(hook func(Set)) {
-	n.lock()
-	defer n.unlock()
-	n.onSet = hook
+	n.guard.lock()
+	defer n.guard.unlock()
+	n.guard.hooks.onSet = hook
 }
 
 // OnSend has hook called with every MAD that a program sends. The network is
 // locked meanwhile, so the hook must call none of its methods.
 func (n *Network) OnSend(hook func(from fabric.PortRef, data []byte)) {
-	n.lock()
-	defer n.unlock()
-	n.onSend = hook
-}
-
-// finishJourney does what had to wait until a packet and its reply were through.
-// The caller holds both locks.
-func (n *Network) finishJourney() {
-	n.sendRaised()
-	for i := 0; i < len(n.sets); i++ {
-		n.runHook(n.sets[i])
-	}
-	n.sets = n.sets[:0]
-}
-
-func (n *Network) runHook(set Set) {
-	if hook := n.onSet; hook != nil {
-		n.unlock()
-		defer n.lock() // also when the hook ends its test
-		hook(set)
-	}
+	n.guard.lock()
+	defer n.guard.unlock()
+	n.guard.hooks.onSend = hook
 }
 
 // Stats returns the counts so far.
 func (n *Network) Stats() Stats {
-	n.lock()
-	defer n.unlock()
-	return n.stats
+	n.guard.lock()
+	defer n.guard.unlock()
+	return n.record.stats
 }

@@ -9,7 +9,7 @@ import (
 
 // optionalAttribute serves what only some devices have.
 func (r *request) optionalAttribute() iba.Status {
-	switch v := r.device.sma.vendor; {
+	switch v := r.device.habits.vendor; {
 	case r.Attribute == iba.AttrMellanoxPortInfo && (v == nil || v.Blocks[r.Attribute] == nil):
 		return r.mellanoxPortInfo()
 	case r.Attribute >= iba.AttrVirtualizationInfo && r.Attribute <= iba.AttrVPortPKeyTable && r.end.virtual() != nil:
@@ -65,32 +65,32 @@ type Vendor struct {
 
 // An Agent is one node's subnet management agent, for changing its habits.
 type Agent struct {
-	network *Network
-	node    fabric.NodeIndex
+	guard *guard
+	node  fabric.NodeIndex
 }
 
 // Agent returns a node's.
-func (n *Network) Agent(node fabric.NodeIndex) Agent { return Agent{n, node} }
+func (n *Network) Agent(node fabric.NodeIndex) Agent { return Agent{n.guard, node} }
 
 // SetQuirks replaces the quirks.
 func (a Agent) SetQuirks(q Quirks) {
-	a.network.editDevice(a.node, func(d *device) { d.sma.quirks = &q })
+	a.guard.editDevice(a.node, func(d *device) { d.habits.quirks = &q })
 }
 
 // SetVendor gives the node NVIDIA's attributes.
 func (a Agent) SetVendor(v Vendor) {
-	a.network.editDevice(a.node, func(d *device) { d.sma.vendor = &v })
+	a.guard.editDevice(a.node, func(d *device) { d.habits.vendor = &v })
 }
 
 // VendorBlock returns what one of them holds.
 func (a Agent) VendorBlock(attribute iba.AttributeID) (data [iba.SMPDataSize]byte) {
-	a.network.editDevice(a.node, func(d *device) { data = *d.sma.vendor.Blocks[attribute] })
+	a.guard.editDevice(a.node, func(d *device) { data = *d.habits.vendor.Blocks[attribute] })
 	return data
 }
 
 // MostWaiting is the most SMPs that the agent has held at once since the last call, if it has a service time.
 func (a Agent) MostWaiting() (most int) {
-	a.network.editDevice(a.node, func(d *device) { most, d.sma.mostWaiting = d.sma.mostWaiting, 0 })
+	a.guard.editDevice(a.node, func(d *device) { most, d.processor.mostWaiting = d.processor.mostWaiting, 0 })
 	return most
 }
 

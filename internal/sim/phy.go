@@ -67,17 +67,13 @@ func receivedBER(p *port, now time.Time) (raw [opticalLanes]float64, worst float
 	return raw, worst
 }
 
-func bitsPerSecond(p *port) float64 {
-	return 1e6 * float64(p.speed.LaneMbps()*p.info.LinkWidthActive.Lanes())
-}
-
 // settledPhy counts what p has received since the last call.
 func settledPhy(p *port, now time.Time) *phy {
 	y := p.ownPhy()
 	if p.isUp() && p.peer != nil && now.After(y.settled) {
 		raw, worst := receivedBER(p, now)
 		effective, symbol := afterFEC(worst)
-		bits := bitsPerSecond(p) * now.Sub(y.settled).Seconds()
+		bits := 8 * p.capacity() * now.Sub(y.settled).Seconds()
 		more := bitCounts{bits: bits, effective: bits * effective, symbol: bits * symbol}
 		for lane, rate := range raw {
 			more.raw[lane] = rate * bits / float64(p.info.LinkWidthActive.Lanes())
@@ -95,29 +91,6 @@ func (y *phy) lossRate() float64 {
 		return 0
 	}
 	return min(y.symbolBER*8*iba.MADSize, 1)
-}
-
-// changeCable alters the cable at p, and lets its link and its counters follow.
-func changeCable(n *Network, p *port, change func()) {
-	ends := [...]*port{p, p.peer}
-	for _, end := range ends {
-		settledPhy(end, n.now)
-	}
-	change()
-	for _, end := range ends {
-		_, worst := receivedBER(end, n.now)
-		_, symbol := afterFEC(worst)
-		if symbol != end.phy.symbolBER {
-			counters, perSecond := n.ownCounters(end), symbol*bitsPerSecond(end)
-			counters.setRate(iba.SymbolErrorCounter, perSecond)
-			counters.setRate(iba.PortRcvErrors, perSecond)
-		}
-		end.phy.symbolBER, end.phy.noLock = symbol, worst >= lockFails
-		if end.phy.noLock {
-			dropLink(n, end, iba.LinkDownInfo{DownBlame: iba.BlameLocal, LocalReasonOpcode: iba.DownHighBER, RemoteReasonOpcode: iba.DownRemoteFault})
-		}
-	}
-	n.train(p)
 }
 
 func (y *phy) phyStatistics(now time.Time) iba.PhyStatistics {

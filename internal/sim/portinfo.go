@@ -13,7 +13,7 @@ func (r *request) portInfo() iba.Status {
 		set.Decode(r.data[:])
 		set.applyWithQuirks()
 	}
-	info, a := p.info, &r.device.sma
+	info, a := p.info, &r.device.habits
 	a.unlocked = a.unlocked || r.Modifier == iba.PortInfoExtendedSpeeds
 	if a.quirks != nil && a.quirks.LocksSpeeds && !a.unlocked {
 		info.LinkSpeedExtActive, info.LinkSpeedExtSupported, info.LinkSpeedExtEnabled = 0, 0, 0
@@ -46,7 +46,7 @@ func (s *portSet) note(rule Rule, format string, args ...any) {
 }
 
 func (s *portSet) applyWithQuirks() {
-	p, a := s.port, &s.port.device.sma
+	p, a := s.port, &s.port.device.habits
 	was := p.info
 	if a.quirks != nil && a.quirks.RefusesPortInfo != nil && a.quirks.RefusesPortInfo(&was, &s.PortInfo) {
 		s.status = iba.StatusInvalidField
@@ -139,8 +139,8 @@ func (s *portSet) applySwitchPort() {
 		s.note(RulePKeyEnforcement, "the switch cannot enforce partitions")
 	}
 	begins := inbound && !info.PartitionEnforcementInbound || outbound && !info.PartitionEnforcementOutbound
-	if begins && info.PortState == iba.PortActive && !p.hasWrittenPKeys() && p.peer.isEndPort() {
-		for _, key := range p.peer.pKeys() {
+	if begins && info.PortState == iba.PortActive && !p.tables.hasWrittenPKeys() && p.peer.isEndPort() {
+		for _, key := range p.peer.tables.pKeys() {
 			if key.Base() != 0 && key.Base() != iba.DefaultPKey {
 				s.note(RulePKeyEnforcement, "enforcement began before the table was written, and cuts off %v", key)
 				break
@@ -229,18 +229,18 @@ func (s *portSet) applyState() {
 
 // lower takes the link down. Unless it is disabled, it comes back in Init.
 func (s *portSet) lower() {
-	p, n := s.port, s.request.network
+	p, links := s.port, s.request.sma.links
 	switch {
 	case p.num == 0:
 		p.info.PortState = iba.PortInit
 	case s.PhysicalState == iba.PhysicalDisabled:
-		dropLink(n, p, byManagement)
+		links.drop(p, byManagement)
 		p.info.PhysicalState = iba.PhysicalDisabled
 	case s.PhysicalState != iba.PhysicalNoChange:
 		p.info.PhysicalState = iba.PhysicalPolling
 		fallthrough
 	default:
-		n.retrain(p)
+		links.retrain(p)
 	}
 }
 
@@ -251,7 +251,7 @@ func (s *portSet) advance() {
 	case from != s.PortState-1:
 		// The manager cannot know of a link that has just changed, or of a Set whose reply was lost.
 		s.status = iba.StatusInvalidField
-		if !p.retrained && !(from >= s.PortState && s.request.network.unreliable) {
+		if !p.retrained && !(from >= s.PortState && s.request.sma.record.unreliable) {
 			s.note(RulePortState, "a port that is %v cannot become %v", from, s.PortState)
 		}
 		return
@@ -262,7 +262,7 @@ func (s *portSet) advance() {
 		}
 	case q.info.PortState < iba.PortArmed:
 		s.status = iba.StatusInvalidField
-		if !s.request.network.unreliable {
+		if !s.request.sma.record.unreliable {
 			s.note(RulePortState, "cannot become Active before %v is armed", q)
 		}
 		return

@@ -9,6 +9,7 @@ import (
 
 var coldPKeys = []iba.PKey{iba.DefaultPKey | iba.FullMember}
 
+// portTables are those that a manager writes. Nil reads as a cold port does.
 type portTables struct {
 	fabric.PortTables
 	Aliases []iba.GUID
@@ -21,14 +22,27 @@ func (p *port) ownTables() *portTables {
 	return p.tables
 }
 
-func (p *port) hasWrittenPKeys() bool { return p.tables != nil && p.tables.PKeys != nil }
+func (t *portTables) hasWrittenPKeys() bool { return t != nil && t.PKeys != nil }
 
 // pKeys is the start of the port's table. The slots after it are empty.
-func (p *port) pKeys() []iba.PKey {
-	if p.hasWrittenPKeys() {
-		return p.tables.PKeys
+func (t *portTables) pKeys() []iba.PKey {
+	if t.hasWrittenPKeys() {
+		return t.PKeys
 	}
 	return coldPKeys
+}
+
+// pKeySlot finds the slot that admits a key, a full one for preference, or -1.
+func (t *portTables) pKeySlot(key iba.PKey) int {
+	if slot := slices.Index(t.pKeys(), key|iba.FullMember); slot >= 0 && key.Base() != 0 {
+		return slot
+	}
+	return slices.IndexFunc(t.pKeys(), key.Admits)
+}
+
+// letsIn is a switch's check of a packet from outside: a limited entry does not let a host claim full membership.
+func (t *portTables) letsIn(key iba.PKey) bool {
+	return key.Base() != 0 && (slices.Contains(t.pKeys(), key) || slices.Contains(t.pKeys(), key|iba.FullMember))
 }
 
 func (p *port) pKeyCap() int {
@@ -46,12 +60,23 @@ func (p *port) guids() []iba.GUID {
 	return []iba.GUID{p.guid}
 }
 
-// laneTable is the SL-to-VL table of packets that leave by p. A cold one uses lane 0 only.
-func (p *port) laneTable(in uint8) iba.SLtoVL {
-	if p.tables == nil || p.tables.SLtoVL == nil {
+// slToVL is the table for packets that came in by a port. A cold one uses VL 0 only.
+func (t *portTables) slToVL(in uint8) iba.SLtoVL {
+	if t == nil || t.SLtoVL == nil {
 		return iba.SLtoVL{}
 	}
-	return p.tables.SLtoVL[min(int(in), len(p.tables.SLtoVL)-1)]
+	return t.SLtoVL[min(int(in), len(t.SLtoVL)-1)]
+}
+
+func (t *portTables) setSLtoVL(in uint8, inputs int, allInputs bool, lanes iba.SLtoVL) {
+	if allInputs {
+		t.SLtoVL = []iba.SLtoVL{lanes}
+		return
+	}
+	if len(t.SLtoVL) < inputs {
+		t.SLtoVL = slices.Repeat([]iba.SLtoVL{t.slToVL(0)}, inputs)
+	}
+	t.SLtoVL[in] = lanes
 }
 
 // overlay returns a copy of a table with entries written at start, cut at its
@@ -81,7 +106,7 @@ func (r *request) pKeyTable() iba.Status {
 	if p == nil || start >= p.pKeyCap() {
 		return r.badModifier()
 	}
-	keys := p.pKeys()
+	keys := p.tables.pKeys()
 	status := r.keyBlock(&keys, start, p.pKeyCap())
 	if r.isSet() {
 		p.ownTables().PKeys = keys
@@ -127,31 +152,19 @@ func (r *request) slToVL() iba.Status {
 			return r.badModifier()
 		}
 	}
-	lanes := out.laneTable(in.num)
+	lanes := out.tables.slToVL(in.num)
 	if r.isSet() {
 		lanes.Decode(r.data[:])
 		allInputs := r.device.sw == nil || all&iba.SLtoVLAllInputs != 0
-		out.setLaneTable(in.num, allInputs, lanes)
+		out.ownTables().setSLtoVL(in.num, len(r.device.ports), allInputs, lanes)
 		if all&iba.SLtoVLAllOutputs != 0 {
 			for p := range r.device.physicalPorts() {
-				p.setLaneTable(in.num, allInputs, lanes)
+				p.ownTables().setSLtoVL(in.num, len(r.device.ports), allInputs, lanes)
 			}
 		}
 	}
 	lanes.Append(r.reply())
 	return 0
-}
-
-func (p *port) setLaneTable(in uint8, allInputs bool, lanes iba.SLtoVL) {
-	t := p.ownTables()
-	if allInputs {
-		t.SLtoVL = []iba.SLtoVL{lanes}
-		return
-	}
-	if len(t.SLtoVL) < len(p.device.ports) {
-		t.SLtoVL = slices.Repeat([]iba.SLtoVL{p.laneTable(0)}, len(p.device.ports))
-	}
-	t.SLtoVL[in] = lanes
 }
 
 func (r *request) vlArbitration() iba.Status {

@@ -32,39 +32,41 @@ func (s *sample) status(now time.Time) iba.SampleStatus {
 	return iba.SampleRunning
 }
 
-func (n *Network) samplesControl(d *device, set bool, data []byte) iba.Status {
+func (a *pma) samplesControl(d *device, set bool, data []byte) iba.Status {
 	var asked iba.PortSamplesControl
 	asked.Decode(data)
-	if set && d.sample.status(n.now) == iba.SampleDone {
+	if set && d.sample.status(a.clock.now) == iba.SampleDone {
 		ports := d.selected(asked.PortSelect)
 		if len(ports) != 1 {
 			return iba.StatusInvalidField
 		}
-		d.sample = n.startSample(&ports[0], &asked)
+		d.sample = a.startSample(&ports[0], &asked)
 	}
 	control := sampler
 	control.PortSelect = asked.PortSelect
 	if d.sample != nil {
 		control = d.sample.control
 	}
-	control.SampleStatus = d.sample.status(n.now)
+	control.SampleStatus = d.sample.status(a.clock.now)
 	control.Append(data[:0])
 	return 0
 }
 
-func (n *Network) startSample(p *port, asked *iba.PortSamplesControl) *sample {
+func (a *pma) startSample(p *port, asked *iba.PortSamplesControl) *sample {
 	s := &sample{control: sampler}
 	s.control.PortSelect, s.control.Tag, s.control.CounterSelect = asked.PortSelect, asked.Tag, asked.CounterSelect
 	s.control.SampleStart, s.control.SampleInterval = asked.SampleStart, asked.SampleInterval
 	length := time.Duration(asked.SampleInterval) * sampler.TickTime()
-	s.start = n.now.Add(time.Duration(asked.SampleStart) * sampler.TickTime())
+	s.start = a.clock.now.Add(time.Duration(asked.SampleStart) * sampler.TickTime())
 	s.end = s.start.Add(length)
 	for i, quantity := range asked.CounterSelect[:len(sampled)-1] {
 		if !p.isUp() || quantity == 0 || int(quantity) >= len(sampled) {
 			continue
 		}
-		rate := n.routedRate(p, sampled[quantity])
-		for _, f := range n.ownCounters(p).flows {
+		a.meter.loads.review()
+		held := a.meter.own(p)
+		rate := a.meter.loads.routedRate(p, held, sampled[quantity])
+		for _, f := range held.flows {
 			if f.counter == sampled[quantity] {
 				rate += f.perSecond
 			}
@@ -74,8 +76,8 @@ func (n *Network) startSample(p *port, asked *iba.PortSamplesControl) *sample {
 	return s
 }
 
-func (n *Network) samplesResult(d *device) iba.PortSamplesResult {
-	result := iba.PortSamplesResult{SampleStatus: d.sample.status(n.now)}
+func (a *pma) samplesResult(d *device) iba.PortSamplesResult {
+	result := iba.PortSamplesResult{SampleStatus: d.sample.status(a.clock.now)}
 	if d.sample != nil {
 		result.Tag = d.sample.control.Tag
 		if result.SampleStatus == iba.SampleDone {

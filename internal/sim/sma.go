@@ -13,12 +13,12 @@ const mKeyOffset = iba.HeaderSize
 // writes its answer over the attribute.
 type request struct {
 	iba.Header
-	network *Network
-	device  *device
-	in      *port // by which it arrived
-	end     *port // which holds the M_Key
-	mKey    iba.Key
-	data    *block
+	sma    *sma
+	device *device
+	in     *port // by which it arrived
+	end    *port // which holds the M_Key
+	mKey   iba.Key
+	data   *block
 }
 
 func (r *request) isSet() bool { return r.Method == iba.MethodSet }
@@ -31,7 +31,7 @@ func (r *request) reply() []byte {
 
 // refuse records a broken rule and returns the status that goes with one.
 func (r *request) refuse(p *port, rule Rule, format string, args ...any) iba.Status {
-	r.network.violate(p, rule, fmt.Sprintf("%v(%s): ", r.Method, r.Attribute.SMName())+fmt.Sprintf(format, args...))
+	r.sma.record.violate(p, rule, fmt.Sprintf("%v(%s): ", r.Method, r.Attribute.SMName())+fmt.Sprintf(format, args...))
 	return iba.StatusInvalidField
 }
 
@@ -54,54 +54,53 @@ func (r *request) addressed(num uint32) *port {
 	return &r.device.ports[num]
 }
 
-// serveSMP is a device's answer to an SMP that is not for a subnet manager.
-func (n *Network) serveSMP(in *port, f *flight, h *iba.Header) {
-	switch d := in.device; {
-	case d.silent || d.sma.conduct[h.Attribute] == Ignores:
-		n.lose(f)
-	case h.Method == iba.MethodTrapRepress: // it takes no buffer, as it has no reply by which a sender could pace it
-		n.execute(in, f, h)
-	case d.sma.takes(h) > 0:
-		n.serveSlowly(in, f, *h)
-	case n.enqueue(in, f, agentTime):
-		n.execute(in, f, h)
-	default:
-		n.lose(f)
-	}
+// An sma is what the devices' subnet management agents do.
+type sma struct {
+	clock  *clock
+	record *record
+	links  *links
+	traps  *trapSender
+	blocks *blockCache
+	hooks  *hooks
+
+	request request // the one being served, kept here to spare an allocation
 }
 
-func (n *Network) execute(in *port, f *flight, h *iba.Header) {
-	r := &n.request
+// serve writes a device's answer over an SMP, unless its M_Key keeps it out.
+func (a *sma) serve(in *port, f *flight, h *iba.Header) (status iba.Status, admitted bool) {
+	r := &a.request
 	*r = request{
-		Header: *h, network: n, device: in.device, in: in, end: in.endPort(),
+		Header: *h, sma: a, device: in.device, in: in, end: in.endPort(),
 		mKey: iba.Key(be.Uint64(f.data[mKeyOffset:])), data: (*block)(f.data[iba.SMPDataOffset:]),
 	}
-	n.stats.SMPs++
-	if !r.checkMKey(f.addr.LID) {
-		n.lose(f)
-		return
-	}
-	switch r.Method {
-	case iba.MethodTrapRepress:
+	a.record.stats.SMPs++
+	admitted = r.checkMKey(f.addr.LID)
+	switch {
+	case !admitted:
+	case r.Method == iba.MethodTrapRepress:
 		r.repress()
-	case iba.MethodGet:
-		n.answer(r.end, f, h, r.serve())
-	case iba.MethodSet:
-		n.stats.Sets++
-		n.disturbTraffic()
-		set := Set{Port: r.end.ref(), Attribute: r.Attribute, Modifier: r.Modifier, Data: *r.data}
-		set.Status = r.serveSet()
-		if n.onSet != nil {
-			n.sets = append(n.sets, set)
-		}
-		n.answer(r.end, f, h, set.Status)
+	case r.isSet():
+		status = a.set(r)
 	default:
-		n.answer(r.end, f, h, iba.StatusUnsupportedMethod)
+		status = r.serve()
 	}
+	return status, admitted
+}
+
+func (a *sma) set(r *request) iba.Status {
+	a.record.stats.Sets++
+	a.links.meter.loads.disturb()
+	if a.hooks.onSet == nil {
+		return r.serveSet()
+	}
+	set := Set{Port: r.end.ref(), Attribute: r.Attribute, Modifier: r.Modifier, Data: *r.data}
+	set.Status = r.serveSet()
+	a.hooks.sets = append(a.hooks.sets, set)
+	return set.Status
 }
 
 func (r *request) serveSet() iba.Status {
-	switch r.device.sma.conduct[r.Attribute] {
+	switch r.device.habits.conduct[r.Attribute] {
 	case Refuses:
 		return iba.StatusInvalidField
 	case Discards:
@@ -149,12 +148,12 @@ func (r *request) hasMKey() bool { return r.end.info.MKey == 0 || r.mKey == r.en
 // checkMKey reports whether the request may be served. A refusal starts the
 // lease, and a lease that the key's holder does not renew lifts the protection.
 func (r *request) checkMKey(from iba.LID) bool {
-	p, n := r.end, r.network
+	p, now := r.end, r.sma.clock.now
 	if p.info.MKey == 0 {
 		return true
 	}
 	h := p.ownHost()
-	if !h.leaseEnd.IsZero() && !n.now.Before(h.leaseEnd) {
+	if !h.leaseEnd.IsZero() && !now.Before(h.leaseEnd) {
 		p.info.MKeyProtectBits, h.leaseEnd = 0, time.Time{}
 	}
 	if r.hasMKey() {
@@ -169,10 +168,10 @@ func (r *request) checkMKey(from iba.LID) bool {
 	}
 	increment(&p.info.MKeyViolations)
 	if h.leaseEnd.IsZero() && p.info.MKeyLeasePeriod != 0 {
-		h.leaseEnd = n.now.Add(time.Duration(p.info.MKeyLeasePeriod) * time.Second)
+		h.leaseEnd = now.Add(time.Duration(p.info.MKeyLeasePeriod) * time.Second)
 	}
 	details := iba.BadMKeyDetails{LID: from, Method: r.Method, Attribute: r.Attribute, Modifier: r.Modifier, MKey: r.mKey}
-	n.raiseSecurityTrap(p, iba.TrapBadMKey, details.Append(nil))
+	r.sma.traps.raiseSecurity(p, iba.TrapBadMKey, details.Append(nil))
 	return false
 }
 

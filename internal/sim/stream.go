@@ -44,7 +44,7 @@ func newStream(a *Attachment) *stream { return &stream{attachment: a, ready: wak
 
 func (s *stream) push(p mad.Packet, at time.Duration) {
 	if len(s.unread.packets) >= maxUnread {
-		s.attachment.network.stats.Lost++
+		s.attachment.drivers.record.stats.Lost++
 		return
 	}
 	s.unread.add(p, at)
@@ -55,21 +55,19 @@ func (s *stream) push(p mad.Packet, at time.Duration) {
 
 // Send carries each packet as far as it can go now, and a device's reply back.
 func (s *stream) Send(batch []mad.Packet) error {
-	n := s.attachment.network
-	n.wire.Lock()
-	defer n.wire.Unlock()
-	n.lock()
-	defer n.unlock()
+	g := s.attachment.drivers.guard
+	g.lockToSend()
+	defer g.unlockAfterSend()
 	return s.attachment.sendAll(batch)
 }
 
 func (a *Attachment) sendAll(batch []mad.Packet) error {
 	for i := 0; i < len(batch) && !a.closed && !a.stalled; i++ {
-		if n := a.network; n.opts.Lockstep {
-			n.hold(&n.lockstep.sent, a, batch[i], 0)
+		if step := &a.drivers.lockstep; a.drivers.clock.lockstep {
+			step.hold(&step.sent, a, batch[i], 0)
 		} else {
 			a.send(&batch[i])
-			n.finishJourney()
+			a.drivers.guard.finishJourney()
 		}
 	}
 	if a.closed {
@@ -81,14 +79,12 @@ func (a *Attachment) sendAll(batch []mad.Packet) error {
 // Exchange is Send, but returns what comes back at once instead of waking Recv
 // for it. One goroutine calls it, and the result is valid until the next call.
 func (a *Attachment) Exchange(batch []mad.Packet) ([]mad.Packet, error) {
-	n := a.network
-	n.wire.Lock()
-	defer n.wire.Unlock()
-	n.lock()
-	defer n.unlock()
+	g, clock := a.drivers.guard, a.drivers.clock
+	g.lockToSend()
+	defer g.unlockAfterSend()
 	a.exchanging, a.exchanged = true, a.exchanged.emptied()
 	err := a.sendAll(batch)
-	a.exchanging, n.clock = false, max(n.clock, a.exchanged.arrival)
+	a.exchanging, clock.vl15 = false, max(clock.vl15, a.exchanged.arrival)
 	return a.exchanged.packets, err
 }
 
@@ -103,9 +99,9 @@ func (s *stream) Recv() ([]mad.Packet, error) {
 }
 
 func (s *stream) take() ([]mad.Packet, error) {
-	a, n := s.attachment, s.attachment.network
-	n.mu.Lock()
-	defer n.mu.Unlock()
+	a, g, clock := s.attachment, s.attachment.drivers.guard, s.attachment.drivers.clock
+	g.mu.Lock()
+	defer g.mu.Unlock()
 	if a.closed {
 		return nil, mad.ErrClosed
 	}
@@ -113,6 +109,6 @@ func (s *stream) take() ([]mad.Packet, error) {
 		return nil, nil
 	}
 	s.read, s.unread = s.unread, s.read.emptied()
-	n.clock = max(n.clock, s.read.arrival)
+	clock.vl15 = max(clock.vl15, s.read.arrival)
 	return s.read.packets, nil
 }

@@ -30,8 +30,8 @@ type blockCache struct {
 	slots []*block
 }
 
-func newBlockCache(nodes int) blockCache {
-	return blockCache{maphash.MakeSeed(), make([]*block, 2<<bits.Len(uint(nodes)))}
+func newBlockCache(nodes int) *blockCache {
+	return &blockCache{maphash.MakeSeed(), make([]*block, 2<<bits.Len(uint(nodes)))}
 }
 
 func (c *blockCache) share(b *block) *block {
@@ -190,7 +190,7 @@ func (r *request) linearTable() iba.Status {
 		return r.badModifier()
 	}
 	if r.isSet() {
-		d.sw.lft.write(i, r.network.blocks.share(r.data))
+		d.sw.lft.write(i, r.sma.blocks.share(r.data))
 	} else {
 		*r.data = *d.lftBlock(i)
 	}
@@ -203,7 +203,7 @@ func (r *request) multicastTable() iba.Status {
 		return r.badModifier()
 	}
 	if r.isSet() {
-		d.sw.mft.write(i*d.positions()+position, r.network.blocks.share(r.data))
+		d.sw.mft.write(i*d.positions()+position, r.sma.blocks.share(r.data))
 	} else {
 		*r.data = *d.mftBlock(i, position)
 	}

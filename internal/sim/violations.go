@@ -48,19 +48,28 @@ func violation(p *port, rule Rule, text string) Violation {
 	return Violation{rule, p.ref(), p.String(), text}
 }
 
-func (n *Network) violate(p *port, rule Rule, text string) {
-	if len(n.violations) < maxViolations {
-		n.violations = append(n.violations, violation(p, rule, text))
+// A record is what has happened in a network.
+type record struct {
+	stats      Stats
+	violations []Violation
+	// unreliable is set once a MAD was lost, repeated or late. From then on a
+	// state change that arrives twice is no fault of the manager's.
+	unreliable bool
+}
+
+func (r *record) violate(p *port, rule Rule, text string) {
+	if len(r.violations) < maxViolations {
+		r.violations = append(r.violations, violation(p, rule, text))
 	}
 }
 
 // Violations returns the first rules that requests broke, followed by what is
 // wrong right now with the switches that carry traffic.
 func (n *Network) Violations() []Violation {
-	n.lock()
-	defer n.unlock()
-	all := slices.Clone(n.violations)
-	for _, d := range n.devices[1:] {
+	n.guard.lock()
+	defer n.guard.unlock()
+	all := slices.Clone(n.record.violations)
+	for _, d := range n.guard.devices[1:] {
 		if d.sw != nil {
 			all = append(all, d.standingViolations()...)
 		}

@@ -3,6 +3,7 @@ package sim
 import (
 	"errors"
 	"fmt"
+	"iter"
 	"slices"
 
 	"github.com/heddle-fabric/heddle/iba"
@@ -25,8 +26,10 @@ const (
 )
 
 // A virtualization is a physical port's virtual ports. Its functions outlast a lost link, but not a reboot.
+// Nil has none.
 type virtualization struct {
 	VirtualHabits
+	physical         *iba.PortInfo
 	enabled, changed bool
 	ports            []*virtualPort // by index; nil where there is no function
 }
@@ -44,52 +47,62 @@ func (p *port) virtual() *virtualization {
 	return p.host.virtual
 }
 
+// functions yields the virtual ports from an index on. 0 is the host's own.
+func (v *virtualization) functions(from int) iter.Seq2[uint16, *virtualPort] {
+	return func(yield func(uint16, *virtualPort) bool) {
+		for i := from; v != nil && i < len(v.ports); i++ {
+			if v.ports[i] != nil && !yield(uint16(i), v.ports[i]) {
+				return
+			}
+		}
+	}
+}
+
 // function returns a virtual port other than the host's own, or nil.
-func (p *port) function(index uint16) *virtualPort {
-	if v := p.virtual(); v != nil && index != 0 && int(index) < len(v.ports) {
+func (v *virtualization) function(index uint16) *virtualPort {
+	if v != nil && index != 0 && int(index) < len(v.ports) {
 		return v.ports[index]
 	}
 	return nil
 }
 
-func (p *port) resetVirtual() {
-	if v := p.virtual(); v != nil {
-		v.enabled, v.ports = v.On, []*virtualPort{{info: iba.VPortInfo{PortGUID: p.guid, GUIDCap: 1, NeedsLID: true}, pKeys: coldPKeys}}
-		p.info.CapabilityMask, p.info.CapabilityMask2 = p.info.CapabilityMask|iba.CapMask2, p.info.CapabilityMask2|iba.Cap2Virtualization
-		p.restartVirtual()
+func (v *virtualization) reset(guid iba.GUID) {
+	if v == nil {
+		return
+	}
+	v.enabled, v.ports = v.On, []*virtualPort{{info: iba.VPortInfo{PortGUID: guid, GUIDCap: 1, NeedsLID: true}, pKeys: coldPKeys}}
+	v.physical.CapabilityMask |= iba.CapMask2
+	v.physical.CapabilityMask2 |= iba.Cap2Virtualization
+	v.restart()
+}
+
+// restart is called when the link, or the feature, has come or gone.
+func (v *virtualization) restart() {
+	for _, function := range v.functions(0) {
+		function.info.State = v.firstState()
 	}
 }
 
-// restartVirtual is called when the link, or the feature, has come or gone.
-func (p *port) restartVirtual() {
-	for i := 0; p.virtual() != nil && i < len(p.virtual().ports); i++ {
-		if v := p.virtual().ports[i]; v != nil {
-			v.info.State = p.firstVirtualState()
-		}
-	}
-}
-
-func (p *port) firstVirtualState() iba.PortState {
-	if p.isUp() && p.virtual().enabled {
+func (v *virtualization) firstState() iba.PortState {
+	if v.enabled && v.physical.PortState != iba.PortDown {
 		return iba.PortInit
 	}
 	return iba.PortDown
 }
 
 // lidOf is the LID that a virtual port sends from.
-func (p *port) lidOf(v *virtualPort) iba.LID {
-	if v.info.NeedsLID {
-		return v.info.LID
+func (v *virtualization) lidOf(function *virtualPort) iba.LID {
+	if function.info.NeedsLID {
+		return function.info.LID
 	}
-	return p.info.LID
+	return v.physical.LID
 }
 
 // addressee returns the virtual port, other than the host's own, that a LID or else a GUID names, or nil.
-func (p *port) addressee(lid iba.LID, guid iba.GUID) *virtualPort {
-	for i := 1; p.virtual() != nil && i < len(p.virtual().ports); i++ {
-		v := p.virtual().ports[i]
-		if v != nil && v.info.State > iba.PortDown && lid != 0 && p.lidOf(v) == lid && (v.info.NeedsLID || v.info.PortGUID == guid) {
-			return v
+func (v *virtualization) addressee(lid iba.LID, guid iba.GUID) *virtualPort {
+	for _, f := range v.functions(1) {
+		if f.info.State > iba.PortDown && lid != 0 && v.lidOf(f) == lid && (f.info.NeedsLID || f.info.PortGUID == guid) {
+			return f
 		}
 	}
 	return nil
@@ -97,21 +110,21 @@ func (p *port) addressee(lid iba.LID, guid iba.GUID) *virtualPort {
 
 // A HostPort is an adapter's port, for starting and stopping its SR-IOV functions.
 type HostPort struct {
-	network *Network
-	at      fabric.PortRef
+	guard *guard
+	at    fabric.PortRef
 }
 
 // HostPort returns an adapter's.
-func (n *Network) HostPort(at fabric.PortRef) HostPort { return HostPort{n, at} }
+func (n *Network) HostPort(at fabric.PortRef) HostPort { return HostPort{n.guard, at} }
 
 // Virtualize gives the port NVIDIA's virtual ports, with no function but the host's own.
 func (h HostPort) Virtualize(habits VirtualHabits) {
-	h.network.lock()
-	defer h.network.unlock()
-	p := h.network.port(h.at)
-	p.ownHost().virtual = &virtualization{VirtualHabits: habits}
-	p.resetVirtual()
-	h.network.raiseLocalChange(p, 0)
+	h.guard.lock()
+	defer h.guard.unlock()
+	p := h.guard.devices.port(h.at)
+	p.ownHost().virtual = &virtualization{VirtualHabits: habits, physical: &p.info}
+	p.virtual().reset(p.guid)
+	h.guard.traps.raiseLocalChange(p, 0)
 }
 
 // Start starts a function, in place of any with that index.
@@ -123,10 +136,9 @@ func (h HostPort) Start(index uint16, guid iba.GUID, needsLID bool) error {
 func (h HostPort) Stop(index uint16) error { return h.set(index, nil) }
 
 func (h HostPort) set(index uint16, function *virtualPort) error {
-	n := h.network
-	n.lock()
-	defer n.unlock()
-	p := n.port(h.at)
+	h.guard.lock()
+	defer h.guard.unlock()
+	p := h.guard.devices.port(h.at)
 	v := p.virtual()
 	switch {
 	case v == nil:
@@ -137,19 +149,19 @@ func (h HostPort) set(index uint16, function *virtualPort) error {
 	v.ports = append(v.ports, make([]*virtualPort, max(int(index)+1-len(v.ports), 0))...)
 	v.ports[index], v.changed = function, true
 	if function != nil {
-		function.info.State = p.firstVirtualState()
+		function.info.State = v.firstState()
 	}
 	if v.enabled && p.isUp() {
-		n.raiseVendorTrap(p, iba.TrapVPortState)
+		h.guard.traps.raiseVendor(p, iba.TrapVPortState)
 	}
 	return nil
 }
 
 // ClearAliases empties the port's GUID table.
 func (h HostPort) ClearAliases() {
-	h.network.lock()
-	defer h.network.unlock()
-	h.network.port(h.at).ownTables().Aliases = nil
+	h.guard.lock()
+	defer h.guard.unlock()
+	h.guard.devices.port(h.at).ownTables().Aliases = nil
 }
 
 // A VirtualStatus is what a virtual port holds.
@@ -163,13 +175,11 @@ type VirtualStatus struct {
 
 // Functions lists the virtual ports, the host's own included.
 func (h HostPort) Functions() (all []VirtualStatus) {
-	h.network.lock()
-	defer h.network.unlock()
-	p := h.network.port(h.at)
-	for i := 0; p.virtual() != nil && i < len(p.virtual().ports); i++ {
-		if v := p.virtual().ports[i]; v != nil {
-			all = append(all, VirtualStatus{uint16(i), v.info, p.lidOf(v), slices.Clone(v.pKeys), v.reregistrations})
-		}
+	h.guard.lock()
+	defer h.guard.unlock()
+	p := h.guard.devices.port(h.at)
+	for index, v := range p.virtual().functions(0) {
+		all = append(all, VirtualStatus{index, v.info, p.virtual().lidOf(v), slices.Clone(v.pKeys), v.reregistrations})
 	}
 	return all
 }

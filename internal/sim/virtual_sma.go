@@ -49,10 +49,10 @@ func (r *request) virtualizationInfo(v *virtualization) iba.Status {
 	if r.isSet() {
 		if v.enabled != asked.Enabled {
 			v.enabled = asked.Enabled
-			r.end.restartVirtual()
+			v.restart()
 		}
-		for _, function := range v.ports {
-			if function != nil && asked.ClientReregister {
+		for _, function := range v.functions(0) {
+			if asked.ClientReregister {
 				function.reregistrations++
 			}
 		}

@@ -24,22 +24,29 @@ type vl15Queue struct {
 	idle   time.Duration // when the processor has nothing left to do
 }
 
-func (n *Network) overflow(in *port) {
-	n.stats.Overflows++
-	n.count(in, iba.VL15Dropped, 1)
+// vl15 admits SMPs to the devices' buffers.
+type vl15 struct {
+	buffers int // of each device; negative for no limit
+	record  *record
+	meter   *meter
+}
+
+func (v *vl15) overflow(in *port) {
+	v.record.stats.Overflows++
+	v.meter.count(in, iba.VL15Dropped, 1)
 }
 
 // enqueue gives the processor behind a port some work on f, or reports that no buffer was free.
-func (n *Network) enqueue(in *port, f *flight, work time.Duration) bool {
-	if n.opts.VL15Buffers < 0 {
+func (v *vl15) enqueue(in *port, f *flight, work time.Duration) bool {
+	if v.buffers < 0 {
 		return true
 	}
 	q := &in.device.vl15
 	if q.free == nil {
-		q.free = make([]time.Duration, n.opts.VL15Buffers)
+		q.free = make([]time.Duration, v.buffers)
 	}
 	if q.free[q.oldest] > f.at {
-		n.overflow(in)
+		v.overflow(in)
 		return false
 	}
 	f.at = max(f.at, q.idle) + work

@@ -52,40 +52,52 @@ func (f *flight) clone() *flight {
 	return &c
 }
 
-// launch sends a MAD, with whatever random harm the options ask for.
-func (n *Network) launch(f *flight) {
-	opts := &n.opts
-	if opts.Loss == 0 && opts.Duplicate == 0 && opts.Delay == 0 || f.isLocal() {
-		n.carry(f)
+// A wire carries MADs to the port that they are addressed to.
+type wire struct {
+	clock     *clock
+	dice      *dice
+	record    *record
+	forwarder *forwarder
+	vl15      *vl15
+	arrive    func(in *port, f *flight, h iba.Header)
+
+	loss, duplicate float64 // see Options
+	delay           time.Duration
+}
+
+// launch sends a MAD, with whatever random harm is asked for.
+func (w *wire) launch(f *flight) {
+	if w.loss == 0 && w.duplicate == 0 && w.delay == 0 || f.isLocal() {
+		w.carry(f)
 		return
 	}
-	n.unreliable = true
-	n.roll(f, 0)
-	if n.chance(opts.Duplicate) {
+	w.record.unreliable = true
+	w.dice.roll(f, 0, w.clock.now)
+	if w.dice.chance(w.duplicate) {
 		twin := f.clone()
 		twin.reportTo = nil
-		n.carryLater(twin)
+		w.carryLater(twin)
 	}
 	switch {
-	case n.chance(opts.Loss):
-		n.lose(f)
-	case opts.Delay > 0:
-		n.carryLater(f.clone())
+	case w.dice.chance(w.loss):
+		w.lose(f)
+	case w.delay > 0:
+		w.carryLater(f.clone())
 	default:
-		n.carry(f)
+		w.carry(f)
 	}
 }
 
-func (n *Network) carryLater(f *flight) {
-	n.after(time.Duration(n.random.Int64N(int64(n.opts.Delay)+1)), func() {
-		f.at = max(f.at, n.clock)
-		n.carry(f)
+func (w *wire) carryLater(f *flight) {
+	w.clock.after(time.Duration(w.dice.random.Int64N(int64(w.delay)+1)), func() {
+		f.at = max(f.at, w.clock.vl15)
+		w.carry(f)
 	})
 }
 
-func (n *Network) lose(f *flight) {
-	n.stats.Lost++
-	n.unreliable = true
+func (w *wire) lose(f *flight) {
+	w.record.stats.Lost++
+	w.record.unreliable = true
 	if f.reportTo != nil {
 		f.sent.Undelivered = true
 		f.reportTo.deliver(f.sent, f.at)
@@ -93,33 +105,33 @@ func (n *Network) lose(f *flight) {
 }
 
 // carry takes a MAD to its destination and hands it over.
-func (n *Network) carry(f *flight) {
+func (w *wire) carry(f *flight) {
 	var h iba.Header
 	h.Decode(f.data)
-	n.roll(f, 1)
+	w.dice.roll(f, 1, w.clock.now)
 	var in *port
 	switch {
 	case f.from.device.off:
 	case h.Class != iba.ClassDirectedSMP:
-		in = n.routeMAD(f.from, f, h.Class)
+		in = w.routeMAD(f.from, f, h.Class)
 	case h.Status&iba.StatusReturning == 0:
-		in = n.directOut(f, &h)
+		in = w.directOut(f, &h)
 	default:
-		in = n.directBack(f, &h)
+		in = w.directBack(f, &h)
 	}
-	if in == nil || in.refusesAttribute(n, h.Attribute) {
-		n.lose(f)
+	if in == nil || w.dice.chance(in.faults.lossOf(h.Attribute)) {
+		w.lose(f)
 		return
 	}
-	n.dispatch(in, f, &h)
+	w.arrive(in, f, h)
 }
 
 // routeMAD follows the forwarding tables. It returns the port of arrival, or nil.
-func (n *Network) routeMAD(from *port, f *flight, class iba.Class) *port {
+func (w *wire) routeMAD(from *port, f *flight, class iba.Class) *port {
 	if class.IsSMP() && f.addr.LID == iba.PermissiveLID {
 		return from
 	}
-	p := n.packetFrom(from, &f.addr, class.IsSMP(), iba.MADSize)
+	p := w.forwarder.packetFrom(from, &f.addr, class.IsSMP(), iba.MADSize)
 	if !p.sendAs(from, f.vport, f.addr.PKeyIndex) {
 		return nil
 	}
@@ -134,17 +146,17 @@ func (n *Network) routeMAD(from *port, f *flight, class iba.Class) *port {
 }
 
 // directOut follows a request's initial path, after a part routed by LID if it has one.
-func (n *Network) directOut(f *flight, h *iba.Header) *port {
+func (w *wire) directOut(f *flight, h *iba.Header) *port {
 	if h.HopPointer != 0 || h.HopCount > iba.MaxHops || iba.LID(be.Uint16(f.data[drDLIDOffset:])) != iba.PermissiveLID {
-		n.violate(f.from, RuleAddress, "a directed request needs hop pointer 0, at most 63 hops and a permissive DrDLID")
+		w.record.violate(f.from, RuleAddress, "a directed request needs hop pointer 0, at most 63 hops and a permissive DrDLID")
 		return nil
 	}
-	in := n.routeMAD(f.from, f, h.Class)
+	in := w.routeMAD(f.from, f, h.Class)
 	for hop := 1; in != nil && hop <= int(h.HopCount); hop++ {
-		if in != f.from && !n.enqueue(in, f, transitTime) {
+		if in != f.from && !w.vl15.enqueue(in, f, transitTime) {
 			return nil
 		}
-		in = n.step(in, f.data[initialPathOffset+hop], hop == 1)
+		in = w.step(in, f.data[initialPathOffset+hop], hop == 1)
 		if in != nil {
 			f.data[returnPathOffset+hop] = in.num
 		}
@@ -154,75 +166,36 @@ func (n *Network) directOut(f *flight, h *iba.Header) *port {
 }
 
 // directBack follows a response's return path.
-func (n *Network) directBack(f *flight, h *iba.Header) *port {
+func (w *wire) directBack(f *flight, h *iba.Header) *port {
 	if h.HopCount > iba.MaxHops || h.HopPointer != h.HopCount+1 {
-		n.violate(f.from, RuleAddress, "a directed response must keep the hop pointer that its request arrived with")
+		w.record.violate(f.from, RuleAddress, "a directed response must keep the hop pointer that its request arrived with")
 		return nil
 	}
 	in := f.from
 	for hop := int(h.HopCount); in != nil && hop > 0; hop-- {
-		in = n.step(in, f.data[returnPathOffset+hop], hop == int(h.HopCount))
+		in = w.step(in, f.data[returnPathOffset+hop], hop == int(h.HopCount))
 	}
 	f.data[hopPointerOffset] = 0
 	if lid := iba.LID(be.Uint16(f.data[drSLIDOffset:])); in != nil && lid != iba.PermissiveLID {
 		f.addr.LID = lid
-		return n.routeMAD(in.endPort(), f, h.Class)
+		return w.routeMAD(in.endPort(), f, h.Class)
 	}
 	return in
 }
 
 // step takes a directed SMP out of the node that it is in. Only a switch whose
 // processor works passes one on, and an adapter sends by its own port alone.
-func (n *Network) step(in *port, exit uint8, first bool) *port {
+func (w *wire) step(in *port, exit uint8, first bool) *port {
 	d := in.device
 	out := d.physicalPort(exit)
 	if out == nil || d.sw == nil && (!first || out != in) || d.silent && !first {
 		return nil
 	}
-	return n.cross(out)
-}
-
-// cross takes a packet over the cable at out, and returns the far port or nil.
-func (n *Network) cross(out *port) *port {
-	if !out.isUp() || out.corrupts(n) || out.peer.corrupts(n) {
-		return nil
-	}
-	return out.peer
-}
-
-// dispatch gives a MAD that has arrived to whoever a host's kernel would give it to.
-func (n *Network) dispatch(in *port, f *flight, h *iba.Header) {
-	end := in.endPort()
-	asks := h.Method == iba.MethodGet || h.Method == iba.MethodSet
-	switch {
-	case h.Class.IsSMP() && (asks && h.Attribute != iba.AttrSMInfo || h.Method == iba.MethodTrapRepress):
-		n.serveSMP(in, f, h)
-		return
-	case h.Class == iba.ClassPerf && asks:
-		n.servePerf(end, f, h)
-		return
-	case h.Class == iba.ClassCongestion && asks && h.Attribute < firstVendorAttribute:
-		serveCongestion(n, end, f, *h)
-		return
-	case h.Class == iba.ClassNVIDIA && asks && end.device.info.VendorID == iba.VendorNVIDIA:
-		serveNVIDIA(n, end, f, h)
-		return
-	}
-	switch a := end.receiver(h, f.data); {
-	case f.sourceQP > 1 && !h.Method.IsResponse():
-		n.lose(f)
-	case a != nil:
-		a.deliver(mad.Packet{Address: f.addr, Data: f.data}, f.at)
-	case asks && !end.device.silent:
-		f.data = f.data[:min(len(f.data), iba.MADSize)]
-		n.answer(end, f, h, iba.StatusUnsupportedAttribute)
-	default:
-		n.lose(f)
-	}
+	return w.forwarder.cross(out)
 }
 
 // answer turns a request that has arrived at end into its response, and sends that.
-func (n *Network) answer(end *port, f *flight, h *iba.Header, status iba.Status) {
+func (w *wire) answer(end *port, f *flight, h *iba.Header, status iba.Status) {
 	if h.Class == iba.ClassDirectedSMP {
 		status |= iba.StatusReturning
 	}
@@ -230,10 +203,10 @@ func (n *Network) answer(end *port, f *flight, h *iba.Header, status iba.Status)
 	be.PutUint16(f.data[statusOffset:], uint16(status))
 	f.from = end
 	if tamper := end.device.tamper; tamper != nil {
-		n.unreliable = true
+		w.record.unreliable = true
 		reply := padded(f.data, iba.MADSize)
 		if !tamper(*h, reply) {
-			n.lose(f)
+			w.lose(f)
 			return
 		}
 		// What steers a reply home is not the agent's to change.
@@ -244,5 +217,5 @@ func (n *Network) answer(end *port, f *flight, h *iba.Header, status iba.Status)
 		}
 		f.data = reply
 	}
-	n.launch(f)
+	w.launch(f)
 }
