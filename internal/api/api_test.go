@@ -256,7 +256,7 @@ func TestNoAnswerOrLogLineShowsAKey(t *testing.T) {
 	const key = 0x5ec2e75ec2e70000
 	keyed := func(c *sm.Config) { c.Settings.MKey, c.Settings.SMKey, c.Settings.SAKey = key+1, key+2, key+3 }
 	run(t, "fattree2:4", func(t *testing.T, r *rig) {
-		r.RaiseTrap(r.Port("H-3:1"), iba.TrapBadMKey)
+		r.Defects.RaiseTrap(r.Port("H-3:1"), iba.TrapBadMKey)
 		r.inject("Unlink leaf1[3]")
 		if held := r.PortStatus(r.Port("H-3:1")).Info.MKey; held != key+1 {
 			t.Fatalf("a port has key %#x", uint64(held))

@@ -94,8 +94,8 @@ func TestAHealthyFabricHasNoFinding(t *testing.T) {
 func TestFindingsAreRankedAndPass(t *testing.T) {
 	run(t, "fattree2:8", func(t *testing.T, r *rig) {
 		r.findings()
-		r.AddCounter(r.Port("leaf1:1"), iba.PortRcvErrors, 20)
-		r.AddCounter(r.Port("leaf7:1"), iba.PortRcvErrors, 2000)
+		r.Traffic.AddCounter(r.Port("leaf1:1"), iba.PortRcvErrors, 20)
+		r.Traffic.AddCounter(r.Port("leaf7:1"), iba.PortRcvErrors, 2000)
 		r.inject("PowerOff H-9", "PowerOff spine3")
 		want := "switch_lost spine3; link_errors leaf7 port 1, H-28 port 1; link_errors leaf1 port 1, H-4 port 1; host_lost H-9 port 1, leaf2 port 2"
 		if named(r.findings()) != want {

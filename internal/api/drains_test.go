@@ -102,7 +102,7 @@ func TestASwitchIsInUseOnlyWithItsRoutes(t *testing.T) {
 
 func TestALargerFabricsTrafficReachesEveryUplinkButTheDrained(t *testing.T) {
 	run(t, "fattree:648", func(t *testing.T, r *rig) {
-		r.SetLoad(0.2)
+		r.Traffic.SetLoad(0.2)
 		r.drain("spine1")
 		for range 2 {
 			time.Sleep(10 * time.Second)

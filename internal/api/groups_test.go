@@ -82,7 +82,7 @@ func TestAGroupThatOutlastsItsPolicyIsFoundAndChanged(t *testing.T) {
 
 func TestAChangeOfAGroupLeavesNoMemberBehindUnlessForced(t *testing.T) {
 	run(t, "fattree2:4", func(t *testing.T, r *rig) {
-		r.Degrade(r.Port("H-5:1"), iba.Width4x, iba.SDR)
+		r.Defects.Degrade(r.Port("H-5:1"), iba.Width4x, iba.SDR)
 		time.Sleep(time.Second)
 		fast, slow := satest.Attach(t, r.Network, r.Port("H-3:1")), satest.Attach(t, r.Network, r.Port("H-5:1"))
 		joinIPoIB(t, fast)

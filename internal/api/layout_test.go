@@ -21,7 +21,7 @@ func (r *rig) lists() string {
 func TestWhatAHealthyLookingFabricHides(t *testing.T) {
 	run(t, "fattree2:8", func(t *testing.T, r *rig) {
 		// Each leaf is one rail of four hosts.
-		name := func(adapter int, text string) { r.Describe(r.Port(fmt.Sprint("H-", adapter)).Node, text) }
+		name := func(adapter int, text string) { r.Setup.Describe(r.Port(fmt.Sprint("H-", adapter)).Node, text) }
 		for i := range 32 {
 			name(i, fmt.Sprintf("gpu%d mlx5_%d", i/16*4+i%4, i/4%4))
 		}
@@ -60,7 +60,7 @@ func TestUplinksThatWereNeverSeenAreMissed(t *testing.T) {
 
 func TestHostsMissingFromIPoIBAreListed(t *testing.T) {
 	run(t, "fattree2:4", func(t *testing.T, r *rig) {
-		r.Describe(r.Port("H-6").Node, "H-5 mlx5_1")
+		r.Setup.Describe(r.Port("H-6").Node, "H-5 mlx5_1")
 		for host := range 6 {
 			if host != 2 {
 				r.join(fmt.Sprint("H-", host), "ff12:401b:ffff::ffff:ffff")

@@ -27,9 +27,9 @@ import (
 // damage plants what a restart would lose sight of.
 func (r *rig) damage() {
 	r.findings()
-	r.AddCounter(r.Port("leaf7:1"), iba.PortRcvErrors, 2000)
+	r.Traffic.AddCounter(r.Port("leaf7:1"), iba.PortRcvErrors, 2000)
 	r.findings()
-	r.SetCounter(r.Port("leaf7:1"), iba.PortRcvErrors, 0) // as perfquery -R would
+	r.Traffic.SetCounter(r.Port("leaf7:1"), iba.PortRcvErrors, 0) // as perfquery -R would
 	r.inject("PowerOff spine3", "Unlink leaf1[5]", "PowerOff H-9", "PowerOff leaf5")
 	for range 3 {
 		r.inject("Unlink leaf2[6]", "ReLink leaf2[6]")
@@ -234,11 +234,11 @@ func TestAReplacedDeviceLeavesOneNotice(t *testing.T) {
 				}
 				at := r.Port(device)
 				r.inject("PowerOff " + device)
-				r.SetGUID(at, 0x77000)
+				r.Setup.SetGUID(at, 0x77000)
 				if device == "H-9" {
-					r.SetGUID(r.Port("H-9:1"), 0x77001)
+					r.Setup.SetGUID(r.Port("H-9:1"), 0x77001)
 				}
-				r.Describe(at.Node, "spare")
+				r.Setup.Describe(at.Node, "spare")
 				r.PowerOn(at.Node)
 				if restarts {
 					r = r.restart(state, withPlan)

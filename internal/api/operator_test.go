@@ -75,9 +75,9 @@ func TestAPathRemarksOnErrorsAtEitherEnd(t *testing.T) {
 	run(t, "fattree2:4", func(t *testing.T, r *rig) {
 		r.findings()
 		time.Sleep(time.Second)
-		r.AddCounter(r.Port("leaf1:1"), iba.SymbolErrorCounter, 500)
-		r.AddCounter(r.Port("H-2:1"), iba.PortRcvErrors, 3)
-		r.AddCounter(r.Port("H-3:1"), iba.LinkDownedCounter, 1)
+		r.Traffic.AddCounter(r.Port("leaf1:1"), iba.SymbolErrorCounter, 500)
+		r.Traffic.AddCounter(r.Port("H-2:1"), iba.PortRcvErrors, 3)
+		r.Traffic.AddCounter(r.Port("H-3:1"), iba.LinkDownedCounter, 1)
 		hops := call[inspect.Path](r, "GET /api/v1/path?from=H-2&to=H-3&fresh=true").Hops
 		if want := []string{"PortRcvErrors 3 at H-2 port 1", "SymbolErrorCounter 500 at leaf1 port 1"}; !slices.Equal(hops[0].Remarks, want) || hops[1].Remarks != nil {
 			t.Errorf("the hops are %+v", hops)
@@ -89,7 +89,7 @@ func TestClearedErrorsDoNotComeBack(t *testing.T) {
 	for _, place := range []string{"", "leaf1"} {
 		run(t, "fattree2:4", func(t *testing.T, r *rig) {
 			r.findings()
-			r.AddCounter(r.Port("leaf1:1"), iba.SymbolErrorCounter, 500)
+			r.Traffic.AddCounter(r.Port("leaf1:1"), iba.SymbolErrorCounter, 500)
 			call[any](r, fmt.Sprintf(`POST /api/v1/counters/clear {"what":"totals","place":%q}`, place))
 			if found, ports := r.findings(), call[api.Page[inspect.Counters]](r, "GET /api/v1/counters?errors=true&place=leaf1").Items; len(found)+len(ports) > 0 {
 				t.Errorf("after clearing %q, found %q and %+v", place, named(found), ports)
@@ -103,7 +103,7 @@ func TestADrainIsAdvisedOnlyWhereItIsTaken(t *testing.T) {
 		r.inject("Unlink leaf3[3]")
 		r.findings()
 		for _, place := range []string{"leaf1:1", "H-3:1", "H-0:1", "leaf2:3", "leaf3:4"} {
-			r.AddCounter(r.Port(place), iba.SymbolErrorCounter, 500)
+			r.Traffic.AddCounter(r.Port(place), iba.SymbolErrorCounter, 500)
 		}
 		taken := 0
 		for _, finding := range r.findings() {

@@ -52,7 +52,7 @@ func (r *rig) downs(place string) uint64 { return r.Counters(r.Port(place))[iba.
 func TestEveryLinkCanBeResetDisabledAndEnabledWithoutTraps(t *testing.T) {
 	run(t, "fattree2:4", func(t *testing.T, r *rig) {
 		for sw := range r.Plan.Switches() {
-			r.LoseTraps(sw, true)
+			r.Defects.LoseTraps(sw, true)
 		}
 		for _, place := range []string{"leaf0:3", "leaf0:4", "spine0:1", "spine1:1", "leaf1:3", "leaf1:4", "spine0:3", "spine1:3"} {
 			before := r.downs(place)
@@ -251,7 +251,7 @@ func TestPortCommandsOnALossyFabric(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			r := serve(t, smtest.New(t, "fattree2:4", sim.Options{Seed: seed}), "")
 			time.Sleep(time.Minute)
-			r.SetUnreliability(0.05, 0, time.Millisecond)
+			r.Defects.SetUnreliability(0.05, 0, time.Millisecond)
 			for _, place := range []string{"leaf1:3", "spine0:1", "leaf2:4"} {
 				for _, step := range [][2]string{{"reset", ""}, {"disable", place}, {"enable", ""}} {
 					r.port(step[0]+" "+place, "200")

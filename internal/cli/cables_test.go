@@ -85,7 +85,7 @@ func TestALinkIsDrainedForItsErrorsOnlyOnRequest(t *testing.T) {
 func TestAFadingOpticShowsInPlace(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := newCableSite(t, 0)
-		serial := sim.HardwareOf(s.Network).Serial(s.Port("H-5:1"))
+		serial := s.Hardware.Serial(s.Port("H-5:1"))
 		s.after(`Fade "H-5"[1] tx 3.5`, 10*time.Minute)
 		s.wantAnswer("findings", `"kind":"light_falling"`, "Take the host out of its jobs; then replace the cable at H-5 port 1", serial)
 		remark := "light_falling at H-5 port 1 (" + serial

@@ -36,7 +36,7 @@ func (d *daemon) serveOperators(ctx context.Context, manager *sm.Manager, memory
 		counters.PerfMgrSweepTime = simulatedPoll
 	}
 	if d.network != nil && !dump.IsReading(o.Simulate) {
-		d.network.SetLoad(simulatedLoad)
+		d.network.Traffic.SetLoad(simulatedLoad)
 	}
 	monitor := perf.New(perf.Config{Mux: manager.Mux(), Options: counters, Log: d.log, Memory: memory, Busy: manager.Busy, Subnet: manager.Serving})
 	cfg := api.Config{

@@ -59,7 +59,7 @@ func restoreReading(network *sim.Network, spec string) error {
 	}
 	f := reading.Fabric
 	if f.TopLID() > 0 {
-		network.Preload(f, reading.Routes, cmp.Or(reading.Master, f.Origin))
+		network.Setup.Preload(f, reading.Routes, cmp.Or(reading.Master, f.Origin))
 	}
 	for i := range f.Present() {
 		for r, p := range f.PortsOf(i) {
@@ -68,7 +68,7 @@ func restoreReading(network *sim.Network, spec string) error {
 	}
 	for mlid, exits := range reading.Multicast {
 		for sw, ports := range exits {
-			network.SetMulticastExits(sw, mlid, slices.Collect(ports.All())...)
+			network.Setup.SetMulticastExits(sw, mlid, slices.Collect(ports.All())...)
 		}
 	}
 	return nil
@@ -76,16 +76,16 @@ func restoreReading(network *sim.Network, spec string) error {
 
 func restorePort(network *sim.Network, r fabric.PortRef, tables *fabric.PortTables, counters iba.CounterValues, guards bool) {
 	if tables != nil {
-		network.SetPKeys(r, tables.PKeys...)
+		network.Setup.SetPKeys(r, tables.PKeys...)
 	}
 	if tables != nil && guards {
-		network.EditPortInfo(r, func(info *iba.PortInfo) {
+		network.Setup.EditPortInfo(r, func(info *iba.PortInfo) {
 			info.PartitionEnforcementInbound, info.PartitionEnforcementOutbound = true, true
 		})
 	}
 	for c, value := range counters {
 		if value != 0 {
-			network.SetCounter(r, iba.Counter(c), value)
+			network.Traffic.SetCounter(r, iba.Counter(c), value)
 		}
 	}
 }

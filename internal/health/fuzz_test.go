@@ -28,7 +28,7 @@ func FuzzReplies(f *testing.F) {
 			if honestFirst {
 				r.readings(1)
 			}
-			r.SetTamper(r.Port("leaf1").Node, func(h iba.Header, reply []byte) bool {
+			r.Defects.SetTamper(r.Port("leaf1").Node, func(h iba.Header, reply []byte) bool {
 				if !h.Class.IsSMP() && h.Modifier == uint32(register) {
 					copy(reply[min(iba.NVIDIAHeaderSize+int(offset), len(reply)):], lie)
 				}

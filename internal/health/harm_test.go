@@ -176,7 +176,7 @@ func TestADifficultDeviceIsLeftAloneAndUnknown(t *testing.T) {
 
 func TestOneBadModuleDoesNotHideItsNeighbours(t *testing.T) {
 	watching(t, func(t *testing.T, r *rig) {
-		r.SetTamper(r.Port("leaf1").Node, func(h iba.Header, reply []byte) bool {
+		r.Defects.SetTamper(r.Port("leaf1").Node, func(h iba.Header, reply []byte) bool {
 			if h.Class == iba.ClassNVIDIA && h.Modifier == uint32(iba.RegisterPDDR) && reply[37] == 2 {
 				copy(reply[44+0x3c:], "\x1b[2J\xff")
 			}
@@ -191,7 +191,7 @@ func TestOneBadModuleDoesNotHideItsNeighbours(t *testing.T) {
 func TestGarbledRepliesAccuseNoCable(t *testing.T) {
 	watching(t, func(t *testing.T, r *rig) {
 		replies, random := 0, rand.New(rand.NewPCG(1, 1))
-		r.SetTamper(r.Port("leaf1").Node, func(h iba.Header, reply []byte) bool {
+		r.Defects.SetTamper(r.Port("leaf1").Node, func(h iba.Header, reply []byte) bool {
 			replies++
 			for i := 0; i < 4 && replies%11 == 0 && h.Class == iba.ClassNVIDIA; i++ {
 				reply[44+random.IntN(160)] = byte(random.Uint32())

@@ -118,7 +118,7 @@ func (r *rig) at(name string) fabric.PortRef {
 
 func (r *rig) end(name string) health.CableEnd  { return r.End(r.fabric(), r.at(name)) }
 func (r *rig) device(name string) health.Device { return r.Device(r.fabric(), r.at(name).Node) }
-func (r *rig) serial(name string) string        { return sim.HardwareOf(r.Network).Serial(r.Port(name)) }
+func (r *rig) serial(name string) string        { return r.Hardware.Serial(r.Port(name)) }
 
 func (r *rig) cables() (all []health.Cable) {
 	for _, link := range health.Links(r.fabric(), r.manager.Losses()) {
@@ -171,7 +171,7 @@ func (r *rig) overhear() *[]question {
 // countReplies counts what a node answers in the vendor's class.
 func (r *rig) countReplies(node string) *atomic.Int64 {
 	var count atomic.Int64
-	r.SetTamper(r.Port(node).Node, func(h iba.Header, _ []byte) bool {
+	r.Defects.SetTamper(r.Port(node).Node, func(h iba.Header, _ []byte) bool {
 		if h.Class == iba.ClassNVIDIA {
 			count.Add(1)
 		}

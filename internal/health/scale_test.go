@@ -18,7 +18,7 @@ func TestADayOfHealthyNoiseGivesNoFinding(t *testing.T) {
 	onFabric(t, large("fattree2:8,speed=NDR"), sim.Options{}, func(t *testing.T, r *rig) {
 		for i, n := range r.Plan.Switches() {
 			if i%4 == 0 {
-				sim.HardwareOf(r.Network).SetManner(i, sim.WholeDBm)
+				r.Hardware.SetManner(i, sim.WholeDBm)
 			}
 			if n.Ports[2].Peer.Valid() {
 				r.console(`Swap "%s"[2] copper`, n.Label)
@@ -51,7 +51,7 @@ const ft3888Ports = 23328
 func TestAReadingIsQuickAndSmall(t *testing.T) {
 	onFabric(t, large("fattree2:36,speed=NDR"), sim.Options{}, func(t *testing.T, r *rig) {
 		for i := range r.Plan.Present() {
-			r.SetServiceTime(i, time.Millisecond)
+			r.Defects.SetServiceTime(i, time.Millisecond)
 		}
 		r.watch()
 		r.readings(1)

@@ -68,10 +68,10 @@ func TestEveryKindOfAgentIsRead(t *testing.T) {
 					names := []string{"leaf2:1", "H-5:1"}
 					for _, name := range names {
 						at := r.Port(name)
-						r.SetPerfAgent(at.Node, sim.PerfAgent{Level: level, Redirect: redirect})
-						r.SetCounter(at, iba.PortRcvErrors, 1<<20)
-						r.SetCounter(at, iba.PortXmitDiscards, 77)
-						r.SetCounter(at, iba.PortXmitData, 1<<40)
+						r.Setup.SetPerfAgent(at.Node, sim.PerfAgent{Level: level, Redirect: redirect})
+						r.Traffic.SetCounter(at, iba.PortRcvErrors, 1<<20)
+						r.Traffic.SetCounter(at, iba.PortXmitDiscards, 77)
+						r.Traffic.SetCounter(at, iba.PortXmitData, 1<<40)
 					}
 					for _, name := range names {
 						got := r.poll(name)
@@ -101,7 +101,7 @@ func TestEveryKindOfAgentIsRead(t *testing.T) {
 
 func TestOptionsLeavePortsOut(t *testing.T) {
 	run(t, func(o *config.CounterOptions) { o.PerfMgrRedirect, o.PerfMgrIgnoreCAs = false, true }, func(t *testing.T, r *rig) {
-		r.SetPerfAgent(r.Port("leaf2").Node, sim.PerfAgent{Redirect: true})
+		r.Setup.SetPerfAgent(r.Port("leaf2").Node, sim.PerfAgent{Redirect: true})
 		r.poll("leaf2:1")
 		if stats := r.monitor.Stats(); stats.Ports != linkedPorts-8-4 || stats.Failed != 4 {
 			t.Errorf("stats %+v, want 8 hosts left out and the 4 ports of one switch failed", stats)
@@ -112,14 +112,14 @@ func TestOptionsLeavePortsOut(t *testing.T) {
 func TestTotalsOutlastClearingAndReboots(t *testing.T) {
 	run(t, nil, func(t *testing.T, r *rig) {
 		at := r.Port("H-5:1")
-		r.SetCounter(at, iba.PortRcvErrors, 1000)
+		r.Traffic.SetCounter(at, iba.PortRcvErrors, 1000)
 		r.poll("H-5:1")
-		r.SetCounter(at, iba.PortRcvErrors, 30)
+		r.Traffic.SetCounter(at, iba.PortRcvErrors, 30)
 		r.poll("H-5:1")
 		r.PowerOff(at.Node)
 		r.poll("H-5:1")
 		r.PowerOn(at.Node)
-		r.AddCounter(at, iba.PortRcvErrors, 4)
+		r.Traffic.AddCounter(at, iba.PortRcvErrors, 4)
 		if got := r.poll("H-5:1").Totals[iba.PortRcvErrors]; got != 1034 {
 			t.Errorf("total %d, want 1034", got)
 		}
@@ -130,11 +130,11 @@ func TestOnlyPerfMgrClears(t *testing.T) {
 	for _, clears := range []bool{false, true} {
 		run(t, func(o *config.CounterOptions) { o.PerfMgr = clears }, func(t *testing.T, r *rig) {
 			at := r.Port("leaf1:3")
-			r.SetPerfAgent(at.Node, sim.PerfAgent{Level: sim.PerfBasic})
-			r.AddCounter(at, iba.PortXmitDiscards, 5)
+			r.Setup.SetPerfAgent(at.Node, sim.PerfAgent{Level: sim.PerfBasic})
+			r.Traffic.AddCounter(at, iba.PortXmitDiscards, 5)
 			var got perf.Reading
 			for range 5 {
-				r.AddCounter(at, iba.SymbolErrorCounter, 40000)
+				r.Traffic.AddCounter(at, iba.SymbolErrorCounter, 40000)
 				got = r.poll("leaf1:3")
 			}
 			want := map[bool]uint64{false: math.MaxUint16, true: 200000}[clears]
@@ -149,7 +149,7 @@ func TestRatesAndSamples(t *testing.T) {
 	run(t, nil, func(t *testing.T, r *rig) {
 		const bytesPerSecond = 5e9
 		near := func(got, want float64) bool { return math.Abs(got/want-1) < 0.02 }
-		r.SetTraffic(r.Port("leaf1:3"), bytesPerSecond)
+		r.Traffic.SetTraffic(r.Port("leaf1:3"), bytesPerSecond)
 		r.poll("leaf1:3")
 		r.poll("leaf1:3")
 		got := r.poll("leaf1:3")
@@ -191,11 +191,11 @@ func TestPollsWaitForBringUpAndRepairs(t *testing.T) {
 func TestGarbledAndSilentAgentsStopNoPoll(t *testing.T) {
 	run(t, nil, func(t *testing.T, r *rig) {
 		r.manager.SetSweeping(false)
-		r.Silence(r.Port("H-5").Node, true)
-		r.Garble(r.Port("leaf3").Node, 1)
+		r.Defects.Silence(r.Port("H-5").Node, true)
+		r.Defects.Garble(r.Port("leaf3").Node, 1)
 		for range 20 {
 			r.monitor.ForgetAgents()
-			r.AddCounter(r.Port("leaf1:3"), iba.PortRcvErrors, 1)
+			r.Traffic.AddCounter(r.Port("leaf1:3"), iba.PortRcvErrors, 1)
 			r.poll("leaf1:3")
 		}
 		if got, stats := r.poll("leaf1:3"), r.monitor.Stats(); got.Totals[iba.PortRcvErrors] != 20 || stats.Failed == 0 || stats.Ports+stats.Failed != linkedPorts {
@@ -228,7 +228,7 @@ func FuzzReplies(f *testing.F) {
 	f.Add(uint8(iba.StatusRedirect), []byte{1, 1, 0xff, 0xff})
 	f.Fuzz(func(t *testing.T, status uint8, data []byte) {
 		run(t, nil, func(t *testing.T, r *rig) {
-			r.SetTamper(r.Port("leaf2").Node, func(request iba.Header, reply []byte) bool {
+			r.Defects.SetTamper(r.Port("leaf2").Node, func(request iba.Header, reply []byte) bool {
 				if request.Class == iba.ClassPerf {
 					reply[5] = status
 					copy(reply[iba.PerfHeaderSize:], data)
@@ -236,7 +236,7 @@ func FuzzReplies(f *testing.F) {
 				return true
 			})
 			r.poll("leaf2:1")
-			r.SetCounter(r.Port("H-1:1"), iba.PortXmitDiscards, 77)
+			r.Traffic.SetCounter(r.Port("H-1:1"), iba.PortXmitDiscards, 77)
 			if got := r.poll("H-1:1").Totals[iba.PortXmitDiscards]; got != 77 {
 				t.Errorf("another port has %d discards, want 77", got)
 			}

@@ -53,7 +53,7 @@ func TestMLIDsComeBack(t *testing.T) {
 
 func TestRefusalsNameTheHostAndBothValuesOnce(t *testing.T) {
 	run(t, func(t *testing.T, r *rig) {
-		r.Degrade(r.hosts[6].Ref(), iba.Width1x, iba.SDR)
+		r.Defects.Degrade(r.hosts[6].Ref(), iba.Width1x, iba.SDR)
 		settle()
 		r.join(r.hosts[1], plainGroup(1, iba.JoinFull))
 		for _, c := range []struct {
@@ -94,7 +94,7 @@ func TestAJoinIsCheckedAgainstItsWayToTheTree(t *testing.T) {
 		leaf := r.Plan.Port(r.hosts[12].Ref()).Peer.Node
 		for num, p := range r.Plan.Nodes[leaf].Ports {
 			if r.Plan.Nodes[p.Peer.Node].IsSwitch() {
-				r.Degrade(fabric.PortRef{Node: leaf, Num: uint8(num)}, iba.Width1x, iba.SDR)
+				r.Defects.Degrade(fabric.PortRef{Node: leaf, Num: uint8(num)}, iba.Width1x, iba.SDR)
 				settle()
 			}
 		}

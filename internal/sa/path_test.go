@@ -21,7 +21,7 @@ func TestPathsAgreeWithTheDevices(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			r := newRig(t, shape)
 			for sw, n := range r.Plan.Switches() {
-				r.Degrade(fabric.PortRef{Node: sw, Num: uint8(1 + int(sw)%(len(n.Ports)-1))}, iba.Width4x, iba.SDR+iba.Speed(sw%3))
+				r.Defects.Degrade(fabric.PortRef{Node: sw, Num: uint8(1 + int(sw)%(len(n.Ports)-1))}, iba.Width4x, iba.SDR+iba.Speed(sw%3))
 			}
 			r.start(func(s *config.Settings) {
 				s.LMC = 1
@@ -117,7 +117,7 @@ func TestTablesThatWereNeverWrittenAreReadFromTheDevice(t *testing.T) {
 	run(t, func(t *testing.T, r *rig) {
 		h := r.hosts[3]
 		spine := r.Port("spine0:2")
-		r.SetPKeys(spine, 0xffff, 0x1234)
+		r.Setup.SetPKeys(spine, 0xffff, 0x1234)
 		asked := &iba.PKeyTableRecord{LID: r.PortStatus(r.Plan.EndPort(spine)).Info.LID, PortNum: spine.Num}
 		keys := satest.Decode[iba.PKeyTableRecord](askWithKey(h, 1, iba.MethodGet, iba.AttrPKeyTableRecord, 7, asked))
 		if len(keys) != 1 || keys[0].Table.Keys[1] != 0x1234 {

@@ -61,7 +61,7 @@ func TestReports(t *testing.T) {
 		listener.IgnoreReports(2)
 		r.join(h, group)
 		expect("66 " + group.MGID.String())
-		r.RaiseTrap(h.Ref(), iba.TrapLinkIntegrity)
+		r.Defects.RaiseTrap(h.Ref(), iba.TrapLinkIntegrity)
 		expect("129 " + h.GID().String())
 		r.PowerOff(h.Ref().Node)
 		expect("65 "+h.GID().String(), "67 "+group.MGID.String())

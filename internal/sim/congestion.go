@@ -28,7 +28,7 @@ type CongestionAgent struct {
 
 // Congestion returns what an end port holds.
 func (n *Network) Congestion(at fabric.PortRef) Congestion {
-	return n.EditCongestion(at, func(*Congestion) {})
+	return n.Setup.EditCongestion(at, func(*Congestion) {})
 }
 
 func (h *host) ownCongestion() *Congestion {

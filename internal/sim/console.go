@@ -115,22 +115,22 @@ func parseDegrade(n *Network, args *arguments) action {
 	at := args.ports()
 	width, _ := choose(args, iba.Width1x, iba.Width2x, iba.Width4x, iba.Width8x, iba.Width12x)
 	speed, _ := choose(args, iba.SDR, iba.DDR, iba.QDR, iba.FDR10, iba.FDR, iba.EDR, iba.HDR, iba.NDR, iba.XDR)
-	return silently(func() { n.Degrade(at, width, speed) })
+	return silently(func() { n.Defects.Degrade(at, width, speed) })
 }
 
 func parseError(n *Network, args *arguments) action {
 	at, rate, attribute := args.ports(), args.percent(), optional(args, number[iba.AttributeID])
-	return silently(func() { n.SetLossRate(at, rate, attribute) })
+	return silently(func() { n.Defects.SetLossRate(at, rate, attribute) })
 }
 
 func parseUnreliable(n *Network, args *arguments) action {
 	loss, duplicate, delay := args.percent(), optional(args, (*arguments).percent), optional(args, (*arguments).duration)
-	return silently(func() { n.SetUnreliability(loss, duplicate, delay) })
+	return silently(func() { n.Defects.SetUnreliability(loss, duplicate, delay) })
 }
 
 func parseSlow(n *Network, args *arguments) action {
 	node, each := args.node(), args.duration()
-	return silently(func() { n.SetServiceTime(node, each) })
+	return silently(func() { n.Defects.SetServiceTime(node, each) })
 }
 
 func parseConduct(n *Network, args *arguments) action {
@@ -139,7 +139,7 @@ func parseConduct(n *Network, args *arguments) action {
 	if !ok {
 		args.fail("say what the node is to do")
 	}
-	return silently(func() { n.SetConduct(node, attribute, conduct) })
+	return silently(func() { n.Defects.SetConduct(node, attribute, conduct) })
 }
 
 func parseTrap(n *Network, args *arguments) action {
@@ -147,19 +147,19 @@ func parseTrap(n *Network, args *arguments) action {
 	if trap != iba.TrapLocalChange && (trap < iba.TrapLinkState || trap > iba.TrapFlowControl) {
 		args.fail("trap %d cannot be raised by hand", trap)
 	}
-	return silently(func() { n.RaiseTrap(at, trap) })
+	return silently(func() { n.Defects.RaiseTrap(at, trap) })
 }
 
 func parseGarble(n *Network, args *arguments) action {
 	node, rate := args.node(), args.percent()
-	return silently(func() { n.Garble(node, rate) })
+	return silently(func() { n.Defects.Garble(node, rate) })
 }
 
 func parseLie(n *Network, args *arguments) action {
 	node, attribute := args.node(), number[iba.AttributeID](args)
 	offset, value := args.upTo(iba.SMPDataSize-1), number[uint8](args)
 	return silently(func() {
-		n.SetTamper(node, func(request iba.Header, reply []byte) bool {
+		n.Defects.SetTamper(node, func(request iba.Header, reply []byte) bool {
 			if request.Class.IsSMP() && request.Attribute == attribute {
 				reply[iba.SMPDataOffset+offset] = value
 			}
@@ -170,19 +170,19 @@ func parseLie(n *Network, args *arguments) action {
 
 func parseGUID(n *Network, args *arguments) action {
 	at, guid := args.ports(), number[iba.GUID](args)
-	return silently(func() { n.SetGUID(at, guid) })
+	return silently(func() { n.Setup.SetGUID(at, guid) })
 }
 
 func parseDescribe(n *Network, args *arguments) action {
 	node, text := args.node(), strings.Trim(args.word(), `"`)
-	return silently(func() { n.Describe(node, text) })
+	return silently(func() { n.Setup.Describe(node, text) })
 }
 
 func parseBaseLID(n *Network, args *arguments) action {
 	at, lid := args.endPort(), iba.LID(args.upTo(uint64(iba.MaxUnicastLID)))
 	hasLMC, lmc := args.more(), optional(args, func(a *arguments) uint64 { return a.upTo(7) })
 	return silently(func() {
-		n.EditPortInfo(at, func(info *iba.PortInfo) {
+		n.Setup.EditPortInfo(at, func(info *iba.PortInfo) {
 			info.LID = lid
 			if hasLMC {
 				info.LMC = uint8(lmc)
@@ -197,17 +197,17 @@ func parseForward(n *Network, args *arguments) action {
 		args.fail("only a switch forwards")
 	}
 	if lid.IsMulticast() {
-		return silently(func() { n.SetMulticastExits(sw, lid, exits...) })
+		return silently(func() { n.Setup.SetMulticastExits(sw, lid, exits...) })
 	}
 	if len(exits) != 1 {
 		args.fail("a unicast LID takes one port")
 	}
-	return silently(func() { n.SetExit(sw, lid, exits[0]) })
+	return silently(func() { n.Setup.SetExit(sw, lid, exits[0]) })
 }
 
 func parsePKeys(n *Network, args *arguments) action {
 	at, keys := args.port(), rest(args, number[iba.PKey])
-	return silently(func() { n.SetPKeys(at, keys...) })
+	return silently(func() { n.Setup.SetPKeys(at, keys...) })
 }
 
 // parsePerformanceSet sets one of a port's two sets of counters, as ibsim does.
@@ -239,15 +239,15 @@ const maxRate = math.MaxUint32 * 1e3 // per second, which is past the fastest li
 
 func parseRate(n *Network, args *arguments) action {
 	at, counter, rate := args.port(), args.counter(), args.real(maxRate)
-	return silently(func() { n.SetRate(at, counter, rate) })
+	return silently(func() { n.Traffic.SetRate(at, counter, rate) })
 }
 
 func parseTraffic(n *Network, args *arguments) action {
 	at, rate := args.ports(), args.real(maxRate)
-	return silently(func() { n.SetTraffic(at, rate) })
+	return silently(func() { n.Traffic.SetTraffic(at, rate) })
 }
 
 func parseLoad(n *Network, args *arguments) action {
 	share := args.percent()
-	return silently(func() { n.SetLoad(share) })
+	return silently(func() { n.Traffic.SetLoad(share) })
 }

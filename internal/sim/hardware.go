@@ -15,9 +15,6 @@ type Hardware struct {
 	links *links
 }
 
-// HardwareOf returns the parts of n.
-func HardwareOf(n *Network) *Hardware { return n.Hardware }
-
 // AllLanes stands for every lane of a link.
 const AllLanes = -1
 

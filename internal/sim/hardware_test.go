@@ -55,7 +55,7 @@ func TestAGetCanClearTheBitCounts(t *testing.T) {
 func TestAFadingOpticLosesPacketsAndThenItsLink(t *testing.T) {
 	active(t, func(r *rig) {
 		var before, after iba.ModuleInfo
-		r.LoseTraps(left, true) // nobody represses them, and hours of them would fill the queue
+		r.Defects.LoseTraps(left, true) // nobody represses them, and hours of them would fill the queue
 		r.page(at(right, 3), iba.PageModuleInfo, &before)
 		r.console(`Fade "left"[3] tx 12 lane 1 over 12h`)
 		time.Sleep(3 * time.Hour)
@@ -90,7 +90,7 @@ func TestFirmwareCanBeDifficult(t *testing.T) {
 			r.console(`Registers "left" ` + manner)
 			equal(t, manner, ask(0), want)
 		}
-		sim.HardwareOf(r.Network).SetManner(left, sim.Answers)
+		r.Hardware.SetManner(left, sim.Answers)
 		r.console(`VSKey "left" 7`)
 		equal(t, "without the key", ask(0), silence)
 		equal(t, "with it", ask(7), 0)

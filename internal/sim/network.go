@@ -61,9 +61,9 @@ type Set struct {
 
 // A Network is a simulated subnet. Its methods attach to it, inspect it, and plug and power its devices.
 type Network struct {
-	*Defects
-	*Setup
-	*Traffic
+	Defects  *Defects
+	Setup    *Setup
+	Traffic  *Traffic
 	Hardware *Hardware
 
 	guard     *guard

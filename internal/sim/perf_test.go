@@ -24,7 +24,7 @@ func TestCountersSaturateAndClear(t *testing.T) {
 	active(t, func(r *rig) {
 		r.console(`Traffic "b"[1] 4e9`)
 		r.console(`Rate "right"[1] symbolerrorcounter 0.5`)
-		r.AddCounter(at(right, 2), iba.SymbolErrorCounter, 100)
+		r.Traffic.AddCounter(at(right, 2), iba.SymbolErrorCounter, 100)
 		time.Sleep(10 * time.Second)
 		narrow, wide := iba.PortCounters{PortSelect: iba.AllPorts}, iba.PortCountersExtended{PortSelect: 1}
 		r.perf(iba.MethodGet, iba.AttrPortCounters, &narrow)
@@ -49,7 +49,7 @@ func TestCountersSaturateAndClear(t *testing.T) {
 
 func TestOldAgentThatRedirects(t *testing.T) {
 	active(t, func(r *rig) {
-		r.SetPerfAgent(right, sim.PerfAgent{Level: sim.PerfBasic, Redirect: true})
+		r.Setup.SetPerfAgent(right, sim.PerfAgent{Level: sim.PerfBasic, Redirect: true})
 		var info iba.ClassPortInfo
 		equal(t, "on QP1", r.call(perfRequest(iba.MethodGet, iba.AttrPortCounters, new(iba.PortCounters)), &info), iba.StatusRedirect)
 		for id, want := range map[iba.AttributeID]iba.Status{iba.AttrPortCounters: 0, iba.AttrPortCountersExtended: iba.StatusUnsupportedAttribute} {
@@ -62,7 +62,7 @@ func TestOldAgentThatRedirects(t *testing.T) {
 
 func TestSample(t *testing.T) {
 	active(t, func(r *rig) {
-		r.SetTraffic(at(right, 1), 4e6)
+		r.Traffic.SetTraffic(at(right, 1), 4e6)
 		control := iba.PortSamplesControl{PortSelect: 1, SampleInterval: 500_000, Tag: 7, CounterSelect: [15]uint16{iba.SampleRcvData, iba.SampleXmitData}}
 		r.perf(iba.MethodSet, iba.AttrPortSamplesControl, &control)
 		equal(t, "status", control.SampleStatus, iba.SampleRunning)

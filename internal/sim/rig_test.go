@@ -80,7 +80,7 @@ func cold(t *testing.T, opts sim.Options, test func(*rig)) {
 func active(t *testing.T, test func(*rig)) {
 	f, routes := line(iba.EDR)
 	run(t, f, sim.Options{}, func(r *rig) {
-		r.Preload(f, routes, at(a, 1))
+		r.Setup.Preload(f, routes, at(a, 1))
 		test(r)
 	})
 }

@@ -34,7 +34,7 @@ func TestEveryHostAttachesAtOnce(t *testing.T) {
 	f, routes := routed(t, "fattree3:36")
 	synctest.Test(t, func(t *testing.T) {
 		n := sim.New(f, sim.Options{})
-		n.Preload(f, routes, at(1, 1))
+		n.Setup.Preload(f, routes, at(1, 1))
 		var hosts sync.WaitGroup
 		for r := range f.Hosts() {
 			hosts.Go(func() {

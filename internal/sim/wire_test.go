@@ -73,7 +73,7 @@ func TestTrapsRepeatUntilRepressed(t *testing.T) {
 			equal(t, "traps after a repress", uint64(len(r.exchange())), offset)
 		}
 
-		r.LoseTraps(right, true)
+		r.Defects.LoseTraps(right, true)
 		r.Relink(at(c, 0))
 		equal(t, "traps that are lost", len(r.exchange()), 0)
 	})
@@ -111,8 +111,8 @@ func TestSecondManager(t *testing.T) {
 
 func TestWholeRMPPMessageInAPartition(t *testing.T) {
 	active(t, func(r *rig) {
-		r.SetPKeys(at(a, 1), 0xffff, 0x8002)
-		r.SetPKeys(at(b, 1), 0x0002, 0x0003)
+		r.Setup.SetPKeys(at(a, 1), 0xffff, 0x8002)
+		r.Setup.SetPKeys(at(b, 1), 0x0002, 0x0003)
 		host := r.attach(b, sim.AttachOptions{})
 		h := iba.SAHeader{Header: iba.Header{BaseVersion: 1, Class: iba.ClassSA, ClassVersion: 2, Method: iba.MethodGetTable}}
 		host.exchange(mad.Packet{Address: mad.Address{LID: 1, QP: 1, SL: 3}, Data: h.Append(nil)})
@@ -176,21 +176,21 @@ func TestDatagrams(t *testing.T) {
 		want sim.Drop
 	}{
 		"no route":   {func(r *rig) { r.console(`Forward "right" 4 255`) }, sim.Drop{At: at(right, 3), Cause: sim.NoRoute}},
-		"wrong host": {func(r *rig) { r.SetExit(right, 4, 2) }, sim.Drop{At: at(c, 1), Cause: sim.WrongPort}},
-		"loop":       {func(r *rig) { r.SetExit(right, 4, 3) }, sim.Drop{At: at(right, 3), Cause: sim.Loop}},
+		"wrong host": {func(r *rig) { r.Setup.SetExit(right, 4, 2) }, sim.Drop{At: at(c, 1), Cause: sim.WrongPort}},
+		"loop":       {func(r *rig) { r.Setup.SetExit(right, 4, 3) }, sim.Drop{At: at(right, 3), Cause: sim.Loop}},
 		"above top":  {func(r *rig) { r.editSwitch(toLeft, func(s *iba.SwitchInfo) { s.LinearFDBTop = 3 }) }, sim.Drop{At: at(left, 1), Cause: sim.NoRoute}},
-		"in Init":    {func(r *rig) { r.Degrade(at(left, 3), 0, 0) }, sim.Drop{At: at(left, 3), Cause: sim.NotActive}},
+		"in Init":    {func(r *rig) { r.Defects.Degrade(at(left, 3), 0, 0) }, sim.Drop{At: at(left, 3), Cause: sim.NotActive}},
 		"lane 15":    {func(r *rig) { r.set(toLeft, iba.AttrSLtoVL, 1<<8|3, &iba.SLtoVL{VL: [16]iba.VL{15}}) }, sim.Drop{At: at(left, 3), Cause: sim.NoLane}},
 		"both limited": {func(r *rig) {
 			r.console(`PKeys "a" 0x7fff`)
 			r.console(`PKeys "b" 0x7fff`)
 		}, sim.Drop{At: at(b, 1), Cause: sim.BadPartition}},
 		"claiming full membership": {func(r *rig) {
-			r.SetPKeys(at(left, 1), 0x7fff)
+			r.Setup.SetPKeys(at(left, 1), 0x7fff)
 			r.editPort(toLeft, 1, enforce)
 		}, sim.Drop{At: at(left, 1), Cause: sim.BadPartition}},
 		"kept from a host": {func(r *rig) {
-			r.SetPKeys(at(right, 1), 0x8001)
+			r.Setup.SetPKeys(at(right, 1), 0x8001)
 			r.editPort(toRight, 1, enforce)
 		}, sim.Drop{At: at(right, 1), Cause: sim.BadPartition}},
 	} {
@@ -205,7 +205,7 @@ func TestDatagrams(t *testing.T) {
 		})
 	}
 	active(t, func(r *rig) {
-		r.SetPKeys(at(b, 1), 0xffff, 0x8001)
+		r.Setup.SetPKeys(at(b, 1), 0xffff, 0x8001)
 		r.editPort(toRight, 1, enforce)
 		r.wantViolations(sim.RulePKeyEnforcement)
 	})
@@ -220,7 +220,7 @@ func TestMulticast(t *testing.T) {
 				t.Errorf("receivers: %v, want %v", got, want)
 			}
 		}
-		r.SetMulticastExits(left, mlid, 1, 3)
+		r.Setup.SetMulticastExits(left, mlid, 1, 3)
 		r.set(toRight, iba.AttrMFT, 1, &iba.MulticastForwardingTable{Masks: [32]uint16{1: 0b1110}})
 		r.set(toRight, iba.AttrMFT, 1<<28|1, new(iba.MulticastForwardingTable))
 		receivers()
@@ -260,7 +260,7 @@ func FuzzConsole(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		topology, routes := line(iba.EDR)
 		n := sim.New(topology, sim.Options{})
-		n.Preload(topology, routes, at(a, 1))
+		n.Setup.Preload(topology, routes, at(a, 1))
 		n.Console(text)
 		n.Inject(sim.Datagram{From: at(a, 1), DLID: iba.LID(b)})
 		n.ReadBack()
@@ -282,7 +282,7 @@ func FuzzMAD(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte, lid uint16, qp uint8) {
 		topology, routes := line(iba.EDR)
 		n := sim.New(topology, sim.Options{})
-		n.Preload(topology, routes, at(a, 1))
+		n.Setup.Preload(topology, routes, at(a, 1))
 		port, _ := n.AttachAt(at(a, 1), sim.AttachOptions{Driver: sim.Driver(qp >> 2 % 3)})
 		p := mad.Packet{Address: mad.Address{LID: iba.LID(lid), QP: uint32(qp & 3)}, Data: data}
 		if _, err := port.Exchange([]mad.Packet{p, p}); err != nil {

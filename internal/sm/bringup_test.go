@@ -119,7 +119,7 @@ func TestBringUp(t *testing.T) {
 				synctest.Test(t, func(t *testing.T) {
 					s := smtest.New(t, c[0], sim.Options{Seed: 1, Loss: loss})
 					m := s.Up(c[1])
-					s.SetUnreliability(0, 0, 0)
+					s.Defects.SetUnreliability(0, 0, 0)
 					if loss > 0 { // a port that lost every try is a finding until the next sweep
 						time.Sleep(15 * time.Second)
 					}
@@ -140,7 +140,7 @@ func TestEachLinkIsProbedOnce(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s, probes := smtest.New(t, "fattree3:8,shuffle", sim.Options{VL15Buffers: -1}), 0 // a lost answer has to be asked for again
 		for i := range s.Plan.Present() {
-			s.SetTamper(i, func(request iba.Header, _ []byte) bool {
+			s.Defects.SetTamper(i, func(request iba.Header, _ []byte) bool {
 				if request.Attribute == iba.AttrNodeInfo {
 					probes++
 				}
@@ -197,19 +197,19 @@ func TestFaultyPlacesAreFindingsAndTheRestComesUp(t *testing.T) {
 		place string
 		hosts int
 	}{
-		"silent host":  {func(s *smtest.Subnet) { s.Silence(s.Port("H-5").Node, true) }, fabric.SilentPort, "leaf1 port 2", 31},
-		"silent spine": {func(s *smtest.Subnet) { s.Silence(s.Port("spine0").Node, true) }, fabric.SilentPort, "leaf3 port 5", 32},
+		"silent host":  {func(s *smtest.Subnet) { s.Defects.Silence(s.Port("H-5").Node, true) }, fabric.SilentPort, "leaf1 port 2", 31},
+		"silent spine": {func(s *smtest.Subnet) { s.Defects.Silence(s.Port("spine0").Node, true) }, fabric.SilentPort, "leaf3 port 5", 32},
 		"twin hosts": {func(s *smtest.Subnet) {
-			s.SetGUID(s.Port("H-9:1"), s.Plan.Port(s.Port("H-1:1")).GUID)
+			s.Setup.SetGUID(s.Port("H-9:1"), s.Plan.Port(s.Port("H-1:1")).GUID)
 		}, fabric.DuplicateGUID, "leaf2 port 2", 31},
 		"twin spines": {func(s *smtest.Subnet) {
-			s.SetGUID(s.Port("spine2"), s.Plan.Nodes[s.Port("spine0").Node].Info.NodeGUID)
+			s.Setup.SetGUID(s.Port("spine2"), s.Plan.Nodes[s.Port("spine0").Node].Info.NodeGUID)
 		}, fabric.DuplicateGUID, "leaf5 port 7", 32},
 		"host that takes no Set": {func(s *smtest.Subnet) {
-			s.EditPortInfo(s.Port("H-5:1"), func(info *iba.PortInfo) { info.MKey, info.MKeyProtectBits = 7, 1 })
+			s.Setup.EditPortInfo(s.Port("H-5:1"), func(info *iba.PortInfo) { info.MKey, info.MKeyProtectBits = 7, 1 })
 		}, fabric.Refused, "H-5 port 1", 31},
 		"nonsense": {func(s *smtest.Subnet) {
-			s.SetTamper(s.Port("H-5").Node, func(_ iba.Header, reply []byte) bool { reply[iba.SMPDataOffset+2] = 9; return true })
+			s.Defects.SetTamper(s.Port("H-5").Node, func(_ iba.Header, reply []byte) bool { reply[iba.SMPDataOffset+2] = 9; return true })
 		}, fabric.BadDevice, "leaf1 port 2", 31},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -90,7 +90,7 @@ func TestCongestionControlFollowsTheOptionsAndTheDevices(t *testing.T) {
 			time.Sleep(30 * time.Second)
 			s.expectCongestion(7)
 		}
-		s.EditCongestion(s.Port("leaf2"), func(c *sim.Congestion) { c.Switch.MarkingRate = 1 })
+		s.Setup.EditCongestion(s.Port("leaf2"), func(c *sim.Congestion) { c.Switch.MarkingRate = 1 })
 		s.reload(m, nil)
 		s.expectCongestion(7)
 		s.writeCongestion(9, "")
@@ -142,9 +142,9 @@ func TestDevicesThatRefuseCongestionControlHoldUpNothing(t *testing.T) {
 		for name, agent := range map[string]sim.CongestionAgent{
 			"H-1": {Absent: true}, "H-2": {Absent: true}, "H-3": {Conduct: sim.Refuses}, "H-4": {Conduct: sim.Discards}, "leaf1": {Conduct: sim.Discards},
 		} {
-			s.SetCongestionAgent(s.Port(name).Node, agent)
+			s.Setup.SetCongestionAgent(s.Port(name).Node, agent)
 		}
-		s.EditCongestion(s.Port("spine0"), func(c *sim.Congestion) { c.Key.CCKey = 0xabcdef })
+		s.Setup.EditCongestion(s.Port("spine0"), func(c *sim.Congestion) { c.Key.CCKey = 0xabcdef })
 		s.writeCongestion(7, "cc_key 0x1234")
 		began := time.Now()
 		m := s.Up("H-0", s.files())
@@ -163,7 +163,7 @@ func TestDevicesThatRefuseCongestionControlHoldUpNothing(t *testing.T) {
 			t.Errorf("an adapter that lacks it got %d Sets, and a silent switch %d", lacking, silent)
 		}
 
-		s.SetCongestionAgent(s.Port("H-3").Node, sim.CongestionAgent{})
+		s.Setup.SetCongestionAgent(s.Port("H-3").Node, sim.CongestionAgent{})
 		time.Sleep(20 * time.Second)
 		expectWarnings(t, m, append(final, "wrong cc_key")...)
 		s.writeCongestion(7, "cc_key 0xabcdef")
@@ -179,7 +179,7 @@ func TestDevicesThatRefuseCongestionControlHoldUpNothing(t *testing.T) {
 func TestAFabricThatIgnoresCongestionControlIsRepairedAtOnce(t *testing.T) {
 	inSite(t, "fattree2:24", sim.Options{ServiceTime: serviceTime}, func(t *testing.T, s *site) {
 		for node := range s.Plan.Present() {
-			s.SetCongestionAgent(node, sim.CongestionAgent{Conduct: sim.Ignores})
+			s.Setup.SetCongestionAgent(node, sim.CongestionAgent{Conduct: sim.Ignores})
 		}
 		s.writeCongestion(7, "")
 		began := time.Now()

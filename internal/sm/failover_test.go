@@ -156,10 +156,10 @@ func TestHostThatTheOldMasterLeftOutRegistersAgain(t *testing.T) {
 		s := smtest.New(t, "fattree2:4", sim.Options{})
 		master := s.Up("H-0", priority(9))
 		standby := warmStandby(s, master, "H-7")
-		s.SetTamper(s.Port("H-3").Node, func(_ iba.Header, reply []byte) bool { reply[iba.SMPDataOffset+2] = 9; return true })
+		s.Defects.SetTamper(s.Port("H-3").Node, func(_ iba.Header, reply []byte) bool { reply[iba.SMPDataOffset+2] = 9; return true })
 		master.Resweep(true)
 		master.Await("the finding", func() bool { return len(master.Snapshot().Findings) > 0 })
-		s.SetTamper(s.Port("H-3").Node, nil)
+		s.Defects.SetTamper(s.Port("H-3").Node, nil)
 		before := s.PortStatus(s.Port("H-3:1")).Reregistrations
 		if err := master.Stop(); err != nil {
 			t.Fatal(err)
@@ -285,7 +285,7 @@ func TestLossCausesNoTakeover(t *testing.T) {
 		s := smtest.New(t, "fattree2:4", sim.Options{Seed: 3})
 		master := s.Up("H-0", priority(9))
 		standby := warmStandby(s, master, "H-7")
-		s.SetUnreliability(0.05, 0, 0)
+		s.Defects.SetUnreliability(0.05, 0, 0)
 		time.Sleep(*lossyTime)
 		if log := standby.Log(); strings.Count(log, "Entering") != 2 || strings.Count(master.Log(), "Entering") != 2 {
 			t.Errorf("a manager changed its state")

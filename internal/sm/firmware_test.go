@@ -50,7 +50,7 @@ func TestSilentDevicesNeverFillTheKernel(t *testing.T) {
 				sick := map[string]bool{}
 				for i := range 200 {
 					sick[silent(i)] = true
-					s.Silence(s.Port(silent(i)).Node, true)
+					s.Defects.Silence(s.Port(silent(i)).Node, true)
 				}
 				m.Resweep(true)
 				time.Sleep(time.Minute)
@@ -71,7 +71,7 @@ func TestSilentDevicesNeverFillTheKernel(t *testing.T) {
 func TestAnswersThatAreSlowerThanTheTimeoutCount(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := smtest.New(t, "fattree2:4", sim.Options{})
-		s.SetUnreliability(0, 0, 250*time.Millisecond) // each way
+		s.Defects.SetUnreliability(0, 0, 250*time.Millisecond) // each way
 		s.Excused = []sim.Rule{sim.RulePortState}
 		m := s.Up("H-0")
 		s.Check(m)
@@ -248,7 +248,7 @@ func TestADeviceGetsTwoSMPsAtATime(t *testing.T) {
 func TestALostSetOfPort0CostsNoLongTimeout(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s, lost := smtest.New(t, "fattree2:4", sim.Options{}), false
-		s.SetTamper(s.Port("leaf0").Node, func(request iba.Header, _ []byte) bool {
+		s.Defects.SetTamper(s.Port("leaf0").Node, func(request iba.Header, _ []byte) bool {
 			loses := !lost && request.Method == iba.MethodSet && request.Attribute == iba.AttrPortInfo && request.Modifier == 0
 			lost = lost || loses
 			return !loses

@@ -148,13 +148,13 @@ func TestAdaptiveRoutingIsTurnedOffOnRequest(t *testing.T) {
 		s.Up("H-7").Stop()
 		spine, late := s.Port("spine1").Node, s.Port("spine0").Node
 		giveFeatures(s, spine, adaptive)
-		s.SetConduct(spine, 0xff20, sim.Discards)
+		s.Defects.SetConduct(spine, 0xff20, sim.Discards)
 		m := s.Start("H-0", foreign(config.TurnOffForeign))
 		time.Sleep(time.Minute)
 		if alarm := m.Status().Alarms["foreign_routing"]; m.Status().Up || !strings.Contains(alarm, "keeps it on") {
 			t.Errorf("with a switch that keeps it on, the alarm is %q", alarm)
 		}
-		s.SetConduct(spine, 0xff20, sim.Obeys)
+		s.Defects.SetConduct(spine, 0xff20, sim.Obeys)
 		written := sets(s)
 		m.Await("the takeover", func() bool { return m.Status().Up })
 		s.OnSet(nil)

@@ -19,7 +19,7 @@ import (
 // tamperWithAll gives each node a tamper of its own.
 func tamperWithAll(s *smtest.Subnet, tamper func() sim.Tamper) {
 	for node := range s.Plan.Present() {
-		s.SetTamper(node, tamper())
+		s.Defects.SetTamper(node, tamper())
 	}
 }
 
@@ -28,7 +28,7 @@ func smpData(reply []byte) []byte { return reply[iba.SMPDataOffset:][:iba.SMPDat
 func TestExtendedSpeedsThatShowOnlyToThoseWhoAsk(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := smtest.New(t, "fattree2:8", sim.Options{})
-		s.Degrade(s.Port("H-5"), iba.Width4x, iba.QDR)
+		s.Defects.Degrade(s.Port("H-5"), iba.Width4x, iba.QDR)
 		tamperWithAll(s, func() sim.Tamper {
 			return func(request iba.Header, reply []byte) bool {
 				var info iba.PortInfo

@@ -152,9 +152,9 @@ func TestARepairGoesAheadOfAJobsWrites(t *testing.T) {
 func TestAJobThatASwitchRefusesIsUnconfirmed(t *testing.T) {
 	inSlowTree(t, func(t *testing.T, w ward) {
 		job, leaf := scatteredJobs(w.Subnet, 100)[0], w.Port("leaf2-1").Node
-		w.SetConduct(leaf, iba.AttrLFT, sim.Refuses)
+		w.Defects.SetConduct(leaf, iba.AttrLFT, sim.Refuses)
 		expectUnconfirmed(t, w.m.StartJob(t.Context(), job), "leaf2-1")
-		w.SetConduct(leaf, iba.AttrLFT, sim.Obeys)
+		w.Defects.SetConduct(leaf, iba.AttrLFT, sim.Obeys)
 		time.Sleep(5 * time.Minute)
 		w.Check(w.m)
 		if err := w.m.EndJob(t.Context(), job.ID); err != nil {

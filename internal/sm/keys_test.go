@@ -234,7 +234,7 @@ func TestBabblingPortIsDisabledWhereAskedFor(t *testing.T) {
 			s := smtest.New(t, "fattree2:4", sim.Options{})
 			m := s.Up("", func(c *sm.Config) { c.Settings.BabblingPortPolicy = policy })
 			for range 300 {
-				s.RaiseTrap(s.Port("leaf2:3"), iba.TrapLinkIntegrity)
+				s.Defects.RaiseTrap(s.Port("leaf2:3"), iba.TrapLinkIntegrity)
 				time.Sleep(10 * time.Millisecond)
 			}
 			s.Check(m)

@@ -24,10 +24,10 @@ func expectUnconfirmed(t *testing.T, err error, place string) {
 func TestADrainThatASwitchRefusesIsUnconfirmed(t *testing.T) {
 	inSlowTree(t, func(t *testing.T, w ward) {
 		leaf := w.Port("leaf2-1").Node
-		w.SetConduct(leaf, iba.AttrLFT, sim.Refuses)
+		w.Defects.SetConduct(leaf, iba.AttrLFT, sim.Refuses)
 		_, err := drain(t, w.m, "leaf2-1:6", false)
 		expectUnconfirmed(t, err, "leaf2-1")
-		w.SetConduct(leaf, iba.AttrLFT, sim.Obeys)
+		w.Defects.SetConduct(leaf, iba.AttrLFT, sim.Obeys)
 		time.Sleep(time.Minute)
 		if pairs := pairsThrough(t, w.Subnet, "leaf2-1:6"); pairs > 0 {
 			t.Errorf("once it obeys, %d pairs cross the link", pairs)
@@ -44,7 +44,7 @@ func TestAMembershipIsConfirmedOnlyByTheDevices(t *testing.T) {
 		if err := grant(5, w.Plan.Port(sick).GUID); err != nil {
 			t.Fatal(err)
 		}
-		w.SetConduct(sick.Node, iba.AttrPKeyTable, sim.Discards)
+		w.Defects.SetConduct(sick.Node, iba.AttrPKeyTable, sim.Discards)
 		expectUnconfirmed(t, w.m.Revoke(t.Context(), 5, []iba.GUID{w.Plan.Port(sick).GUID}), "H-77")
 		expectUnconfirmed(t, grant(6, w.Plan.Port(sick).GUID), "H-77")
 		// The switch port keeps the sick host out, so its partition may have a new member.
@@ -59,7 +59,7 @@ func TestAGrantAroundAHandoverIsTrueOrSaysOtherwise(t *testing.T) {
 		inSlowTree(t, func(t *testing.T, w ward) {
 			warmStandby(w.Subnet, w.m, "H-9")
 			host := w.Port("H-77:1")
-			w.SetServiceTime(host.Node, 20*time.Millisecond)
+			w.Defects.SetServiceTime(host.Node, 20*time.Millisecond)
 			time.AfterFunc(delay, func() { w.m.Stop() })
 			err := w.m.Grant(t.Context(), partition.Grant{PKey: 5}, []iba.GUID{w.Plan.Port(host).GUID})
 			if held := slices.Contains(w.PortStatus(host).PKeys, 5); err == nil && !held {

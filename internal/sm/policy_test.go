@@ -140,7 +140,7 @@ func TestNoHostIsLetInBeforeItsKeysAreEnforced(t *testing.T) {
 			}
 		})
 		m := s.Up("", s.files())
-		s.SetUnreliability(0, 0, 0)
+		s.Defects.SetUnreliability(0, 0, 0)
 		time.Sleep(time.Minute)
 		s.Reboot(s.hosts[4].Node)
 		time.Sleep(time.Minute)
@@ -223,7 +223,7 @@ func TestTakingOverAPartitionedFabric(t *testing.T) {
 	inSite(t, "fattree:8", sim.Options{}, func(t *testing.T, s *site) {
 		s.write("partitions.conf", tenants)
 		s.Up("", s.files("-Q")).Stop()
-		s.SetPKeys(s.hosts[1], 0x7fff, 0, 0, 0x8001)
+		s.Setup.SetPKeys(s.hosts[1], 0x7fff, 0, 0, 0x8001)
 		written := sets(s.Subnet)
 		err := s.Start("").Wait()
 		if _, refused := errors.AsType[*program.UnexplainedError](err); !refused || len(*written) > 0 {

@@ -69,12 +69,12 @@ func TestSweepsNoticeWhatNoTrapSays(t *testing.T) {
 	for name, event := range map[string]func(*smtest.Subnet){
 		"lost traps": func(s *smtest.Subnet) {
 			for sw := range s.Plan.Switches() {
-				s.LoseTraps(sw, true)
+				s.Defects.LoseTraps(sw, true)
 			}
 			s.Unlink(s.Port("leaf3:6"))
 		},
-		"changed route": func(s *smtest.Subnet) { s.SetExit(s.Port("spine2").Node, 20, fabric.NoRoute) },
-		"changed LID":   func(s *smtest.Subnet) { s.EditPortInfo(s.Port("H-9:1"), func(p *iba.PortInfo) { p.LID = 3 }) },
+		"changed route": func(s *smtest.Subnet) { s.Setup.SetExit(s.Port("spine2").Node, 20, fabric.NoRoute) },
+		"changed LID":   func(s *smtest.Subnet) { s.Setup.EditPortInfo(s.Port("H-9:1"), func(p *iba.PortInfo) { p.LID = 3 }) },
 		"our own cable": func(s *smtest.Subnet) {
 			s.Unlink(s.Port("H-0:1"))
 			time.Sleep(15 * time.Second)
@@ -83,9 +83,9 @@ func TestSweepsNoticeWhatNoTrapSays(t *testing.T) {
 		},
 		"our own adapter": func(s *smtest.Subnet) { s.Reboot(s.Port("H-0").Node) },
 		"hung switch that recovers": func(s *smtest.Subnet) {
-			s.Silence(s.Port("spine0").Node, true)
+			s.Defects.Silence(s.Port("spine0").Node, true)
 			time.Sleep(30 * time.Second)
-			s.Silence(s.Port("spine0").Node, false)
+			s.Defects.Silence(s.Port("spine0").Node, false)
 		},
 		"swapped cables": func(s *smtest.Subnet) {
 			s.Unlink(s.Port("H-5:1"))
@@ -95,7 +95,7 @@ func TestSweepsNoticeWhatNoTrapSays(t *testing.T) {
 			}
 		},
 		"moved cable": func(s *smtest.Subnet) {
-			s.LoseTraps(s.Port("leaf1").Node, true)
+			s.Defects.LoseTraps(s.Port("leaf1").Node, true)
 			s.Unlink(s.Port("H-4:1"))
 			s.Unlink(s.Port("H-9:1"))
 			if err := s.Link(s.Port("H-4:1"), s.Port("leaf2:2")); err != nil {
@@ -147,13 +147,13 @@ func TestSeededFailuresAndReturns(t *testing.T) {
 					}
 				}
 				for range 6 {
-					s.SetUnreliability(0.05*float64(seed%2), 0.02*float64(seed%2), 100*time.Microsecond)
+					s.Defects.SetUnreliability(0.05*float64(seed%2), 0.02*float64(seed%2), 100*time.Microsecond)
 					for range 1 + rng.IntN(5) {
 						event()
 						time.Sleep(time.Duration(rng.ExpFloat64() * float64(2*time.Millisecond)))
 					}
 					time.Sleep(time.Second)
-					s.SetUnreliability(0, 0, 0)
+					s.Defects.SetUnreliability(0, 0, 0)
 					time.Sleep(30 * time.Second)
 					if s.PortStatus(m.Attachment.Ref()).Info.PortState > iba.PortDown {
 						s.Check(m)

@@ -133,7 +133,7 @@ func TestASickDeviceDelaysNothingUnrelated(t *testing.T) {
 		shared bool
 	}{
 		"a sweep waits for a silent switch": {sicken: func(w ward) {
-			w.Silence(w.Port("core7-7").Node, true)
+			w.Defects.Silence(w.Port("core7-7").Node, true)
 			w.m.Resweep(true)
 			time.Sleep(50 * time.Millisecond)
 		}},
@@ -158,19 +158,19 @@ func TestASickDeviceDelaysNothingUnrelated(t *testing.T) {
 		}},
 		"an Active host ignores P_KeyTable": {sicken: func(w ward) {
 			host := w.Port("H-77:1")
-			w.SetConduct(host.Node, iba.AttrPKeyTable, sim.Ignores)
+			w.Defects.SetConduct(host.Node, iba.AttrPKeyTable, sim.Ignores)
 			go w.m.Grant(w.t.Context(), partition.Grant{PKey: 5}, []iba.GUID{w.Plan.Port(host).GUID})
 			time.Sleep(3 * time.Second)
 		}},
 		"a leaf refuses LFT writes": {sicken: func(w ward) {
-			w.SetConduct(w.Port("leaf2-2").Node, iba.AttrLFT, sim.Refuses)
+			w.Defects.SetConduct(w.Port("leaf2-2").Node, iba.AttrLFT, sim.Refuses)
 			w.Unlink(w.Port("leaf2-2:10"))
 			time.Sleep(3 * time.Second)
 		}},
 		"nobody reads the log": {configure: stuckLog, sicken: func(ward) {}},
 		"hosts answer in 40 ms": {sicken: func(w ward) {
 			for host := range 400 {
-				w.SetServiceTime(w.Port(fmt.Sprint("H-", 1+host)).Node, 40*time.Millisecond)
+				w.Defects.SetServiceTime(w.Port(fmt.Sprint("H-", 1+host)).Node, 40*time.Millisecond)
 			}
 			w.Reboot(w.Port("H-77").Node)
 			time.Sleep(20 * time.Millisecond)
@@ -213,7 +213,7 @@ func inSlowTree(t *testing.T, test func(*testing.T, ward)) {
 func TestASlowHostIsNoFinding(t *testing.T) {
 	inSlowTree(t, func(t *testing.T, w ward) {
 		host, packet := w.Port("H-77").Node, w.datagram(3, 77)
-		w.SetServiceTime(host, 40*time.Millisecond)
+		w.Defects.SetServiceTime(host, 40*time.Millisecond)
 		w.Reboot(host)
 		if took := w.until("the host", func() bool { return w.arrives(packet) }); took > time.Second || strings.Contains(w.m.Log(), "WARN") {
 			t.Errorf("it was Active after %v", took)
@@ -226,13 +226,13 @@ func TestAStubbornSwitchIsRoutedAroundAndIsAnAlarm(t *testing.T) {
 		t.Run(conduct.String(), func(t *testing.T) {
 			inSlowTree(t, func(t *testing.T, w ward) {
 				spine := w.Port("spine2-1").Node
-				w.SetConduct(spine, iba.AttrLFT, conduct)
+				w.Defects.SetConduct(spine, iba.AttrLFT, conduct)
 				w.Unlink(w.Port("spine2-1:6"))
 				time.Sleep(5 * time.Second)
 				if pairs, alarms := pairsThrough(t, w.Subnet, "spine2-1"), fmt.Sprint(w.m.Status().Alarms); pairs > 0 || !strings.Contains(alarms, "spine2-1") {
 					t.Errorf("%d pairs cross it, and the alarms are %s", pairs, alarms)
 				}
-				w.SetConduct(spine, iba.AttrLFT, sim.Obeys)
+				w.Defects.SetConduct(spine, iba.AttrLFT, sim.Obeys)
 				time.Sleep(time.Minute)
 				w.Check(w.m)
 				if pairs, alarms := pairsThrough(t, w.Subnet, "spine2-1"), w.m.Status().Alarms; pairs == 0 || len(alarms) > 0 {
@@ -246,7 +246,7 @@ func TestAStubbornSwitchIsRoutedAroundAndIsAnAlarm(t *testing.T) {
 func TestAHungLeafKeepsItsHostsInService(t *testing.T) {
 	inSlowTree(t, func(t *testing.T, w ward) {
 		leaf := w.Port("leaf2-1").Node
-		w.Silence(leaf, true)
+		w.Defects.Silence(leaf, true)
 		w.m.Resweep(true)
 		time.Sleep(time.Minute)
 		pairsThrough(t, w.Subnet, "leaf2-1")
@@ -254,7 +254,7 @@ func TestAHungLeafKeepsItsHostsInService(t *testing.T) {
 		if len(findings) != 1 || findings[0].Kind != fabric.SilentPort || !strings.Contains(findings[0].Text, "leaf2-1") || strings.Contains(w.m.Log(), "node_lost") {
 			t.Errorf("the findings are %v", findings)
 		}
-		w.Silence(leaf, false)
+		w.Defects.Silence(leaf, false)
 		time.Sleep(time.Minute)
 		if findings := w.m.Snapshot().Findings; len(findings) > 0 {
 			t.Errorf("once it answers, the findings are %v", findings)
@@ -265,7 +265,7 @@ func TestAHungLeafKeepsItsHostsInService(t *testing.T) {
 func TestAHungSwitchOnTheDirectedRoutesIsPassedAtOnce(t *testing.T) {
 	inSlowTree(t, func(t *testing.T, w ward) {
 		packet := w.datagram(101, 100)
-		w.Silence(w.Port("spine0-0").Node, true)
+		w.Defects.Silence(w.Port("spine0-0").Node, true)
 		w.Reboot(w.Port("H-100").Node)
 		if took := w.until("the host", func() bool { return w.arrives(packet) }); took > 100*time.Millisecond {
 			t.Errorf("it was Active after %v", took)

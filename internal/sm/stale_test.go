@@ -37,7 +37,7 @@ func TestManagerThatStartsDuringBringUpIsMet(t *testing.T) {
 		s.OnSet(func(sim.Set) { late.SetIsSM(true) })
 		master := s.Up("H-0")
 		s.OnSet(nil)
-		s.LoseTraps(late.Ref().Node, true)
+		s.Defects.LoseTraps(late.Ref().Node, true)
 		late.Close()
 		standby := s.Start("H-7")
 		time.Sleep(5 * time.Second)
@@ -70,7 +70,7 @@ func TestAuditRestoresAMulticastEntry(t *testing.T) {
 		join(t, s, "H-7", 1)
 		time.Sleep(time.Second)
 		want := s.MulticastExits(leaf, mlid)
-		s.SetMulticastExits(leaf, mlid)
+		s.Setup.SetMulticastExits(leaf, mlid)
 		time.Sleep(30 * time.Second)
 		if got := s.MulticastExits(leaf, mlid); len(want) == 0 || !slices.Equal(got, want) {
 			t.Errorf("the exits are %v, want %v", got, want)
@@ -100,7 +100,7 @@ func TestReturningLinkClosesNoForwardingLoop(t *testing.T) {
 		up := fabric.PortRef{Node: leaf, Num: s.Exit(leaf, lid)}
 		down := s.Plan.Port(up).Peer
 		s.Unlink(up)
-		s.SetExit(down.Node, lid, down.Num)
+		s.Setup.SetExit(down.Node, lid, down.Num)
 		s.Relink(up)
 		s.OnSet(func(sim.Set) {
 			active := s.PortStatus(up).Info.PortState == iba.PortActive && s.PortStatus(down).Info.PortState == iba.PortActive
@@ -115,12 +115,12 @@ func TestReturningLinkClosesNoForwardingLoop(t *testing.T) {
 func TestJoinWhileOwnPortIsSilentKeepsThePaths(t *testing.T) {
 	inSmallTree(t, sim.Options{}, func(t *testing.T, s *smtest.Subnet) {
 		m, own := s.Up("H-0"), s.Port("H-0:1")
-		s.SetLossRate(own, 1, iba.AttrNodeInfo)
+		s.Defects.SetLossRate(own, 1, iba.AttrNodeInfo)
 		m.Resweep(true)
 		m.Await("the alarm", func() bool { return m.Status().Alarms["local_port"] != "" })
 		join(t, s, "H-1", 1)
 		time.Sleep(5 * time.Second)
-		s.SetLossRate(own, 0, 0)
+		s.Defects.SetLossRate(own, 0, 0)
 		s.Reboot(s.Port("H-7").Node)
 		time.Sleep(5 * time.Second)
 		s.Check(m)
@@ -130,10 +130,10 @@ func TestJoinWhileOwnPortIsSilentKeepsThePaths(t *testing.T) {
 func TestSwitchThatCouldNotBeReadIsTriedAgain(t *testing.T) {
 	inSmallTree(t, sim.Options{}, func(t *testing.T, s *smtest.Subnet) {
 		m, leaf := s.Up("H-0"), s.Port("leaf0").Node
-		s.SetTamper(leaf, func(request iba.Header, _ []byte) bool { return request.Attribute != iba.AttrPortInfo })
-		s.RaiseTrap(fabric.PortRef{Node: leaf}, iba.TrapLinkState)
+		s.Defects.SetTamper(leaf, func(request iba.Header, _ []byte) bool { return request.Attribute != iba.AttrPortInfo })
+		s.Defects.RaiseTrap(fabric.PortRef{Node: leaf}, iba.TrapLinkState)
 		time.Sleep(time.Minute)
-		s.SetTamper(leaf, nil)
+		s.Defects.SetTamper(leaf, nil)
 		time.Sleep(time.Minute)
 		expectSameCables(t, s, m)
 	})

@@ -179,7 +179,7 @@ func TestMembershipFollowsAnAlias(t *testing.T) {
 		c.alias(4, pod)
 		c.expectGreen("with the alias after the grant", 4)
 		c.always(func(hosts []int) bool { return len(hosts) < 2 })
-		c.SetServiceTime(c.hosts[4].Node, 30*time.Millisecond)
+		c.Defects.SetServiceTime(c.hosts[4].Node, 30*time.Millisecond)
 		c.client(4).SetAlias(1, 0)
 		c.alias(5, pod)
 		time.Sleep(time.Second)
@@ -258,15 +258,15 @@ func TestStateBelongsToItsSubnet(t *testing.T) {
 
 		other := smtest.New(t, "fattree2:6", sim.Options{})
 		for i := range other.Plan.Present() {
-			other.SetGUID(fabric.PortRef{Node: i}, 0x7000000+iba.GUID(i)<<8)
+			other.Setup.SetGUID(fabric.PortRef{Node: i}, 0x7000000+iba.GUID(i)<<8)
 		}
-		other.SetGUID(other.Port("H-0:1"), 0x7000)
+		other.Setup.SetGUID(other.Port("H-0:1"), 0x7000)
 		if stranger := other.Up("", keepStateIn(c.cache(0))); len(stranger.Changes()) > 0 {
 			t.Errorf("the manager of another subnet has %v", stranger.Changes())
 		}
 
 		c.PowerOff(c.hosts[0].Node)
-		c.SetGUID(c.hosts[0], 0x4242)
+		c.Setup.SetGUID(c.hosts[0], 0x4242)
 		c.PowerOn(c.hosts[0].Node)
 		c.always(func(hosts []int) bool { return slices.Equal(hosts, []int{3}) })
 		m = c.up(0)
@@ -296,7 +296,7 @@ func TestMembershipsOutlastLostState(t *testing.T) {
 				if err != nil || os.Remove(file) != nil || damage != nil && os.WriteFile(file, damage(content), 0o600) != nil {
 					t.Fatal(err)
 				}
-				c.SetPKeys(c.hosts[2], 0x7fff, 0x8001, green) // which its switch port does not bear out
+				c.Setup.SetPKeys(c.hosts[2], 0x7fff, 0x8001, green) // which its switch port does not bear out
 				m = c.up(0)
 				c.expectGreen("after the start", 3, 4, 6)
 				if alarms := m.Status().Alarms; alarms["partitions_kept"] == "" || damage != nil && !strings.Contains(alarms["changes"], file+".damaged-") {

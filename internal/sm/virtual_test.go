@@ -170,7 +170,7 @@ func TestAPodMovesAndIsNeverInTwoPlaces(t *testing.T) {
 		time.Sleep(time.Second)
 		c.expectGreen("once the first has ended", 5)
 
-		c.LoseTraps(c.hosts[5].Node, true)
+		c.Defects.LoseTraps(c.hosts[5].Node, true)
 		_ = c.HostPort(c.hosts[5]).Stop(1)
 		if moved := c.startPod(4, 2, pod, true); moved.Info.State != iba.PortActive {
 			t.Errorf("after a move without a trap the pod is %+v", moved)

@@ -29,7 +29,7 @@ func onLanes(engine string) func(*sm.Config) {
 // showLanes has every switch answer with an edit of each SL2VL table.
 func (r *rig) showLanes(edit func(*iba.SLtoVL)) {
 	for sw := range r.Plan.Switches() {
-		r.SetTamper(sw, func(request iba.Header, reply []byte) bool {
+		r.Defects.SetTamper(sw, func(request iba.Header, reply []byte) bool {
 			const data = 64
 			if table := new(iba.SLtoVL); request.Attribute == iba.AttrSLtoVL && table.Decode(reply[data:]) == nil {
 				edit(table)
@@ -152,12 +152,12 @@ func TestMulticastThatClosesALoopIsFound(t *testing.T) {
 		// Each tree goes down to a leaf and up again, where routes go up and then down.
 		for i, leaf := range []string{"leaf0", "leaf1"} {
 			mlid, node := iba.MinMulticastLID+iba.LID(i), r.Port(leaf).Node
-			r.SetMulticastExits(node, mlid, 3, 4)
+			r.Setup.SetMulticastExits(node, mlid, 3, 4)
 			for up := uint8(3); up <= 4; up++ {
 				spine := r.Plan.Port(fabric.PortRef{Node: node, Num: up}).Peer
-				r.SetMulticastExits(spine.Node, mlid, spine.Num, up)
+				r.Setup.SetMulticastExits(spine.Node, mlid, spine.Num, up)
 				far := r.Plan.Port(fabric.PortRef{Node: spine.Node, Num: up}).Peer
-				r.SetMulticastExits(far.Node, mlid, far.Num, 1)
+				r.Setup.SetMulticastExits(far.Node, mlid, far.Num, 1)
 			}
 		}
 		r.await("credit_loop")

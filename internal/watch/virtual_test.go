@@ -81,15 +81,15 @@ func TestASwitchPortIsHeldToItsVirtualPorts(t *testing.T) {
 	withPods(t, func(r *rig) {
 		guard := r.Plan.Port(r.Port("H-9:1")).Peer
 		for _, keys := range [][]iba.PKey{{0xffff}, {0xffff, tenant, 0x8030}} {
-			r.SetPKeys(guard, keys...)
+			r.Setup.SetPKeys(guard, keys...)
 			r.await("pkey_mismatch")
 			if text := r.fault(inspect.PKeyMismatch).Text; !strings.Contains(text, "its virtual ports 0x0020") {
 				t.Error(text)
 			}
-			r.SetPKeys(guard, 0xffff, tenant)
+			r.Setup.SetPKeys(guard, 0xffff, tenant)
 			r.await("")
 		}
-		r.SetTamper(r.Port("H-9").Node, func(request iba.Header, _ []byte) bool { return request.Attribute != iba.AttrVPortInfo })
+		r.Defects.SetTamper(r.Port("H-9").Node, func(request iba.Header, _ []byte) bool { return request.Attribute != iba.AttrVPortInfo })
 		time.Sleep(3 * time.Minute)
 		if r.logged("pkey_mismatch") != 2 {
 			t.Errorf("where they cannot be read: %+v", r.Observation().Faults)

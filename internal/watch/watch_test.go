@@ -104,17 +104,17 @@ func TestFaultsInTheTablesAreFoundAndCleared(t *testing.T) {
 		"keys": {"pkey_mismatch", "H-9 port 1 holds 0xffff", func(r *rig) func() {
 			keys := make([]iba.PKey, 70) // beyond a block that is empty
 			keys[0], keys[69] = 0xffff, 0x8010
-			r.SetPKeys(r.Port("H-9:1"), keys...)
-			return func() { r.SetPKeys(r.Port("H-9:1"), 0xffff) }
+			r.Setup.SetPKeys(r.Port("H-9:1"), keys...)
+			return func() { r.Setup.SetPKeys(r.Port("H-9:1"), 0xffff) }
 		}},
 		"LID": {"duplicate_lid", "both have LID", func(r *rig) func() {
 			own, other := r.lid("H-9"), r.lid("H-20")
-			r.EditPortInfo(r.Port("H-9:1"), func(info *iba.PortInfo) { info.LID = other })
-			return func() { r.EditPortInfo(r.Port("H-9:1"), func(info *iba.PortInfo) { info.LID = own }) }
+			r.Setup.EditPortInfo(r.Port("H-9:1"), func(info *iba.PortInfo) { info.LID = other })
+			return func() { r.Setup.EditPortInfo(r.Port("H-9:1"), func(info *iba.PortInfo) { info.LID = own }) }
 		}},
 		"multicast": {"multicast_tree", "MLID 0xc005: it crosses the link at", func(r *rig) func() {
-			r.SetMulticastExits(r.Port("leaf1").Node, 0xc005, 1, 5)
-			return func() { r.SetMulticastExits(r.Port("leaf1").Node, 0xc005) }
+			r.Setup.SetMulticastExits(r.Port("leaf1").Node, 0xc005, 1, 5)
+			return func() { r.Setup.SetMulticastExits(r.Port("leaf1").Node, 0xc005) }
 		}},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -138,8 +138,8 @@ func TestFaultsInTheTablesAreFoundAndCleared(t *testing.T) {
 func (r *rig) misroute(sw, host string, exit uint8) (undo func()) {
 	node, lid := r.Port(sw).Node, r.lid(host)
 	was := r.Exit(node, lid)
-	r.SetExit(node, lid, exit)
-	return func() { r.SetExit(node, lid, was) }
+	r.Setup.SetExit(node, lid, exit)
+	return func() { r.Setup.SetExit(node, lid, was) }
 }
 
 // routeClockwise has a ring of switches send everything one way round.
@@ -153,7 +153,7 @@ func (r *rig) routeClockwise() {
 			}
 			for end, target := range f.EndPorts() {
 				if end.Node != at && target.Peer.Node != at {
-					r.SetExit(at, target.LID, out.Num)
+					r.Setup.SetExit(at, target.LID, out.Num)
 				}
 			}
 			from, at = at, p.Peer.Node
@@ -365,12 +365,12 @@ func TestItsOwnLinkGoingLosesNothingElse(t *testing.T) {
 func TestASilentSwitchIsNotJudged(t *testing.T) {
 	run(t, "fattree2:8", func(r *rig) {
 		r.watch("H-31")
-		r.Silence(r.Port("spine1").Node, true)
+		r.Defects.Silence(r.Port("spine1").Node, true)
 		r.await("not_judged")
 		if found := r.Snapshot().Findings; len(found) != 1 || !strings.Contains(found[0].Text, "spine1") {
 			r.t.Errorf("found %+v", found)
 		}
-		r.Silence(r.Port("spine1").Node, false)
+		r.Defects.Silence(r.Port("spine1").Node, false)
 		r.await("")
 		r.until("its revival", func() bool { return len(r.Snapshot().Findings) == 0 })
 	}, withoutAudit)
@@ -384,7 +384,7 @@ func TestDevicesThatTalkNonsenseStopNothing(t *testing.T) {
 			_ = r.manager.Stop()
 			r.watch("H-7")
 			for _, name := range []string{"leaf0", "spine1", "H-2"} {
-				r.Garble(r.Port(name).Node, 0.3)
+				r.Defects.Garble(r.Port(name).Node, 0.3)
 			}
 			time.Sleep(3 * time.Minute)
 			if age := time.Since(r.Observation().TablesRead); age > time.Minute {

@@ -47,9 +47,9 @@ func newSite(t *testing.T) *site {
 	for port := range s.Plan.Hosts() {
 		s.hosts = append(s.hosts, satest.Attach(t, s.Network, port))
 	}
-	s.Degrade(s.hosts[3].Ref(), iba.Width4x, iba.QDR)
-	s.Degrade(s.hosts[9].Ref(), iba.Width1x, iba.SDR)
-	s.Degrade(s.hosts[10].Ref(), iba.Width4x, iba.FDR)
+	s.Defects.Degrade(s.hosts[3].Ref(), iba.Width4x, iba.QDR)
+	s.Defects.Degrade(s.hosts[9].Ref(), iba.Width1x, iba.SDR)
+	s.Defects.Degrade(s.hosts[10].Ref(), iba.Width4x, iba.FDR)
 	return s
 }
 

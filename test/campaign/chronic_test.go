@@ -24,12 +24,12 @@ func (w *world) sicken(node fabric.NodeIndex, attribute iba.AttributeID, d dice)
 	w.sick = append(w.sick, node)
 	if attribute == 0 {
 		w.fail("the agent of %s hangs for good", f.Name(node))
-		w.net.Silence(node, true)
+		w.net.Defects.Silence(node, true)
 		return
 	}
 	conduct := pick(d, sim.Refuses, sim.Discards, sim.Ignores)
 	w.fail("%s %v each %s for good", f.Name(node), conduct, attribute.SMName())
-	w.net.SetConduct(node, attribute, conduct)
+	w.net.Defects.SetConduct(node, attribute, conduct)
 }
 
 func sickenHost(w *world, d dice) {
@@ -43,7 +43,7 @@ func sickenSwitch(w *world, d dice) {
 func slowDown(w *world, d dice) {
 	r, took := w.anyNode(d), d.between(time.Millisecond, 40*time.Millisecond)
 	w.note("%s answers in %v for good", w.name(r), took)
-	w.net.SetServiceTime(r.Node, took)
+	w.net.Defects.SetServiceTime(r.Node, took)
 }
 
 // checkHealthyPart judges what the master can reach without crossing a sick device.

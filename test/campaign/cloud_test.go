@@ -210,7 +210,7 @@ func replaceAdapter(w *world, d dice) {
 	w.powerOff(m.port.Node)
 	f.SetGUID(m.port, f.Port(m.port).GUID+1<<32)
 	w.note("its new adapter has %v", f.Port(m.port).GUID)
-	w.net.SetGUID(m.port, f.Port(m.port).GUID)
+	w.net.Setup.SetGUID(m.port, f.Port(m.port).GUID)
 	w.cabling.Store(f.Clone())
 	w.savePolicy()
 	w.sleep(d.between(2*time.Second, 10*time.Second))

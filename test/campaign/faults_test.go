@@ -76,7 +76,7 @@ func flapCable(w *world, d dice) {
 func degradeCable(w *world, d dice) {
 	r, speed := w.anyCable(d), pick(d, 0, iba.QDR, iba.FDR)
 	w.fail("retrain %s to at most %v", w.name(r), speed)
-	w.net.Degrade(r, 0, speed)
+	w.net.Defects.Degrade(r, 0, speed)
 }
 
 func swapHosts(w *world, d dice) {
@@ -204,29 +204,29 @@ func merge(w *world, _ dice) {
 func spoilWire(w *world, d dice) {
 	loss, duplicate, delay := pick(d, 0, 0.01, 0.05, 0.2), pick(d, 0, 0.05, 0.3), pick(d, 0, time.Millisecond, 30*time.Millisecond)
 	w.fail("the wire loses %v, repeats %v and delays up to %v", loss, duplicate, delay)
-	w.net.SetUnreliability(loss, duplicate, delay)
+	w.net.Defects.SetUnreliability(loss, duplicate, delay)
 	w.needsAudit = w.needsAudit || duplicate > 0 || delay > 0 // a late Set undoes a newer one
 }
 
 func spoilCable(w *world, d dice) {
 	r, rate := w.anyCable(d), pick(d, 0.3, 1)
 	w.fail("%s loses %v of its packets", w.name(r), rate)
-	w.net.SetLossRate(r, rate, 0)
-	w.cures = append(w.cures, func() { w.net.SetLossRate(r, 0, 0) })
+	w.net.Defects.SetLossRate(r, rate, 0)
+	w.cures = append(w.cures, func() { w.net.Defects.SetLossRate(r, 0, 0) })
 }
 
 func hangNode(w *world, d dice) {
 	r := w.anyNode(d)
 	w.fail("the agent of %s hangs", w.name(r))
-	w.net.Silence(r.Node, true)
-	w.cures = append(w.cures, func() { w.net.Silence(r.Node, false) })
+	w.net.Defects.Silence(r.Node, true)
+	w.cures = append(w.cures, func() { w.net.Defects.Silence(r.Node, false) })
 }
 
 func loseTraps(w *world, _ dice) {
 	w.fail("all switches lose their traps")
 	for _, sw := range w.switches {
-		w.net.LoseTraps(sw, true)
-		w.cures = append(w.cures, func() { w.net.LoseTraps(sw, false) })
+		w.net.Defects.LoseTraps(sw, true)
+		w.cures = append(w.cures, func() { w.net.Defects.LoseTraps(sw, false) })
 	}
 }
 
@@ -234,8 +234,8 @@ func loseTraps(w *world, _ dice) {
 func (w *world) lie(node fabric.NodeIndex, how string, begin func()) {
 	w.fail("%s %s", w.name(fabric.PortRef{Node: node}), how)
 	begin()
-	w.net.RaiseTrap(fabric.PortRef{Node: node}, iba.TrapLocalChange)
-	w.cures = append(w.cures, func() { w.net.SetTamper(node, nil) })
+	w.net.Defects.RaiseTrap(fabric.PortRef{Node: node}, iba.TrapLocalChange)
+	w.cures = append(w.cures, func() { w.net.Defects.SetTamper(node, nil) })
 }
 
 func garbleReplies(w *world, d dice) {
@@ -244,11 +244,11 @@ func garbleReplies(w *world, d dice) {
 		return // without a partition file, a manager that is shown a strange key refuses to start
 	}
 	w.unlike[node] = true
-	w.lie(node, "garbles replies", func() { w.net.Garble(node, pick(d, 0.05, 0.5)) })
+	w.lie(node, "garbles replies", func() { w.net.Defects.Garble(node, pick(d, 0.05, 0.5)) })
 	// Nobody can know that a plausible answer was false without asking again, and
 	// an MTU that was agreed on false grounds stands until its link retrains.
 	w.afterCures = append(w.afterCures, func() {
-		w.net.Degrade(fabric.PortRef{Node: node}, 0, 0)
+		w.net.Defects.Degrade(fabric.PortRef{Node: node}, 0, 0)
 		for _, m := range w.managers {
 			if m.Manager != nil {
 				m.Resweep(true)
@@ -261,7 +261,7 @@ func refuseRequests(w *world, d dice) {
 	node := w.anyNode(d).Node
 	attribute := pick(d, iba.AttrPortInfo, iba.AttrLFT, iba.AttrMFT, iba.AttrPKeyTable, iba.AttrSwitchInfo)
 	w.lie(node, "reports an error for each "+attribute.SMName(), func() {
-		w.net.SetTamper(node, func(request iba.Header, reply []byte) bool {
+		w.net.Defects.SetTamper(node, func(request iba.Header, reply []byte) bool {
 			const statusLowByte = 5
 			if request.Attribute == attribute {
 				reply[statusLowByte] = byte(iba.StatusInvalidField)
@@ -282,15 +282,15 @@ func changeBehindBack(w *world, d dice) {
 	switch d.IntN(3) {
 	case 0:
 		w.fail("%s forwards LID %d to port 1", w.name(fabric.PortRef{Node: sw}), lid)
-		w.net.SetExit(sw, lid, 1)
+		w.net.Setup.SetExit(sw, lid, 1)
 	case 1:
 		w.fail("%s takes LID %d", w.name(host), lid)
-		w.net.EditPortInfo(host, func(info *iba.PortInfo) { info.LID = lid })
+		w.net.Setup.EditPortInfo(host, func(info *iba.PortInfo) { info.LID = lid })
 	case 2:
 		if !w.partitioned {
 			return // as in garbleReplies
 		}
 		w.fail("%s takes a key", w.name(host))
-		w.net.SetPKeys(host, append(w.net.PortStatus(host).PKeys[:8], strayKey)...)
+		w.net.Setup.SetPKeys(host, append(w.net.PortStatus(host).PKeys[:8], strayKey)...)
 	}
 }

@@ -22,7 +22,7 @@ const (
 // settle waits for the fabric to be right, and then has it swept.
 func (w *world) settle() {
 	w.await()
-	w.net.SetUnreliability(0, 0, 0)
+	w.net.Defects.SetUnreliability(0, 0, 0)
 	if w.loss > 0 {
 		w.await() // what loss has just broken may not have shown yet
 	}
@@ -41,7 +41,7 @@ func (w *world) settle() {
 	}
 	w.disturbed.Store(false)
 	w.divided.Store(len(w.parts) != 1 || w.parts[0].present != w.running())
-	w.net.SetUnreliability(w.loss, 0, 0)
+	w.net.Defects.SetUnreliability(w.loss, 0, 0)
 }
 
 func (w *world) await() {

@@ -188,7 +188,7 @@ func (w *world) noteSet(set sim.Set) {
 func (w *world) round() {
 	d := w.nextDice()
 	if !w.calm && !d.oneIn(3) {
-		w.net.SetUnreliability(w.loss, 0, 100*time.Microsecond)
+		w.net.Defects.SetUnreliability(w.loss, 0, 100*time.Microsecond)
 	}
 	for range 1 + d.IntN(7) {
 		pick(d, w.events...)(w, w.nextDice())
@@ -212,7 +212,7 @@ func (w *world) cure() {
 	for _, cure := range w.cures {
 		cure()
 	}
-	w.net.SetUnreliability(w.loss, 0, 0)
+	w.net.Defects.SetUnreliability(w.loss, 0, 0)
 	for _, help := range w.afterCures {
 		help()
 	}

@@ -114,7 +114,7 @@ func TestWatchFindsWhatIsMiscabledMisnamedAndWornBesideOpenSM(t *testing.T) {
 	plan := filepath.Join(t.TempDir(), "plan.topo")
 	for i := range 40 { // each leaf is one rail of five hosts
 		host := s.port(fmt.Sprintf("H-%d:1", i))
-		s.network.Describe(host.Node, fmt.Sprintf("gpu%d mlx5_%d", i/20*5+i%5, i/5%4))
+		s.network.Setup.Describe(host.Node, fmt.Sprintf("gpu%d mlx5_%d", i/20*5+i%5, i/5%4))
 		if i%5 != 4 || i < 20 { // gpu9 has no IPoIB
 			if _, status := satest.Attach(t, s.network, host).JoinBroadcast(); status != 0 {
 				t.Fatal(status)
@@ -129,11 +129,11 @@ func TestWatchFindsWhatIsMiscabledMisnamedAndWornBesideOpenSM(t *testing.T) {
 	}
 	output(t, s.heddle("", "cables"))
 	output(t, s.Exec("", "ibportstate", "-D", "0,1", "7", "disable"))
-	s.network.Describe(s.port("H-31").Node, "localhost HCA-1")
-	s.network.Describe(s.port("H-37").Node, "gpu8 mlx5_3")
+	s.network.Setup.Describe(s.port("H-31").Node, "localhost HCA-1")
+	s.network.Setup.Describe(s.port("H-37").Node, "gpu8 mlx5_3")
 	s.inject(`Unlink "H-6"`, `Unlink "H-11"`, `Unlink "H-18"`, `PowerOff "spine4"`, `Fade "leaf3"[6] tx 4`, `Heat "spine0" 110`)
 	s.awaitFindings([]string{"switch_lost spine4", "host_lost"})
-	s.network.SetGUID(s.port("spine4"), 0x77000)
+	s.network.Setup.SetGUID(s.port("spine4"), 0x77000)
 	s.inject(`Link "H-6"[1] "leaf2"[2]`, `Link "H-11"[1] "leaf1"[2]`, `Link "spine0"[10] "spine2"[10]`, `PowerOn "spine4"`)
 	s.awaitFindings([]string{"replaced spine4", "port_disabled", "miscabled", "cable_missing", "cable_unplanned", "wrong_rail", "placeholder_names", "repeated_names"}, "--plan", plan)
 	output(t, s.heddle("", "cables", "--fresh"))

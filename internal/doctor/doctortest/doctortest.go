@@ -102,8 +102,8 @@ func Faults(f *fabric.Fabric) (faults []Fault) {
 	narrow := next().down
 	add("counter_saturated", narrow)
 	faults[len(faults)-1].Prepare = func(n *sim.Network) {
-		n.SetPerfAgent(narrow.Node, sim.PerfAgent{Level: sim.PerfExtended})
-		n.SetCounter(narrow, iba.SymbolErrorCounter, 1<<20)
+		n.Setup.SetPerfAgent(narrow.Node, sim.PerfAgent{Level: sim.PerfExtended})
+		n.Traffic.SetCounter(narrow, iba.SymbolErrorCounter, 1<<20)
 	}
 	add("switch_lost", spine, "PowerOff NODE")
 	return faults
