@@ -16,9 +16,15 @@ import (
 // cablesOnAPage is lower than for other lists, since a cable takes over a kilobyte.
 const cablesOnAPage = 1000
 
-func (s *server) cableRoutes() {
-	get(s, "/cables", "List cables with their optics and bit errors", s.listCables)
-	get(s, "/inventory", "List devices with their models and firmware", s.listInventory)
+// cableCalls show optics, bit errors and firmware.
+type cableCalls struct {
+	views  *viewer
+	health *health.Monitor
+}
+
+func (s cableCalls) routes(r router) {
+	get(r, "/cables", "List cables with their optics and bit errors", s.listCables)
+	get(r, "/inventory", "List devices with their models and firmware", s.listInventory)
 }
 
 // A HardwareQuery selects cables or devices.
@@ -29,22 +35,22 @@ type HardwareQuery struct {
 }
 
 // hardwareView waits for a reading where one is wanted. What is not read by then is unknown in the answer.
-func (s *server) hardwareView(ctx context.Context, in *HardwareQuery) (inspect.View, []fabric.PortRef, error) {
-	if _, _, err := viewIn(s.view, in.Place); err != nil {
+func (s cableCalls) hardwareView(ctx context.Context, in *HardwareQuery) (inspect.View, []fabric.PortRef, error) {
+	if _, _, err := viewIn(s.views.view, in.Place); err != nil {
 		return inspect.View{}, nil, err
 	}
 	switch {
-	case s.Health == nil || s.Health.IsOff():
+	case s.health == nil || s.health.IsOff():
 		return inspect.View{}, nil, huma.Error409Conflict("cables are not read, because cable_interval is 0")
-	case in.After == 0 && (in.Fresh || s.Health.Stats().Readings == 0):
-		if err := s.Health.Refresh(ctx); errors.Is(err, health.ErrNoSubnet) {
+	case in.After == 0 && (in.Fresh || s.health.Stats().Readings == 0):
+		if err := s.health.Refresh(ctx); errors.Is(err, health.ErrNoSubnet) {
 			return inspect.View{}, nil, huma.Error503ServiceUnavailable(err.Error() + "; see heddle status")
 		}
 	}
-	return viewIn(s.view, in.Place)
+	return viewIn(s.views.view, in.Place)
 }
 
-func (s *server) listCables(ctx context.Context, in *HardwareQuery) (page Page[health.Cable], err error) {
+func (s cableCalls) listCables(ctx context.Context, in *HardwareQuery) (page Page[health.Cable], err error) {
 	v, places, err := s.hardwareView(ctx, in)
 	if err != nil {
 		return page, err
@@ -60,11 +66,11 @@ func (s *server) listCables(ctx context.Context, in *HardwareQuery) (page Page[h
 		if !isNamed(l.A) && !isNamed(l.B) {
 			return health.Cable{}, false
 		}
-		return s.Health.Cable(v.Fabric, l), true
+		return s.health.Cable(v.Fabric, l), true
 	}), nil
 }
 
-func (s *server) listInventory(ctx context.Context, in *HardwareQuery) (page Page[health.Device], err error) {
+func (s cableCalls) listInventory(ctx context.Context, in *HardwareQuery) (page Page[health.Device], err error) {
 	v, places, err := s.hardwareView(ctx, in)
 	if err != nil {
 		return page, err
@@ -74,7 +80,7 @@ func (s *server) listInventory(ctx context.Context, in *HardwareQuery) (page Pag
 		if n := v.Fabric.Nodes[i]; n.Absent || n.IsAggregator() || !named(i) {
 			return health.Device{}, false
 		}
-		return s.Health.Device(v.Fabric, i), true
+		return s.health.Device(v.Fabric, i), true
 	}), nil
 }
 

@@ -9,23 +9,27 @@ import (
 
 	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/config"
+	"github.com/heddle-fabric/heddle/internal/logging"
+	"github.com/heddle-fabric/heddle/internal/perf"
+	"github.com/heddle-fabric/heddle/internal/sm"
 )
 
-func (s *server) controlRoutes() {
-	s.reportRoutes()
-	s.drainRoutes()
-	s.portRoutes()
-	change(s, http.MethodPost, prefix+"/resweep", "Resweep", s.resweep)
-	change(s, http.MethodPost, prefix+"/keys/rotate", "Rotate the M_Keys", func(ctx context.Context, _ *none) (Rotation, error) {
-		epoch, err := s.Manager.RotateKeys(ctx)
+// controlCalls steer the manager itself.
+type controlCalls struct {
+	manager *sm.Manager
+	monitor *perf.Monitor
+	logs    *logging.Log
+	status  func() Status
+}
+
+func (s controlCalls) routes(r router) {
+	change(r, http.MethodPost, prefix+"/resweep", "Resweep", s.resweep)
+	change(r, http.MethodPost, prefix+"/keys/rotate", "Rotate the M_Keys", func(ctx context.Context, _ *none) (Rotation, error) {
+		epoch, err := s.manager.RotateKeys(ctx)
 		return Rotation{epoch}, err
 	})
-	change(s, http.MethodPost, prefix+"/groups/apply", "Apply the policy to groups that have members", s.applyGroups)
-	get(s, "/settings", "Show what can be changed while running", func(context.Context, *none) (Settings, error) { return s.settings(), nil })
-	change(s, http.MethodPatch, prefix+"/settings", "Change settings", s.changeSettings)
-	get(s, "/configuration", "Show the options in force, without keys", func(context.Context, *none) (Configuration, error) {
-		return Configuration{s.Manager.Settings().Redacted()}, nil
-	})
+	get(r, "/settings", "Show what can be changed while running", func(context.Context, *none) (Settings, error) { return s.settings(), nil })
+	change(r, http.MethodPatch, prefix+"/settings", "Change settings", s.changeSettings)
 }
 
 // A Rotation numbers the M_Keys now in force.
@@ -33,26 +37,21 @@ type Rotation struct {
 	Epoch uint32 `json:"epoch"`
 }
 
-// Configuration is the options as they were loaded.
-type Configuration struct {
-	Text string `json:"text" doc:"In the format of opensm.conf"`
-}
-
 // A ResweepRequest has the manager look at the fabric again.
 type ResweepRequest struct {
 	Kind string `json:"kind" enum:"light,heavy,reroute" doc:"Check each switch for a change; reload the files and read everything, descriptions too; or compute all routes afresh"`
 }
 
-func (s *server) resweep(ctx context.Context, in *ResweepRequest) (Status, error) {
-	switch state := s.Manager.Status().State; {
+func (s controlCalls) resweep(ctx context.Context, in *ResweepRequest) (Status, error) {
+	switch state := s.manager.Status().State; {
 	case in.Kind != "heavy" && state != iba.SMMaster:
 		return Status{}, huma.Error409Conflict("only a master sweeps and routes, and this manager's state is " + stateName(state))
 	case in.Kind == "reroute":
-		s.Manager.Reroute()
+		s.manager.Reroute()
 	default:
-		s.Manager.Resweep(in.Kind == "heavy")
+		s.manager.Resweep(in.Kind == "heavy")
 	}
-	err := s.Manager.Sync(ctx)
+	err := s.manager.Sync(ctx)
 	return s.status(), err
 }
 
@@ -70,26 +69,26 @@ type Settings struct {
 	QueryAbilities *bool   `json:"perfmgr_query_cpi,omitempty"`
 }
 
-func (s *server) settings() Settings {
-	status, counters := s.Manager.Status(), s.Monitor.Options()
+func (s controlCalls) settings() Settings {
+	status, counters := s.manager.Status(), s.monitor.Options()
 	return Settings{
-		Sweep: &status.Sweeping, Priority: &status.Priority, LogFlags: new(s.Logs.Flags()),
+		Sweep: &status.Sweeping, Priority: &status.Priority, LogFlags: new(s.logs.Flags()),
 		Poll: &counters.PerfMgrPoll, PollSeconds: new(uint16(counters.PerfMgrSweepTime / time.Second)),
-		Trace: new(s.Manager.Tracing.Path() != ""), TraceFile: s.Manager.Tracing.Path(), TraceDropped: s.Manager.Tracing.Dropped(),
+		Trace: new(s.manager.Tracing.Path() != ""), TraceFile: s.manager.Tracing.Path(), TraceDropped: s.manager.Tracing.Dropped(),
 		RemoveNodes: &counters.PerfMgrRemoveNodes, QueryAbilities: &counters.PerfMgrQueryCPI,
 	}
 }
 
-func (s *server) changeSettings(_ context.Context, in *Settings) (Settings, error) {
+func (s controlCalls) changeSettings(_ context.Context, in *Settings) (Settings, error) {
 	if in.Trace != nil {
-		if err := s.Manager.Tracing.Set(*in.Trace); err != nil {
+		if err := s.manager.Tracing.Set(*in.Trace); err != nil {
 			return Settings{}, err
 		}
 	}
-	ifGiven(in.Sweep, s.Manager.SetSweeping)
-	ifGiven(in.Priority, s.Manager.SetPriority)
-	ifGiven(in.LogFlags, s.Logs.SetFlags)
-	s.Monitor.Configure(func(o *config.CounterOptions) {
+	ifGiven(in.Sweep, s.manager.SetSweeping)
+	ifGiven(in.Priority, s.manager.SetPriority)
+	ifGiven(in.LogFlags, s.logs.SetFlags)
+	s.monitor.Configure(func(o *config.CounterOptions) {
 		ifGiven(in.Poll, func(on bool) { o.PerfMgrPoll = on })
 		ifGiven(in.PollSeconds, func(seconds uint16) { o.PerfMgrSweepTime = time.Duration(seconds) * time.Second })
 		ifGiven(in.RemoveNodes, func(on bool) { o.PerfMgrRemoveNodes = on })

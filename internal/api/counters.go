@@ -23,15 +23,23 @@ import (
 // freshPatience is how long a reader waits for a poll before it takes what there is.
 const freshPatience = 3 * time.Second
 
-func (s *server) counterRoutes() {
-	get(s, "/counters", "List ports' counters", s.listCounters)
-	change(s, http.MethodPost, prefix+"/counters/poll", "Poll every port now", func(ctx context.Context, _ *none) (Status, error) {
-		err := s.Monitor.Refresh(ctx)
+// counterCalls read and clear ports' counters.
+type counterCalls struct {
+	views   *viewer
+	source  source
+	monitor *perf.Monitor
+	status  func() Status
+}
+
+func (s counterCalls) routes(r router) {
+	get(r, "/counters", "List ports' counters", s.listCounters)
+	change(r, http.MethodPost, prefix+"/counters/poll", "Poll every port now", func(ctx context.Context, _ *none) (Status, error) {
+		err := s.monitor.Refresh(ctx)
 		return s.status(), err
 	})
-	change(s, http.MethodPost, prefix+"/counters/clear", "Count from zero again", s.clearCounters)
-	change(s, http.MethodPost, prefix+"/counters/dump", "Write all counters to a file", s.dumpCounters)
-	change(s, http.MethodPost, prefix+"/counters/sample", "Sample a port finely", s.sample)
+	change(r, http.MethodPost, prefix+"/counters/clear", "Count from zero again", s.clearCounters)
+	change(r, http.MethodPost, prefix+"/counters/dump", "Write all counters to a file", s.dumpCounters)
+	change(r, http.MethodPost, prefix+"/counters/sample", "Sample a port finely", s.sample)
 }
 
 // Freshness lets a reader ask for new counters.
@@ -39,18 +47,18 @@ type Freshness struct {
 	Fresh bool `query:"fresh" doc:"Poll first, unless polling is off. It waits for at most 3 s"`
 }
 
-// freshen polls some nodes, or with none all of them. If that fails, the
+// poll reads some nodes, or with none all of them. If that fails, the
 // answer is from the last poll and says when that was.
-func (s *server) freshen(ctx context.Context, asked Freshness, nodes ...iba.GUID) {
-	if !asked.Fresh || !s.Monitor.Options().PerfMgrPoll {
+func (asked Freshness) poll(ctx context.Context, monitor *perf.Monitor, nodes ...iba.GUID) {
+	if !asked.Fresh || !monitor.Options().PerfMgrPoll {
 		return
 	}
 	ctx, cancel := context.WithTimeout(ctx, freshPatience)
 	defer cancel()
 	if len(nodes) > 0 {
-		_ = s.Monitor.RefreshNodes(ctx, nodes...)
+		_ = monitor.RefreshNodes(ctx, nodes...)
 	} else {
-		_ = s.Monitor.Refresh(ctx)
+		_ = monitor.Refresh(ctx)
 	}
 }
 
@@ -62,31 +70,31 @@ func nodeGUIDs(v inspect.View, places ...fabric.PortRef) (guids []iba.GUID) {
 	return slices.Compact(guids)
 }
 
-func (s *server) listCounters(ctx context.Context, in *struct {
+func (s counterCalls) listCounters(ctx context.Context, in *struct {
 	Paging
 	Where
 	Freshness
 	Errors    bool   `query:"errors" doc:"Only ports that have counted errors"`
 	Threshold uint64 `query:"threshold" doc:"Only ports on which an error counter has reached this"`
 }) (page Page[inspect.Counters], err error) {
-	v, places, err := viewIn(s.view, in.Place)
+	v, places, err := viewIn(s.views.view, in.Place)
 	if err != nil {
 		return page, err
 	}
-	if s.Observer == nil && !s.source.Status().Up && s.Monitor.Stats().Polls == 0 {
+	if v.Observation == nil && !s.source.Status().Up && s.monitor.Stats().Polls == 0 {
 		return page, perf.ErrNotMaster
 	}
 	if in.After == 0 {
-		s.freshen(ctx, in.Freshness, nodeGUIDs(v, places...)...)
+		in.Freshness.poll(ctx, s.monitor, nodeGUIDs(v, places...)...)
 	}
 	if in.Errors {
 		in.Threshold = max(in.Threshold, 1)
 	}
-	return paginate(in.Paging, v.PortsIn(places), portKey, func(r fabric.PortRef) (inspect.Counters, bool) {
-		if in.Threshold > 0 && v.MostErrors(r) < in.Threshold {
+	return paginate(in.Paging, inspect.PortsIn(v.Fabric, places), portKey, func(r fabric.PortRef) (inspect.Counters, bool) {
+		if in.Threshold > 0 && v.Meter().MostErrors(r) < in.Threshold {
 			return inspect.Counters{}, false
 		}
-		return v.Counters(r, len(places) == 1)
+		return v.Meter().Counters(r, len(places) == 1)
 	}), nil
 }
 
@@ -96,8 +104,8 @@ type ClearRequest struct {
 	Place string `json:"place,omitempty" doc:"For totals. Without it, those of every port"`
 }
 
-func (s *server) clearCounters(ctx context.Context, in *ClearRequest) (none, error) {
-	v, places, err := viewIn(s.view, in.Place)
+func (s counterCalls) clearCounters(ctx context.Context, in *ClearRequest) (none, error) {
+	v, places, err := viewIn(s.views.view, in.Place)
 	switch {
 	case err != nil:
 	case in.What == "totals":
@@ -105,25 +113,25 @@ func (s *server) clearCounters(ctx context.Context, in *ClearRequest) (none, err
 	case len(places) > 0:
 		err = huma.Error422UnprocessableEntity("only totals are cleared by place")
 	case in.What == "redirections":
-		s.Monitor.ForgetAgents()
+		s.monitor.ForgetAgents()
 	default:
-		s.Monitor.ForgetAbsent(v.Fabric, 0)
+		s.monitor.ForgetAbsent(v.Fabric, 0)
 	}
 	return none{}, err
 }
 
 // clearTotals polls first: what a port has counted since the last poll would otherwise come back as new.
-func (s *server) clearTotals(ctx context.Context, v inspect.View, places []fabric.PortRef) (err error) {
+func (s counterCalls) clearTotals(ctx context.Context, v inspect.View, places []fabric.PortRef) (err error) {
 	if len(places) > 0 {
-		err = s.Monitor.PollNodes(ctx, nodeGUIDs(v, places...)...)
+		err = s.monitor.PollNodes(ctx, nodeGUIDs(v, places...)...)
 	} else {
-		err = s.Monitor.Refresh(ctx)
+		err = s.monitor.Refresh(ctx)
 	}
 	if err != nil {
 		return err
 	}
-	for r := range v.PortsIn(places) {
-		s.Monitor.Restart(v.Fabric, r)
+	for r := range inspect.PortsIn(v.Fabric, places) {
+		s.monitor.Restart(v.Fabric, r)
 	}
 	return nil
 }
@@ -133,8 +141,8 @@ type Dump struct {
 	File string `json:"file" doc:"One line of JSON for each port"`
 }
 
-func (s *server) dumpCounters(context.Context, *none) (Dump, error) {
-	v, err := s.view()
+func (s counterCalls) dumpCounters(context.Context, *none) (Dump, error) {
+	v, err := s.views.view()
 	if err != nil {
 		return Dump{}, err
 	}
@@ -149,8 +157,8 @@ func (s *server) dumpCounters(context.Context, *none) (Dump, error) {
 	defer file.Cleanup()
 	out := bufio.NewWriter(file)
 	lines := json.NewEncoder(out)
-	for r := range v.PortsAt(fabric.PortRef{}) {
-		if counters, polled := v.Counters(r, false); polled {
+	for r := range inspect.PortsAt(v.Fabric, fabric.PortRef{}) {
+		if counters, polled := v.Meter().Counters(r, false); polled {
 			_ = lines.Encode(counters) // Flush has the error
 		}
 	}
@@ -166,16 +174,16 @@ type SampleRequest struct {
 	Seconds float64 `json:"seconds" exclusiveMinimum:"0" maximum:"10"`
 }
 
-func (s *server) sample(ctx context.Context, in *SampleRequest) (perf.Sample, error) {
-	v, at, err := viewAt(s.view, in.Place)
+func (s counterCalls) sample(ctx context.Context, in *SampleRequest) (perf.Sample, error) {
+	v, at, err := viewAt(s.views.view, in.Place)
 	if err != nil {
 		return perf.Sample{}, err
 	}
-	at, err = v.LinkedPort(at)
+	at, err = inspect.LinkedPort(v.Fabric, at)
 	if err != nil {
 		return perf.Sample{}, huma.Error422UnprocessableEntity(err.Error())
 	}
-	sample, err := s.Monitor.Sample(ctx, v.Snapshot, at, time.Duration(in.Seconds*float64(time.Second)))
+	sample, err := s.monitor.Sample(ctx, v.Snapshot, at, time.Duration(in.Seconds*float64(time.Second)))
 	if err != nil && !errors.Is(err, perf.ErrNotMaster) {
 		err = huma.Error502BadGateway(fmt.Sprintf("%s: %v", v.Fabric.PortName(at), err))
 	}

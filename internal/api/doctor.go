@@ -10,6 +10,7 @@ import (
 	"github.com/heddle-fabric/heddle/internal/doctor/cabling"
 	"github.com/heddle-fabric/heddle/internal/history"
 	"github.com/heddle-fabric/heddle/internal/inspect"
+	"github.com/heddle-fabric/heddle/internal/perf"
 )
 
 // A Diagnosis is what is wrong with the fabric.
@@ -23,19 +24,30 @@ type Diagnosis struct {
 	TablesRead   time.Time             `json:"tables_read_at,omitzero" required:"false" doc:"When an observer read the tables that it rests on"`
 }
 
-func (s *server) doctorRoutes() {
-	get(s, "/findings", "Say what is wrong, where, and what to do", func(ctx context.Context, in *struct {
+// An examiner finds what is wrong.
+type examiner struct {
+	views   *viewer
+	source  source
+	monitor *perf.Monitor
+	memory  *history.Memory
+	joins   refusedJoins
+	plan    planCache
+}
+
+func (s *examiner) routes(r router) {
+	get(r, "/findings", "Say what is wrong, where, and what to do", func(ctx context.Context, in *struct {
 		Freshness
 		Scope
 		Limit int `query:"limit" default:"1000" minimum:"1"`
 	}) (Diagnosis, error) {
-		s.freshen(ctx, in.Freshness)
+		in.Freshness.poll(ctx, s.monitor)
 		diagnosis := s.diagnose()
 		if in.Scope != (Scope{}) {
-			v, hosts, used, err := s.footprint(in.Scope)
+			v, hosts, rails, err := in.Scope.resolve(s.views)
 			if err != nil {
 				return Diagnosis{}, err
 			}
+			used := v.Footprint(rails)
 			used.Suspect = used.Suspect[:min(len(used.Suspect), in.Limit)]
 			diagnosis.Findings = doctor.Touching(diagnosis.Findings, v, hosts, used.Exits)
 			diagnosis.Total, diagnosis.Advice, diagnosis.Footprint = len(diagnosis.Findings), []doctor.Finding{}, used
@@ -45,29 +57,27 @@ func (s *server) doctorRoutes() {
 	})
 }
 
-// Diagnose returns what GET findings would, without a limit.
-func Diagnose(cfg Config) Diagnosis { return newServer(cfg).diagnose() }
-
-func (s *server) diagnose() Diagnosis {
+func (s *examiner) diagnose() Diagnosis {
 	status := s.source.Status()
-	diagnosis := Diagnosis{Findings: doctor.Manager(status), Advice: []doctor.Finding{}, PolledAt: s.Monitor.Stats().Finished}
-	if s.Observer != nil {
-		diagnosis.Findings, diagnosis.TablesRead = doctor.Observer(status), s.source.Observation().TablesRead
+	diagnosis := Diagnosis{Findings: doctor.Manager(status), Advice: []doctor.Finding{}, PolledAt: s.monitor.Stats().Finished}
+	observation := s.source.Observation()
+	if observation != nil {
+		diagnosis.Findings, diagnosis.TablesRead = doctor.Observer(status), observation.TablesRead
 	}
-	if v, err := s.view(); err == nil && status.Up {
-		diagnosis.Replacements = s.Memory.Replacements()
-		refusals, _ := s.refusals()
+	if v, err := s.views.view(); err == nil && status.Up {
+		diagnosis.Replacements = s.memory.Replacements()
+		refusals, _ := s.joins.list()
 		plan, err := s.plan.load(v.Settings.CablingPlan)
 		if err != nil {
 			diagnosis.Findings = append(diagnosis.Findings, doctor.UnreadablePlan(err))
 		}
 		diagnosis.Findings = append(diagnosis.Findings, doctor.Examine(doctor.Patient{View: v, Refusals: refusals, Groups: s.source.groups(v), Plan: plan, Replacements: diagnosis.Replacements})...)
-		if s.Observer == nil {
+		if observation == nil {
 			diagnosis.Advice = doctor.Advise(v.Settings, status.Standbys)
 		}
 	}
 	// Findings on rates take two polls.
-	s.markAcknowledged(diagnosis.Findings, status.Up && s.asOf().IsZero() && (s.Monitor.Stats().Polls > 1 || !s.Monitor.Options().PerfMgrPoll))
+	s.markAcknowledged(diagnosis.Findings, status.Up && asOf(s.source).IsZero() && (s.monitor.Stats().Polls > 1 || !s.monitor.Options().PerfMgrPoll))
 	doctor.Rank(diagnosis.Findings)
 	diagnosis.Total = len(diagnosis.Findings)
 	return diagnosis
@@ -96,4 +106,18 @@ func (c *planCache) load(path string) (cabling.Plan, error) {
 		c.plan, c.err = cabling.Load(path)
 	}
 	return c.plan, c.err
+}
+
+// markAcknowledged also ends the acknowledgements of findings that have gone, if all has been examined.
+func (s *examiner) markAcknowledged(findings []doctor.Finding, complete bool) {
+	acks, used := s.memory.Acknowledgements(), map[string]bool{}
+	for i := 0; i < len(findings) && len(acks) > 0; i++ {
+		identity := findings[i].Identity()
+		findings[i].Acknowledged, used[identity] = acks[identity], true
+	}
+	for identity := range acks {
+		if complete && !used[identity] {
+			s.memory.Acknowledge(identity, nil)
+		}
+	}
 }

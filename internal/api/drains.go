@@ -16,15 +16,21 @@ import (
 	"github.com/heddle-fabric/heddle/internal/sm"
 )
 
-func (s *server) drainRoutes() {
-	get(s, "/drains", "List drains", func(context.Context, *none) ([]inspect.Drain, error) { return s.drains() })
-	change(s, http.MethodPost, prefix+"/drain", "Drain", s.drain)
-	change(s, http.MethodPost, prefix+"/undrain", "Undrain", s.undrain)
-	get(s, "/nodes/{node}/use", "Say whether a node or a link is in use", s.use)
+// drainCalls take links and switches out of the routes, and put them back.
+type drainCalls struct {
+	views   *viewer
+	manager *sm.Manager
 }
 
-func (s *server) drains() ([]inspect.Drain, error) {
-	v, err := s.routedView()
+func (s drainCalls) routes(r router) {
+	get(r, "/drains", "List drains", func(context.Context, *none) ([]inspect.Drain, error) { return s.drains() })
+	change(r, http.MethodPost, prefix+"/drain", "Drain", s.drain)
+	change(r, http.MethodPost, prefix+"/undrain", "Undrain", s.undrain)
+	get(r, "/nodes/{node}/use", "Say whether a node or a link is in use", s.use)
+}
+
+func (s drainCalls) drains() ([]inspect.Drain, error) {
+	v, err := s.views.routedView()
 	if err != nil {
 		return nil, err
 	}
@@ -38,16 +44,16 @@ type DrainRequest struct {
 	Force bool   `json:"force,omitempty" doc:"Accept that hosts depend on it. Their traffic stays where it is"`
 }
 
-func (s *server) drain(ctx context.Context, in *DrainRequest) (inspect.Drain, error) {
-	v, at, err := viewAt(s.view, in.Place)
+func (s drainCalls) drain(ctx context.Context, in *DrainRequest) (inspect.Drain, error) {
+	v, at, err := viewAt(s.views.view, in.Place)
 	if err == nil {
-		err = s.Manager.Drain(ctx, v.Fabric, at, in.Note, in.Force)
+		err = s.manager.Drain(ctx, v.Fabric, at, in.Note, in.Force)
 	}
 	if err != nil {
 		return inspect.Drain{}, err
 	}
 	change := changes.Change{Subject: subjectAt(v, at), Time: time.Now(), Note: in.Note}
-	v, err = s.routedView()
+	v, err = s.views.routedView()
 	if err != nil { // now with the new routes
 		return inspect.Drain{}, err
 	}
@@ -64,19 +70,19 @@ type UndrainRequest struct {
 	Again bool   `json:"again,omitempty" doc:"Accept that it has no drain, as when a script is run again"`
 }
 
-func (s *server) undrain(ctx context.Context, in *UndrainRequest) (inspect.Use, error) {
-	v, at, err := viewAt(s.view, in.Place)
-	if gone, found := namedByGUID(s.Manager.Changes().AllDrains(), in.Place); err != nil && found {
+func (s drainCalls) undrain(ctx context.Context, in *UndrainRequest) (inspect.Use, error) {
+	v, at, err := viewAt(s.views.view, in.Place)
+	if gone, found := namedByGUID(s.manager.Changes().AllDrains(), in.Place); err != nil && found {
 		place := inspect.Place{Node: gone.GUID.String(), NodeGUID: gone.GUID, Port: gone.Port}
-		return inspect.Use{Place: place, Obstacle: place.Node + " is unreachable"}, s.Manager.Undrain(ctx, gone)
+		return inspect.Use{Place: place, Obstacle: place.Node + " is unreachable"}, s.manager.Undrain(ctx, gone)
 	} else if err != nil {
 		return inspect.Use{}, err
 	}
 	subjects := []changes.Subject{subjectAt(v, at)}
-	if other := cmp.Or(v.Fabric.Port(at).Peer, v.FormerPeer(at)); other.Valid() {
+	if other := cmp.Or(v.Fabric.Port(at).Peer, v.Links().FormerPeer(at)); other.Valid() {
 		subjects = append(subjects, subjectAt(v, other))
 	}
-	if err := s.Manager.Undrain(ctx, subjects...); err != nil && !(in.Again && errors.Is(err, sm.ErrNoDrain)) {
+	if err := s.manager.Undrain(ctx, subjects...); err != nil && !(in.Again && errors.Is(err, sm.ErrNoDrain)) {
 		return inspect.Use{}, err
 	}
 	return s.useOf(in.Place)
@@ -92,12 +98,12 @@ func namedByGUID(cs changes.List, place string) (changes.Subject, bool) {
 	return changes.Subject{}, false
 }
 
-func (s *server) useOf(place string) (inspect.Use, error) {
-	v, at, err := viewAt(s.routedView, place)
+func (s drainCalls) useOf(place string) (inspect.Use, error) {
+	v, at, err := viewAt(s.views.routedView, place)
 	if err != nil {
 		return inspect.Use{}, err
 	}
-	return v.Use(at), nil
+	return v.Links().Use(at), nil
 }
 
 type useQuery struct {
@@ -105,11 +111,11 @@ type useQuery struct {
 }
 
 // use says yes only once the switches hold the routes that bring traffic back.
-func (s *server) use(ctx context.Context, in *useQuery) (inspect.Use, error) {
+func (s drainCalls) use(ctx context.Context, in *useQuery) (inspect.Use, error) {
 	if use, err := s.useOf(in.Node); err != nil || !use.InUse {
 		return use, err
 	}
-	if err := s.Manager.Even(ctx); err != nil {
+	if err := s.manager.Even(ctx); err != nil {
 		return inspect.Use{}, huma.Error503ServiceUnavailable("the routes have not come to rest: " + err.Error())
 	}
 	return s.useOf(in.Node)

@@ -16,24 +16,33 @@ import (
 	"github.com/heddle-fabric/heddle/internal/fabric/topo"
 	"github.com/heddle-fabric/heddle/internal/health"
 	"github.com/heddle-fabric/heddle/internal/inspect"
+	"github.com/heddle-fabric/heddle/internal/perf"
+	"github.com/heddle-fabric/heddle/internal/watch"
 )
 
-func (s *server) fabricRoutes() {
-	get(s, "/nodes", "List nodes", s.listNodes)
-	get(s, "/nodes/{node}", "Show a node with its ports and counters", s.showNode)
-	get(s, "/ports", "List ports", s.listPorts)
-	get(s, "/ports/disabled", "List the ports that are kept disabled", s.listDisabled)
-	get(s, "/search", "Find nodes by a name, a part of one, or an address", s.search)
-	get(s, "/path", "Explain the path between two ports", s.showPath)
-	get(s, "/balance", "Count the destinations on each link between switches", s.listBalance)
-	get(s, "/graph", "Give the whole fabric for drawing", func(context.Context, *none) (inspect.Graph, error) {
-		v, err := s.view()
+// fabricCalls show nodes, ports and paths.
+type fabricCalls struct {
+	views    *viewer
+	monitor  *perf.Monitor
+	observer *watch.Observer // nil on a manager
+}
+
+func (s fabricCalls) routes(r router) {
+	get(r, "/nodes", "List nodes", s.listNodes)
+	get(r, "/nodes/{node}", "Show a node with its ports and counters", s.showNode)
+	get(r, "/ports", "List ports", s.listPorts)
+	get(r, "/ports/disabled", "List the ports that are kept disabled", s.listDisabled)
+	get(r, "/search", "Find nodes by a name, a part of one, or an address", s.search)
+	get(r, "/path", "Explain the path between two ports", s.showPath)
+	get(r, "/balance", "Count the destinations on each link between switches", s.listBalance)
+	get(r, "/graph", "Give the whole fabric for drawing", func(context.Context, *none) (inspect.Graph, error) {
+		v, err := s.views.view()
 		if err != nil {
 			return inspect.Graph{}, err
 		}
 		return v.Graph(), nil
 	})
-	huma.Register(s.api, huma.Operation{
+	huma.Register(r.api, huma.Operation{
 		OperationID: "get-topology", Method: http.MethodGet, Path: prefix + "/topology", Summary: "Export the topology as text",
 	}, s.exportTopology)
 }
@@ -88,13 +97,13 @@ type Where struct {
 	Place string `query:"place" doc:"A list, in Slurm's syntax, of NODE or NODE:PORT, where NODE is a name, a host name, a GUID or lid=N"`
 }
 
-func (s *server) listNodes(_ context.Context, in *struct {
+func (s fabricCalls) listNodes(_ context.Context, in *struct {
 	Paging
 	Where
 	NodeFilter
 	Absent bool `query:"absent" doc:"List the nodes that were seen and have gone instead"`
 }) (page Page[inspect.Node], err error) {
-	v, places, err := viewIn(s.view, in.Place)
+	v, places, err := viewIn(s.views.view, in.Place)
 	if err != nil {
 		return page, err
 	}
@@ -110,11 +119,11 @@ func (s *server) listNodes(_ context.Context, in *struct {
 	}), nil
 }
 
-func (s *server) search(_ context.Context, in *struct {
+func (s fabricCalls) search(_ context.Context, in *struct {
 	Text  string `query:"text" maxLength:"256"`
 	Limit int    `query:"limit" default:"10" minimum:"1" maximum:"1000"`
 }) (inspect.Matches, error) {
-	v, err := s.view()
+	v, err := s.views.view()
 	if err != nil {
 		return inspect.Matches{}, err
 	}
@@ -129,32 +138,32 @@ type NodeDetail struct {
 	Device   *health.Device     `json:"device,omitempty"`
 }
 
-func (s *server) showNode(ctx context.Context, in *struct {
+func (s fabricCalls) showNode(ctx context.Context, in *struct {
 	Node string `path:"node"`
 	Freshness
 }) (NodeDetail, error) {
-	v, at, err := viewAt(s.view, in.Node)
+	v, at, err := viewAt(s.views.view, in.Node)
 	if err != nil {
 		return NodeDetail{}, err
 	}
-	s.freshen(ctx, in.Freshness, nodeGUIDs(v, at)...)
+	in.Freshness.poll(ctx, s.monitor, nodeGUIDs(v, at)...)
 	detail := NodeDetail{Node: v.Node(at.Node), Ports: []inspect.Port{}, Counters: []inspect.Counters{}}
-	for r := range v.PortsAt(fabric.PortRef{Node: at.Node}) {
+	for r := range inspect.PortsAt(v.Fabric, fabric.PortRef{Node: at.Node}) {
 		detail.Ports = append(detail.Ports, v.Port(r))
-		if counters, polled := v.Counters(r, true); polled {
+		if counters, polled := v.Meter().Counters(r, true); polled {
 			detail.Counters = append(detail.Counters, counters)
 		}
 	}
 	return withHardware(v, at.Node, detail), nil
 }
 
-func (s *server) listPorts(_ context.Context, in *struct {
+func (s fabricCalls) listPorts(_ context.Context, in *struct {
 	Paging
 	Where
 	NodeFilter
 	Problems bool `query:"problems" doc:"Only ports that are lost, disabled, not Active, degraded, flapping or drained"`
 }) (page Page[inspect.Port], err error) {
-	v, places, err := viewIn(s.view, in.Place)
+	v, places, err := viewIn(s.views.view, in.Place)
 	if err != nil {
 		return page, err
 	}
@@ -162,7 +171,7 @@ func (s *server) listPorts(_ context.Context, in *struct {
 	if err != nil {
 		return page, err
 	}
-	return paginate(in.Paging, v.PortsIn(places), portKey, func(r fabric.PortRef) (inspect.Port, bool) {
+	return paginate(in.Paging, inspect.PortsIn(v.Fabric, places), portKey, func(r fabric.PortRef) (inspect.Port, bool) {
 		if v.Fabric.Nodes[r.Node].Absent && len(places) == 0 || !selects(r.Node) {
 			return inspect.Port{}, false
 		}
@@ -174,12 +183,12 @@ func (s *server) listPorts(_ context.Context, in *struct {
 	}), nil
 }
 
-func (s *server) showPath(ctx context.Context, in *struct {
+func (s fabricCalls) showPath(ctx context.Context, in *struct {
 	From string `query:"from" required:"true"`
 	To   string `query:"to" required:"true"`
 	Freshness
 }) (inspect.Path, error) {
-	v, err := s.routedView()
+	v, err := s.views.routedView()
 	if err != nil {
 		return inspect.Path{}, err
 	}
@@ -193,15 +202,15 @@ func (s *server) showPath(ctx context.Context, in *struct {
 	for _, hop := range v.Path(from, to).Hops {
 		crossed = append(crossed, hop.To.NodeGUID)
 	}
-	s.freshen(ctx, in.Freshness, crossed...)
+	in.Freshness.poll(ctx, s.monitor, crossed...)
 	return s.withSL(ctx, v, v.PathBetween(fabric.Endpoint{PortRef: from, VPort: names.VPort(in.From)}, fabric.Endpoint{PortRef: to, VPort: names.VPort(in.To)})), nil
 }
 
-func (s *server) listBalance(_ context.Context, in *struct {
+func (s fabricCalls) listBalance(_ context.Context, in *struct {
 	Paging
 	Where
 }) (page Page[inspect.Balance], err error) {
-	v, places, err := viewIn(s.routedView, in.Place)
+	v, places, err := viewIn(s.views.routedView, in.Place)
 	if err != nil {
 		return page, err
 	}
@@ -210,20 +219,20 @@ func (s *server) listBalance(_ context.Context, in *struct {
 		if n := v.Fabric.Nodes[i]; n.Absent || !n.IsSwitch() || !named(i) {
 			return inspect.Balance{}, false
 		}
-		return v.Balance(i), true
+		return v.Traffic().Balance(i), true
 	}), nil
 }
 
-func (s *server) exportTopology(ctx context.Context, in *struct {
+func (s fabricCalls) exportTopology(ctx context.Context, in *struct {
 	Format string `query:"format" enum:"ibnetdiscover,graphviz,slurm,slurm-block,reading" default:"ibnetdiscover"`
 	Nodes  string `query:"nodes" doc:"For Slurm: only these hosts, as a list in its syntax"`
 	Freshness
 }) (*huma.StreamResponse, error) {
-	v, err := s.view()
+	v, err := s.views.view()
 	if err != nil {
 		return nil, err
 	}
-	s.freshen(ctx, in.Freshness)
+	in.Freshness.poll(ctx, s.monitor)
 	write, err := s.exporter(v.Fabric, in.Format, in.Nodes)
 	if err != nil {
 		return nil, err
@@ -234,7 +243,7 @@ func (s *server) exportTopology(ctx context.Context, in *struct {
 	}}, nil
 }
 
-func (s *server) exporter(f *fabric.Fabric, format, nodes string) (func(io.Writer) error, error) {
+func (s fabricCalls) exporter(f *fabric.Fabric, format, nodes string) (func(io.Writer) error, error) {
 	if nodes != "" && !strings.HasPrefix(format, "slurm") {
 		return nil, huma.Error422UnprocessableEntity("only the formats for Slurm take a list of nodes")
 	}
@@ -244,7 +253,7 @@ func (s *server) exporter(f *fabric.Fabric, format, nodes string) (func(io.Write
 	case "graphviz":
 		return func(w io.Writer) error { return inspect.WriteGraphviz(w, f) }, nil
 	case "reading":
-		reading, err := s.reading()
+		reading, err := s.views.reading()
 		return reading.Write, err
 	}
 	export, err := inspect.NewSlurmExport(f, nodes)
@@ -255,4 +264,28 @@ func (s *server) exporter(f *fabric.Fabric, format, nodes string) (func(io.Write
 		return export.WriteTree, nil
 	}
 	return export.WriteBlocks, nil
+}
+
+// withSL has an observer ask the SA for the one thing of a path that no table holds.
+func (s fabricCalls) withSL(ctx context.Context, v inspect.View, path inspect.Path) inspect.Path {
+	if s.observer == nil || path.Reason != "" {
+		return path
+	}
+	ctx, cancel := context.WithTimeout(ctx, freshPatience)
+	defer cancel()
+	from, to, key := path.Ends()
+	sl, err := s.observer.PathSL(ctx, v.Fabric, from, to, key)
+	path.SL = sl
+	if err != nil {
+		path.SLUnknown = err.Error()
+	}
+	return path
+}
+
+func (s fabricCalls) listDisabled(context.Context, *none) ([]inspect.DisabledPort, error) {
+	v, err := s.views.view()
+	if err != nil {
+		return nil, err
+	}
+	return v.DisabledPorts(), nil
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"net/http"
 	"slices"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -11,18 +12,29 @@ import (
 	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/inspect"
 	"github.com/heddle-fabric/heddle/internal/sa"
+	"github.com/heddle-fabric/heddle/internal/sm"
 )
 
-func (s *server) groupRoutes() {
-	get(s, "/groups", "List multicast groups", s.listGroups)
-	get(s, "/groups/{mgid}/members", "List a group's members", s.listGroupMembers)
+// groupCalls show multicast groups, and renew them.
+type groupCalls struct {
+	views   *viewer
+	source  source
+	manager *sm.Manager // nil on an observer
+}
+
+func (s groupCalls) routes(r router) {
+	get(r, "/groups", "List multicast groups", s.listGroups)
+	get(r, "/groups/{mgid}/members", "List a group's members", s.listGroupMembers)
+	if s.manager != nil {
+		change(r, http.MethodPost, prefix+"/groups/apply", "Apply the policy to groups that have members", s.applyGroups)
+	}
 }
 
 // groupKey orders by MLID. Only solicited-node groups share one, and they differ at the end of the MGID.
 func groupKey(g sa.Group) uint64 { return uint64(g.MLID)<<48 | uint64(g.MGID.GUID())&(1<<48-1) }
 
-func (s *server) listGroups(_ context.Context, in *Paging) (page Page[inspect.Group], err error) {
-	v, err := s.routedView()
+func (s groupCalls) listGroups(_ context.Context, in *Paging) (page Page[inspect.Group], err error) {
+	v, err := s.views.routedView()
 	if err != nil {
 		return page, err
 	}
@@ -31,11 +43,11 @@ func (s *server) listGroups(_ context.Context, in *Paging) (page Page[inspect.Gr
 	return paginate(*in, slices.Values(groups), groupKey, func(g sa.Group) (inspect.Group, bool) { return inspect.DescribeGroup(&g), true }), nil
 }
 
-func (s *server) listGroupMembers(_ context.Context, in *struct {
+func (s groupCalls) listGroupMembers(_ context.Context, in *struct {
 	MGID iba.GID `path:"mgid"`
 	Paging
 }) (page Page[inspect.GroupMember], err error) {
-	v, err := s.routedView()
+	v, err := s.views.routedView()
 	if err != nil {
 		return page, err
 	}
@@ -44,7 +56,7 @@ func (s *server) listGroupMembers(_ context.Context, in *struct {
 	if i < 0 {
 		return page, huma.Error404NotFound(fmt.Sprintf("there is no group %v", in.MGID))
 	}
-	return pageOf(in.Paging, v.GroupMembers(&groups[i]), func(m inspect.GroupMember) uint64 { return uint64(m.GUID) }), nil
+	return pageOf(in.Paging, inspect.GroupMembers(v.Fabric, &groups[i]), func(m inspect.GroupMember) uint64 { return uint64(m.GUID) }), nil
 }
 
 // An ApplyGroupsRequest gives groups that have members what the policy now says.
@@ -58,7 +70,7 @@ type AppliedGroups struct {
 	Ports  int       `json:"ports" doc:"Those that had members, and are to join again"`
 }
 
-func (s *server) applyGroups(ctx context.Context, in *ApplyGroupsRequest) (AppliedGroups, error) {
-	renewal, err := s.Manager.RenewGroups(ctx, in.Force)
+func (s groupCalls) applyGroups(ctx context.Context, in *ApplyGroupsRequest) (AppliedGroups, error) {
+	renewal, err := s.manager.RenewGroups(ctx, in.Force)
 	return AppliedGroups{append([]iba.GID{}, renewal.Groups...), len(renewal.Ports)}, err
 }

@@ -11,7 +11,6 @@ import (
 
 	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/changes"
-	"github.com/heddle-fabric/heddle/internal/fabric"
 	"github.com/heddle-fabric/heddle/internal/fabric/resolve"
 	"github.com/heddle-fabric/heddle/internal/inspect"
 	"github.com/heddle-fabric/heddle/internal/plan/partition"
@@ -104,14 +103,14 @@ func portsOfHosts(v inspect.View, list string) (guids []iba.GUID, err error) {
 		return nil, invalid("%v", err)
 	}
 	named := map[string]iba.GUID{}
-	for _, r := range slices.Concat(hosts...) {
+	for _, r := range hosts.Ports() {
 		name, node := f.Name(r.Node), f.Nodes[r.Node].Info.NodeGUID
 		if other := cmp.Or(named[name], node); other != node {
 			return nil, invalid("the adapters %v and %v are both called %q: give the GUIDs of the ports", other, node, name)
 		}
 		named[name], guids = node, append(guids, f.Port(r).GUID)
 	}
-	if slices.ContainsFunc(hosts, func(ports []fabric.PortRef) bool { return len(ports) == 0 }) {
+	if slices.ContainsFunc(hosts, func(h resolve.Host) bool { return len(h.Ports) == 0 }) {
 		return nil, invalid("a host of the list has no port on the fabric now: give its GUIDs")
 	}
 	return guids, nil

@@ -7,10 +7,24 @@ import (
 	"slices"
 
 	"github.com/heddle-fabric/heddle/iba"
+	"github.com/heddle-fabric/heddle/internal/logging"
+	"github.com/heddle-fabric/heddle/internal/perf"
 	"github.com/heddle-fabric/heddle/internal/promtext"
+	"github.com/heddle-fabric/heddle/internal/sm"
 )
 
-func (s *server) serveMetrics(w http.ResponseWriter, r *http.Request) {
+// A scraper answers Prometheus.
+type scraper struct {
+	views    *viewer
+	source   source
+	manager  *sm.Manager // nil on an observer
+	monitor  *perf.Monitor
+	logs     *logging.Log
+	status   func() Status
+	diagnose func() Diagnosis
+}
+
+func (s scraper) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	ports := r.URL.Query().Get("ports")
 	if !slices.Contains([]string{"", "all", "switch", "none"}, ports) {
 		refuse(w, http.StatusUnprocessableEntity, "ports is all, switch or none")
@@ -28,7 +42,7 @@ func (s *server) serveMetrics(w http.ResponseWriter, r *http.Request) {
 		s.writeManagerMetrics(e, &status)
 	}
 	// Of the managers only the master speaks of the fabric, so that sums over them are right.
-	if v, err := s.view(); err == nil && (status.Up || status.isWatching()) {
+	if v, err := s.views.view(); err == nil && (status.Up || status.isWatching()) {
 		s.writeFabricMetrics(e, &status)
 		writeCableMetrics(e, v, ports)
 		if ports != "none" {
@@ -55,7 +69,7 @@ func writeObserverMetrics(e *promtext.Writer, status *Status) {
 	}
 }
 
-func (s *server) writeManagerMetrics(e *promtext.Writer, status *Status) {
+func (s scraper) writeManagerMetrics(e *promtext.Writer, status *Status) {
 	e.Family("sm_state", "gauge", "1 for the state that the manager is in.")
 	for state := range iba.SMMaster + 1 {
 		e.Sample(promtext.Label("state", stateName(state)), promtext.OneIf(stateName(state) == status.State))
@@ -65,15 +79,15 @@ func (s *server) writeManagerMetrics(e *promtext.Writer, status *Status) {
 	e.Single("repairs_total", "counter", "Changes of topology that were routed.", float64(status.Repairs))
 	e.Single("last_repair_duration_seconds", "gauge", "The time that the latest repair took.", status.LastRepair)
 	e.Single("traps_total", "counter", "Traps received.", float64(status.Traps))
-	e.Single("routing_setbacks_total", "counter", "Repairs and plans that failed, or did not pass verification.", float64(s.Manager.Status().Setbacks))
+	e.Single("routing_setbacks_total", "counter", "Repairs and plans that failed, or did not pass verification.", float64(s.manager.Status().Setbacks))
 	s.writeSAMetrics(e)
 }
 
-func (s *server) writeCommonMetrics(e *promtext.Writer, status *Status) {
+func (s scraper) writeCommonMetrics(e *promtext.Writer, status *Status) {
 	e.Family("build_info", "gauge", "The version of heddle.")
 	e.Sample(promtext.Label("version", status.Version), 1)
-	if s.Logs != nil {
-		e.Single("log_lines_dropped_total", "counter", "Log lines that a destination was too slow for.", float64(s.Logs.Dropped()))
+	if s.logs != nil {
+		e.Single("log_lines_dropped_total", "counter", "Log lines that a destination was too slow for.", float64(s.logs.Dropped()))
 	}
 	smps := s.source.Status().SMPs
 	e.Single("smps_total", "counter", "Subnet management packets sent, with repeats.", float64(smps.Sent))
@@ -99,7 +113,7 @@ func (s *server) writeCommonMetrics(e *promtext.Writer, status *Status) {
 	}
 }
 
-func (s *server) writeFabricMetrics(e *promtext.Writer, status *Status) {
+func (s scraper) writeFabricMetrics(e *promtext.Writer, status *Status) {
 	e.Single("hosts", "gauge", "End ports other than switches and aggregation nodes.", float64(status.Hosts))
 	e.Single("switches", "gauge", "Switches.", float64(status.Switches))
 	e.Single("links", "gauge", "Cables with a link.", float64(status.Links))
@@ -110,7 +124,7 @@ func (s *server) writeFabricMetrics(e *promtext.Writer, status *Status) {
 		e.Sample(promtext.Label("engine", status.Engine), 1)
 	}
 	e.Single("polls_total", "counter", "Polls of all ports' counters.", float64(status.Polls))
-	if options := s.Monitor.Options(); options.PerfMgrPoll && status.Polls > 0 {
+	if options := s.monitor.Options(); options.PerfMgrPoll && status.Polls > 0 {
 		e.Single("poll_interval_seconds", "gauge", "The time between polls.", options.PerfMgrSweepTime.Seconds())
 		e.Single("poll_timestamp_seconds", "gauge", "When the latest poll ended.", float64(status.PolledAt.Unix()))
 		e.Single("poll_duration_seconds", "gauge", "The time that the latest poll took.", status.LastPoll)
@@ -118,8 +132,8 @@ func (s *server) writeFabricMetrics(e *promtext.Writer, status *Status) {
 	}
 }
 
-func (s *server) writeSAMetrics(e *promtext.Writer) {
-	counts := s.Manager.SA().Counters()
+func (s scraper) writeSAMetrics(e *promtext.Writer) {
+	counts := s.manager.SA().Counters()
 	e.Labelled("sa_requests_total", "counter", "SA requests admitted.", "attribute", counts.Requests)
 	e.Labelled("sa_dropped_total", "counter", "SA requests that got no answer.", "cause", counts.Dropped)
 	e.Single("sa_refused_total", "counter", "SA requests answered with an error.", float64(counts.Refused))

@@ -39,7 +39,7 @@ func writePortMetrics(e *promtext.Writer, v inspect.View, switchesOnly bool) {
 	f := v.Fabric
 	var rows []portRow
 	e.Family("port_errors_total", "counter", "Each error counter that has counted, under perfquery's name.")
-	for r := range v.PortsAt(fabric.PortRef{}) {
+	for r := range inspect.PortsAt(v.Fabric, fabric.PortRef{}) {
 		if !f.Port(r).Peer.Valid() || switchesOnly && !f.Nodes[r.Node].IsSwitch() {
 			continue
 		}

@@ -10,30 +10,36 @@ import (
 
 	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/changes"
-	"github.com/heddle-fabric/heddle/internal/fabric"
 	"github.com/heddle-fabric/heddle/internal/inspect"
 	"github.com/heddle-fabric/heddle/internal/plan/partition"
+	"github.com/heddle-fabric/heddle/internal/sm"
 	"github.com/heddle-fabric/heddle/internal/subnet"
 )
 
-func (s *server) partitionRoutes() {
-	get(s, "/partitions", "List partitions", func(context.Context, *none) ([]inspect.Partition, error) {
-		v, err := s.routedView()
+// partitionCalls show partitions, and change their members.
+type partitionCalls struct {
+	views   *viewer
+	manager *sm.Manager // nil on an observer
+}
+
+func (s partitionCalls) routes(r router) {
+	get(r, "/partitions", "List partitions", func(context.Context, *none) ([]inspect.Partition, error) {
+		v, err := s.views.routedView()
 		if err != nil {
 			return nil, err
 		}
-		return v.ListPartitions(), nil
+		return v.Memberships().ListPartitions(), nil
 	})
-	get(s, "/partitions/{pkey}/members", "List a partition's members", s.listMembers)
-	change(s, http.MethodPost, prefix+"/partitions/add", "Add partition members", s.addMembers)
-	change(s, http.MethodPost, prefix+"/partitions/remove", "Remove partition members", s.removeMembers)
+	get(r, "/partitions/{pkey}/members", "List a partition's members", s.listMembers)
+	change(r, http.MethodPost, prefix+"/partitions/add", "Add partition members", s.addMembers)
+	change(r, http.MethodPost, prefix+"/partitions/remove", "Remove partition members", s.removeMembers)
 }
 
-func (s *server) listMembers(_ context.Context, in *struct {
+func (s partitionCalls) listMembers(_ context.Context, in *struct {
 	PKey string `path:"pkey" doc:"Or the partition's name"`
 	Paging
 }) (page Page[inspect.Member], err error) {
-	v, err := s.routedView()
+	v, err := s.views.routedView()
 	if err != nil {
 		return page, err
 	}
@@ -44,22 +50,22 @@ func (s *server) listMembers(_ context.Context, in *struct {
 	if v.Partitions.Partition(key) == nil {
 		return page, huma.Error404NotFound(fmt.Sprintf("there is no partition %v", key))
 	}
-	return pageOf(in.Paging, v.Members(key), func(m inspect.Member) uint64 { return uint64(m.GUID) }), nil
+	return pageOf(in.Paging, v.Memberships().Members(key), func(m inspect.Member) uint64 { return uint64(m.GUID) }), nil
 }
 
 // addMembers answers with the state of each new member.
-func (s *server) addMembers(ctx context.Context, in *NewMembers) ([]inspect.Member, error) {
-	v := s.viewForChange()
+func (s partitionCalls) addMembers(ctx context.Context, in *NewMembers) ([]inspect.Member, error) {
+	v := s.views.viewForChange()
 	key, guids, err := in.resolve(v)
 	if err != nil {
 		return nil, err
 	}
 	grant, err := in.grant(v, key, guids)
 	if err == nil {
-		err = s.Manager.Grant(ctx, grant, guids)
+		err = s.manager.Grant(ctx, grant, guids)
 	}
 	if err == nil {
-		v, err = s.routedView()
+		v, err = s.views.routedView()
 	}
 	if err != nil {
 		return nil, err
@@ -67,41 +73,31 @@ func (s *server) addMembers(ctx context.Context, in *NewMembers) ([]inspect.Memb
 	added := []inspect.Member{}
 	for _, guid := range guids {
 		if c, found := v.Changes.Find(changes.Subject{PKey: key, GUID: guid}); found {
-			added = append(added, v.Grant(c))
+			added = append(added, v.Memberships().Grant(c))
 		}
 	}
 	return added, nil
 }
 
-// viewForChange has an empty fabric where we are not master, so that the change itself says why it is refused.
-func (s *server) viewForChange() inspect.View {
-	v, err := s.routedView()
-	if err != nil {
-		f := fabric.New()
-		v = inspect.View{Snapshot: &subnet.Snapshot{Fabric: f, Partitions: partition.Resolve(f, partition.Open(partition.Options{}), nil)}}
-	}
-	return v
-}
-
 // removeMembers succeeds only if each port is then out of the partition, or stays for another of its GUIDs.
-func (s *server) removeMembers(ctx context.Context, in *Removal) (none, error) {
-	v := s.viewForChange()
+func (s partitionCalls) removeMembers(ctx context.Context, in *Removal) (none, error) {
+	v := s.views.viewForChange()
 	key, guids, err := in.resolve(v)
 	if err != nil {
 		return none{}, err
 	}
 	if in.All {
 		guids = append(guids, 0)
-		for _, member := range v.Members(key) {
+		for _, member := range v.Memberships().Members(key) {
 			if member.Source != "file" {
 				guids = append(guids, member.GUID)
 			}
 		}
 	}
-	if err := s.Manager.Revoke(ctx, key, guids); err != nil {
+	if err := s.manager.Revoke(ctx, key, guids); err != nil {
 		return none{}, err
 	}
-	v, err = s.routedView()
+	v, err = s.views.routedView()
 	for i := 0; err == nil && i < len(guids); i++ {
 		err = checkRemoved(v, key, guids[i])
 	}

@@ -14,18 +14,16 @@ import (
 	"github.com/heddle-fabric/heddle/internal/sm"
 )
 
-func (s *server) portRoutes() {
-	change(s, http.MethodPost, prefix+"/ports/disable", "Disable a port", s.disablePort)
-	change(s, http.MethodPost, prefix+"/ports/enable", "Enable a port", s.enablePort)
-	change(s, http.MethodPost, prefix+"/ports/reset", "Reset a port", s.resetPort)
+// portCalls disable, enable and reset ports.
+type portCalls struct {
+	views   *viewer
+	manager *sm.Manager
 }
 
-func (s *server) listDisabled(context.Context, *none) ([]inspect.DisabledPort, error) {
-	v, err := s.view()
-	if err != nil {
-		return nil, err
-	}
-	return v.DisabledPorts(), nil
+func (s portCalls) routes(r router) {
+	change(r, http.MethodPost, prefix+"/ports/disable", "Disable a port", s.disablePort)
+	change(r, http.MethodPost, prefix+"/ports/enable", "Enable a port", s.enablePort)
+	change(r, http.MethodPost, prefix+"/ports/reset", "Reset a port", s.resetPort)
 }
 
 // A PortRequest names a link.
@@ -45,10 +43,10 @@ type DisableRequest struct {
 	Note string `json:"note,omitempty" maxLength:"200"`
 }
 
-func (s *server) disablePort(ctx context.Context, in *DisableRequest) (inspect.Port, error) {
+func (s portCalls) disablePort(ctx context.Context, in *DisableRequest) (inspect.Port, error) {
 	cut, err := s.cutAt(&in.ResetRequest)
 	if err == nil {
-		cut.At, err = s.Manager.DisablePort(ctx, cut, in.Note)
+		cut.At, err = s.manager.DisablePort(ctx, cut, in.Note)
 	}
 	if err != nil {
 		return inspect.Port{}, err
@@ -56,10 +54,10 @@ func (s *server) disablePort(ctx context.Context, in *DisableRequest) (inspect.P
 	return s.portNow(flap.EndOf(cut.Fabric, cut.At))
 }
 
-func (s *server) resetPort(ctx context.Context, in *ResetRequest) (inspect.Port, error) {
+func (s portCalls) resetPort(ctx context.Context, in *ResetRequest) (inspect.Port, error) {
 	cut, err := s.cutAt(in)
 	if err == nil {
-		err = s.Manager.ResetPort(ctx, cut)
+		err = s.manager.ResetPort(ctx, cut)
 	}
 	if err != nil {
 		return inspect.Port{}, err
@@ -67,8 +65,8 @@ func (s *server) resetPort(ctx context.Context, in *ResetRequest) (inspect.Port,
 	return s.portNow(flap.EndOf(cut.Fabric, cut.At))
 }
 
-func (s *server) cutAt(in *ResetRequest) (cut sm.PortCut, err error) {
-	v, at, err := viewAt(s.view, in.Place)
+func (s portCalls) cutAt(in *ResetRequest) (cut sm.PortCut, err error) {
+	v, at, err := viewAt(s.views.view, in.Place)
 	if err != nil {
 		return cut, err
 	}
@@ -90,8 +88,8 @@ func switchPort(v inspect.View, at fabric.PortRef) (fabric.PortRef, error) {
 		return at, nil
 	}
 	var ports []fabric.PortRef
-	for r := range v.PortsAt(at) {
-		if far := cmp.Or(f.Port(r).Peer, v.FormerPeer(r)); f.Nodes[far.Node].IsSwitch() {
+	for r := range inspect.PortsAt(v.Fabric, at) {
+		if far := cmp.Or(f.Port(r).Peer, v.Links().FormerPeer(r)); f.Nodes[far.Node].IsSwitch() {
 			ports = append(ports, far)
 		}
 	}
@@ -104,10 +102,10 @@ func switchPort(v inspect.View, at fabric.PortRef) (fabric.PortRef, error) {
 	return ports[0], nil
 }
 
-func (s *server) enablePort(ctx context.Context, in *PortRequest) (inspect.Port, error) {
+func (s portCalls) enablePort(ctx context.Context, in *PortRequest) (inspect.Port, error) {
 	ends, err := s.endsToEnable(in.Place)
 	if err == nil {
-		err = s.Manager.EnablePorts(ctx, ends...)
+		err = s.manager.EnablePorts(ctx, ends...)
 	}
 	if err != nil {
 		return inspect.Port{}, err
@@ -116,15 +114,15 @@ func (s *server) enablePort(ctx context.Context, in *PortRequest) (inspect.Port,
 }
 
 // endsToEnable returns the disabled ends of the one link at a place that has any, or else the port that is named.
-func (s *server) endsToEnable(place string) ([]flap.End, error) {
-	if subject, found := namedByGUID(s.Manager.Changes().DisabledPorts(), place); found {
+func (s portCalls) endsToEnable(place string) ([]flap.End, error) {
+	if subject, found := namedByGUID(s.manager.Changes().DisabledPorts(), place); found {
 		return []flap.End{{Node: subject.GUID, Port: subject.Port}}, nil
 	}
-	v, places, err := viewIn(s.view, place)
+	v, places, err := viewIn(s.views.view, place)
 	if err != nil {
 		return nil, err
 	}
-	links := v.DisabledLinks(places)
+	links := v.Links().DisabledLinks(places)
 	if len(links) > 1 {
 		return nil, invalid("%d links are disabled there; name one, as heddle port list or heddle ports shows it", len(links))
 	} else if len(links) == 1 {
@@ -137,8 +135,8 @@ func (s *server) endsToEnable(place string) ([]flap.End, error) {
 	return []flap.End{flap.EndOf(cut.Fabric, cut.At)}, nil
 }
 
-func (s *server) portNow(end flap.End) (inspect.Port, error) {
-	v, at, err := viewAt(s.view, fmt.Sprintf("%v:%d", end.Node, end.Port))
+func (s portCalls) portNow(end flap.End) (inspect.Port, error) {
+	v, at, err := viewAt(s.views.view, fmt.Sprintf("%v:%d", end.Node, end.Port))
 	if err != nil {
 		return inspect.Port{}, err
 	}

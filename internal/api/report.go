@@ -32,10 +32,17 @@ type archive struct {
 	Body        []byte
 }
 
-func (s *server) reportRoutes() {
+// reportCalls make the archive for a bug report.
+type reportCalls struct {
+	source  source
+	journal *event.Journal
+	status  func() Status
+}
+
+func (s reportCalls) routes(r router) {
 	const summary = "Make an archive for a bug report"
 	operation := huma.Operation{Method: http.MethodGet, Path: prefix + "/report", Summary: summary, OperationID: operationID(summary)}
-	huma.Register(s.api, operation, func(ctx context.Context, in *reportQuery) (*archive, error) {
+	huma.Register(r.api, operation, func(ctx context.Context, in *reportQuery) (*archive, error) {
 		content, err := s.report(ctx, in.Anonymous)
 		if err != nil {
 			return nil, withStatus(err)
@@ -44,7 +51,7 @@ func (s *server) reportRoutes() {
 	})
 }
 
-func (s *server) report(ctx context.Context, anonymous bool) ([]byte, error) {
+func (s reportCalls) report(ctx context.Context, anonymous bool) ([]byte, error) {
 	census, err := s.source.Census(ctx)
 	if err != nil {
 		return nil, err
@@ -53,7 +60,7 @@ func (s *server) report(ctx context.Context, anonymous bool) ([]byte, error) {
 	if snapshot := s.source.Snapshot(); snapshot != nil {
 		f = snapshot.Fabric
 	}
-	events, _ := s.Events.After(0)
+	events, _ := s.journal.After(0)
 	if anonymous {
 		f, events, options = withoutNames(f), withoutText(f, events), onlyNumbers(options)
 		status.Alarms, status.Managers = slices.Sorted(maps.Keys(s.source.Status().Alarms)), nil
@@ -62,7 +69,7 @@ func (s *server) report(ctx context.Context, anonymous bool) ([]byte, error) {
 		}
 	}
 	files := map[string]func(io.Writer) error{
-		"version.txt":  asText(fmt.Sprintf("heddle %s, %s, %s/%s, %d cores\n", s.Version, runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.NumCPU())),
+		"version.txt":  asText(fmt.Sprintf("heddle %s, %s, %s/%s, %d cores\n", status.Version, runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.NumCPU())),
 		"status.json":  asJSON(status),
 		"options.conf": asText(options),
 		"fabric.topo":  func(w io.Writer) error { return topo.Write(w, f) },

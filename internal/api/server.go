@@ -6,28 +6,19 @@ package api
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
 	"log/slog"
 	"net/http"
-	"strings"
 	"sync"
 	"time"
 
-	"github.com/danielgtaylor/huma/v2"
-	"github.com/danielgtaylor/huma/v2/adapters/humago"
-
+	"github.com/heddle-fabric/heddle/internal/dump"
 	"github.com/heddle-fabric/heddle/internal/event"
-	"github.com/heddle-fabric/heddle/internal/fabric"
-	"github.com/heddle-fabric/heddle/internal/fabric/resolve"
 	"github.com/heddle-fabric/heddle/internal/health"
 	"github.com/heddle-fabric/heddle/internal/history"
-	"github.com/heddle-fabric/heddle/internal/inspect"
 	"github.com/heddle-fabric/heddle/internal/logging"
 	"github.com/heddle-fabric/heddle/internal/perf"
 	"github.com/heddle-fabric/heddle/internal/sim"
 	"github.com/heddle-fabric/heddle/internal/sm"
-	"github.com/heddle-fabric/heddle/internal/subnet"
 	"github.com/heddle-fabric/heddle/internal/watch"
 	"github.com/heddle-fabric/heddle/internal/web"
 )
@@ -53,181 +44,85 @@ type Config struct {
 	Version   string
 }
 
-type server struct {
-	Config
-	source  source
-	api     huma.API
-	plan    planCache
-	started time.Time
-}
-
 // NewHandler returns the API. It costs nothing until the first request.
 func NewHandler(cfg Config) http.Handler {
-	s := newServer(cfg)
-	routes := sync.OnceValue(s.routes)
+	from, started := sourceOf(cfg), time.Now()
+	mux := sync.OnceValue(func() *http.ServeMux { return routes(cfg, started) })
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		w.Header().Set("Cache-Control", "no-store")
-		s.dateAnswer(w, r)
-		if !s.refusesChange(w, r) {
-			routes().ServeHTTP(w, r)
+		dateAnswer(from, w, r)
+		if cfg.Observer != nil && needsManager(r) {
+			refuse(w, http.StatusConflict, "this is heddle watch, which only reads the fabric")
+			return
 		}
+		mux().ServeHTTP(w, r)
 	})
 }
 
-func newServer(cfg Config) *server {
-	if cfg.Memory == nil {
-		cfg.Memory = history.Open("", 0, cfg.Log)
-	}
-	return &server{Config: cfg, source: sourceOf(cfg), started: time.Now()}
-}
+// routes gives each group of calls the parts that it needs.
+func routes(cfg Config, started time.Time) *http.ServeMux {
+	mux, views := http.NewServeMux(), newViewer(cfg)
+	r, from, findings := newRouter(mux, cfg.Version, cfg.Log), views.source, newExaminer(cfg, views)
+	status := statusCalls{from, cfg.Monitor, cfg.Version, started, cfg.Simulator != nil}
+	partitions := partitionCalls{views, cfg.Manager}
 
-func (s *server) routes() *http.ServeMux {
-	mux := http.NewServeMux()
-	config := huma.DefaultConfig("heddle", s.Version)
-	// The library's own page would load scripts from another site.
-	config.OpenAPIPath, config.DocsPath, config.SchemasPath, config.CreateHooks = prefix+"/openapi", "", "", nil
-	config.RejectUnknownQueryParameters = true
-	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
-	config.Security = []map[string][]string{{}, {"token": {}}}
-	s.api = humago.New(mux, config)
-
-	s.statusRoutes()
-	s.fabricRoutes()
-	s.counterRoutes()
-	s.cableRoutes()
-	s.doctorRoutes()
-	s.jobRoutes()
-	s.memoryRoutes()
-	s.eventRoutes()
-	s.partitionRoutes()
-	s.groupRoutes()
-	if s.Observer != nil {
-		s.observerRoutes()
+	status.routes(r)
+	findings.routes(r)
+	partitions.routes(r)
+	fabricCalls{views, cfg.Monitor, cfg.Observer}.routes(r)
+	counterCalls{views, from, cfg.Monitor, status.status}.routes(r)
+	cableCalls{views, cfg.Health}.routes(r)
+	jobCalls{views, cfg.Manager}.routes(r)
+	memoryCalls{views, from, views.memory, cfg.Manager, findings.diagnose}.routes(r)
+	eventCalls{views, cfg.Events}.routes(r)
+	groupCalls{views, from, cfg.Manager}.routes(r)
+	reportCalls{from, cfg.Events, status.status}.routes(r)
+	if cfg.Observer != nil {
+		observerRoutes(r)
 	} else {
-		s.controlRoutes()
-		s.ufmRoutes()
+		controlCalls{cfg.Manager, cfg.Monitor, cfg.Logs, status.status}.routes(r)
+		drainCalls{views, cfg.Manager}.routes(r)
+		portCalls{views, cfg.Manager}.routes(r)
+		ufmCalls{views, partitions, cfg.Version}.routes(r)
 	}
-	if s.Simulator != nil {
-		s.simulatorRoutes()
+	if cfg.Simulator != nil {
+		simulatorRoutes(r, cfg.Simulator, from.Settings)
 	}
-	mux.HandleFunc("GET /metrics", s.serveMetrics)
+	mux.Handle("GET /metrics", scraper{views, from, cfg.Manager, cfg.Monitor, cfg.Logs, status.status, findings.diagnose})
 	mux.HandleFunc("GET /{$}", web.Serve)
 	mux.HandleFunc("GET /{file}", web.Serve)
 	return mux
 }
 
-type (
-	none            struct{}
-	withBody[T any] struct{ Body T }
-)
-
-// get registers a call that changes nothing.
-func get[In, Out any](s *server, path, summary string, answer func(context.Context, *In) (Out, error)) {
-	register(s, http.MethodGet, prefix+path, summary, answer)
+func newViewer(cfg Config) *viewer {
+	if cfg.Memory == nil {
+		cfg.Memory = history.Open("", 0, cfg.Log)
+	}
+	return &viewer{sourceOf(cfg), cfg.Memory, cfg.Monitor, cfg.Health}
 }
 
-// change registers a call that takes a document, and logs who made it and how it ended.
-func change[In, Out any](s *server, method, path, summary string, apply func(context.Context, *In) (Out, error)) {
-	register(s, method, path, summary, func(ctx context.Context, in *withBody[In]) (Out, error) {
-		out, err := apply(ctx, &in.Body)
-		s.audit(ctx, summary, in.Body, err)
-		return out, err
-	})
+func newExaminer(cfg Config, views *viewer) *examiner {
+	return &examiner{views: views, source: views.source, monitor: cfg.Monitor, memory: views.memory, joins: refusedJoins{cfg.Manager, views.memory}}
 }
 
-func register[In, Out any](s *server, method, path, summary string, handle func(context.Context, *In) (Out, error)) {
-	operation := huma.Operation{Method: method, Path: path, Summary: summary, OperationID: operationID(summary)}
-	huma.Register(s.api, operation, func(ctx context.Context, in *In) (*withBody[Out], error) {
-		ctx, cancel := context.WithTimeout(ctx, workTimeout)
-		defer cancel()
-		out, err := handle(ctx, in)
-		if err != nil {
-			return nil, withStatus(err)
+// Diagnose returns what GET findings would, without a limit.
+func Diagnose(cfg Config) Diagnosis { return newExaminer(cfg, newViewer(cfg)).diagnose() }
+
+// Read returns the fabric with its tables and counters, as GET topology?format=reading would.
+func Read(cfg Config) (*dump.Reading, error) { return newViewer(cfg).reading() }
+
+// Remember keeps the memory up to date and on disk until ctx ends, whether or not anybody asks.
+func Remember(ctx context.Context, cfg Config) {
+	views := newViewer(cfg)
+	joins := refusedJoins{cfg.Manager, views.memory}
+	var joinsKept time.Time
+	views.memory.Run(ctx, cfg.Events, func() {
+		if snapshot := views.source.Snapshot(); snapshot != nil {
+			views.memory.Observe(snapshot, views.source.Status().Losses)
 		}
-		return &withBody[Out]{out}, nil
+		if (time.Since(joinsKept) >= joinPause || ctx.Err() != nil) && joins.keep() {
+			joinsKept = time.Now()
+		}
 	})
-}
-
-func operationID(summary string) string {
-	return strings.Join(strings.FieldsFunc(strings.ToLower(summary), func(r rune) bool { return r < 'a' || r > 'z' }), "-")
-}
-
-func withStatus(err error) error {
-	if _, has := errors.AsType[huma.StatusError](err); has {
-		return err
-	}
-	status := http.StatusInternalServerError
-	if _, refused := errors.AsType[subnet.Refusal](err); refused {
-		status = http.StatusConflict
-	} else if errors.Is(err, perf.ErrNotMaster) {
-		status = http.StatusServiceUnavailable
-	} else if errors.Is(err, subnet.ErrUnconfirmed) || errors.Is(err, context.DeadlineExceeded) {
-		status = http.StatusGatewayTimeout
-	}
-	return huma.NewError(status, err.Error())
-}
-
-func (s *server) audit(ctx context.Context, what string, request any, err error) {
-	const longest = 4096
-	text, _ := json.Marshal(request) // it was decoded from JSON a moment ago
-	details := []any{"by", caller(ctx), "request", string(text[:min(len(text), longest)])}
-	if err != nil {
-		s.Log.Warn(what+": "+err.Error(), append(details, "event", "change_failed")...)
-		return
-	}
-	s.Log.Info(what, append(details, "event", "change")...)
-}
-
-// view returns the subnet as last read, also on a standby.
-func (s *server) view() (inspect.View, error) {
-	observation, snapshot := s.source.Observation(), s.source.Snapshot()
-	if snapshot == nil {
-		return inspect.View{}, huma.Error503ServiceUnavailable("the manager has not read the fabric yet; see heddle status")
-	}
-	s.Memory.Observe(snapshot, s.source.Status().Losses)
-	snapshot, losses := s.Memory.Recall(snapshot)
-	return inspect.View{Snapshot: snapshot, Changes: s.source.Changes(), Losses: losses, Monitor: s.Monitor, Health: s.Health, Observation: observation}, nil
-}
-
-// routedView is view for the questions that need routes or partitions.
-func (s *server) routedView() (inspect.View, error) {
-	v, err := s.view()
-	if err == nil && (v.Routing == nil || v.Partitions == nil) {
-		err = huma.Error503ServiceUnavailable("only a master with the subnet up knows this; see heddle status")
-	}
-	return v, err
-}
-
-// find resolves one place. The empty name is no place.
-func find(v inspect.View, name string) (fabric.PortRef, error) {
-	if name == "" {
-		return fabric.PortRef{}, nil
-	}
-	return orNotFound(resolve.New(v.Fabric).One(name))
-}
-
-func orNotFound[T any](found T, err error) (T, error) {
-	if err != nil {
-		err = huma.Error404NotFound(err.Error())
-	}
-	return found, err
-}
-
-// viewIn is viewAt for a list of places. The empty list is the whole fabric.
-func viewIn(view func() (inspect.View, error), list string) (v inspect.View, places []fabric.PortRef, err error) {
-	v, err = view()
-	if err == nil && list != "" {
-		places, err = orNotFound(resolve.New(v.Fabric).All(list))
-	}
-	return v, places, err
-}
-
-// viewAt combines one of the views with find.
-func viewAt(view func() (inspect.View, error), name string) (v inspect.View, r fabric.PortRef, err error) {
-	v, err = view()
-	if err == nil {
-		r, err = find(v, name)
-	}
-	return v, r, err
 }

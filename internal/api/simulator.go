@@ -7,6 +7,7 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
+	"github.com/heddle-fabric/heddle/internal/config"
 	"github.com/heddle-fabric/heddle/internal/sim"
 )
 
@@ -20,13 +21,13 @@ type ConsoleOutput struct {
 	Output string `json:"output"`
 }
 
-func (s *server) simulatorRoutes() {
-	change(s, http.MethodPost, prefix+"/simulator", "Simulator command", func(_ context.Context, in *ConsoleLine) (ConsoleOutput, error) {
+func simulatorRoutes(r router, network *sim.Network, settings func() *config.Settings) {
+	change(r, http.MethodPost, prefix+"/simulator", "Simulator command", func(_ context.Context, in *ConsoleLine) (ConsoleOutput, error) {
 		if strings.EqualFold(strings.TrimSpace(in.Command), "help") {
 			return ConsoleOutput{sim.ConsoleHelp()}, nil
 		}
-		s.Simulator.SetNameMap(s.source.Settings().NodeNames) // a reload may have changed it
-		output, err := s.Simulator.Console(in.Command)
+		network.SetNameMap(settings().NodeNames) // a reload may have changed it
+		output, err := network.Console(in.Command)
 		if err != nil {
 			err = huma.Error422UnprocessableEntity(err.Error())
 		}

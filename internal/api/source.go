@@ -52,37 +52,13 @@ func sourceOf(cfg Config) source {
 // observerChanges touch no device.
 var observerChanges = []string{prefix + "/counters/poll", prefix + "/counters/clear", prefix + "/findings/acknowledge", prefix + "/forget", prefix + "/simulator"}
 
-// refusesChange answers a call that an observer cannot carry out.
-func (s *server) refusesChange(w http.ResponseWriter, r *http.Request) bool {
-	if s.Observer == nil || !isChange(r) && r.URL.Path != prefix+"/settings" || slices.Contains(observerChanges, r.URL.Path) {
-		return false
-	}
-	refuse(w, http.StatusConflict, "this is heddle watch, which only reads the fabric")
-	return true
+// needsManager reports whether a call is one that an observer cannot carry out.
+func needsManager(r *http.Request) bool {
+	return (isChange(r) || r.URL.Path == prefix+"/settings") && !slices.Contains(observerChanges, r.URL.Path)
 }
 
-func (s *server) observerRoutes() {
-	s.reportRoutes()
-	get(s, "/drains", "List drains", func(context.Context, *none) ([]inspect.Drain, error) { return []inspect.Drain{}, nil })
-	get(s, "/configuration", "Show the options in force, without keys", func(context.Context, *none) (Configuration, error) {
-		return Configuration{s.source.Settings().Redacted()}, nil
-	})
-}
-
-// withSL has an observer ask the SA for the one thing of a path that no table holds.
-func (s *server) withSL(ctx context.Context, v inspect.View, path inspect.Path) inspect.Path {
-	if s.Observer == nil || path.Reason != "" {
-		return path
-	}
-	ctx, cancel := context.WithTimeout(ctx, freshPatience)
-	defer cancel()
-	from, to, key := path.Ends()
-	sl, err := s.Observer.PathSL(ctx, v.Fabric, from, to, key)
-	path.SL = sl
-	if err != nil {
-		path.SLUnknown = err.Error()
-	}
-	return path
+func observerRoutes(r router) {
+	get(r, "/drains", "List drains", func(context.Context, *none) ([]inspect.Drain, error) { return []inspect.Drain{}, nil })
 }
 
 // Watching is what an observer adds to a Status.

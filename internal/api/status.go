@@ -9,6 +9,7 @@ import (
 
 	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/inspect"
+	"github.com/heddle-fabric/heddle/internal/perf"
 	"github.com/heddle-fabric/heddle/internal/subnet"
 	"github.com/heddle-fabric/heddle/internal/textfile"
 )
@@ -62,18 +63,35 @@ type PeerManager struct {
 	Warm     bool   `json:"warm,omitempty" doc:"A standby that has a current copy of this master's state"`
 }
 
-func (s *server) statusRoutes() {
-	get(s, "/status", "Say what the manager is doing", func(context.Context, *none) (Status, error) { return s.status(), nil })
+// statusCalls say what a manager or an observer is doing.
+type statusCalls struct {
+	source    source
+	monitor   *perf.Monitor
+	version   string
+	started   time.Time
+	simulated bool
+}
+
+func (s statusCalls) routes(r router) {
+	get(r, "/status", "Say what the manager is doing", func(context.Context, *none) (Status, error) { return s.status(), nil })
+	get(r, "/configuration", "Show the options in force, without keys", func(context.Context, *none) (Configuration, error) {
+		return Configuration{s.source.Settings().Redacted()}, nil
+	})
+}
+
+// Configuration is the options as they were loaded.
+type Configuration struct {
+	Text string `json:"text" doc:"In the format of opensm.conf"`
 }
 
 func stateName(state iba.SMState) string { return strings.ToLower(state.String()) }
 
-func (s *server) status() Status {
-	m, polls := s.source.Status(), s.Monitor.Stats()
+func (s statusCalls) status() Status {
+	m, polls := s.source.Status(), s.monitor.Stats()
 	_, cutOff := m.Alarms["local_port"]
 	status := Status{
-		Version: s.Version, GUID: m.GUID, State: stateName(m.State), Since: m.Since, Started: s.started,
-		Up: m.Up && !cutOff, CutOff: cutOff, AsOf: s.asOf(), Simulated: s.Simulator != nil, Priority: m.Priority, Sweeping: m.Sweeping,
+		Version: s.version, GUID: m.GUID, State: stateName(m.State), Since: m.Since, Started: s.started,
+		Up: m.Up && !cutOff, CutOff: cutOff, AsOf: asOf(s.source), Simulated: s.simulated, Priority: m.Priority, Sweeping: m.Sweeping,
 		BringUp: m.BringUp.Seconds(), Sweeps: m.Sweeps, Repairs: m.Repairs, LastRepair: m.LastRepair.Seconds(), Traps: m.Traps, SMPs: m.SMPs.Sent,
 		Polls: polls.Polls, PolledAt: polls.Finished, LastPoll: polls.Took.Seconds(), PolledPorts: polls.Ports, SilentPorts: polls.Failed,
 	}

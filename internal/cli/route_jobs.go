@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/fabric"
 	"github.com/heddle-fabric/heddle/internal/fabric/resolve"
 	"github.com/heddle-fabric/heddle/internal/plan"
@@ -32,14 +31,12 @@ func readJobs(f *fabric.Fabric, lists []string, strides []int) (jobs []plan.Job,
 		if err != nil {
 			return nil, err
 		}
-		job := plan.Job{ID: strconv.Itoa(i + 1), Ranks: make([][]iba.GUID, len(hosts)), Strides: strides}
-		for rank, ports := range hosts {
-			for _, port := range ports {
-				if other, taken := jobOf[port]; taken {
-					return nil, fmt.Errorf("%s is in job %d already", f.PortName(port), other+1)
-				}
-				job.Ranks[rank], jobOf[port] = append(job.Ranks[rank], f.Port(port).GUID), i
+		job := plan.Job{ID: strconv.Itoa(i + 1), Ranks: hosts.GUIDs(f), Strides: strides}
+		for _, port := range hosts.Ports() {
+			if other, taken := jobOf[port]; taken {
+				return nil, fmt.Errorf("%s is in job %d already", f.PortName(port), other+1)
 			}
+			jobOf[port] = i
 		}
 		if err := job.Check(); err != nil {
 			return nil, err

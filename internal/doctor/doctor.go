@@ -154,7 +154,7 @@ func (p Patient) at(r fabric.PortRef, finding Finding) Finding {
 	}
 	finding.Place = inspect.PlaceOf(p.Fabric, r)
 	if r.Valid() {
-		finding.Peer = inspect.PlaceOf(p.Fabric, cmp.Or(p.Fabric.Port(r).Peer, p.FormerPeer(r)))
+		finding.Peer = inspect.PlaceOf(p.Fabric, cmp.Or(p.Fabric.Port(r).Peer, p.Links().FormerPeer(r)))
 	}
 	return finding
 }

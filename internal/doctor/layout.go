@@ -38,7 +38,7 @@ func usual[K cmp.Ordered](counts map[K]int) (commonest K) {
 // unevenUplinks compares the leaves of a tree. A link that was lost has its own finding, and counts as there.
 func (p Patient) unevenUplinks() []Finding {
 	f := p.Fabric
-	neighbour := func(r fabric.PortRef) fabric.PortRef { return cmp.Or(f.Port(r).Peer, p.FormerPeer(r)) }
+	neighbour := func(r fabric.PortRef) fabric.PortRef { return cmp.Or(f.Port(r).Peer, p.Links().FormerPeer(r)) }
 	levels, uplinks := inspect.LevelsBy(f, neighbour), map[fabric.NodeIndex]int{}
 	for sw := range f.Switches() {
 		for r := range f.PortsOf(sw) {

@@ -226,7 +226,7 @@ func (p Patient) disabledPort(r fabric.PortRef, far *fabric.Node) Finding {
 		Evidence: "Its link stays down, whatever is done to the cable.",
 		Remedy:   fmt.Sprintf("If that is no longer wanted, run heddle port enable %v:%d.", p.Fabric.Nodes[r.Node].Info.NodeGUID, r.Num),
 	}
-	if kept, is := p.KeptDisabled(r); is {
+	if kept, is := p.Links().KeptDisabled(r); is {
 		finding.Evidence = fmt.Sprintf("It has been kept so since %s.", kept.Time.Local().Format(time.DateTime))
 		if kept.Note != "" {
 			finding.Evidence += " Note: " + sentence(kept.Note)
@@ -242,7 +242,7 @@ func (p Patient) disabledPort(r fabric.PortRef, far *fabric.Node) Finding {
 func (p Patient) keptDisabled() (findings []Finding) {
 	for _, c := range p.Changes.DisabledPorts() {
 		r := fabric.PortRef{Node: p.Fabric.ByNodeGUID(c.GUID), Num: c.Port}
-		if p.Fabric.Has(r) && p.disabledEnd(r).Valid() && !p.FormerPeer(r).Valid() {
+		if p.Fabric.Has(r) && p.disabledEnd(r).Valid() && !p.Links().FormerPeer(r).Valid() {
 			findings = append(findings, p.disabledPort(r, p.Fabric.Nodes[0]))
 		}
 	}
@@ -251,8 +251,8 @@ func (p Patient) keptDisabled() (findings []Finding) {
 
 func (p Patient) lostSwitch(sw fabric.NodeIndex, last *flap.Loss) Finding {
 	hosts := 0
-	for r := range p.PortsAt(fabric.PortRef{Node: sw}) {
-		if inspect.IsHost(p.Fabric, p.FormerPeer(r)) {
+	for r := range inspect.PortsAt(p.Fabric, fabric.PortRef{Node: sw}) {
+		if inspect.IsHost(p.Fabric, p.Links().FormerPeer(r)) {
 			hosts++
 		}
 	}

@@ -22,7 +22,7 @@ func Touching(findings []Finding, v inspect.View, hosts []fabric.PortRef, exits 
 		name, _, _ := inspect.HostAndAdapter(f, i)
 		names[name] = true
 		for r := range f.PortsOf(i) {
-			if far := v.FormerPeer(r); f.Nodes[far.Node].IsSwitch() {
+			if far := v.Links().FormerPeer(r); f.Nodes[far.Node].IsSwitch() {
 				lost[r], lost[fabric.PortRef{Node: far.Node}] = true, f.Nodes[far.Node].Absent
 			}
 		}

@@ -10,10 +10,7 @@ import (
 
 // Cable describes the cable that a port has, or has lost. It is nil if there is none.
 func (v View) Cable(r fabric.PortRef) *health.Cable {
-	far := v.Fabric.Port(r).Peer
-	if !far.Valid() {
-		far = v.FormerPeer(r)
-	}
+	far := v.Links().neighbour(r)
 	if v.Health == nil || v.Health.IsOff() || !far.Valid() || v.Fabric.Nodes[far.Node].IsAggregator() || v.Fabric.Nodes[r.Node].IsAggregator() {
 		return nil
 	}

@@ -1,12 +1,19 @@
 package inspect
 
 import (
+	"math"
 	"time"
 
 	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/fabric"
 	"github.com/heddle-fabric/heddle/internal/perf"
 )
+
+// A Meter describes what ports have counted.
+type Meter struct {
+	Fabric  *fabric.Fabric
+	Monitor *perf.Monitor
+}
 
 // Counters are one port's.
 type Counters struct {
@@ -29,13 +36,13 @@ type Redirect struct {
 }
 
 // MostErrors is the highest total among a port's error counters.
-func (v View) MostErrors(r fabric.PortRef) uint64 {
-	reading, _ := v.Monitor.Read(v.Fabric, r)
-	return v.mostErrors(r, reading.Totals)
+func (m Meter) MostErrors(r fabric.PortRef) uint64 {
+	reading, _ := m.Monitor.Read(m.Fabric, r)
+	return m.mostErrors(r, reading.Totals)
 }
 
-func (v View) mostErrors(r fabric.PortRef, totals iba.CounterValues) (most uint64) {
-	if p := v.Fabric.Port(r); p.Reset || p.Peer.Valid() && v.Fabric.Port(p.Peer).Reset {
+func (m Meter) mostErrors(r fabric.PortRef, totals iba.CounterValues) (most uint64) {
+	if p := m.Fabric.Port(r); p.Reset || p.Peer.Valid() && m.Fabric.Port(p.Peer).Reset {
 		totals[iba.LinkDownedCounter] = max(totals[iba.LinkDownedCounter], 1) - 1
 	}
 	for c := range iba.NumCounters {
@@ -47,13 +54,13 @@ func (v View) mostErrors(r fabric.PortRef, totals iba.CounterValues) (most uint6
 }
 
 // Counters returns a port's counters, if it was ever polled.
-func (v View) Counters(r fabric.PortRef, withHistory bool) (Counters, bool) {
-	reading, polled := v.Monitor.Read(v.Fabric, r)
+func (m Meter) Counters(r fabric.PortRef, withHistory bool) (Counters, bool) {
+	reading, polled := m.Monitor.Read(m.Fabric, r)
 	if !polled {
 		return Counters{}, false
 	}
-	counters := Counters{Place: *PlaceOf(v.Fabric, r), PolledAt: reading.At, Totals: make(map[string]uint64, iba.NumCounters), MostErrors: v.mostErrors(r, reading.Totals)}
-	if v.Fabric.Port(r).Peer.Valid() {
+	counters := Counters{Place: *PlaceOf(m.Fabric, r), PolledAt: reading.At, Totals: make(map[string]uint64, iba.NumCounters), MostErrors: m.mostErrors(r, reading.Totals)}
+	if m.Fabric.Port(r).Peer.Valid() {
 		counters.Xmit, counters.Rcv, counters.Stalled = reading.Xmit, reading.Rcv, reading.Stalled
 	}
 	for c := range iba.NumCounters {
@@ -64,11 +71,15 @@ func (v View) Counters(r fabric.PortRef, withHistory bool) (Counters, bool) {
 			counters.Saturated = append(counters.Saturated, c.String())
 		}
 	}
-	if to := v.Monitor.Redirect(v.Fabric, r); to != nil {
+	if to := m.Monitor.Redirect(m.Fabric, r); to != nil {
 		counters.Redirect = &Redirect{to.LID, to.QP}
 	}
 	if withHistory {
 		counters.History = reading.History()
 	}
 	return counters, true
+}
+
+func (m Meter) loadPercent(a, b fabric.PortRef) int32 {
+	return int32(math.Round(100 * max(m.Monitor.Load(m.Fabric, a), m.Monitor.Load(m.Fabric, b))))
 }

@@ -24,9 +24,9 @@ type DisabledPort struct {
 func (v View) DisabledPorts() []DisabledPort {
 	ports := []DisabledPort{}
 	for _, c := range v.Changes.DisabledPorts() {
-		port := DisabledPort{Place: Place{Node: v.nameOf(c.GUID), NodeGUID: c.GUID, Port: c.Port}, Since: c.Time, Note: textfile.Printable(c.Note), State: "Unreachable"}
+		port := DisabledPort{Place: Place{Node: nameOf(v.Fabric, c.GUID), NodeGUID: c.GUID, Port: c.Port}, Since: c.Time, Note: textfile.Printable(c.Note), State: "Unreachable"}
 		if c.Host != 0 {
-			port.Beyond = v.nameOf(c.Host)
+			port.Beyond = nameOf(v.Fabric, c.Host)
 		}
 		if r := (fabric.PortRef{Node: v.Fabric.ByNodeGUID(c.GUID), Num: c.Port}); v.Fabric.Has(r) {
 			port.State = v.Port(r).State
@@ -37,34 +37,34 @@ func (v View) DisabledPorts() []DisabledPort {
 }
 
 // nameOf names a node that may be forgotten.
-func (v View) nameOf(guid iba.GUID) string {
-	if i := v.Fabric.ByNodeGUID(guid); i != 0 {
-		return v.Fabric.Name(i)
+func nameOf(f *fabric.Fabric, guid iba.GUID) string {
+	if i := f.ByNodeGUID(guid); i != 0 {
+		return f.Name(i)
 	}
 	return guid.String()
 }
 
 // KeptDisabled returns the change that keeps a port disabled.
-func (v View) KeptDisabled(r fabric.PortRef) (changes.Change, bool) {
-	return v.Changes.Find(changes.DisabledAt(v.Fabric, r))
+func (l Links) KeptDisabled(r fabric.PortRef) (changes.Change, bool) {
+	return l.Changes.Find(changes.DisabledAt(l.Fabric, r))
 }
 
 // disabledEnds returns those of a link that are disabled, or are to be.
-func (v View) disabledEnds(r fabric.PortRef) (ends []flap.End) {
-	for _, end := range [...]fabric.PortRef{r, v.neighbour(r)} {
-		if _, kept := v.KeptDisabled(end); kept || v.Fabric.Has(end) && v.Fabric.Port(end).Info.PhysicalState == iba.PhysicalDisabled {
-			ends = append(ends, flap.EndOf(v.Fabric, end))
+func (l Links) disabledEnds(r fabric.PortRef) (ends []flap.End) {
+	for _, end := range [...]fabric.PortRef{r, l.neighbour(r)} {
+		if _, kept := l.KeptDisabled(end); kept || l.Fabric.Has(end) && l.Fabric.Port(end).Info.PhysicalState == iba.PhysicalDisabled {
+			ends = append(ends, flap.EndOf(l.Fabric, end))
 		}
 	}
 	return ends
 }
 
-func (v View) isDisabled(r fabric.PortRef) bool { return v.disabledEnds(r) != nil }
+func (l Links) isDisabled(r fabric.PortRef) bool { return l.disabledEnds(r) != nil }
 
 // DisabledLinks returns the disabled ends of each link at some places.
-func (v View) DisabledLinks(places []fabric.PortRef) (links [][]flap.End) {
-	for r := range v.PortsIn(places) {
-		if ends := v.disabledEnds(r); ends != nil {
+func (l Links) DisabledLinks(places []fabric.PortRef) (links [][]flap.End) {
+	for r := range PortsIn(l.Fabric, places) {
+		if ends := l.disabledEnds(r); ends != nil {
 			links = append(links, ends)
 		}
 	}
@@ -72,8 +72,8 @@ func (v View) DisabledLinks(places []fabric.PortRef) (links [][]flap.End) {
 		return links
 	}
 	// A lost link is forgotten in time, but the change still knows the node beyond.
-	for _, c := range v.Changes.DisabledPorts() {
-		if slices.Contains(places, fabric.PortRef{Node: v.Fabric.ByNodeGUID(c.Host)}) {
+	for _, c := range l.Changes.DisabledPorts() {
+		if slices.Contains(places, fabric.PortRef{Node: l.Fabric.ByNodeGUID(c.Host)}) {
 			links = append(links, []flap.End{{Node: c.GUID, Port: c.Port}})
 		}
 	}

@@ -1,7 +1,6 @@
 package inspect
 
 import (
-	"math"
 	"slices"
 
 	"github.com/heddle-fabric/heddle/iba"
@@ -37,7 +36,7 @@ const (
 // Graph includes the links and nodes that were lost lately, so that a fault
 // shows where it is and the drawing does not shift.
 func (v View) Graph() Graph {
-	f, neighbour := v.Fabric, v.neighbour
+	f, neighbour := v.Fabric, v.Links().neighbour
 	levels := LevelsBy(f, neighbour)
 	graph := Graph{Nodes: []GraphNode{}, Links: [][6]int32{}}
 	index := make([]int32, len(f.Nodes))
@@ -48,9 +47,9 @@ func (v View) Graph() Graph {
 			graph.Nodes = append(graph.Nodes, v.graphNode(node, levels[i]))
 		}
 	}
-	for a := range v.PortsAt(fabric.PortRef{}) {
+	for a := range PortsAt(v.Fabric, fabric.PortRef{}) {
 		if b := neighbour(a); b.Node > a.Node {
-			graph.Links = append(graph.Links, [6]int32{index[a.Node], int32(a.Num), index[b.Node], int32(b.Num), v.linkState(a), v.loadPercent(a, b)})
+			graph.Links = append(graph.Links, [6]int32{index[a.Node], int32(a.Num), index[b.Node], int32(b.Num), v.Links().linkState(a), v.Meter().loadPercent(a, b)})
 		}
 	}
 	return graph
@@ -60,7 +59,7 @@ func (v View) graphNode(i fabric.NodeIndex, level int) GraphNode {
 	n := v.Fabric.Nodes[i]
 	node := GraphNode{
 		Name: v.Fabric.Name(i), GUID: n.Info.NodeGUID, Level: level,
-		Switch: n.IsSwitch(), Absent: n.Absent, Drained: v.isDrainedWhole(n), Aggregator: n.IsAggregator(),
+		Switch: n.IsSwitch(), Absent: n.Absent, Drained: v.Links().isDrainedWhole(n), Aggregator: n.IsAggregator(),
 	}
 	if short := resolve.ShortName(node.Name); short != node.Name {
 		node.Short = short
@@ -68,20 +67,16 @@ func (v View) graphNode(i fabric.NodeIndex, level int) GraphNode {
 	return node
 }
 
-func (v View) linkState(r fabric.PortRef) int32 {
-	switch p := v.Fabric.Port(r); {
+func (l Links) linkState(r fabric.PortRef) int32 {
+	switch p := l.Fabric.Port(r); {
 	case !p.Peer.Valid():
 		return linkDown
 	case !p.Avoid:
 		return linkUp
-	case v.isDrained(r):
+	case l.isDrained(r):
 		return linkDrained
 	}
 	return linkFlapping
-}
-
-func (v View) loadPercent(a, b fabric.PortRef) int32 {
-	return int32(math.Round(100 * max(v.Monitor.Load(v.Fabric, a), v.Monitor.Load(v.Fabric, b))))
 }
 
 func neighbours(f *fabric.Fabric, i fabric.NodeIndex, neighbour func(fabric.PortRef) fabric.PortRef) []fabric.NodeIndex {

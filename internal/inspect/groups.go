@@ -2,6 +2,7 @@ package inspect
 
 import (
 	"github.com/heddle-fabric/heddle/iba"
+	"github.com/heddle-fabric/heddle/internal/fabric"
 	"github.com/heddle-fabric/heddle/internal/sa"
 )
 
@@ -30,10 +31,10 @@ func DescribeGroup(g *sa.Group) Group {
 }
 
 // GroupMembers lists a group's members by GUID.
-func (v View) GroupMembers(g *sa.Group) []GroupMember {
+func GroupMembers(f *fabric.Fabric, g *sa.Group) []GroupMember {
 	members := make([]GroupMember, len(g.Members))
 	for i, m := range g.Members {
-		members[i] = GroupMember{GUID: m.GUID, Place: PlaceOf(v.Fabric, v.Fabric.ByGUID(m.GUID).PortRef)}
+		members[i] = GroupMember{GUID: m.GUID, Place: PlaceOf(f, f.ByGUID(m.GUID).PortRef)}
 		for bit, name := range [...]string{"full", "non-member", "send-only non-member", "send-only full"} {
 			if m.State>>bit&1 != 0 {
 				members[i].JoinState = append(members[i].JoinState, name)

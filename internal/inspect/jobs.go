@@ -64,7 +64,7 @@ const noticeableWait = 0.01
 // Footprint follows the routes within each rail. Jobs that have one of its ports are not counted as others.
 func (v View) Footprint(rails [][]fabric.PortRef) *Footprint {
 	f := v.Fabric
-	fp := &Footprint{Exits: v.exits(rails), Suspect: []CrossedLink{}, Shared: map[string]int{}}
+	fp := &Footprint{Exits: v.Traffic().Exits(rails), Suspect: []CrossedLink{}, Shared: map[string]int{}}
 	jobs := map[fabric.PortRef][]string{}
 	for _, job := range v.Changes.Jobs() {
 		theirs := job.Rails(f)
@@ -72,7 +72,7 @@ func (v View) Footprint(rails [][]fabric.PortRef) *Footprint {
 			continue
 		}
 		id := textfile.Printable(job.ID)
-		for exit := range v.exits(theirs) {
+		for exit := range v.Traffic().Exits(theirs) {
 			if fp.Exits[exit] {
 				jobs[exit] = append(jobs[exit], id)
 				fp.Shared[id]++
@@ -97,37 +97,4 @@ func (v View) Footprint(rails [][]fabric.PortRef) *Footprint {
 		return cmp.Or(cmp.Compare(len(b.Remarks), len(a.Remarks)), cmp.Compare(b.Stalled, a.Stalled), cmp.Compare(len(b.Jobs), len(a.Jobs)))
 	})
 	return fp
-}
-
-func (v View) exits(rails [][]fabric.PortRef) map[fabric.PortRef]bool {
-	f := v.Fabric
-	used, seenFor := make([][]bool, len(f.Nodes)), make([]iba.LID, len(f.Nodes))
-	exits := map[fabric.PortRef]bool{}
-	for _, ports := range rails {
-		ports = slices.DeleteFunc(slices.Clone(ports), func(r fabric.PortRef) bool { return !f.IsEndPort(r) })
-		sources := map[fabric.NodeIndex]bool{}
-		for _, r := range ports {
-			exits[r], sources[f.Port(r).Peer.Node] = true, true
-		}
-		from := slices.Collect(maps.Keys(sources))
-		for _, to := range ports {
-			lid := f.Port(to).LID
-			for _, sw := range from {
-				for f.Nodes[sw].IsSwitch() && seenFor[sw] != lid {
-					exit := fabric.PortRef{Node: sw, Num: v.Routing.Routes.Exit(sw, lid)}
-					if !f.Has(exit) || !f.Port(exit).Peer.Valid() {
-						break
-					}
-					if used[sw] == nil {
-						used[sw] = make([]bool, len(f.Nodes[sw].Ports))
-					}
-					if !used[sw][exit.Num] {
-						used[sw][exit.Num], exits[exit] = true, true
-					}
-					seenFor[sw], sw = lid, f.Port(exit).Peer.Node
-				}
-			}
-		}
-	}
-	return exits
 }

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/heddle-fabric/heddle/iba"
-	"github.com/heddle-fabric/heddle/internal/changes"
 	"github.com/heddle-fabric/heddle/internal/fabric"
 	"github.com/heddle-fabric/heddle/internal/health"
 	"github.com/heddle-fabric/heddle/internal/textfile"
@@ -46,7 +45,7 @@ func (v View) Node(i fabric.NodeIndex) Node {
 	node := Node{
 		Name: v.Fabric.Name(i), GUID: n.Info.NodeGUID, Type: NodeType(n), Description: textfile.Printable(n.Description),
 		Position: v.Settings.NodePositions[n.Info.NodeGUID], Aggregator: n.IsAggregator(),
-		Ports: len(n.Ports) - 1, Absent: n.Absent, Drained: v.isDrainedWhole(n),
+		Ports: len(n.Ports) - 1, Absent: n.Absent, Drained: v.Links().isDrainedWhole(n),
 	}
 	for num := range n.Ports {
 		if node.LID == 0 {
@@ -106,8 +105,8 @@ func (v View) Port(r fabric.PortRef) Port {
 	p, end := f.Port(r), f.Port(f.EndPort(r))
 	port := Port{
 		Place: *PlaceOf(f, r), GUID: end.GUID, LID: end.LID, State: "Down",
-		Peer: PlaceOf(f, p.Peer), LastPeer: PlaceOf(f, v.FormerPeer(r)),
-		Drained: v.isDrained(r), Flapping: v.Losses.At(f, r).IsFlapping(), Failing: v.failing(r), Guests: guestsOf(f, r),
+		Peer: PlaceOf(f, p.Peer), LastPeer: PlaceOf(f, v.Links().FormerPeer(r)),
+		Drained: v.Links().isDrained(r), Flapping: v.Losses.At(f, r).IsFlapping(), Failing: v.failing(r), Guests: guestsOf(f, r),
 	}
 	switch {
 	case p.Peer.Valid():
@@ -120,7 +119,7 @@ func (v View) Port(r fabric.PortRef) Port {
 		}
 	case f.Nodes[r.Node].Absent:
 		// A device that does not answer is taken for gone, but the port that it is cabled to knows better.
-		v.showKeptOut(&port, v.FormerPeer(r))
+		v.showKeptOut(&port, v.Links().FormerPeer(r))
 	case p.Info.PhysicalState == iba.PhysicalDisabled:
 		port.State = "Disabled"
 	default:
@@ -139,15 +138,6 @@ func (v View) showKeptOut(port *Port, end fabric.PortRef) {
 	}
 }
 
-func (v View) isDrainedWhole(n *fabric.Node) bool {
-	_, drained := v.Changes.Find(changes.Subject{GUID: n.Info.NodeGUID})
-	return drained
-}
-
-func (v View) isDrained(r fabric.PortRef) bool {
-	return v.Changes.Drains(v.Fabric, r) || v.Changes.Drains(v.Fabric, v.FormerPeer(r))
-}
-
 // BestLink is the width and speed that both ends of a cable support and have enabled.
 func BestLink(f *fabric.Fabric, r fabric.PortRef) (iba.Width, iba.Speed) {
 	widths, speed := ^iba.Width(0), iba.XDR
@@ -164,14 +154,14 @@ func BestLink(f *fabric.Fabric, r fabric.PortRef) (iba.Width, iba.Speed) {
 }
 
 // PortsAt yields the external ports at a place, or with no place those of every node.
-func (v View) PortsAt(place fabric.PortRef) iter.Seq[fabric.PortRef] {
+func PortsAt(f *fabric.Fabric, place fabric.PortRef) iter.Seq[fabric.PortRef] {
 	first, last := place.Node, place.Node
 	if !place.Valid() {
-		first, last = 1, fabric.NodeIndex(len(v.Fabric.Nodes)-1)
+		first, last = 1, fabric.NodeIndex(len(f.Nodes)-1)
 	}
 	return func(yield func(fabric.PortRef) bool) {
 		for i := first; i <= last; i++ {
-			for num := 1; num < len(v.Fabric.Nodes[i].Ports); num++ {
+			for num := 1; num < len(f.Nodes[i].Ports); num++ {
 				if (place.Num == 0 || int(place.Num) == num) && !yield(fabric.PortRef{Node: i, Num: uint8(num)}) {
 					return
 				}
@@ -181,13 +171,13 @@ func (v View) PortsAt(place fabric.PortRef) iter.Seq[fabric.PortRef] {
 }
 
 // PortsIn yields the external ports at any of some places, in order, or with none those of every node.
-func (v View) PortsIn(places []fabric.PortRef) iter.Seq[fabric.PortRef] {
+func PortsIn(f *fabric.Fabric, places []fabric.PortRef) iter.Seq[fabric.PortRef] {
 	if len(places) == 0 {
-		return v.PortsAt(fabric.PortRef{})
+		return PortsAt(f, fabric.PortRef{})
 	}
 	var ports []fabric.PortRef
 	for _, place := range places {
-		ports = slices.AppendSeq(ports, v.PortsAt(place))
+		ports = slices.AppendSeq(ports, PortsAt(f, place))
 	}
 	slices.SortFunc(ports, func(a, b fabric.PortRef) int { return cmp.Or(cmp.Compare(a.Node, b.Node), cmp.Compare(a.Num, b.Num)) })
 	return slices.Values(slices.Compact(ports))

@@ -11,6 +11,14 @@ import (
 	"github.com/heddle-fabric/heddle/internal/textfile"
 )
 
+// Memberships compares who is meant to be in each partition with the P_Keys that ports hold.
+type Memberships struct {
+	Fabric     *fabric.Fabric
+	Partitions *partition.Plan
+	Changes    changes.List
+	Observed   bool // the partitions were read from the ports
+}
+
 // A Partition is a P_Key and the size of its membership.
 type Partition struct {
 	PKey    string `json:"pkey" example:"0x7fff"`
@@ -34,23 +42,23 @@ type Member struct {
 }
 
 // ListPartitions describes every partition, in the order of keys.
-func (v View) ListPartitions() []Partition {
+func (m Memberships) ListPartitions() []Partition {
 	counts := map[iba.PKey]int{}
-	for e := range v.Fabric.Endpoints() {
-		for _, key := range v.Partitions.Of(e).Keys() {
-			if IsHost(v.Fabric, e.PortRef) {
+	for e := range m.Fabric.Endpoints() {
+		for _, key := range m.Partitions.Of(e).Keys() {
+			if IsHost(m.Fabric, e.PortRef) {
 				counts[key]++
 			}
 		}
 	}
 	var list []Partition
-	for _, part := range v.Partitions.Partitions() {
+	for _, part := range m.Partitions.Partitions() {
 		described := Partition{
 			PKey: part.Key.String(), Name: textfile.Printable(part.Name), IPoIB: part.IPoIB,
 			Full: counts[part.Key|iba.FullMember], Limited: counts[part.Key],
 		}
-		for _, c := range v.Changes.Of(part.Key) {
-			if c.IsMember() && !v.applies(&c) {
+		for _, c := range m.Changes.Of(part.Key) {
+			if c.IsMember() && !m.applies(&c) {
 				described.Pending++
 			}
 		}
@@ -60,17 +68,17 @@ func (v View) ListPartitions() []Partition {
 }
 
 // applies reports whether a grant is in force on the devices.
-func (v View) applies(c *changes.Change) bool {
-	e, key := v.Fabric.ByGUID(c.GUID), c.PKey|iba.FullMember
-	return e.Valid() && !slices.Contains(v.Partitions.Denied(e.PortRef), c.GUID) && (v.Holds(e, key) || !c.Full && v.Holds(e, c.PKey))
+func (m Memberships) applies(c *changes.Change) bool {
+	e, key := m.Fabric.ByGUID(c.GUID), c.PKey|iba.FullMember
+	return e.Valid() && !slices.Contains(m.Partitions.Denied(e.PortRef), c.GUID) && (m.Holds(e, key) || !c.Full && m.Holds(e, c.PKey))
 }
 
 // Grant describes a membership that was given through the API.
-func (v View) Grant(c changes.Change) Member {
-	e := v.Fabric.ByGUID(c.GUID)
+func (m Memberships) Grant(c changes.Change) Member {
+	e := m.Fabric.ByGUID(c.GUID)
 	member := Member{
-		GUID: c.GUID, Place: PlaceOf(v.Fabric, e.PortRef), VPort: e.VPort, Host: c.Host, Membership: partition.Limited.String(),
-		Source: "api", Index0: c.Index0, State: stateOf(v.applies(&c)),
+		GUID: c.GUID, Place: PlaceOf(m.Fabric, e.PortRef), VPort: e.VPort, Host: c.Host, Membership: partition.Limited.String(),
+		Source: "api", Index0: c.Index0, State: stateOf(m.applies(&c)),
 	}
 	if c.Full {
 		member.Membership = partition.Full.String()
@@ -86,32 +94,32 @@ func stateOf(applied bool) string {
 }
 
 // Granted lists the members of a partition that were given through the API.
-func (v View) Granted(key iba.PKey) (members []Member) {
-	for _, c := range v.Changes.Of(key) {
+func (m Memberships) Granted(key iba.PKey) (members []Member) {
+	for _, c := range m.Changes.Of(key) {
 		if c.IsMember() {
-			members = append(members, v.Grant(c))
+			members = append(members, m.Grant(c))
 		}
 	}
 	return members
 }
 
 // Members lists a partition's members by GUID.
-func (v View) Members(key iba.PKey) []Member {
-	f, members := v.Fabric, v.Granted(key)
+func (m Memberships) Members(key iba.PKey) []Member {
+	f, members := m.Fabric, m.Granted(key)
 	throughAPI := map[fabric.Endpoint]bool{}
 	for _, member := range members {
 		throughAPI[f.ByGUID(member.GUID)] = true
 	}
 	for e := range f.Endpoints() {
-		membership, held := v.Partitions.Of(e).In(key), key
+		membership, held := m.Partitions.Of(e).In(key), key
 		if membership == partition.None || throughAPI[e] {
 			continue
 		}
 		if membership&partition.Full != 0 {
 			held |= iba.FullMember
 		}
-		member := Member{GUID: f.GUIDOf(e), Place: PlaceOf(f, e.PortRef), VPort: e.VPort, Membership: membership.String(), Source: "file", State: stateOf(v.Holds(e, held))}
-		if v.Observation != nil || v.Partitions.Policy().Keeps(member.GUID, key) {
+		member := Member{GUID: f.GUIDOf(e), Place: PlaceOf(f, e.PortRef), VPort: e.VPort, Membership: membership.String(), Source: "file", State: stateOf(m.Holds(e, held))}
+		if m.Observed || m.Partitions.Policy().Keeps(member.GUID, key) {
 			member.Source = "fabric"
 		}
 		members = append(members, member)
@@ -121,6 +129,6 @@ func (v View) Members(key iba.PKey) []Member {
 }
 
 // Holds reports whether an endpoint's table is confirmed to hold a key, with that membership bit.
-func (v View) Holds(e fabric.Endpoint, key iba.PKey) bool {
-	return slices.Contains(v.Fabric.HeldKeys(e), key)
+func (m Memberships) Holds(e fabric.Endpoint, key iba.PKey) bool {
+	return slices.Contains(m.Fabric.HeldKeys(e), key)
 }

@@ -50,7 +50,7 @@ func (v View) Search(text string, limit int) Matches {
 	matches := Matches{Items: []Match{}, Total: len(all)}
 	for _, place := range all[:min(len(all), limit)] {
 		match := Match{Node: v.Node(place.Node), Port: place.Num}
-		if linked, err := v.LinkedPort(place); err == nil && !f.Nodes[place.Node].IsSwitch() {
+		if linked, err := LinkedPort(v.Fabric, place); err == nil && !f.Nodes[place.Node].IsSwitch() {
 			match.Peer = PlaceOf(f, f.Port(linked).Peer)
 		}
 		matches.Items = append(matches.Items, match)

@@ -26,6 +26,20 @@ type View struct {
 	Observation *Observation
 }
 
+// Links returns the part of a view that knows what is in use.
+func (v View) Links() Links { return Links{v.Fabric, v.Changes, v.Losses} }
+
+// Meter returns the part that knows the counters.
+func (v View) Meter() Meter { return Meter{v.Fabric, v.Monitor} }
+
+// Traffic returns the part that knows the routes, which the view must have.
+func (v View) Traffic() Traffic { return Traffic{v.Fabric, v.Routing.Routes} }
+
+// Memberships returns the part that knows the partitions.
+func (v View) Memberships() Memberships {
+	return Memberships{v.Fabric, v.Partitions, v.Changes, v.Observation != nil}
+}
+
 // A Place is a node, or one of its ports.
 type Place struct {
 	Node     string   `json:"node"`
@@ -49,40 +63,19 @@ func PlaceOf(f *fabric.Fabric, r fabric.PortRef) *Place {
 	return &Place{Node: f.Name(r.Node), NodeGUID: f.Nodes[r.Node].Info.NodeGUID, Port: r.Num}
 }
 
-// FormerPeer is the port to which an unplugged one was cabled until lately, or no port.
-func (v View) FormerPeer(r fabric.PortRef) fabric.PortRef {
-	loss := v.Losses.At(v.Fabric, r)
-	if loss == nil || !loss.IsDown(v.Fabric) {
-		return fabric.PortRef{}
-	}
-	a, b := loss.Ends(v.Fabric)
-	if a == r {
-		return b
-	}
-	return a
-}
-
-// neighbour is the port to which one is cabled or was until lately, or no port.
-func (v View) neighbour(r fabric.PortRef) fabric.PortRef {
-	if peer := v.Fabric.Port(r).Peer; peer.Valid() {
-		return peer
-	}
-	return v.FormerPeer(r)
-}
-
 // LinkedPort returns the one port with a cable that a place means.
-func (v View) LinkedPort(place fabric.PortRef) (fabric.PortRef, error) {
+func LinkedPort(f *fabric.Fabric, place fabric.PortRef) (fabric.PortRef, error) {
 	var linked []fabric.PortRef
-	for r := range v.PortsAt(place) {
-		if v.Fabric.Port(r).Peer.Valid() {
+	for r := range PortsAt(f, place) {
+		if f.Port(r).Peer.Valid() {
 			linked = append(linked, r)
 		}
 	}
 	switch len(linked) {
 	case 0:
-		return place, fmt.Errorf("%v has no link", PlaceOf(v.Fabric, place))
+		return place, fmt.Errorf("%v has no link", PlaceOf(f, place))
 	case 1:
 		return linked[0], nil
 	}
-	return place, fmt.Errorf("%v has %d links: name one as NODE:PORT", PlaceOf(v.Fabric, place), len(linked))
+	return place, fmt.Errorf("%v has %d links: name one as NODE:PORT", PlaceOf(f, place), len(linked))
 }
