@@ -11,6 +11,7 @@ const (
 	maxParkedBytes = 64 << 20
 )
 
+// lazyPortals hold the PUTs that wait for an entry. They are under target.mu.
 type lazyPortals struct {
 	parked      map[Portal][]*parkedPut // has a key for each lazy portal
 	puts, bytes int
@@ -23,13 +24,9 @@ type parkedPut struct {
 	expires time.Time
 }
 
-// SetLazy makes a portal keep each unmatched PUT until an entry takes it, or
-// the node's timeout passes. GETs never wait.
-func (n *Node) SetLazy(portal Portal) {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	if _, lazy := n.portals.lazy.parked[portal]; !lazy {
-		n.portals.lazy.parked[portal] = nil
+func (l *lazyPortals) add(portal Portal) {
+	if _, lazy := l.parked[portal]; !lazy {
+		l.parked[portal] = nil
 	}
 }
 
@@ -49,62 +46,21 @@ func (l *lazyPortals) release(p *parkedPut) {
 	l.bytes -= len(p.data)
 }
 
-// park copies the payload, so that later messages need not wait behind it.
-func (n *Node) park(a *arrival, payload Payload) error {
-	p := &parkedPut{*a, make([]byte, a.header.Payload), time.Now().Add(n.cfg.Timeout)}
-	var sink Loan
-	sink.lend(Scatter{p.data})
-	err := payload.Read(&sink)
-
-	n.mu.Lock()
-	lazy := &n.portals.lazy
-	var t *transfer
-	if err != nil {
-		lazy.release(p)
-	} else if e := n.findEntry(&p.header); e != nil { // attached during the copy
-		lazy.release(p)
-		t = e.take(a)
-	} else {
-		lazy.parked[p.header.Portal] = append(lazy.parked[p.header.Portal], p)
-	}
-	n.mu.Unlock()
-	if t != nil {
-		return t.land(Bytes(p.data))
-	}
-	return err
+// keep parks a PUT for which room has been made.
+func (l *lazyPortals) keep(p *parkedPut) {
+	l.parked[p.header.Portal] = append(l.parked[p.header.Portal], p)
 }
 
-// unpark begins a transfer for each waiting PUT that now has an entry.
-func (n *Node) unpark(portal Portal) (begun []*transfer) {
-	lazy := &n.portals.lazy
-	if len(lazy.parked[portal]) == 0 {
-		return nil
+// remove offers a portal's PUTs to taken, oldest first, and forgets those that it takes.
+func (l *lazyPortals) remove(portal Portal, taken func(*parkedPut) bool) {
+	if len(l.parked[portal]) == 0 {
+		return
 	}
-	lazy.parked[portal] = slices.DeleteFunc(lazy.parked[portal], func(p *parkedPut) bool {
-		e := n.findEntry(&p.header)
-		if e == nil {
+	l.parked[portal] = slices.DeleteFunc(l.parked[portal], func(p *parkedPut) bool {
+		if !taken(p) {
 			return false
 		}
-		lazy.release(p)
-		if t := e.take(&p.arrival); t != nil {
-			t.parked = p.data
-			begun = append(begun, t)
-		}
+		l.release(p)
 		return true
 	})
-	return begun
-}
-
-func (n *Node) expireParked(now time.Time) {
-	lazy := &n.portals.lazy
-	for portal, puts := range lazy.parked {
-		lazy.parked[portal] = slices.DeleteFunc(puts, func(p *parkedPut) bool {
-			if now.Before(p.expires) {
-				return false
-			}
-			lazy.release(p)
-			n.countDropped(&p.header)
-			return true
-		})
-	}
 }

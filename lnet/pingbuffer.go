@@ -142,16 +142,16 @@ func (s *InterfaceStatus) layout(c *wire.Codec, classic bool) {
 	}
 }
 
-// pingBuffer describes this node. It claims neither Multi-Rail nor discovery,
+// newPingBuffer describes a node. It claims neither Multi-Rail nor discovery,
 // which would make Lustre expect pushes.
-func (n *Node) pingBuffer() *PingBuffer {
+func newPingBuffer(nids []NID, pid PID) *PingBuffer {
 	p := &PingBuffer{
 		Features: FeatureBase | FeatureStatus | FeatureNotRouting,
-		PID:      n.interfaces[0].id.PID,
-		Sequence: uint32(1 + len(n.interfaces)),
+		PID:      pid,
+		Sequence: uint32(1 + len(nids)),
 	}
 	var large []InterfaceStatus
-	for _, nid := range n.NIDs() {
+	for _, nid := range nids {
 		if nid.IsLarge() {
 			large = append(large, InterfaceStatus{nid, StatusUp})
 			p.Features |= FeatureLargeNIDs
@@ -159,7 +159,7 @@ func (n *Node) pingBuffer() *PingBuffer {
 			p.Interfaces = append(p.Interfaces, InterfaceStatus{nid, StatusUp})
 		}
 	}
-	if n.interfaces[0].id.NID.IsLarge() {
+	if nids[0].IsLarge() {
 		p.Features |= FeatureLargePrimary
 	}
 	p.Interfaces = slices.Concat(p.Interfaces, large)

@@ -35,6 +35,13 @@ type Descriptor struct {
 	Handler func(Event)
 }
 
+func (md *Descriptor) check() error {
+	if md.Allocate != 0 && (md.Allocate < 0 || md.Data != nil || md.Get || md.Append) {
+		return errors.New("a descriptor that allocates takes a positive size, and no Data, Get or Append")
+	}
+	return md.Data.check()
+}
+
 // Event reports one message taken by an entry.
 type Event struct {
 	Type       MessageType
@@ -51,45 +58,24 @@ type Event struct {
 
 // Entry is a descriptor attached to a portal.
 type Entry struct {
-	node  *Node
-	match Match
-	md    Descriptor
-	size  int
-	order uint64
+	target *target
+	match  Match
+	md     Descriptor
+	size   int
+	order  uint64
 
-	// The rest is under Node.mu.
+	// The rest is under target.mu.
 	used      int
 	next      int // offset at which Append goes on
 	transfers map[*transfer]struct{}
 }
 
-// Attach offers memory to other nodes. Of the entries that match a message, the
-// oldest takes it. PUTs waiting on a lazy portal are handled before it returns.
-func (n *Node) Attach(match Match, md Descriptor) (*Entry, error) {
-	if err := md.Data.check(); err != nil {
-		return nil, err
-	}
-	if md.Allocate != 0 && (md.Allocate < 0 || md.Data != nil || md.Get || md.Append) {
-		return nil, errors.New("a descriptor that allocates takes a positive size, and no Data, Get or Append")
-	}
-	e := &Entry{node: n, match: match, md: md, size: md.Data.Len() + md.Allocate, transfers: map[*transfer]struct{}{}}
-	n.mu.Lock()
-	n.portals.link(e)
-	waiting := n.unpark(match.Portal)
-	n.mu.Unlock()
-	for _, t := range waiting {
-		_ = t.land(t.parked) // reading memory cannot fail
-	}
-	return e, nil
-}
-
 // Unlink withdraws the entry. When it returns, the memory is the caller's
 // again; a PUT that was still landing is reported with ErrRecalled.
 func (e *Entry) Unlink() {
-	n := e.node
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	n.portals.unlink(e)
+	e.target.mu.Lock()
+	defer e.target.mu.Unlock()
+	e.target.portals.unlink(e)
 	for t := range e.transfers {
 		t.recalled = true
 		t.response.Payload.recall(true)
@@ -102,17 +88,13 @@ func (e *Entry) Unlink() {
 type portalTable struct {
 	lists    map[listKey][]*Entry // each oldest first
 	attached uint64
-	lazy     lazyPortals
+	peers    *peerTable
 }
 
 type listKey struct {
 	portal Portal
 	bits   MatchBits
 	masked bool
-}
-
-func newPortalTable() portalTable {
-	return portalTable{lists: map[listKey][]*Entry{}, lazy: lazyPortals{parked: map[Portal][]*parkedPut{}}}
 }
 
 func (m Match) list() listKey {
@@ -142,12 +124,12 @@ func (t *portalTable) unlink(e *Entry) {
 	}
 }
 
-// findEntry returns the oldest entry that matches h, or nil.
-func (n *Node) findEntry(h *Header) *Entry {
+// find returns the oldest entry that matches h, or nil.
+func (t *portalTable) find(h *Header) *Entry {
 	var oldest *Entry
 	for _, key := range [...]listKey{{portal: h.Portal, bits: h.MatchBits}, {portal: h.Portal, masked: true}} {
-		list := n.portals.lists[key]
-		i := slices.IndexFunc(list, func(e *Entry) bool { return e.matches(h) })
+		list := t.lists[key]
+		i := slices.IndexFunc(list, func(e *Entry) bool { return e.matches(h, t.peers) })
 		if i >= 0 && (oldest == nil || list[i].order < oldest.order) {
 			oldest = list[i]
 		}
@@ -155,12 +137,12 @@ func (n *Node) findEntry(h *Header) *Entry {
 	return oldest
 }
 
-func (e *Entry) matches(h *Header) bool {
+func (e *Entry) matches(h *Header, peers *peerTable) bool {
 	from := e.match.From
 	return (h.Type == Put && e.md.Put || h.Type == Get && e.md.Get) &&
 		(e.match.Bits^h.MatchBits)&^e.match.Ignore == 0 &&
 		(from.PID == 0 || from.PID == h.From.PID) &&
-		(from.NID.IsZero() || from.NID == h.From.NID || slices.Contains(e.node.peers[from.NID], h.From.NID))
+		(from.NID.IsZero() || from.NID == h.From.NID || slices.Contains(peers.of(from.NID), h.From.NID))
 }
 
 // reserve spends one use of the entry on h, and returns the memory for it.
@@ -180,7 +162,7 @@ func (e *Entry) reserve(h *Header) (data Scatter, offset int, ok bool) {
 	e.used++
 	e.next = offset + length
 	if e.used == e.md.Uses || e.md.Append && e.next == e.size {
-		e.node.portals.unlink(e)
+		e.target.portals.unlink(e)
 	}
 	if e.md.Allocate > 0 {
 		return Scatter{make([]byte, length)}, offset, true

@@ -129,7 +129,7 @@ func TestALazyPortalIsBounded(t *testing.T) {
 			dropped := b.server.Counters().Dropped
 			time.Sleep(time.Minute)
 			synctest.Wait()
-			if lazy := b.server.portals.lazy; dropped != 3 || lazy.puts != 0 || lazy.bytes != 0 {
+			if lazy := b.server.target.lazy; dropped != 3 || lazy.puts != 0 || lazy.bytes != 0 {
 				b.Errorf("%d were dropped at once; %d PUTs and %d bytes never expired", dropped, lazy.puts, lazy.bytes)
 			}
 		})
@@ -210,7 +210,7 @@ func TestResponsesToASlowNeighbourAreBounded(t *testing.T) {
 		b.set("1@gm", holding)
 		ping := Header{To: MustParseNID("2@gm").Lustre(), Type: Get, MatchBits: PingMatchBits}
 		for range maxResponses + 10 {
-			b.server.interfaces[0].Receive(MustParseNID("1@gm").Lustre(), &ping, nil)
+			b.server.target.receive(&arrival{railKey{b.server.interfaces[0], MustParseNID("1@gm").Lustre()}, ping}, nil)
 		}
 		if _, held := b.drain("1@gm"); len(held) != maxResponses {
 			b.Errorf("%d replies are queued", len(held))

@@ -15,7 +15,6 @@ const (
 	healthStep = 100
 
 	railIdleLimit = 3 * time.Minute
-	probeTimeout  = 5 * time.Second
 )
 
 var (
@@ -36,7 +35,7 @@ type rail struct {
 	railKey
 	credits chan struct{} // holds one item for each credit in use
 
-	// The rest is under Node.mu.
+	// The rest is under initiator.mu.
 	health   int
 	users    int
 	turn     uint64
@@ -54,12 +53,22 @@ type RailStatus struct {
 	CreditsInUse int
 }
 
-// Rails lists the rails used in the last few minutes.
-func (n *Node) Rails() []RailStatus {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	var all []RailStatus
-	for _, r := range n.rails {
+// railTable chooses the way for each request. It is under initiator.mu.
+type railTable struct {
+	interfaces  []*netInterface
+	routes      []Route
+	peers       *peerTable
+	peerCredits int
+	rails       map[railKey]*rail
+	turn        uint64 // counts choices
+}
+
+func newRailTable(interfaces []*netInterface, routes []Route, peers *peerTable, peerCredits int) *railTable {
+	return &railTable{interfaces: interfaces, routes: routes, peers: peers, peerCredits: peerCredits, rails: map[railKey]*rail{}}
+}
+
+func (t *railTable) status() (all []RailStatus) {
+	for _, r := range t.rails {
 		all = append(all, RailStatus{r.local.id.NID, r.neighbour, r.health, len(r.credits)})
 	}
 	slices.SortFunc(all, func(a, b RailStatus) int {
@@ -68,28 +77,17 @@ func (n *Node) Rails() []RailStatus {
 	return all
 }
 
-// AddPeer declares that the NIDs belong to one node. Traffic for any of them is
-// then spread over the healthiest.
-func (n *Node) AddPeer(nids ...NID) {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	nids = slices.Clone(nids)
-	for _, nid := range nids {
-		n.peers[nid] = nids
-	}
-}
-
 // path is a rail, and the destination that it leads to.
 type path struct {
 	*rail
 	to NID
 }
 
-// choosePath returns the healthiest path that has not been tried; among equals
+// choose returns the healthiest path that has not been tried; among equals
 // the least busy, and then the least recently used.
-func (n *Node) choosePath(req *Request, tried []*rail, now time.Time) (path, error) {
+func (t *railTable) choose(req *Request, tried []*rail, now time.Time) (path, error) {
 	var room [8]path
-	paths := n.appendPaths(room[:0], req)
+	paths := t.appendPaths(room[:0], req)
 	for _, p := range paths {
 		p.rivalled = p.rivalled || len(paths) > 1
 		p.lastUsed = now
@@ -104,24 +102,24 @@ func (n *Node) choosePath(req *Request, tried []*rail, now time.Time) (path, err
 	if best.neighbour == best.local.id {
 		return path{}, fmt.Errorf("%v %w", best.neighbour, ErrSelf)
 	}
-	n.turn++
-	best.turn = n.turn
+	t.turn++
+	best.turn = t.turn
 	best.users++
 	return best, nil
 }
 
 // appendPaths lists the direct paths or, if there are none, the routed ones.
-func (n *Node) appendPaths(paths []path, req *Request) []path {
-	nids := n.peers[req.To.NID]
+func (t *railTable) appendPaths(paths []path, req *Request) []path {
+	nids := t.peers.of(req.To.NID)
 	if nids == nil || !req.Source.IsZero() {
 		nids = []NID{req.To.NID}
 	}
 	add := func(neighbour ProcessID, to NID) {
-		for _, ni := range n.interfaces {
+		for _, ni := range t.interfaces {
 			own := ni.id.NID
 			if own.Net == neighbour.NID.Net && own.IsLarge() == neighbour.NID.IsLarge() &&
 				(req.Source.IsZero() || req.Source == own) {
-				paths = append(paths, path{n.rail(railKey{ni, neighbour}), to})
+				paths = append(paths, path{t.rail(railKey{ni, neighbour}), to})
 			}
 		}
 	}
@@ -131,7 +129,7 @@ func (n *Node) appendPaths(paths []path, req *Request) []path {
 	if len(paths) > 0 {
 		return paths
 	}
-	for _, route := range n.cfg.Routes {
+	for _, route := range t.routes {
 		// A router hangs up on a message for the network that it came from.
 		behind := req.To.NID.Net
 		if (route.Net == behind || route.Net == Net{}) && route.Via.Net != behind && (req.Via.IsZero() || req.Via == route.Via) {
@@ -141,29 +139,29 @@ func (n *Node) appendPaths(paths []path, req *Request) []path {
 	return paths
 }
 
-func (n *Node) rail(key railKey) *rail {
-	r := n.rails[key]
+func (t *railTable) rail(key railKey) *rail {
+	r := t.rails[key]
 	if r == nil {
-		r = &rail{railKey: key, health: FullHealth, credits: make(chan struct{}, n.cfg.PeerCredits)}
-		n.rails[key] = r
+		r = &rail{railKey: key, health: FullHealth, credits: make(chan struct{}, t.peerCredits)}
+		t.rails[key] = r
 	}
 	return r
 }
 
 // takeCredits waits for the neighbour's credit first, so that requests queued
 // for a slow neighbour hold none of the interface's.
-func (n *Node) takeCredits(ctx context.Context, r *rail, deadline time.Time) error {
-	if err := n.takeCredit(ctx, r.credits, deadline); err != nil {
+func (r *rail) takeCredits(ctx context.Context, closed <-chan struct{}, deadline time.Time) error {
+	if err := takeCredit(ctx, closed, r.credits, deadline); err != nil {
 		return err
 	}
-	err := n.takeCredit(ctx, r.local.credits, deadline)
+	err := takeCredit(ctx, closed, r.local.credits, deadline)
 	if err != nil {
 		<-r.credits
 	}
 	return err
 }
 
-func (n *Node) takeCredit(ctx context.Context, inUse chan struct{}, deadline time.Time) error {
+func takeCredit(ctx context.Context, closed <-chan struct{}, inUse chan struct{}, deadline time.Time) error {
 	select {
 	case inUse <- struct{}{}:
 		return nil
@@ -180,7 +178,7 @@ func (n *Node) takeCredit(ctx context.Context, inUse chan struct{}, deadline tim
 		return ctx.Err()
 	case <-expired:
 		return context.DeadlineExceeded
-	case <-n.ctx.Done():
+	case <-closed:
 		return ErrClosed
 	}
 }
@@ -192,28 +190,16 @@ func (r *rail) returnCredits() {
 
 func (r *rail) adjustHealth(by int) { r.health = min(max(r.health+by, 0), FullHealth) }
 
-// tendRails forgets idle rails, and pings along those that traffic now avoids.
-func (n *Node) tendRails(now time.Time) {
-	for key, r := range n.rails {
+// tend forgets idle rails, and returns those that traffic now avoids, to be probed.
+func (t *railTable) tend(now time.Time) (avoided []*rail) {
+	for key, r := range t.rails {
 		switch {
 		case r.users == 0 && now.Sub(r.lastUsed) > railIdleLimit:
-			delete(n.rails, key)
+			delete(t.rails, key)
 		case r.health < FullHealth && r.rivalled && !r.probing:
 			r.probing = true
-			n.tasks.Go(func() { n.probe(r) })
+			avoided = append(avoided, r)
 		}
 	}
-}
-
-func (n *Node) probe(r *rail) {
-	n.mu.Lock()
-	lastUsed := r.lastUsed
-	n.mu.Unlock()
-	ctx, cancel := context.WithTimeout(n.ctx, probeTimeout)
-	defer cancel()
-	// Like any operation, this one leaves its outcome in the rail's health.
-	_, _ = n.Get(ctx, Request{To: r.neighbour, Source: r.local.id.NID, MatchBits: PingMatchBits})
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	r.probing, r.lastUsed = false, lastUsed // probes alone keep no rail alive
+	return avoided
 }
