@@ -239,3 +239,14 @@ func FuzzServer(f *testing.F) {
 		})
 	})
 }
+
+func TestAServerNeedsNoLog(t *testing.T) {
+	onBed(t, time.Millisecond, func(b *bed) {
+		ctx, stop := context.WithCancel(b.Context())
+		defer stop()
+		go NewServer(b.client, nil).Run(ctx)
+		if _, err := Run(ctx, b.servers[0].node, b.client.NIDs()[0], Options{Count: 1}); err != nil {
+			b.Error(err)
+		}
+	})
+}

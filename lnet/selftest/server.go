@@ -1,6 +1,7 @@
 package selftest
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"sync"
@@ -42,11 +43,11 @@ type Server struct {
 	counters Counters
 }
 
-// NewServer returns a server for the node. Sessions are reported to log.
+// NewServer returns a server for the node. Sessions are reported to log, if there is one.
 func NewServer(node *lnet.Node, log *slog.Logger) *Server {
 	node.SetLazy(FrameworkPortal)
 	node.SetLazy(TestPortal)
-	return &Server{node: node, log: log, sessions: map[SessionID]*session{},
+	return &Server{node: node, log: cmp.Or(log, slog.New(slog.DiscardHandler)), sessions: map[SessionID]*session{},
 		framework: make(chan lnet.Event, maxRequests), tests: make(chan lnet.Event, maxRequests)}
 }
 
