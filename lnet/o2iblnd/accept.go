@@ -23,7 +23,7 @@ func (d *Driver) acceptAll() {
 	for {
 		call, err := d.listener.Next()
 		if err != nil {
-			if d.ctx.Err() == nil {
+			if !d.life.Ended() {
 				d.cfg.Log.Error("no longer listening", "nid", d.self.NID, "cause", err)
 			}
 			return
@@ -40,7 +40,7 @@ func (d *Driver) answer(call rdma.Call) {
 		p, why, err = d.admit(request.From)
 	}
 	if why == 0 {
-		d.tasks.Go(func() { d.accept(call, p, &request) })
+		d.life.Go(func() { d.accept(call, p, &request) })
 		return
 	}
 	if err != nil {
@@ -106,11 +106,11 @@ func raceRank(nid lnet.NID) uint32 {
 }
 
 func (d *Driver) accept(call rdma.Call, p *peer, request *Message) {
-	ctx, cancel := context.WithTimeout(d.ctx, acceptTimeout)
+	ctx, cancel := context.WithTimeout(d.life.Ctx, acceptTimeout)
 	defer cancel()
 	ack := Message{Version: request.Version, Type: ConnAck, From: d.self, To: request.From, Params: request.Params}
 	link, err := call.Accept(ctx, buffers(ack.Params.QueueDepth), encode(&ack))
-	if err != nil && d.ctx.Err() == nil {
+	if err != nil && !d.life.Ended() {
 		d.cfg.Log.Warn("connection not completed", "peer", p.nid, "cause", err)
 	}
 	d.conclude(p, link, agreement{request.From, request.Version, int(ack.Params.QueueDepth)}, err, func() {

@@ -40,8 +40,8 @@ type question struct {
 func newConn(d *Driver, link rdma.Conn, agreed agreement) *conn {
 	c := &conn{driver: d, link: link, remote: agreed.remote, released: make(chan struct{}),
 		asking: make(chan struct{}, agreed.depth), questions: map[wire.Hex]question{}}
-	c.ctx, c.end = context.WithCancelCause(d.ctx)
-	c.out = sender{link: link, from: d.self, agreement: agreed, broke: c.end, spawn: d.tasks.Go,
+	c.ctx, c.end = context.WithCancelCause(d.life.Ctx)
+	c.out = sender{link: link, from: d.self, agreement: agreed, broke: c.end, spawn: d.life.Go,
 		credits: agreed.depth, granted: agreed.depth, lastPost: time.Now()}
 	return c
 }
@@ -93,7 +93,7 @@ func (c *conn) receive(msg []byte) error {
 		c.out.repay()
 		return c.deliver(&m.Header, lnet.Bytes(m.Payload))
 	case PutRequest:
-		c.driver.tasks.Go(func() { c.takePut(m) })
+		c.driver.life.Go(func() { c.takePut(m) })
 	case GetRequest:
 		return c.takeGet(m)
 	default:
@@ -103,7 +103,7 @@ func (c *conn) receive(msg []byte) error {
 }
 
 func (c *conn) deliver(h *lnet.Header, p lnet.Payload) error {
-	return c.driver.receiver.Receive(c.remote.NID.Lustre(), h, p)
+	return c.driver.life.Receiver.Receive(c.remote.NID.Lustre(), h, p)
 }
 
 var answersTo = map[Type]Type{PutAck: PutRequest, PutNak: PutRequest, PutDone: PutAck, GetDone: GetRequest}

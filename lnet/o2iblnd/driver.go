@@ -9,7 +9,6 @@ package o2iblnd
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -67,11 +66,7 @@ type Driver struct {
 	self     Instance
 	unclaim  func()
 	listener rdma.Listener
-	receiver lnet.Receiver
-	ctx      context.Context
-	stop     context.CancelCauseFunc
-	tasks    sync.WaitGroup
-	closing  sync.Once
+	life     *lnd.Life
 
 	mu    sync.Mutex
 	peers map[lnet.NID]*peer
@@ -106,7 +101,9 @@ func New(stack rdma.Stack, cfg Config) (*Driver, error) {
 		cfg: cfg, stack: stack, self: Instance{cfg.NID, uint64(time.Now().UnixMicro())}, unclaim: func() {},
 		peers: map[lnet.NID]*peer{}, gets: map[getKey]func(*lnet.Message) error{},
 	}
+	duties := lnd.Duties{Inspect: d.inspect, Patience: min(cfg.Timeout, cfg.Keepalive)}
 	if cfg.Listen {
+		duties.Accept = d.acceptAll
 		var err error
 		d.unclaim, err = lnd.Claim(d.ID())
 		if err != nil {
@@ -118,7 +115,7 @@ func New(stack rdma.Stack, cfg Config) (*Driver, error) {
 			return nil, err
 		}
 	}
-	d.ctx, d.stop = context.WithCancelCause(context.Background())
+	d.life = lnd.NewLife(duties)
 	return d, nil
 }
 
@@ -130,27 +127,15 @@ func (d *Driver) locate(nid lnet.NID) netip.AddrPort {
 func (d *Driver) ID() lnet.ProcessID { return d.cfg.NID.Lustre() }
 
 // Start implements lnet.Driver.
-func (d *Driver) Start(r lnet.Receiver) error {
-	d.receiver = r
-	d.tasks.Go(d.watch)
-	if d.listener != nil {
-		d.tasks.Go(d.acceptAll)
-	}
-	return nil
-}
+func (d *Driver) Start(r lnet.Receiver) error { return d.life.Start(r) }
 
 // Close implements lnet.Driver.
 func (d *Driver) Close() error {
-	d.closing.Do(func() {
-		d.mu.Lock()
-		d.stop(lnet.ErrClosed)
-		d.mu.Unlock()
+	d.life.Close(&d.mu, func() {
 		if d.listener != nil {
 			d.listener.Close()
 		}
-		d.tasks.Wait()
-		d.unclaim()
-	})
+	}, d.unclaim)
 	return nil
 }
 
@@ -173,13 +158,13 @@ func (d *Driver) dispatch(m *lnet.Message) (*conn, error) {
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.ctx.Err() != nil {
+	if d.life.Ended() {
 		return nil, lnet.ErrClosed
 	}
 	key := getKey{m.To.NID, h.Handle}
 	if answer := d.gets[key]; answer != nil && h.Type == lnet.Reply {
 		delete(d.gets, key)
-		d.tasks.Go(func() { m.Done(answer(m)) })
+		d.life.Go(func() { m.Done(answer(m)) })
 		return nil, nil
 	}
 	p := d.peer(m.To.NID)
@@ -188,9 +173,9 @@ func (d *Driver) dispatch(m *lnet.Message) (*conn, error) {
 	case c == nil:
 		return nil, d.await(p, m)
 	case h.Payload > MaxImmediate:
-		d.tasks.Go(func() { m.Done(c.put(m)) })
+		d.life.Go(func() { m.Done(c.put(m)) })
 	case h.Type == lnet.Get && h.Length > MaxImmediate && h.To.NID == p.nid: // a router takes no GET_REQ
-		d.tasks.Go(func() { m.Done(c.get(m)) })
+		d.life.Go(func() { m.Done(c.get(m)) })
 	default:
 		return c, nil
 	}
@@ -210,28 +195,18 @@ func (d *Driver) Disconnect(id lnet.ProcessID) {
 	}
 }
 
-// watch finds stuck connections and silent ones. Looking now and then costs less
-// than a timer for each message.
-func (d *Driver) watch() {
-	tick := time.NewTicker(min(d.cfg.Timeout, d.cfg.Keepalive)/4 + 1)
-	defer tick.Stop()
-	for {
-		select {
-		case <-d.ctx.Done():
-			return
-		case now := <-tick.C:
-			var conns []*conn
-			d.mu.Lock()
-			for _, p := range d.peers {
-				conns = append(conns, p.conns...)
-			}
-			d.mu.Unlock()
-			for _, c := range conns {
-				if c.out.stuckSince(now.Add(-d.cfg.Timeout)) {
-					c.end(c.timedOut())
-				}
-				c.out.keepAlive(now.Add(-d.cfg.Keepalive))
-			}
+// inspect ends stuck connections, and keeps silent ones alive.
+func (d *Driver) inspect(now time.Time) {
+	var conns []*conn
+	d.mu.Lock()
+	for _, p := range d.peers {
+		conns = append(conns, p.conns...)
+	}
+	d.mu.Unlock()
+	for _, c := range conns {
+		if c.out.stuckSince(now.Add(-d.cfg.Timeout)) {
+			c.end(c.timedOut())
 		}
+		c.out.keepAlive(now.Add(-d.cfg.Keepalive))
 	}
 }

@@ -61,9 +61,9 @@ func (d *Driver) await(p *peer, m *lnet.Message) error {
 	}
 	p.waiting = append(p.waiting, m)
 	if !p.connecting() {
-		ctx, stop := context.WithTimeout(d.ctx, d.cfg.Timeout)
+		ctx, stop := context.WithTimeout(d.life.Ctx, d.cfg.Timeout)
 		p.stopDialing = stop
-		d.tasks.Go(func() {
+		d.life.Go(func() {
 			defer stop()
 			link, agreed, err := d.dial(ctx, p)
 			d.conclude(p, link, agreed, err, func() { p.stopDialing = nil })
@@ -81,7 +81,7 @@ func (d *Driver) conclude(p *peer, link rdma.Conn, agreed agreement, err error, 
 		c := newConn(d, link, agreed)
 		p.conns = append(p.conns, c)
 		d.conns++
-		d.tasks.Go(func() { d.serve(p, c) })
+		d.life.Go(func() { d.serve(p, c) })
 	}
 	var waiting []*lnet.Message
 	connected := len(p.conns) > 0
@@ -102,7 +102,7 @@ func (d *Driver) conclude(p *peer, link rdma.Conn, agreed agreement, err error, 
 // serve runs a connection from its start to the release of all that it holds.
 func (d *Driver) serve(p *peer, c *conn) {
 	cause := c.receiveAll()
-	if d.ctx.Err() == nil && !errors.Is(cause, rdma.ErrDisconnected) {
+	if !d.life.Ended() && !errors.Is(cause, rdma.ErrDisconnected) {
 		d.cfg.Log.Warn("connection lost", "peer", p.nid, "cause", cause)
 	}
 	d.mu.Lock()
@@ -133,7 +133,7 @@ func (d *Driver) drop(p *peer, cause error, conns ...*conn) {
 	}
 	p.conns = slices.DeleteFunc(p.conns, func(c *conn) bool { return slices.Contains(conns, c) })
 	if len(conns) > 0 && len(p.conns) == 0 {
-		d.receiver.Lost(p.nid.Lustre(), cause)
+		d.life.Receiver.Lost(p.nid.Lustre(), cause)
 	}
 }
 

@@ -28,7 +28,7 @@ func (d *Driver) acceptAll() {
 			d.refuse(sock, fmt.Errorf("over the limit of %d connections", maxAccepted))
 			continue
 		}
-		d.tasks.Go(func() {
+		d.life.Go(func() {
 			defer func() { <-slots }()
 			c := newConn(d, sock)
 			if err := d.accept(c); err != nil {
@@ -41,7 +41,7 @@ func (d *Driver) acceptAll() {
 }
 
 func (d *Driver) refuse(sock *net.TCPConn, cause error) {
-	if cause != errRefused && d.ctx.Err() == nil {
+	if cause != errRefused && !d.life.Ended() {
 		d.cfg.Log.Warn("connection refused", "from", sock.RemoteAddr(), "err", cause)
 	}
 	sock.Close()
@@ -55,7 +55,7 @@ func (d *Driver) accept(c *conn) error {
 		return errors.New("unprivileged source port")
 	}
 	var hello Hello
-	if err := c.handshake(d.ctx, func() error { return c.answer(&hello) }); err != nil {
+	if err := c.handshake(d.life.Ctx, func() error { return c.answer(&hello) }); err != nil {
 		return err
 	}
 	c.kind, c.remote = hello.Type.inverse(), hello.From
@@ -126,13 +126,13 @@ func (d *Driver) admit(c *conn, incarnation uint64, reply *Hello) bool {
 	}
 	// Of two nodes that call each other at once, the higher NID's call stands.
 	outranked := p.stopDialing != nil && len(p.conns) == 0 && p.id.NID.Compare(d.id.NID) < 0
-	if d.ctx.Err() != nil || outranked || d.noteIncarnation(p, incarnation) || p.count(c.kind) >= limit {
+	if d.life.Ended() || outranked || d.noteIncarnation(p, incarnation) || p.count(c.kind) >= limit {
 		return false
 	}
 	out := wire.Encoder(nil)
 	reply.Layout(&out)
 	c.out.head, c.flushing = out.Bytes(), true
 	d.add(p, c)
-	d.tasks.Go(c.flush)
+	d.life.Go(c.flush)
 	return true
 }

@@ -74,7 +74,7 @@ func (c *conn) close(cause error) {
 	c.mu.Lock()
 	c.cause = cause
 	c.mu.Unlock()
-	c.driver.tasks.Go(func() {
+	c.driver.life.Go(func() {
 		c.sock.Close()
 		close(c.closed)
 	})

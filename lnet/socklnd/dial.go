@@ -58,9 +58,9 @@ func (e *HangUpError) Causes() []string {
 // startDialing runs one series of calls to p, and then sends or fails what
 // waited for it. The caller holds d.mu.
 func (d *Driver) startDialing(p *peer, dial func(context.Context, *peer) error) {
-	ctx, stop := context.WithCancel(d.ctx)
+	ctx, stop := context.WithCancel(d.life.Ctx)
 	p.stopDialing = stop
-	d.tasks.Go(func() {
+	d.life.Go(func() {
 		err := dial(ctx, p)
 		stop()
 		d.mu.Lock()

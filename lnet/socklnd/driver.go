@@ -5,7 +5,6 @@ package socklnd
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -75,10 +74,7 @@ type Driver struct {
 	incarnation uint64
 	unclaim     func()
 	listener    *net.TCPListener
-	receiver    lnet.Receiver
-	ctx         context.Context
-	stop        context.CancelFunc
-	tasks       sync.WaitGroup
+	life        *lnd.Life
 
 	mu    sync.Mutex
 	peers map[lnet.ProcessID]*peer
@@ -103,6 +99,8 @@ func New(cfg Config) (*Driver, error) {
 		return nil, errors.New("a driver that listens cannot keep to some peers")
 	case cfg.BulkConns < 0 || cfg.BulkConns > MaxBulkConns:
 		return nil, fmt.Errorf("%d bulk connections: want 1 to %d", cfg.BulkConns, MaxBulkConns)
+	case cfg.Stall < 0 || cfg.Keepalive < 0:
+		return nil, errors.New("stall and keepalive cannot be negative")
 	}
 	d := &Driver{
 		cfg:         cfg,
@@ -115,15 +113,17 @@ func New(cfg Config) (*Driver, error) {
 	if err != nil {
 		return nil, err
 	}
+	duties := lnd.Duties{Inspect: d.inspect, Patience: min(cfg.Stall, cfg.Keepalive)}
 	err = d.bell.open()
 	if err == nil && cfg.Listen.IsValid() {
+		duties.Accept = d.acceptAll
 		d.listener, err = net.ListenTCP("tcp", net.TCPAddrFromAddrPort(cfg.Listen))
 	}
 	if err != nil {
 		d.release()
 		return nil, err
 	}
-	d.ctx, d.stop = context.WithCancel(context.Background())
+	d.life = lnd.NewLife(duties)
 	return d, nil
 }
 
@@ -139,34 +139,24 @@ func (d *Driver) Addr() netip.AddrPort {
 func (d *Driver) ID() lnet.ProcessID { return d.id }
 
 // Start implements lnet.Driver.
-func (d *Driver) Start(r lnet.Receiver) error {
-	d.receiver = r
-	d.tasks.Go(d.watch)
-	if d.listener != nil {
-		d.tasks.Go(d.acceptAll)
-	}
-	return nil
-}
+func (d *Driver) Start(r lnet.Receiver) error { return d.life.Start(r) }
 
 // Close implements lnet.Driver.
-func (d *Driver) Close() error {
+func (d *Driver) Close() (err error) {
+	d.life.Close(&d.mu, func() { err = d.hangUp() }, d.release)
+	return err
+}
+
+func (d *Driver) hangUp() error {
 	d.mu.Lock()
-	again := d.ctx.Err() != nil
-	d.stop()
 	for _, p := range d.peers {
 		d.drop(p, lnet.ErrClosed)
 	}
 	d.mu.Unlock()
-	if again {
+	if d.listener == nil {
 		return nil
 	}
-	var err error
-	if d.listener != nil {
-		err = d.listener.Close()
-	}
-	d.tasks.Wait()
-	d.release()
-	return err
+	return d.listener.Close()
 }
 
 func (d *Driver) release() {
@@ -187,29 +177,19 @@ func (d *Driver) Disconnect(id lnet.ProcessID) {
 	}
 }
 
-// watch finds stalled connections and silent ones. Looking now and then costs
-// less than a deadline for each message.
-func (d *Driver) watch() {
-	tick := time.NewTicker(min(d.cfg.Stall, d.cfg.Keepalive)/4 + 1)
-	defer tick.Stop()
-	for {
-		select {
-		case <-d.ctx.Done():
-			return
-		case now := <-tick.C:
-			var silent []*conn
-			d.mu.Lock()
-			for _, p := range d.peers {
-				if p.stalled(now, d.cfg.Stall) {
-					d.drop(p, fmt.Errorf("connection stalled for %v", d.cfg.Stall))
-				} else if c := p.silent(now, d.cfg.Keepalive); c != nil {
-					silent = append(silent, c)
-				}
-			}
-			d.mu.Unlock()
-			for _, c := range silent {
-				c.send(outgoing{ack: keepaliveCookie})
-			}
+// inspect ends stalled connections, and keeps silent ones alive.
+func (d *Driver) inspect(now time.Time) {
+	var silent []*conn
+	d.mu.Lock()
+	for _, p := range d.peers {
+		if p.stalled(now, d.cfg.Stall) {
+			d.drop(p, fmt.Errorf("connection stalled for %v", d.cfg.Stall))
+		} else if c := p.silent(now, d.cfg.Keepalive); c != nil {
+			silent = append(silent, c)
 		}
+	}
+	d.mu.Unlock()
+	for _, c := range silent {
+		c.send(outgoing{ack: keepaliveCookie})
 	}
 }

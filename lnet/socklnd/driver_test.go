@@ -164,3 +164,13 @@ func TestAnIdentityHasOneProcess(t *testing.T) {
 		}
 	}
 }
+
+func TestNegativeTimesAreRefused(t *testing.T) {
+	nid := newNet(t, "127.0.0.1").nid(1)
+	for _, cfg := range []Config{{NID: nid, Stall: -time.Second}, {NID: nid, Keepalive: -time.Second}} {
+		if d, err := New(cfg); err == nil {
+			d.Close()
+			t.Errorf("a stall of %v and a keepalive of %v were taken", cfg.Stall, cfg.Keepalive)
+		}
+	}
+}

@@ -47,7 +47,7 @@ func (d *Driver) Send(m *lnet.Message) {
 func (d *Driver) route(m *lnet.Message) (*conn, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.ctx.Err() != nil {
+	if d.life.Ended() {
 		return nil, lnet.ErrClosed
 	}
 	if p := d.peers[m.To]; p != nil {
@@ -132,7 +132,7 @@ func (d *Driver) noteIncarnation(p *peer, incarnation uint64) (restarted bool) {
 func (d *Driver) add(p *peer, c *conn) {
 	p.conns = append(p.conns, c)
 	c.peer = p
-	d.tasks.Go(c.serve)
+	d.life.Go(c.serve)
 }
 
 // drop closes every connection to p.
@@ -149,7 +149,7 @@ func (d *Driver) remove(c *conn, cause error) {
 	c.close(cause)
 	if len(p.conns) == 0 {
 		p.narrow = false
-		d.receiver.Lost(p.id, cause)
+		d.life.Receiver.Lost(p.id, cause)
 		d.forget(p)
 	}
 }

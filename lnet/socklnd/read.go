@@ -207,7 +207,7 @@ func (c *conn) readFrame() error {
 		c.driver.widen(c.peer)
 		c.driver.mu.Unlock()
 	}
-	if err := c.driver.receiver.Receive(c.remote, &f.Header, c); err != nil {
+	if err := c.driver.life.Receiver.Receive(c.remote, &f.Header, c); err != nil {
 		return err
 	}
 	for r.left -= len(r.take(r.left)); r.left > 0; r.left -= len(r.take(r.left)) {

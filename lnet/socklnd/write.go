@@ -97,7 +97,7 @@ func (c *conn) send(o outgoing) {
 	}
 	// A bulk reply comes from a reader, which has more requests to attend to.
 	if idle && o.msg != nil && o.msg.Header.Type == lnet.Reply && o.size() >= 4*widenAt {
-		c.driver.tasks.Go(c.flush)
+		c.driver.life.Go(c.flush)
 		idle = false
 	}
 	c.mu.Unlock()
@@ -126,7 +126,7 @@ func (c *conn) handOver() {
 	c.flushing = c.out.left() > 0 || len(c.out.taken) > 0 || len(c.queue) > 0
 	busy, closed := c.flushing, c.cause != nil
 	if busy && !closed { // under the lock, so that Close cannot be waiting yet
-		c.driver.tasks.Go(c.flush)
+		c.driver.life.Go(c.flush)
 	}
 	c.mu.Unlock()
 	if busy && closed {

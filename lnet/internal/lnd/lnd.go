@@ -1,6 +1,6 @@
 // Package lnd is what LNet's drivers have in common: the claim on an identity,
-// completions that wait for a lock to be released, and the walk over a peer's
-// fragments.
+// starting and closing, completions that wait for a lock to be released, and the
+// walk over a peer's fragments.
 package lnd
 
 import (
