@@ -1,7 +1,10 @@
 package sa
 
 import (
+	"sync/atomic"
+
 	"github.com/heddle-fabric/heddle/iba"
+	"github.com/heddle-fabric/heddle/internal/fabric"
 	"github.com/heddle-fabric/heddle/internal/sa/inventory"
 	"github.com/heddle-fabric/heddle/internal/sa/path"
 	"github.com/heddle-fabric/heddle/internal/sa/query"
@@ -14,6 +17,7 @@ const (
 	queryLane
 	tableLane // may take long
 	changeLane
+	lanes
 )
 
 // dgidOffset is where a PathRecord has its DGID.
@@ -55,10 +59,16 @@ func laneOf(r *query.Request) lane {
 	return tableLane
 }
 
-// answerInline answers a request of the inline lane.
-func (s *Server) answerInline(w *worker) iba.Status { return s.answerPath(&w.request, &w.replies) }
+// An answerer hands each query to the package that knows its attribute.
+type answerer struct {
+	registry  *registry
+	multicast *atomic.Pointer[fabric.Multicast]
+}
 
-func (s *Server) answerPath(r *query.Request, out *query.Replies) iba.Status {
+// answerInline answers a request of the inline lane.
+func (a *answerer) answerInline(w *worker) iba.Status { return a.answerPath(&w.request, &w.replies) }
+
+func (a *answerer) answerPath(r *query.Request, out *query.Replies) iba.Status {
 	var asked iba.PathRecord
 	if asked.Decode(r.Data) != nil {
 		return iba.SARequestInvalid
@@ -66,12 +76,12 @@ func (s *Server) answerPath(r *query.Request, out *query.Replies) iba.Status {
 	if !isGroupPath(r) {
 		return path.Answer(r, &asked, out)
 	}
-	return s.registry.answer(r, func() iba.Status { return s.registry.groups.Path(r, &asked, out) })
+	return a.registry.answer(r, func() iba.Status { return a.registry.groups.Path(r, &asked, out) })
 }
 
 // answerQuery answers a request that changes nothing.
-func (s *Server) answerQuery(w *worker) iba.Status {
-	r, out, reg := &w.request, &w.replies, s.registry
+func (a *answerer) answerQuery(w *worker) iba.Status {
+	r, out, reg := &w.request, &w.replies, a.registry
 	switch {
 	case r.ClassVersion != iba.SAVersion:
 		return iba.StatusBadVersion
@@ -86,7 +96,7 @@ func (s *Server) answerQuery(w *worker) iba.Status {
 	case iba.AttrClassPortInfo:
 		return classPortInfo(r, out)
 	case iba.AttrPathRecord:
-		return s.answerPath(r, out)
+		return a.answerPath(r, out)
 	case iba.AttrNodeRecord:
 		return inventory.Nodes(r, out)
 	case iba.AttrPortInfoRecord:
@@ -102,7 +112,7 @@ func (s *Server) answerQuery(w *worker) iba.Status {
 	case iba.AttrLFTRecord:
 		return inventory.Unicast(r, out)
 	case iba.AttrMFTRecord:
-		return inventory.Multicast(r, *s.multicast.Load(), out)
+		return inventory.Multicast(r, *a.multicast.Load(), out)
 	case iba.AttrSLtoVLRecord:
 		return inventory.Lanes(r, w.read, out)
 	case iba.AttrVLArbitrationRecord:
@@ -120,8 +130,8 @@ func (s *Server) answerQuery(w *worker) iba.Status {
 }
 
 // answerChange answers a Set or a Delete. The caller holds the registry.
-func (s *Server) answerChange(w *worker) iba.Status {
-	r, out, reg := &w.request, &w.replies, s.registry
+func (reg *registry) answerChange(w *worker) iba.Status {
+	r, out := &w.request, &w.replies
 	switch isSet := r.Method == iba.MethodSet; {
 	case r.ClassVersion != iba.SAVersion:
 		return iba.StatusBadVersion

@@ -43,7 +43,7 @@ func (s *Server) Adopt(found []alias.Found) {
 	for _, port := range found {
 		s.registry.aliases.Adopt(port)
 	}
-	s.review.Raise()
+	s.changes.review.Raise()
 }
 
 // RenewGroups is [group.Registry.Renew]. Its error is a refusal.
@@ -57,7 +57,7 @@ func (s *Server) RenewGroups(force bool) (renewal group.Renewal, err error) {
 	if err != nil {
 		return renewal, subnet.Refusal{Cause: fmt.Errorf("%w; force it to go ahead all the same", err)}
 	}
-	s.review.Raise()
+	s.changes.review.Raise()
 	return renewal, nil
 }
 

@@ -66,7 +66,7 @@ func (reg *registry) takeDump() *dump {
 }
 
 // keepDump writes opensm-sa.dump after changes, and a last time when ctx ends.
-func (s *Server) keepDump(ctx context.Context) {
+func (reg *registry) keepDump(ctx context.Context) {
 	ticker := time.NewTicker(tick)
 	defer ticker.Stop()
 	var unwritten *dump
@@ -76,15 +76,15 @@ func (s *Server) keepDump(ctx context.Context) {
 			ended = true
 		case <-ticker.C:
 		}
-		s.registry.lock()
-		d := cmp.Or(s.registry.takeDump(), unwritten)
-		s.registry.unlock()
+		reg.lock()
+		d := cmp.Or(reg.takeDump(), unwritten)
+		reg.unlock()
 		if d == nil {
 			continue
 		}
 		err := d.write()
 		if err != nil && unwritten == nil {
-			s.Log.Error("cannot write the SA's dump: "+err.Error(), "event", "sa_db_dump")
+			reg.log.Error("cannot write the SA's dump: "+err.Error(), "event", "sa_db_dump")
 		}
 		unwritten = nil
 		if err != nil {

@@ -113,18 +113,18 @@ type Counters struct {
 // Counters returns the present counts.
 func (s *Server) Counters() Counters {
 	c := Counters{
-		Requests: map[string]uint64{}, Dropped: map[string]uint64{}, Refused: s.counts.refused.Load(),
-		Queued: s.queries.Len() + s.tables.Len() + s.changes.Len(),
+		Requests: map[string]uint64{}, Dropped: map[string]uint64{}, Refused: s.responder.counts.refused.Load(),
+		Queued: s.queries.queue.Len() + s.tables.queue.Len() + s.changes.queue.Len(),
 	}
-	for attribute := range s.counts.requests {
-		if n, id := s.counts.requests[attribute].Load(), iba.AttributeID(attribute); n > 0 && id.IsSA() {
+	for attribute := range s.responder.counts.requests {
+		if n, id := s.responder.counts.requests[attribute].Load(), iba.AttributeID(attribute); n > 0 && id.IsSA() {
 			c.Requests[id.SAName()] = n
 		} else if n > 0 {
 			c.Requests["other"] += n
 		}
 	}
 	for cause := notMaster; cause < dropCauses; cause++ {
-		c.Dropped[dropTexts[cause].label] = s.counts.dropped[cause].Load()
+		c.Dropped[dropTexts[cause].label] = s.responder.counts.dropped[cause].Load()
 	}
 	reg := s.registry
 	reg.lock()

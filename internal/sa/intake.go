@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/heddle-fabric/heddle/iba"
-	"github.com/heddle-fabric/heddle/internal/sa/path"
 	"github.com/heddle-fabric/heddle/internal/sa/query"
 	"github.com/heddle-fabric/heddle/mad"
 )
@@ -24,9 +23,14 @@ const (
 	complaintGap = time.Minute
 )
 
-// intake belongs to the goroutine that reads the wire.
+// An intake sorts requests into their lanes. It belongs to the goroutine that reads the wire.
 type intake struct {
-	worker
+	responder  *responder
+	queues     [lanes]*queue
+	answer     func(*worker) iba.Status // for the inline lane
+	complaints chan<- string
+
+	worker worker
 	inline []iba.LID // who has been answered in this batch
 
 	windowEnd time.Time
@@ -35,90 +39,40 @@ type intake struct {
 	complained [dropCauses]time.Time
 }
 
-// A waiting is a request in a queue.
-type waiting struct {
-	mad.Packet
-	since time.Time
-}
-
-func (s *Server) receive(batch []mad.Packet) {
-	in, v, now := &s.intake, s.view(), time.Now()
+func (in *intake) receive(batch []mad.Packet) {
+	v, now := in.responder.view(), time.Now()
 	in.inline = in.inline[:0]
 	for i := range batch {
-		p, r := &batch[i], &in.request
-		cause := s.admit(r, v, p)
+		p, r := &batch[i], &in.worker.request
+		cause := in.responder.admit(r, v, p)
 		if cause == served {
-			s.counts.request(r.Attribute)
-			cause = s.dispatch(r, p, now)
+			in.responder.counts.request(r.Attribute)
+			cause = in.dispatch(r, p, now)
 		}
 		if cause != served {
-			s.counts.dropped[cause].Add(1)
-			s.complain(r, cause, now)
+			in.responder.counts.dropped[cause].Add(1)
+			in.complain(r, cause, now)
 		}
 	}
-	s.flush(&in.worker)
-}
-
-// admit fills in a request from a packet, unless it is to be dropped.
-func (s *Server) admit(r *query.Request, v *query.View, p *mad.Packet) dropCause {
-	switch {
-	case v == nil:
-		return notMaster
-	case r.SAHeader.Decode(p.Data) != nil || len(p.Data) > maxRequest || p.QP == 0:
-		return malformed
-	}
-	r.Data, r.From, r.Aliases = p.Data[iba.SAHeaderSize:], p.Address, s.registry.aliases
-	switch {
-	case !r.Locate(v):
-		return unknownSender
-	case r.SMKey != 0 && r.SMKey != v.Settings.SAKey:
-		return wrongKey
-	case p.HasGRH && v.Settings.SACheckSGIDSpoofing && (!v.IsLocal(p.GRH.GID) || r.Find(p.GRH.GID.GUID()) != r.Port):
-		return forgedGID
-	case r.Restricted() && !isOpenToAll(r):
-		return untrusted
-	}
-	return served
-}
-
-// isOpenToAll reports whether the enhanced trust model allows a request without the key.
-func isOpenToAll(r *query.Request) bool {
-	switch r.Attribute {
-	case iba.AttrMCMemberRecord, iba.AttrServiceRecord:
-		return r.Method == iba.MethodGet || isChange(r)
-	case iba.AttrPathRecord:
-		return r.Method == iba.MethodGet || r.Method == iba.MethodGetTable && path.NamesBothEnds(r.ComponentMask)
-	case iba.AttrClassPortInfo:
-		return r.Method == iba.MethodGet
-	case iba.AttrInformInfo, iba.AttrGUIDInfoRecord:
-		return isChange(r)
-	}
-	return false
+	in.responder.flush(&in.worker)
 }
 
 // dispatch answers a request at once, or queues it.
-func (s *Server) dispatch(r *query.Request, p *mad.Packet, now time.Time) dropCause {
-	in, requester := &s.intake, r.View.Fabric.LIDOf(r.Port)
+func (in *intake) dispatch(r *query.Request, p *mad.Packet, now time.Time) dropCause {
+	requester := r.View.Fabric.LIDOf(r.Port)
 	if limit := r.View.Settings.SARateThreshold; limit > 0 && !r.Privileged() && in.count(requester, now) > limit {
 		return overRate
 	}
-	queue := s.queries
-	switch laneOf(r) {
-	case inlineLane:
-		if in.hasTurn(requester) {
-			s.serve(&in.worker, s.answerInline)
-			return served
-		}
-	case tableLane:
-		queue = s.tables
-	case changeLane:
-		queue = s.changes
+	lane := laneOf(r)
+	if lane == inlineLane && in.hasTurn(requester) {
+		in.responder.serve(&in.worker, in.answer)
+		return served
 	}
 	kept := p.Data
 	if r.Attribute != iba.AttrMultiPathRecord {
 		kept = kept[:min(len(kept), iba.MADSize)]
 	}
-	if !queue.Push(requester, waiting{mad.Packet{Address: p.Address, Data: slices.Clone(kept)}, now}) {
+	if !in.queues[lane].Push(requester, waiting{mad.Packet{Address: p.Address, Data: slices.Clone(kept)}, now}) {
 		return queueFull
 	}
 	return served
@@ -148,8 +102,8 @@ func (in *intake) count(requester iba.LID, now time.Time) int {
 }
 
 // complain raises an event about a request that an operator would want to know of.
-func (s *Server) complain(r *query.Request, cause dropCause, now time.Time) {
-	last := &s.intake.complained[cause]
+func (in *intake) complain(r *query.Request, cause dropCause, now time.Time) {
+	last := &in.complained[cause]
 	if cause < wrongKey || now.Sub(*last) < complaintGap {
 		return
 	}
@@ -157,7 +111,7 @@ func (s *Server) complain(r *query.Request, cause dropCause, now time.Time) {
 	text := fmt.Sprintf("dropped %v(%s) from %s: %s", r.Method, r.Attribute.SAName(), r.View.Fabric.EndpointName(r.Port), dropTexts[cause].reason)
 	// The log may be slow, and the wire must not wait for it.
 	select {
-	case s.complaints <- text:
+	case in.complaints <- text:
 	default:
 	}
 }

@@ -35,21 +35,16 @@ type Config struct {
 
 // A Server serves subnet administration. Its methods may be called from any goroutine.
 type Server struct {
-	Config
-	reporter *mad.Client
+	published atomic.Pointer[publication]
+	multicast atomic.Pointer[fabric.Multicast]
+	registry  *registry
+	reporter  *mad.Client
 
-	published  atomic.Pointer[publication]
-	multicast  atomic.Pointer[fabric.Multicast]
-	observer   atomic.Pointer[Observer]
-	review     wake.Signal // the registry has something to catch up with
-	complaints chan string
-
-	intake                   intake
-	queries, tables, changes *fair.Queue[iba.LID, waiting]
-	registry                 *registry
-	counts                   counts
-	allowance                allowance
-	unobserved               bool // the observer last failed; it belongs to serveChanges
+	responder *responder
+	intake    *intake
+	queries   *queryRunner
+	tables    *tableRunner
+	changes   *changeRunner
 }
 
 // A publication is the view, or nil, and how often we have stopped being master.
@@ -60,17 +55,23 @@ type publication struct {
 
 // New returns a server that stays silent until it is given a snapshot.
 func New(c Config) *Server {
-	s := &Server{
-		Config: c, review: wake.New(), complaints: make(chan string, dropCauses),
-		reporter: mad.NewClient(c.Mux, mad.ClientOptions{Window: inform.Senders, MaxWindow: inform.Senders}, iba.ClassSA),
-		queries:  fair.New[iba.LID, waiting](queryLimits),
-		tables:   fair.New[iba.LID, waiting](tableLimits),
-		changes:  fair.New[iba.LID, waiting](changeLimits),
-	}
+	s := &Server{reporter: mad.NewClient(c.Mux, mad.ClientOptions{Window: inform.Senders, MaxWindow: inform.Senders}, iba.ClassSA)}
 	s.published.Store(&publication{})
 	s.multicast.Store(new(fabric.Multicast))
 	s.registry = newRegistry(c.Log, &s.published)
-	c.Mux.Handle(iba.ClassSA, s.receive)
+	s.responder = &responder{mux: c.Mux, published: &s.published, aliases: s.registry.aliases}
+
+	answers, complaints, newQueue := &answerer{s.registry, &s.multicast}, make(chan string, dropCauses), fair.New[iba.LID, waiting]
+	s.queries = &queryRunner{queue: newQueue(queryLimits), responder: s.responder, answer: answers.answerQuery}
+	s.tables = &tableRunner{queue: newQueue(tableLimits), responder: s.responder, answer: answers.answerQuery, read: c.Read}
+	s.changes = &changeRunner{
+		queue: newQueue(changeLimits), responder: s.responder, registry: s.registry, log: c.Log, complaints: complaints, review: wake.New(),
+	}
+	s.intake = &intake{
+		responder: s.responder, answer: answers.answerInline, complaints: complaints,
+		queues: [lanes]*queue{inlineLane: s.queries.queue, queryLane: s.queries.queue, tableLane: s.tables.queue, changeLane: s.changes.queue},
+	}
+	c.Mux.Handle(iba.ClassSA, s.intake.receive)
 	return s
 }
 
@@ -78,19 +79,17 @@ func New(c Config) *Server {
 func (s *Server) Run(ctx context.Context) error {
 	var workers sync.WaitGroup
 	for range runtime.GOMAXPROCS(0) {
-		workers.Go(func() { s.serveQueries(ctx) })
+		workers.Go(func() { s.queries.run(ctx) })
 	}
 	for range tableWorkers {
-		workers.Go(func() { s.serveTables(ctx) })
+		workers.Go(func() { s.tables.run(ctx) })
 	}
-	workers.Go(func() { s.serveChanges(ctx) })
-	workers.Go(func() { s.registry.subscriptions.Run(ctx, s.reporter, s.view) })
-	workers.Go(func() { s.keepDump(ctx) })
+	workers.Go(func() { s.changes.run(ctx) })
+	workers.Go(func() { s.registry.subscriptions.Run(ctx, s.reporter, s.responder.view) })
+	workers.Go(func() { s.registry.keepDump(ctx) })
 	workers.Wait()
 	return nil
 }
-
-func (s *Server) view() *query.View { return s.published.Load().view }
 
 // Publish has later requests answered from snap, and does not wait for anything.
 // Nil says that we are no longer master: the server falls silent and forgets
@@ -104,12 +103,12 @@ func (s *Server) Publish(snap *subnet.Snapshot) {
 		s.multicast.Store(new(fabric.Multicast))
 	}
 	s.published.Store(&next)
-	s.review.Raise()
+	s.changes.review.Raise()
 }
 
 // Forward reports a device's trap to those who have subscribed. It does not wait.
 func (s *Server) Forward(trap iba.Notice) {
-	if v := s.view(); v != nil {
+	if v := s.responder.view(); v != nil {
 		if event, ok := inform.Trap(v, trap); ok {
 			s.registry.subscriptions.Post(event)
 		}

@@ -20,24 +20,10 @@ type Observer func(ctx context.Context, changes []state.Record) error
 // that it already includes.
 func (s *Server) Observe(o Observer) {
 	if o == nil {
-		s.observer.Store(nil)
+		s.changes.observer.Store(nil)
 	} else {
-		s.observer.Store(&o)
+		s.changes.observer.Store(&o)
 	}
-}
-
-// observe reports whether the requests behind some changes may be acknowledged.
-func (s *Server) observe(ctx context.Context, changes []state.Change) bool {
-	o := s.observer.Load()
-	if o == nil || len(changes) == 0 && !s.unobserved {
-		return true
-	}
-	records := make([]state.Record, len(changes))
-	for i, c := range changes {
-		records[i] = c.Record()
-	}
-	s.unobserved = (*o)(ctx, records) != nil
-	return !s.unobserved
 }
 
 // Export returns every group, member, service, subscription and alias.
