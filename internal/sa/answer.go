@@ -146,7 +146,7 @@ func (reg *registry) answerChange(w *worker) iba.Status {
 	case r.Attribute == iba.AttrInformInfo && isSet:
 		return reg.subscriptions.Set(r, out)
 	case r.Attribute == iba.AttrGUIDInfoRecord:
-		return reg.aliases.Modify(r, reg.groups.Joined, out)
+		return reg.aliases.Modify(r, reg.groups.Table.Joined, out)
 	case r.Attribute == iba.AttrClassPortInfo:
 		return iba.SARequestInvalid
 	}

@@ -29,7 +29,7 @@ func (s *Server) TakeWork() Work {
 	reg := s.registry
 	reg.lock()
 	defer reg.unlock()
-	work := Work{Members: reg.groups.TakeChanged(), Aliases: map[alias.Block]iba.GUIDInfo{}, Claims: reg.aliases.TakeClaims()}
+	work := Work{Members: reg.groups.Needs.TakeChanged(), Aliases: map[alias.Block]iba.GUIDInfo{}, Claims: reg.aliases.TakeClaims()}
 	for _, b := range reg.aliases.TakeStale() {
 		work.Aliases[b] = iba.GUIDInfo{GUIDs: reg.aliases.GUIDs(b.Port, b.Index)}
 	}

@@ -19,10 +19,10 @@ type Group struct {
 // Groups lists the multicast groups in order of MLID.
 func (s *Server) Groups() []Group {
 	s.registry.lock()
-	groups, members := s.registry.groups.All()
+	groups, members := s.registry.groups.Table.All()
 	pending := map[iba.GID]*iba.MCMemberRecord{}
 	for _, g := range groups {
-		if next := s.registry.groups.Pending(g.MGID); next != nil {
+		if next := s.registry.groups.Table.Pending(g.MGID); next != nil {
 			pending[g.MGID] = next
 		}
 	}
@@ -43,7 +43,7 @@ func (s *Server) Groups() []Group {
 func (s *Server) Refusals() []group.Refusal {
 	s.registry.lock()
 	defer s.registry.unlock()
-	return s.registry.groups.Refusals()
+	return s.registry.groups.Refusals.List()
 }
 
 // RefusalsAfter is Refusals, going on from those of earlier masters. It is false unless we are master.
@@ -54,7 +54,7 @@ func (s *Server) RefusalsAfter(earlier func() []group.Refusal) (all []group.Refu
 		return nil, false
 	}
 	s.registry.groups.Recall(earlier)
-	return s.registry.groups.Refusals(), true
+	return s.registry.groups.Refusals.List(), true
 }
 
 // A dropCause is why a request got no reply. Those from wrongKey on raise an event.
@@ -129,7 +129,7 @@ func (s *Server) Counters() Counters {
 	reg := s.registry
 	reg.lock()
 	defer reg.unlock()
-	c.Groups, c.Members = reg.groups.Len()
+	c.Groups, c.Members = reg.groups.Table.Len()
 	c.Services, c.Subscriptions, c.Aliases = reg.services.Len(), reg.subscriptions.Len(), reg.aliases.Len()
 	c.ReportsSent, c.ReportsLost = reg.subscriptions.Reports()
 	return c

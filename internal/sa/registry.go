@@ -62,7 +62,7 @@ func (reg *registry) replace(c *state.Contents) {
 
 func (reg *registry) contents() *state.Contents {
 	c := &state.Contents{Services: reg.services.All(), Subscriptions: reg.subscriptions.All(), Aliases: reg.aliases.All()}
-	c.Groups, c.Members = reg.groups.All()
+	c.Groups, c.Members = reg.groups.Table.All()
 	return c
 }
 
@@ -97,7 +97,7 @@ func (reg *registry) answer(r *query.Request, handler func() iba.Status) iba.Sta
 func (reg *registry) commit() []state.Change {
 	changes := reg.journal.Take()
 	reg.undumped = reg.undumped || len(changes) > 0
-	if reg.groups.HasChanged() || reg.aliases.HasStale() {
+	if reg.groups.Needs.HasChanged() || reg.aliases.HasStale() {
 		reg.toProgram.Raise()
 	}
 	return changes

@@ -1,10 +1,7 @@
 package group
 
 import (
-	"iter"
-
 	"github.com/heddle-fabric/heddle/iba"
-	"github.com/heddle-fabric/heddle/internal/fabric"
 	"github.com/heddle-fabric/heddle/internal/sa/query"
 	"github.com/heddle-fabric/heddle/internal/sa/state"
 )
@@ -19,20 +16,25 @@ const creatorsShare = 4
 // maxLife is the highest code of a packet lifetime.
 const maxLife = 63
 
-// draft works out the group that a join would create. It changes nothing.
-func (reg *Registry) draft(r *request) (g state.Group, _ *refusal) {
+// A drafter works out the group that a join would create. It changes nothing.
+type drafter struct {
+	table *Table
+	links *links
+}
+
+func (dr *drafter) draft(r *request) (g state.Group, _ *refusal) {
 	mgid := r.asked.MGID
 	if no := r.cannotCreate(); no != nil {
 		// IPoIB tries this for each group that it sends to, such as that of all routers, whether or not anybody listens.
 		no.routine = isIP(mgid) && mgid != broadcastOf(mgid)
 		return g, no
 	}
-	model, no := reg.checkMGID(r)
+	model, no := dr.checkMGID(r)
 	if no != nil {
 		return g, no
 	}
 	g = state.Group{MCMemberRecord: r.asked, Creator: r.PortGUID()}
-	g.MLID, no = reg.chooseMLID(r)
+	g.MLID, no = dr.chooseMLID(r)
 	if no != nil {
 		return g, no
 	}
@@ -41,14 +43,14 @@ func (reg *Registry) draft(r *request) (g state.Group, _ *refusal) {
 		if r.ComponentMask.Has(iba.MCMemberRecordScope) {
 			scope = r.asked.Scope
 		}
-		g.MGID = reg.inventMGID(scope, g.MLID)
+		g.MGID = dr.table.inventMGID(r.View.Settings.SubnetPrefix, scope, g.MLID)
 	}
 	g.MCMemberRecord = definition(g.MCMemberRecord)
 	if model != nil {
 		g.MTU, g.Rate, g.PacketLifeTime, g.HopLimit = model.MTU, model.Rate, model.PacketLifeTime, model.HopLimit
 		return g, nil
 	}
-	return g, reg.chooseParameters(r, &g.MCMemberRecord)
+	return g, dr.chooseParameters(r, &g.MCMemberRecord)
 }
 
 func (r *request) cannotCreate() *refusal {
@@ -64,7 +66,7 @@ func (r *request) cannotCreate() *refusal {
 }
 
 // checkMGID checks the MGID of a new group. For an IP group it returns the broadcast group, which sets its parameters.
-func (reg *Registry) checkMGID(r *request) (*iba.MCMemberRecord, *refusal) {
+func (dr *drafter) checkMGID(r *request) (*iba.MCMemberRecord, *refusal) {
 	mgid := r.asked.MGID
 	switch {
 	case mgid == iba.GID{}:
@@ -80,7 +82,7 @@ func (reg *Registry) checkMGID(r *request) (*iba.MCMemberRecord, *refusal) {
 	case !isIP(mgid) || mgid == broadcastOf(mgid):
 		return nil, nil
 	}
-	broadcast := reg.groups[broadcastOf(mgid)]
+	broadcast := dr.table.groups[broadcastOf(mgid)]
 	if broadcast == nil {
 		return nil, invalid("it is an IP group, and there is no broadcast group %v", broadcastOf(mgid))
 	}
@@ -94,33 +96,33 @@ func (reg *Registry) checkMGID(r *request) (*iba.MCMemberRecord, *refusal) {
 	return &broadcast.MCMemberRecord, nil
 }
 
-func (reg *Registry) chooseMLID(r *request) (iba.LID, *refusal) {
-	if shared := reg.sharedMLID(r.asked.MGID); shared != 0 {
+func (dr *drafter) chooseMLID(r *request) (iba.LID, *refusal) {
+	if shared := dr.table.solicited.mlid(r.asked.MGID); shared != 0 && r.View.Settings.ConsolidateIPv6SNM {
 		return shared, nil
 	}
-	if quota := max(reg.capacity/creatorsShare, 1); reg.created[r.PortGUID()] >= quota && !r.Privileged() {
+	if quota := max(dr.links.capacity/creatorsShare, 1); dr.table.created[r.PortGUID()] >= quota && !r.Privileged() {
 		return 0, refuse(iba.SANoResources, "the port has reached its limit of %d groups created", quota)
 	}
-	if r.ComponentMask.Has(iba.MCMemberRecordMLID) && reg.mlids.isFree(r.asked.MLID, reg.capacity) {
+	if r.ComponentMask.Has(iba.MCMemberRecordMLID) && dr.table.mlids.isFree(r.asked.MLID, dr.links.capacity) {
 		return r.asked.MLID, nil
 	}
-	if mlid := reg.mlids.lowest(reg.capacity); mlid != 0 {
+	if mlid := dr.table.mlids.lowest(dr.links.capacity); mlid != 0 {
 		return mlid, nil
 	}
-	return 0, refuse(iba.SANoResources, "all %d MLIDs that the switches can hold are in use", reg.capacity)
+	return 0, refuse(iba.SANoResources, "all %d MLIDs that the switches can hold are in use", dr.links.capacity)
 }
 
 // chooseParameters fills in what the creator leaves to the SA.
-func (reg *Registry) chooseParameters(r *request, g *iba.MCMemberRecord) *refusal {
+func (dr *drafter) chooseParameters(r *request, g *iba.MCMemberRecord) *refusal {
 	capacity, level, w := query.Unlimited(), r.View.Settings.QoS.GroupLevel(g.PKey), &r.wishes
-	for link := range reg.branch(r.member.PortRef, g.MLID) {
+	for link := range dr.links.branch(r.member.PortRef, g.MLID) {
 		capacity = capacity.And(r.View.Link(link))
 	}
 	capacity = capacity.Within(level)
 	if level.HasSL && g.SL != level.SL {
 		return invalid("it asks for SL %d, and the QoS policy gives the partition SL %d", g.SL, level.SL)
 	}
-	if safe := reg.safeSL(g.SL); safe != g.SL {
+	if safe := dr.links.safeSL(g.SL); safe != g.SL {
 		return invalid("it asks for SL %d, and the routing is free of credit loops only with multicast on SL %d", g.SL, safe)
 	}
 	g.MTU = w.ChooseMTU(capacity.MTU)
@@ -151,30 +153,4 @@ func (reg *Registry) chooseParameters(r *request, g *iba.MCMemberRecord) *refusa
 		}
 	}
 	return nil
-}
-
-// safeSL is the SL that the routing gives a group for which the policy wants another.
-func (reg *Registry) safeSL(wanted iba.SL) iba.SL {
-	if lanes := reg.view.Routing.Routes.Lanes; lanes != nil {
-		return lanes.PathSL(reg.view.Fabric.Origin, iba.MinMulticastLID, wanted)
-	}
-	return wanted
-}
-
-// branch yields a port, and then each link from its switch to the root of an MLID's tree.
-func (reg *Registry) branch(port fabric.PortRef, mlid iba.LID) iter.Seq[fabric.PortRef] {
-	return func(yield func(fabric.PortRef) bool) {
-		if !yield(port) {
-			return
-		}
-		f := reg.view.Fabric
-		if port.Num != 0 {
-			port = f.Port(port).Peer
-		}
-		for up := range reg.trees.For(mlid).Above(f, port.Node) {
-			if !yield(up) {
-				return
-			}
-		}
-	}
 }

@@ -73,11 +73,11 @@ func (reg *Registry) Join(q *query.Request, out *query.Replies) iba.Status {
 	}
 	if no != nil {
 		if !no.routine {
-			reg.noteRefusal(&r, no.reason)
+			reg.Refusals.note(&r, no.reason)
 		}
 		return no.status
 	}
-	reg.forgetRefusal(&r)
+	reg.Refusals.forget(&r)
 	return 0
 }
 
@@ -92,10 +92,10 @@ func (reg *Registry) join(r *request, out *query.Replies) *refusal {
 	case r.asked.JoinState == 0:
 		return invalid("its JoinState is 0")
 	}
-	g, guid := reg.groups[r.asked.MGID], r.asked.PortGID.GUID()
+	g, guid := reg.Table.groups[r.asked.MGID], r.asked.PortGID.GUID()
 	isNew := g == nil
 	if isNew {
-		draft, no := reg.draft(r)
+		draft, no := reg.drafter.draft(r)
 		if no != nil {
 			return no
 		}
@@ -110,9 +110,9 @@ func (reg *Registry) join(r *request, out *query.Replies) *refusal {
 	}
 	// Nothing has changed so far, so a refusal leaves nothing behind.
 	if isNew {
-		g = reg.create(g.Group)
+		g = reg.Table.create(g.Group)
 	}
-	reg.setMember(g, guid, m)
+	reg.Table.setMember(g, guid, m)
 	reply(r, g, m, out)
 	return nil
 }
@@ -130,21 +130,7 @@ func (reg *Registry) admit(r *request, g *group) *refusal {
 	if d := r.differsInSelectors(&g.MCMemberRecord); d != nil {
 		return invalid("%s", d.explain("the group"))
 	}
-	return reg.carries(r.member.PortRef, &g.MCMemberRecord)
-}
-
-// carries checks a group against the links from a port to its tree's root.
-func (reg *Registry) carries(port fabric.PortRef, g *iba.MCMemberRecord) *refusal {
-	for link := range reg.branch(port, g.MLID) {
-		switch c := reg.view.Link(link); {
-		case c.MTU < g.MTU:
-			return invalid("the group has MTU %v, and the link at %s carries %v", g.MTU, reg.view.Fabric.PortName(link), c.MTU)
-		case int(c.Mbps) < g.Rate.Mbps():
-			return invalid("the group has rate %v, and the link at %s carries %v",
-				g.Rate, reg.view.Fabric.PortName(link), iba.RateAtMost(int(c.Mbps), iba.MaxRate))
-		}
-	}
-	return nil
+	return reg.links.carries(r.member.PortRef, &g.MCMemberRecord)
 }
 
 // membership returns what the join makes of the old membership, which may be none.
@@ -156,7 +142,7 @@ func (reg *Registry) membership(r *request, old member) (member, *refusal) {
 		}
 		m.maker, m.proxy = old.maker, old.proxy
 	}
-	if quota := r.Quota(r.View.Settings.ETMMaxGroups, MaxJoinsPerPort); (old.state == 0 || old.maker != m.maker) && reg.made[m.maker] >= quota {
+	if quota := r.Quota(r.View.Settings.ETMMaxGroups, MaxJoinsPerPort); (old.state == 0 || old.maker != m.maker) && reg.Table.made[m.maker] >= quota {
 		return m, refuse(iba.SANoResources, "the port has reached its limit of %d memberships", quota)
 	}
 	return m, nil
@@ -173,7 +159,7 @@ func (reg *Registry) Leave(q *query.Request, out *query.Replies) iba.Status {
 	if no := r.decode(); no != nil {
 		return no.status
 	}
-	g, guid, leaving := reg.groups[r.asked.MGID], r.asked.PortGID.GUID(), r.asked.JoinState
+	g, guid, leaving := reg.Table.groups[r.asked.MGID], r.asked.PortGID.GUID(), r.asked.JoinState
 	if g == nil {
 		return iba.SARequestInvalid
 	}
@@ -182,9 +168,9 @@ func (reg *Registry) Leave(q *query.Request, out *query.Replies) iba.Status {
 		return iba.SARequestInvalid
 	}
 	m.state &^= leaving
-	reg.setMember(g, guid, m)
+	reg.Table.setMember(g, guid, m)
 	reply(&r, g, m, out)
-	reg.settle(g)
+	reg.Table.settle(g)
 	return 0
 }
 

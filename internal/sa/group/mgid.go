@@ -40,16 +40,19 @@ func flaw(mgid iba.GID) string {
 }
 
 // inventMGID returns an unused MGID, made unique by the group's MLID.
-func (reg *Registry) inventMGID(scope uint8, mlid iba.LID) iba.GID {
+func (t *Table) inventMGID(prefix uint64, scope uint8, mlid iba.LID) iba.GID {
 	mgid := iba.GID{0xff, 0x10 | scope, signatureSA >> 8, signatureSA & 0xff}
-	binary.BigEndian.PutUint64(mgid[4:], reg.view.Settings.SubnetPrefix)
+	binary.BigEndian.PutUint64(mgid[4:], prefix)
 	for serial := uint32(mlid); ; serial += 1 << 16 {
 		binary.BigEndian.PutUint32(mgid[12:], serial)
-		if reg.groups[mgid] == nil {
+		if t.groups[mgid] == nil {
 			return mgid
 		}
 	}
 }
+
+// solicited finds the groups that share an MLID, by what their MGIDs have in common.
+type solicited map[solicitedKey]sharedMLID
 
 // A solicitedKey is an IPv6 solicited-node MGID without the address's last three bytes.
 type solicitedKey [13]byte
@@ -63,25 +66,25 @@ func solicitedKeyOf(mgid iba.GID) (solicitedKey, bool) {
 	return solicitedKey(mgid[:]), signature(mgid) == signatureIPv6 && [7]byte(mgid[6:]) == [7]byte{5: 0x01, 0xff}
 }
 
-// noteSolicited counts a group in or out of the MLID that later solicited-node groups may share.
-func (reg *Registry) noteSolicited(g *group, sign int) {
+// count counts a group in or out of the MLID that later solicited-node groups may share.
+func (s solicited) count(g *group, sign int) {
 	key, ok := solicitedKeyOf(g.MGID)
-	shared, known := reg.solicited[key]
+	shared, known := s[key]
 	if !ok || known && shared.mlid != g.MLID || !known && sign < 0 {
 		return
 	}
-	shared = (sharedMLID{g.MLID, shared.groups + sign})
+	shared = sharedMLID{g.MLID, shared.groups + sign}
 	if shared.groups == 0 {
-		delete(reg.solicited, key)
+		delete(s, key)
 	} else {
-		reg.solicited[key] = shared
+		s[key] = shared
 	}
 }
 
-// sharedMLID returns the MLID that a new group is to share, or 0.
-func (reg *Registry) sharedMLID(mgid iba.GID) iba.LID {
-	if key, ok := solicitedKeyOf(mgid); ok && reg.view.Settings.ConsolidateIPv6SNM {
-		return reg.solicited[key].mlid
+// mlid returns the MLID that a new group may share, or 0.
+func (s solicited) mlid(mgid iba.GID) iba.LID {
+	if key, ok := solicitedKeyOf(mgid); ok {
+		return s[key].mlid
 	}
 	return 0
 }

@@ -14,9 +14,9 @@ func (reg *Registry) Query(q *query.Request, out *query.Replies) iba.Status {
 	if no := r.decode(); no != nil {
 		return no.status
 	}
-	groups := []*group{reg.groups[r.asked.MGID]}
+	groups := []*group{reg.Table.groups[r.asked.MGID]}
 	if !r.ComponentMask.Has(iba.MCMemberRecordMGID) {
-		groups = reg.sorted()
+		groups = reg.Table.sorted()
 	}
 	for _, g := range groups {
 		if g != nil && r.selects(g) && !r.list(g, out) {
@@ -63,7 +63,7 @@ func (r *request) list(g *group, out *query.Replies) bool {
 
 // Path answers a PathRecord query whose DGID is that of a group.
 func (reg *Registry) Path(r *query.Request, asked *iba.PathRecord, out *query.Replies) iba.Status {
-	g, mask := reg.groups[asked.DGID], r.ComponentMask
+	g, mask := reg.Table.groups[asked.DGID], r.ComponentMask
 	if g == nil || !r.View.InPartition(r.Port, g.PKey) {
 		return 0
 	}
@@ -86,10 +86,10 @@ func (reg *Registry) Path(r *query.Request, asked *iba.PathRecord, out *query.Re
 }
 
 func (reg *Registry) hasMemberAt(g *group, lid iba.LID) bool {
-	port := reg.view.Fabric.Owner(lid)
+	port := reg.links.view.Fabric.Owner(lid)
 	if !port.Valid() {
 		return false
 	}
-	own := reg.view.Fabric.GUIDOf(port)
-	return slices.ContainsFunc(append(reg.Aliases.Of(own), own), func(guid iba.GUID) bool { return g.members[guid].state != 0 })
+	own := reg.links.view.Fabric.GUIDOf(port)
+	return slices.ContainsFunc(append(reg.aliases.Of(own), own), func(guid iba.GUID) bool { return g.members[guid].state != 0 })
 }

@@ -3,10 +3,13 @@ package group
 import (
 	"cmp"
 	"fmt"
+	"log/slog"
+	"maps"
 	"slices"
 	"time"
 
 	"github.com/heddle-fabric/heddle/iba"
+	"github.com/heddle-fabric/heddle/internal/sa/query"
 )
 
 const (
@@ -26,9 +29,16 @@ type Refusal struct {
 	Last   time.Time
 }
 
-func (reg *Registry) noteRefusal(r *request, reason string) {
+// Refusals remembers the joins that were refused, and logs each once.
+type Refusals struct {
+	log      *slog.Logger
+	byPort   map[iba.GUID][]Refusal
+	recalled bool // those of earlier masters
+}
+
+func (rs *Refusals) note(r *request, reason string) {
 	now, port := time.Now(), r.PortGUID()
-	kept := reg.refusals[port]
+	kept := rs.byPort[port]
 	if i := indexOf(kept, r.asked.MGID, reason); i >= 0 {
 		kept[i].Count, kept[i].Last = kept[i].Count+1, now
 		return
@@ -40,15 +50,15 @@ func (reg *Registry) noteRefusal(r *request, reason string) {
 		}
 		kept = slices.Delete(kept, i, i+1)
 	}
-	reg.refusals[port] = append(kept, Refusal{port, r.asked.MGID, reason, 1, now})
-	reg.Log.Warn(fmt.Sprintf("refused a join of %v by %s: %s", r.asked.MGID, r.View.Fabric.EndpointName(r.Port), reason),
+	rs.byPort[port] = append(kept, Refusal{port, r.asked.MGID, reason, 1, now})
+	rs.log.Warn(fmt.Sprintf("refused a join of %v by %s: %s", r.asked.MGID, r.View.Fabric.EndpointName(r.Port), reason),
 		"event", "join_refused", "port", port)
 }
 
-// forgetRefusal takes a join that has succeeded off the list. Its place stays
+// forget takes a join that has succeeded off the list. Its place stays
 // taken, so that failing and succeeding in turn cannot fill the log either.
-func (reg *Registry) forgetRefusal(r *request) {
-	kept := reg.refusals[r.PortGUID()]
+func (rs *Refusals) forget(r *request) {
+	kept := rs.byPort[r.PortGUID()]
 	for i := range kept {
 		if kept[i].MGID == r.asked.MGID {
 			kept[i].Count = 0
@@ -56,20 +66,24 @@ func (reg *Registry) forgetRefusal(r *request) {
 	}
 }
 
-// Recall takes over, once, the refusals of earlier masters, except where the port has joined or gone since.
-func (reg *Registry) Recall(earlier func() []Refusal) {
-	if reg.recalled {
+// dropAbsent forgets the ports that have gone.
+func (rs *Refusals) dropAbsent(v *query.View) {
+	maps.DeleteFunc(rs.byPort, func(port iba.GUID, _ []Refusal) bool { return !v.InService(port).Valid() })
+}
+
+func (rs *Refusals) recall(earlier func() []Refusal, outdated func(Refusal) bool) {
+	if rs.recalled {
 		return
 	}
-	reg.recalled = true
+	rs.recalled = true
 	for _, old := range earlier() {
-		kept, g := reg.refusals[old.Port], reg.groups[old.MGID]
+		kept := rs.byPort[old.Port]
 		switch i := indexOf(kept, old.MGID, old.Reason); {
-		case old.Count <= 0 || !reg.view.InService(old.Port).Valid() || g != nil && g.members[old.Port] != member{}:
+		case old.Count <= 0 || outdated(old):
 		case i >= 0:
 			kept[i].Count += old.Count
 		case len(kept) < refusalsPerPort:
-			reg.refusals[old.Port] = append(kept, old)
+			rs.byPort[old.Port] = append(kept, old)
 		}
 	}
 }
@@ -78,9 +92,9 @@ func indexOf(kept []Refusal, mgid iba.GID, reason string) int {
 	return slices.IndexFunc(kept, func(old Refusal) bool { return old.MGID == mgid && old.Reason == reason })
 }
 
-// Refusals lists the joins that were refused, the latest first.
-func (reg *Registry) Refusals() (all []Refusal) {
-	for _, kept := range reg.refusals {
+// List lists the joins that were refused, the latest first.
+func (rs *Refusals) List() (all []Refusal) {
+	for _, kept := range rs.byPort {
 		all = append(all, kept...)
 	}
 	all = slices.DeleteFunc(all, func(r Refusal) bool { return r.Count == 0 })

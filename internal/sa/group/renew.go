@@ -8,14 +8,6 @@ import (
 	"github.com/heddle-fabric/heddle/iba"
 )
 
-// Pending returns the definition that a group of the policy is waiting to get, or nil.
-func (reg *Registry) Pending(mgid iba.GID) *iba.MCMemberRecord {
-	if g := reg.groups[mgid]; g != nil {
-		return g.pending
-	}
-	return nil
-}
-
 // A Renewal is what giving groups their new definitions has come to.
 type Renewal struct {
 	Groups []iba.GID
@@ -25,37 +17,39 @@ type Renewal struct {
 
 // Renew gives groups their new definitions in spite of their members, who stay and so miss no packet.
 // Unless it is forced, it changes nothing if a member could not follow. One whose links are too slow is then removed.
-func (reg *Registry) Renew(force bool) (done Renewal, err error) {
-	groups, definitions := reg.renewed()
+func (reg *Registry) Renew(force bool) (Renewal, error) { return reg.policy.renew(force) }
+
+func (p *policy) renew(force bool) (done Renewal, err error) {
+	groups, definitions := p.renewed()
 	ports, unfit := map[iba.GUID]bool{}, map[*group][]iba.GUID{}
 	for i, g := range groups {
 		for _, guid := range slices.Sorted(maps.Keys(g.members)) {
-			port := reg.view.InService(g.members[guid].port).PortRef
+			port := p.links.view.InService(g.members[guid].port).PortRef
 			if !port.Valid() {
 				continue
 			}
 			ports[g.members[guid].port] = true
-			obstacle := reg.carries(port, &definitions[i])
+			obstacle := p.links.carries(port, &definitions[i])
 			switch {
 			case obstacle != nil:
 				unfit[g] = append(unfit[g], guid)
-			case reg.view.Settings.NoClientsRereg:
+			case p.links.view.Settings.NoClientsRereg:
 				obstacle = invalid("no_clients_rereg forbids asking it to join again")
-			case !reg.view.Fabric.Port(port).Info.CapabilityMask.Has(iba.CapClientReregister):
+			case !p.links.view.Fabric.Port(port).Info.CapabilityMask.Has(iba.CapClientReregister):
 				obstacle = invalid("it cannot be asked to join again")
 			}
 			if obstacle != nil && !force {
-				return done, fmt.Errorf("%s could not follow a change of %v: %s", reg.view.Fabric.PortName(port), g.MGID, obstacle.reason)
+				return done, fmt.Errorf("%s could not follow a change of %v: %s", p.links.view.Fabric.PortName(port), g.MGID, obstacle.reason)
 			}
 		}
 	}
 	for i, g := range groups {
 		g.MCMemberRecord, g.pending = definitions[i], nil
-		reg.Journal.Put(g.Group)
+		p.table.journal.Put(g.Group)
 		for _, guid := range unfit[g] {
-			reg.setMember(g, guid, member{})
+			p.table.setMember(g, guid, member{})
 		}
-		reg.settle(g)
+		p.table.settle(g)
 		done.Groups = append(done.Groups, g.MGID)
 	}
 	done.Ports = slices.Sorted(maps.Keys(ports))
@@ -64,11 +58,11 @@ func (reg *Registry) Renew(force bool) (done Renewal, err error) {
 
 // renewed lists the groups that would change, and into what. Hosts join their IP groups with the
 // parameters of the broadcast group, so those follow it.
-func (reg *Registry) renewed() (groups []*group, definitions []iba.MCMemberRecord) {
-	for _, g := range reg.sorted() {
+func (p *policy) renewed() (groups []*group, definitions []iba.MCMemberRecord) {
+	for _, g := range p.table.sorted() {
 		next := g.pending
 		if isIP(g.MGID) && !g.Static {
-			next = reg.Pending(broadcastOf(g.MGID))
+			next = p.table.Pending(broadcastOf(g.MGID))
 		}
 		if next != nil {
 			record := *next
