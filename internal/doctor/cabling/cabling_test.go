@@ -37,19 +37,20 @@ func TestSheetsAsInstallersKeepThem(t *testing.T) {
 func TestSheetErrorsNameLineAndCause(t *testing.T) {
 	const header = "From,From port,To,To port\n"
 	for text, want := range map[string]string{
-		"a shopping list\n":                 "f: is neither a topology file nor a list of cables",
-		header:                              "f: lists no cables",
-		header + "a,1,b,1\na,1,c,1\n":       "f:3: a port 1 already has the cable of line 2",
-		header + "a,1,a,1\n":                "f:2: a port 1 is cabled to itself",
-		header + "a,1,b,1\n,2,c,1\n":        "f:3: a port has no node",
-		header + "a,1,b\n":                  `f:2: "b" has no port`,
-		header + "a,7-Jan,b,1\n":            `f:2: "7-Jan" is no port of "a"`,
-		header + "a,1/7/2,b,1\n":            `f:2: "1/7/2" is no port of "a"`,
-		header + "a,255,b,1\n":              `f:2: "255" is no port of "a"`,
-		"a,7-Jan,b,1\na,2,c,1\n":            `f:1: "7-Jan" is no port of "a"`,
-		"Switch,Port,Peer port\na,1,1\n":    "f:1: the header needs 2 columns of nodes and 2 of ports, and has 1 and 2",
-		"Switch,Port,Host\na,1,b\n":         "f:1: the header needs 2 columns of nodes and 2 of ports, and has 2 and 1",
-		"Node,Port,Host,Port,Name\na,1,b,1": "f:1: the header needs 2 columns of nodes and 2 of ports, and has 3 and 2",
+		"a shopping list\n":                  "f: is neither a topology file nor a list of cables",
+		header:                               "f: lists no cables",
+		header + "a,1,b,1\na,1,c,1\n":        "f:3: a port 1 already has the cable of line 2",
+		header + "a,1,a,1\n":                 "f:2: a port 1 is cabled to itself",
+		header + "a,1,b,1\n,2,c,1\n":         "f:3: a port has no node",
+		header + "a,1,b,mlx5_0\na,2,,mlx5_1": "f:3: a port has no node",
+		header + "a,1,b\n":                   `f:2: "b" has no port`,
+		header + "a,7-Jan,b,1\n":             `f:2: "7-Jan" is no port of "a"`,
+		header + "a,1/7/2,b,1\n":             `f:2: "1/7/2" is no port of "a"`,
+		header + "a,255,b,1\n":               `f:2: "255" is no port of "a"`,
+		"a,7-Jan,b,1\na,2,c,1\n":             `f:1: "7-Jan" is no port of "a"`,
+		"Switch,Port,Peer port\na,1,1\n":     "f:1: the header needs 2 columns of nodes and 2 of ports, and has 1 and 2",
+		"Switch,Port,Host\na,1,b\n":          "f:1: the header needs 2 columns of nodes and 2 of ports, and has 2 and 1",
+		"Node,Port,Host,Port,Name\na,1,b,1":  "f:1: the header needs 2 columns of nodes and 2 of ports, and has 3 and 2",
 	} {
 		if _, err := parseSheet(textfile.File{Name: "f", Text: text}); err == nil || !strings.HasPrefix(err.Error(), want) {
 			t.Errorf("%q: got %v, want %s", text, err, want)

@@ -29,6 +29,8 @@ var (
 
 func isPortNumber(cell string) bool { return portNumber().MatchString(cell) }
 
+func isPort(cell string) bool { return isPortNumber(cell) || adapterPort().MatchString(cell) }
+
 // A sheet is a CSV file that is being read.
 type sheet struct {
 	file   textfile.File
@@ -151,7 +153,7 @@ func (e End) folded() End { return End{Node: strings.ToLower(e.Node), Port: e.Po
 func (c columns) cable(row []string) (cable Cable, err error) {
 	from, fromPort := c[0].cells(row)
 	to, toPort := c[1].cells(row)
-	if (from == "") != (to == "") && isPortNumber(fromPort) && isPortNumber(toPort) {
+	if (from == "") != (to == "") && isPort(fromPort) && isPort(toPort) {
 		return cable, errors.New("a port has no node: write it in every row, and merge no cells")
 	} else if from == "" || to == "" {
 		return cable, nil
