@@ -275,9 +275,9 @@ func (s fabricCalls) withSL(ctx context.Context, v inspect.View, path inspect.Pa
 	defer cancel()
 	from, to, key := path.Ends()
 	sl, err := s.observer.PathSL(ctx, v.Fabric, from, to, key)
-	path.SL = sl
+	path.SL = &sl
 	if err != nil {
-		path.SLUnknown = err.Error()
+		path.SL, path.SLUnknown = nil, err.Error()
 	}
 	return path
 }

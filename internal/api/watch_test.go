@@ -157,3 +157,17 @@ func TestAnObserverAnswersQuestionsAndRefusesChanges(t *testing.T) {
 		}
 	})
 }
+
+func TestAnObserverGivesNoSLThatItDoesNotKnow(t *testing.T) {
+	run(t, "fattree2:4", func(t *testing.T, managed *rig) {
+		r, _ := managed.watch("H-7")
+		const question = "GET /api/v1/path?from=H-1&to=H-6"
+		if path := call[map[string]any](r, question); path["sl"] != 0.0 || path["sl_unknown"] != nil {
+			t.Errorf("with an SA: %v", path)
+		}
+		managed.kill()
+		if path := call[map[string]any](r, question); path["sl"] != nil || path["sl_unknown"] != "the SA does not answer" {
+			t.Errorf("without one: %v", path)
+		}
+	})
+}

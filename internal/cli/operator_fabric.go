@@ -128,9 +128,9 @@ func printPath(t *table, p *inspect.Path) {
 		t.line("No path from %v to %v: %s", p.From, p.To, p.Reason)
 	} else {
 		t.line("%v (LID %d) to %v (LID %d)", p.From, p.SLID, p.To, p.DLID)
-		sl := fmt.Sprint(p.SL)
-		if p.SLUnknown != "" {
-			sl = "unknown (" + p.SLUnknown + ")"
+		sl := "unknown (" + p.SLUnknown + ")"
+		if p.SL != nil {
+			sl = fmt.Sprint(*p.SL)
 		}
 		t.line("SL %s, MTU %d, %g Gb/s, partition %s (%s)", sl, p.MTU, p.Gbps, p.Partition, p.PKey)
 	}

@@ -21,6 +21,8 @@ type wording struct {
 var wordings = map[inspect.FaultKind]wording{
 	inspect.CreditLoop: {Critical, "The routes close a credit loop, and can deadlock",
 		"Give the manager an engine that suits this cabling. heddle route -R tries each on heddle topology's output.", ""},
+	inspect.SwitchLoop: {Notice, "Packets to and from switches' own ports close a credit loop",
+		"Nothing, unless switches carry traffic of their own, such as IPoIB: management packets are too few to fill a link.", ""},
 	inspect.BlackHole: {Critical, "Some routes do not arrive",
 		"Have the manager sweep, and see its log for why it has not written these tables.", "routes"},
 	inspect.DuplicateLID: {Critical, "Two ports have one LID",

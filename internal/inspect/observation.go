@@ -36,6 +36,7 @@ type FaultKind string
 // The kinds of fault.
 const (
 	CreditLoop   FaultKind = "credit_loop"
+	SwitchLoop   FaultKind = "switch_path_loop"
 	BlackHole    FaultKind = "black_hole"
 	DuplicateLID FaultKind = "duplicate_lid"
 	BrokenTree   FaultKind = "multicast_tree"

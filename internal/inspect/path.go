@@ -19,8 +19,8 @@ type Path struct {
 	Reason    string  `json:"reason,omitempty" doc:"Why there is no path. The hops are then the route as far as it goes"`
 	SLID      iba.LID `json:"slid"`
 	DLID      iba.LID `json:"dlid"`
-	SL        iba.SL  `json:"sl"`
-	SLUnknown string  `json:"sl_unknown,omitempty" doc:"Why an observer does not know the SL, which is then 0"`
+	SL        *iba.SL `json:"sl,omitempty"`
+	SLUnknown string  `json:"sl_unknown,omitempty" doc:"Why an observer does not know the SL, which is then absent"`
 	MTU       int     `json:"mtu"`
 	Gbps      float64 `json:"gbps"`
 	PKey      string  `json:"pkey"`
@@ -75,7 +75,7 @@ func (v View) PathBetween(source, destination fabric.Endpoint) Path {
 	f := v.Fabric
 	from, to := addressedPort(f, source.PortRef), addressedPort(f, destination.PortRef)
 	source.PortRef, destination.PortRef = from, to
-	result := Path{From: *PlaceOf(f, from), To: *PlaceOf(f, to), Hops: []Hop{}}
+	result := Path{From: *PlaceOf(f, from), To: *PlaceOf(f, to), SL: new(iba.SL), Hops: []Hop{}}
 	for _, end := range [...]fabric.PortRef{from, to} {
 		if !f.IsEndPort(end) {
 			result.Reason = PlaceOf(f, end).String() + " has no link to the subnet"
@@ -93,7 +93,7 @@ func (v View) PathBetween(source, destination fabric.Endpoint) Path {
 		return result
 	}
 	result.source, result.destination, result.key = source, destination, record.PKey
-	result.SLID, result.DLID, result.SL = record.SLID, record.DLID, record.SL
+	result.SLID, result.DLID, result.SL = record.SLID, record.DLID, &record.SL
 	result.MTU, result.Gbps, result.PKey = record.MTU.Bytes(), float64(record.Rate.Mbps())/1000, record.PKey.String()
 	if part := v.Partitions.Partition(record.PKey); part != nil {
 		result.Partition = textfile.Printable(part.Name)

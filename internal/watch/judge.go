@@ -25,11 +25,11 @@ func Judge(f *fabric.Fabric, routes *fabric.Routes, multicast fabric.Multicast) 
 // judge leaves it to onLanes what to make of traffic that would close a credit loop on one lane. Any other closes none on several.
 func judge(f, serving *fabric.Fabric, routes *fabric.Routes, multicast fabric.Multicast, unread map[fabric.NodeIndex]bool, onLanes func(verify.Traffic, loop) []inspect.Fault) []inspect.Fault {
 	var report verify.Report
-	var loops []inspect.Fault
+	var loops, lost []inspect.Fault
 	trees, broken := soundTrees(serving, multicast, unread)
 	// Adaptive routing leaves the tables in force for whatever is not routed adaptively. Of several tables we have read only one.
 	if hidden, _ := f.WithFeatures(fabric.PrivateTables | fabric.Planes); len(hidden) == 0 {
-		report = verify.Routes(serving, routes)
+		report, lost = verify.Routes(serving, routes), virtualBlackHoles(serving, routes, unread)
 		found := loop{channels: report.CreditLoop}
 		if found.channels == nil && len(trees) > 0 {
 			found = loop{channels: verify.MulticastLoop(serving, routes, trees), byGroups: true}
@@ -38,7 +38,7 @@ func judge(f, serving *fabric.Fabric, routes *fabric.Routes, multicast fabric.Mu
 			loops = onLanes(verify.Traffic{Fabric: serving, Routes: routes, Groups: trees}, found)
 		}
 	}
-	faults := slices.Concat(duplicateLIDs(serving), loops, broken, keyMismatches(serving), inactiveLinks(f), overridden(f))
+	faults := slices.Concat(duplicateLIDs(serving), duplicateVirtualLIDs(serving), loops, broken, keyMismatches(serving), inactiveLinks(f), overridden(f))
 	for _, failure := range report.Failures {
 		if unread[failure.At] {
 			continue
@@ -49,6 +49,7 @@ func judge(f, serving *fabric.Fabric, routes *fabric.Routes, multicast fabric.Mu
 		}
 		faults = append(faults, fault)
 	}
+	faults = append(faults, lost...)
 	for _, sw := range slices.Sorted(maps.Keys(unread)) {
 		if f.Has(fabric.PortRef{Node: sw}) {
 			faults = append(faults, inspect.Fault{Kind: inspect.NotJudged, Key: f.Nodes[sw].Info.NodeGUID.String(), Text: f.Name(sw) + " has not shown its tables"})
@@ -86,14 +87,18 @@ func InService(f *fabric.Fabric) *fabric.Fabric {
 
 // A loop is a cycle of channels, each of which waits for the next.
 type loop struct {
-	channels []verify.Channel
-	byGroups bool // the routes alone do not close it
+	channels   []verify.Channel
+	byGroups   bool // the routes alone do not close it
+	bySwitches bool // nor do the paths between hosts
 }
 
 func (l loop) fault(f *fabric.Fabric) []inspect.Fault {
 	fault := inspect.Fault{Kind: inspect.CreditLoop, Ports: []fabric.PortRef{l.channels[0].Port}, Text: fmt.Sprintf("Each of these %d links can wait for the next, and the last for the first", len(l.channels))}
 	if l.byGroups {
 		fault.Text += ". The unicast routes alone are free of loops, and multicast closes this one"
+	}
+	if l.bySwitches {
+		fault.Kind, fault.Text = inspect.SwitchLoop, fault.Text+". The paths between hosts alone are free of loops"
 	}
 	onLanes := slices.ContainsFunc(l.channels, func(c verify.Channel) bool { return c.VL != 0 })
 	for _, c := range l.channels {

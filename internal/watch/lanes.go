@@ -47,8 +47,8 @@ func (j *laneJudge) judge(ctx context.Context, t verify.Traffic, found loop, gro
 		return found.fault(t.Fabric)
 	}
 	j.survey.advance(ctx, j.ask, t.Fabric, until)
-	if channels, byGroups := t.Loop(j.survey); channels != nil {
-		if found, closed := j.confirm(ctx, t, loop{channels, byGroups}, j.survey); closed {
+	if channels, byGroups := t.Loop(betweenHosts{j.survey}); channels != nil {
+		if found, closed := j.confirm(ctx, t, loop{channels: channels, byGroups: byGroups}, betweenHosts{j.survey}); closed {
 			return found.fault(t.Fabric)
 		}
 		// OpenSM's lash deals out the SLs anew at each sweep, and moves no route. A survey that spans one has both deals.
@@ -57,9 +57,22 @@ func (j *laneJudge) judge(ctx context.Context, t verify.Traffic, found loop, gro
 	}
 	gaps := j.survey.gaps(t, j.ask.saFailure)
 	if len(gaps) == 0 {
-		return nil
+		return j.switchLoop(ctx, t)
 	}
 	return []inspect.Fault{{Kind: inspect.NotJudged, Key: "lanes", Text: "the traffic would close a credit loop on one lane, and its own lanes are known except for " + strings.Join(gaps, "; ")}}
+}
+
+// switchLoop looks for a loop that takes the paths of switches' own ports, on the SLs that the SA gives those.
+func (j *laneJudge) switchLoop(ctx context.Context, t verify.Traffic) []inspect.Fault {
+	channels, _ := t.Loop(j.survey)
+	if channels == nil {
+		return nil
+	}
+	found, closed := j.confirm(ctx, t, loop{channels: channels, bySwitches: true}, j.survey)
+	if !closed {
+		return nil
+	}
+	return found.fault(t.Fabric)
 }
 
 // forget is for when no loop is left to judge.
@@ -86,7 +99,7 @@ func (j *laneJudge) confirm(ctx context.Context, t verify.Traffic, found loop, k
 	found.channels = slices.Clone(found.channels)
 	for i, flows := range witnesses {
 		first, second := &found.channels[i], &found.channels[(i+1)%len(found.channels)]
-		enters, leaves, taken := j.turn(ctx, t.Fabric, flows, first.Port, second.Port)
+		enters, leaves, taken := j.turn(ctx, t.Fabric, flows, first.Port, second.Port, found.bySwitches)
 		if !taken || i > 0 && enters != first.VL || i == len(found.channels)-1 && leaves != second.VL {
 			return found, false
 		}
@@ -96,15 +109,15 @@ func (j *laneJudge) confirm(ctx context.Context, t verify.Traffic, found loop, k
 }
 
 // turn returns the lanes on which one of the flows takes two channels in a row.
-func (j *laneJudge) turn(ctx context.Context, f *fabric.Fabric, flows iter.Seq[verify.Flow], first, second fabric.PortRef) (enters, leaves iba.VL, known bool) {
+func (j *laneJudge) turn(ctx context.Context, f *fabric.Fabric, flows iter.Seq[verify.Flow], first, second fabric.PortRef, bySwitches bool) (enters, leaves iba.VL, known bool) {
 	onward, read := j.ask.laneTable(ctx, f, f.Port(first).Peer.Num, second)
 	tried := 0
 	for flow := range flows {
 		if !read || tried == mostWitnesses {
 			break
 		}
-		// Whoever asks a switch picks the SL. Engines with several lanes leave those packets out, and so do we.
-		if flow.SLID != 0 && (f.ByLID(flow.SLID).Num == 0 || f.ByLID(flow.DLID).Num == 0) && j.usesLanes(ctx, f) {
+		// Engines with several lanes leave out the packets of switches, so a loop of those is judged apart.
+		if !bySwitches && flow.SLID != 0 && (f.ByLID(flow.SLID).Num == 0 || f.ByLID(flow.DLID).Num == 0) && j.usesLanes(ctx, f) {
 			continue
 		}
 		tried++

@@ -91,22 +91,26 @@ func TestTheSurveyOfLanesSparesTheSAAndSaysHowFarItIs(t *testing.T) {
 // A stalePort shows SL 0 in every table of paths, as if those were from before the manager's last sweep.
 type stalePort struct{ mad.Port }
 
-type staleTransport struct{ mad.Transport }
+// A levelTransport shows SL 0 for some paths.
+type levelTransport struct {
+	mad.Transport
+	selects func(iba.Method, *iba.PathRecord) bool
+}
 
 func (p stalePort) Transports() (smp, general mad.Transport) {
 	smp, general = p.Port.Transports()
-	return smp, staleTransport{general}
+	return smp, levelTransport{general, func(method iba.Method, _ *iba.PathRecord) bool { return method != iba.MethodGetResp }}
 }
 
-func (t staleTransport) Recv() ([]mad.Packet, error) {
+func (t levelTransport) Recv() ([]mad.Packet, error) {
 	batch, err := t.Transport.Recv()
 	for _, p := range batch {
 		var h iba.SAHeader
-		if h.Decode(p.Data) != nil || h.Class != iba.ClassSA || h.Attribute != iba.AttrPathRecord || h.Method == iba.MethodGetResp {
+		if h.Decode(p.Data) != nil || h.Class != iba.ClassSA || h.Attribute != iba.AttrPathRecord {
 			continue
 		}
 		for data := range slices.Chunk(p.Data[iba.SAHeaderSize:], iba.PathRecordSize) {
-			if record := new(iba.PathRecord); record.Decode(data) == nil {
+			if record := new(iba.PathRecord); record.Decode(data) == nil && t.selects(h.Method, record) {
 				record.SL = 0
 				record.Append(data[:0])
 			}
@@ -184,5 +188,26 @@ func TestThePathsSLIsTheSAs(t *testing.T) {
 		if len(levels) < 2 {
 			r.t.Error("all paths have one SL")
 		}
+	}, onLanes("lash"))
+}
+
+// A levelPort shows SL 0 for the paths from and to switches, as an engine gives them that leaves those out.
+type levelPort struct {
+	mad.Port
+	isSwitch func(iba.LID) bool
+}
+
+func (p levelPort) Transports() (smp, general mad.Transport) {
+	smp, general = p.Port.Transports()
+	return smp, levelTransport{general, func(_ iba.Method, r *iba.PathRecord) bool { return p.isSwitch(r.SLID) || p.isSwitch(r.DLID) }}
+}
+
+func TestALoopThatOnlySwitchesPathsCloseIsToldApart(t *testing.T) {
+	run(t, ring, func(r *rig) {
+		f := r.manager.Snapshot().Fabric
+		r.watch("H-5", func(c *watch.Config) {
+			c.Port = levelPort{c.Port, func(lid iba.LID) bool { return f.ByLID(lid).Num == 0 }}
+		})
+		r.await("switch_path_loop")
 	}, onLanes("lash"))
 }

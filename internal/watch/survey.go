@@ -24,12 +24,13 @@ const (
 	harmless, withheld = 0xff, 0xfe
 )
 
-// A survey gathers the SL of every path between hosts, and the SL2VL tables of every link between switches.
+// A survey gathers the SL of every path, and the SL2VL tables of every link between switches.
 type survey struct {
-	sources []source // by LID
-	exits   map[fabric.PortRef]exit
-	groups  map[iba.LID]iba.SL
-	full    bool // there is no room for more SLs
+	sources  []source // by LID
+	exits    map[fabric.PortRef]exit
+	groups   map[iba.LID]iba.SL
+	switches map[iba.LID]bool
+	full     bool // there is no room for more SLs
 }
 
 type source struct {
@@ -50,7 +51,10 @@ func newSurvey() *survey { return &survey{exits: map[fabric.PortRef]exit{}} }
 // cover must come before anything else is done with a fabric.
 func (s *survey) cover(f *fabric.Fabric, groups []iba.MCMemberRecord) {
 	s.sources = append(s.sources, make([]source, max(int(f.TopLID())+1-len(s.sources), 0))...)
-	s.groups = map[iba.LID]iba.SL{}
+	s.groups, s.switches = map[iba.LID]iba.SL{}, map[iba.LID]bool{}
+	for _, lid := range switchLIDs(f) {
+		s.switches[lid] = true
+	}
 	for i := range groups {
 		s.groups[groups[i].MLID] = groups[i].SL
 	}
@@ -78,6 +82,18 @@ func (s *survey) SLtoVL(sw fabric.NodeIndex, in, out uint8) iba.SLtoVL {
 	return unknownLanes
 }
 
+// betweenHosts is a survey without the paths from and to switches' own ports.
+type betweenHosts struct{ all *survey }
+
+func (h betweenHosts) SL(slid, dlid iba.LID) (sl iba.SL, known bool) {
+	sl, known = h.all.SL(slid, dlid)
+	return sl, known && !h.all.switches[slid] && !h.all.switches[dlid]
+}
+
+func (h betweenHosts) SLtoVL(sw fabric.NodeIndex, in, out uint8) iba.SLtoVL {
+	return h.all.SLtoVL(sw, in, out)
+}
+
 // A chore is the tables of one switch port, or the paths from one LID.
 type chore struct {
 	exit   fabric.PortRef
@@ -96,7 +112,7 @@ func (s *survey) chores(f *fabric.Fabric) (all []chore) {
 	}
 	lids := hostLIDs(f)
 	slices.SortStableFunc(lids, func(a, b iba.LID) int { return cmp.Compare(f.Port(f.ByLID(a)).Peer.Num, f.Port(f.ByLID(b)).Peer.Num) })
-	for _, lid := range lids {
+	for _, lid := range append(lids, switchLIDs(f)...) {
 		all = append(all, chore{slid: lid, readAt: s.sources[lid].readAt})
 	}
 	return all
@@ -105,6 +121,13 @@ func (s *survey) chores(f *fabric.Fabric) (all []chore) {
 func hostLIDs(f *fabric.Fabric) (lids []iba.LID) {
 	for _, p := range f.Hosts() {
 		lids = slices.AppendSeq(lids, p.LIDs())
+	}
+	return lids
+}
+
+func switchLIDs(f *fabric.Fabric) (lids []iba.LID) {
+	for _, n := range f.Switches() {
+		lids = slices.AppendSeq(lids, n.Ports[0].LIDs())
 	}
 	return lids
 }
@@ -134,11 +157,13 @@ func (s *survey) advance(ctx context.Context, ask *inquirer, f *fabric.Fabric, u
 func (s *survey) readExit(ctx context.Context, ask *inquirer, f *fabric.Fabric, out fabric.PortRef) (read bool) {
 	tables := slices.Repeat([]iba.SLtoVL{unknownLanes}, len(f.Nodes[out.Node].Ports))
 	for in, p := range f.PortsOf(out.Node) {
-		if !p.Peer.Valid() || in == out {
+		if in.Num != 0 && !p.Peer.Valid() || in == out {
 			continue
 		}
 		tables[in.Num], read = ask.laneTable(ctx, f, in.Num, out)
-		if !read {
+		if !read && in.Num == 0 { // the hosts' lanes can be judged without it
+			tables[0] = unknownLanes
+		} else if !read {
 			return false
 		}
 	}
@@ -156,7 +181,7 @@ func (s *survey) readSource(ctx context.Context, ask *inquirer, f *fabric.Fabric
 		}
 	}
 	answered := ask.pathsFrom(ctx, slid, func(path *iba.PathRecord) {
-		if int(path.DLID) < len(levels) && levels[path.DLID] == withheld {
+		if int(path.DLID) < len(levels) && (levels[path.DLID] == withheld || s.switches[path.DLID]) {
 			levels[path.DLID] = byte(path.SL)
 		}
 	})
@@ -170,6 +195,7 @@ func (s *survey) gaps(t verify.Traffic, saFailure error) (gaps []string) {
 	var exits, sources, unasked, paths, groups int
 	for _, c := range s.chores(t.Fabric) {
 		switch {
+		case s.switches[c.slid]: // its paths can only lead to a notice
 		case c.slid == 0 && c.readAt.IsZero():
 			exits++
 		case c.slid != 0 && c.readAt.IsZero():

@@ -2,6 +2,7 @@ package watch
 
 import (
 	"bytes"
+	"maps"
 	"slices"
 
 	"github.com/heddle-fabric/heddle/iba"
@@ -45,7 +46,7 @@ func (t *tables) pass(lastMLID iba.LID, finished func()) {
 func (t *tables) carryOver() {
 	f, last, lastMulticast := t.s.Fabric, t.routes, t.multicast
 	t.routes = &fabric.Routes{LFT: make([][]uint8, len(f.Nodes)), Top: f.TopLID()}
-	for lid := range f.GuestLIDs() {
+	for lid := range virtualLIDs(f) {
 		t.routes.Top = max(t.routes.Top, lid)
 	}
 	t.multicast = make(fabric.Multicast, len(f.Nodes))
@@ -101,8 +102,9 @@ func (t *tables) readTop(i int, done func()) int {
 func (t *tables) readUnicast(finished func()) {
 	f := t.s.Fabric
 	var blocks []int
+	virtual := maps.Collect(virtualLIDs(f))
 	for lid := range t.routes.Top + 1 {
-		if block := int(lid) / iba.LFTBlockSize; f.Owner(lid).Valid() && (blocks == nil || blocks[len(blocks)-1] != block) {
+		if block := int(lid) / iba.LFTBlockSize; (f.ByLID(lid).Valid() || virtual[lid].Valid()) && (blocks == nil || blocks[len(blocks)-1] != block) {
 			blocks = append(blocks, block)
 		}
 	}

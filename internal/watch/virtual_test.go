@@ -9,6 +9,7 @@ import (
 
 	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/config"
+	"github.com/heddle-fabric/heddle/internal/fabric"
 	"github.com/heddle-fabric/heddle/internal/inspect"
 	"github.com/heddle-fabric/heddle/internal/plan/partition"
 	"github.com/heddle-fabric/heddle/internal/sa/path"
@@ -94,5 +95,61 @@ func TestASwitchPortIsHeldToItsVirtualPorts(t *testing.T) {
 		if r.logged("pkey_mismatch") != 2 {
 			t.Errorf("where they cannot be read: %+v", r.Observation().Faults)
 		}
+	})
+}
+
+func (r *rig) podLID(guid iba.GUID) iba.LID {
+	f := r.manager.Snapshot().Fabric
+	return f.LIDOf(f.ByGUID(guid))
+}
+
+func TestARouteToAVirtualPortIsJudged(t *testing.T) {
+	withPods(t, func(r *rig) {
+		leaf, lid := r.Port("leaf0").Node, r.podLID(pod+1)
+		was := r.Exit(leaf, lid)
+		for _, exit := range []uint8{fabric.NoRoute, 1} { // 1 leads to another host
+			r.Setup.SetExit(leaf, lid, exit)
+			r.await("black_hole")
+			if text := r.fault(inspect.BlackHole).Text; !strings.Contains(text, "H-20") || !strings.HasSuffix(text, "is dropped at leaf0") {
+				t.Error(text)
+			}
+			r.Setup.SetExit(leaf, lid, was)
+			r.await("")
+		}
+		spine := r.Plan.Port(fabric.PortRef{Node: leaf, Num: was}).Peer
+		r.Setup.SetExit(spine.Node, lid, spine.Num)
+		r.await("black_hole")
+		if text := r.fault(inspect.BlackHole).Text; !strings.Contains(text, "circles through") {
+			t.Error(text)
+		}
+	})
+}
+
+// showPodLID has a host answer with another LID for its virtual port.
+func (r *rig) showPodLID(host string, lid iba.LID) {
+	r.Defects.SetTamper(r.Port(host).Node, func(request iba.Header, reply []byte) bool {
+		const data = 64
+		if info := new(iba.VPortInfo); request.Attribute == iba.AttrVPortInfo && info.Decode(reply[data:]) == nil && info.PortGUID == pod {
+			info.LID = lid
+			info.Append(reply[:data])
+		}
+		return true
+	})
+}
+
+func TestAVirtualPortsLIDIsItsOwn(t *testing.T) {
+	withPods(t, func(r *rig) {
+		for other, lid := range map[string]iba.LID{"H-3": r.lid("H-3"), "H-20": r.podLID(pod + 1)} {
+			r.showPodLID("H-9", lid)
+			r.await("duplicate_lid")
+			if text := r.fault(inspect.DuplicateLID).Text; !strings.Contains(text, other) || !strings.Contains(text, "H-9") {
+				t.Error(text)
+			}
+			r.showPodLID("H-9", r.podLID(pod))
+			r.await("")
+		}
+		// The port that was right all along is still judged.
+		r.Setup.SetExit(r.Port("leaf0").Node, r.podLID(pod+1), fabric.NoRoute)
+		r.await("black_hole")
 	})
 }

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -140,24 +141,49 @@ func TestWatchFindsWhatIsMiscabledMisnamedAndWornBesideOpenSM(t *testing.T) {
 	s.awaitFindings([]string{"light_falling", "switch_hot spine0"})
 }
 
+// OpenSM's lash deals out the SLs anew at each heavy sweep, and traps that waited for it cause one after SUBNET UP.
 func TestWatchTakesSLsFromOpenSM(t *testing.T) {
 	t.Parallel()
 	s := newWatchedSite(t, "torus:5,5,1,2", "qos TRUE\nrouting_engine lash,no_fallback\n")
 	s.watch()
-	levels := map[iba.SL]bool{}
-	for host := 2; host < 50; host += 6 {
-		var path inspect.Path
-		// The two questions are asked at different times, and OpenSM may be routing again between them.
-		testkit.Eventually(t, fmt.Sprint("the SL that saquery shows toward H-", host), func() bool {
-			path = inspect.Path{}
-			s.ask(&path, "path", "H-25", fmt.Sprint("H-", host))
-			record := output(t, s.Exec("", "saquery", "--src-to-dst", fmt.Sprintf("%d:%d", path.SLID, path.DLID)))
-			return strings.Contains(record, fmt.Sprintf("sl......................0x%X\n", path.SL)) && path.SLUnknown == ""
-		})
-		levels[path.SL] = true
+	levels := func() (all []iba.SL) {
+		for host := 2; host < 50; host += 6 {
+			all = append(all, s.agreedSL("H-25", fmt.Sprint("H-", host)))
+		}
+		return all
 	}
+	first := levels()
+	testkit.Eventually(t, "other SLs after a sweep", func() bool {
+		s.sweep()
+		return !slices.Equal(levels(), first)
+	})
 	s.opensm.Kill()
-	if text := output(t, s.heddle("", "path", "H-25", "H-2")); len(levels) < 2 || !strings.Contains(text, "SL unknown (the SA does not answer)") {
-		t.Errorf("%d SLs, and without OpenSM: %s", len(levels), text)
+	if text := output(t, s.heddle("", "path", "H-25", "H-2")); !strings.Contains(text, "SL unknown (the SA does not answer)") {
+		t.Errorf("without OpenSM: %s", text)
 	}
+}
+
+// agreedSL fails unless the observer gives the SL that saquery shows just before or just after.
+func (s *watchedSite) agreedSL(from, to string) iba.SL {
+	s.t.Helper()
+	gid := func(host string) string {
+		return iba.MakeGID(iba.DefaultSubnetPrefix, s.plan.Port(s.port(host+":1")).GUID).String()
+	}
+	saquery := func() string { return output(s.t, s.Exec("", "saquery", "--sgid-to-dgid", gid(from)+"-"+gid(to))) }
+	var path inspect.Path
+	before := saquery()
+	s.ask(&path, "path", from, to)
+	if path.SL == nil {
+		s.t.Fatalf("no SL in %+v", path)
+	}
+	if line := fmt.Sprintf("sl......................0x%X\n", *path.SL); !strings.Contains(before, line) && !strings.Contains(saquery(), line) {
+		s.t.Fatalf("heddle has SL %d, and saquery %s", *path.SL, before)
+	}
+	return *path.SL
+}
+
+func (s *watchedSite) sweep() {
+	sweeps := strings.Count(s.opensm.Log(), "SUBNET UP")
+	s.opensm.Signal(syscall.SIGHUP)
+	s.opensm.WaitForCount("SUBNET UP", sweeps+1)
 }

@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
-	"syscall"
 	"testing"
 	"time"
 
@@ -215,9 +214,7 @@ func TestWatchAgreesWithIbdmchkOnOpenSMsGroups(t *testing.T) {
 				t.Fatal(status)
 			}
 		}
-		sweeps := strings.Count(s.opensm.Log(), "SUBNET UP")
-		s.opensm.Signal(syscall.SIGHUP) // it dumps its tables after a sweep
-		s.opensm.WaitForCount("SUBNET UP", sweeps+1)
+		s.sweep() // OpenSM dumps its tables after one
 		diagnosis, _ := s.diagnose("", "watch", "--once", "-F", os.DevNull)
 		if loops := options == rooted; hasKind(diagnosis, "credit_loop") != loops || s.ibdmchkFindsLoop("-M") != loops || s.ibdmchkFindsLoop() {
 			t.Errorf("%s: ibdmchk disagrees with %+v", spec, diagnosis.Findings)

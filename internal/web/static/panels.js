@@ -124,6 +124,6 @@ export function pathPanel(path, select, close) {
     element("ol", "hops", ...stops),
     path.reason
       ? element("p", "finding critical", element("b", "", `No path to ${path.to.node}`), path.reason)
-      : facts([[`${path.gbps} Gb/s · MTU ${path.mtu} · SL ${path.sl}`, `${path.partition} ${path.pkey}`]]),
+      : facts([[`${path.gbps} Gb/s · MTU ${path.mtu} · SL ${path.sl ?? "unknown"}`, `${path.partition} ${path.pkey}`]]),
   ];
 }
