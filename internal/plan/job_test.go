@@ -117,6 +117,24 @@ func TestABlockOfHostsLosesNothingByBeingAnnounced(t *testing.T) {
 	}
 }
 
+func TestAJobInTheGapsKeepsMostOfItsRoutes(t *testing.T) {
+	f := addressed("fattree3:36,12")
+	router, jobs := NewRouter(route.Options{}), inTheGaps(hostsOf(f), 1)
+	was := sharesOf(f, must(router.Route(f)), jobs)
+	before := startAll(router, jobs[:len(jobs)-1])
+	after, moved := startAll(router, jobs[len(jobs)-1:]), 0
+	for sw := range f.Switches() {
+		for lid, port := range after.Routes.LFT[sw] {
+			if port != before.Routes.LFT[sw][lid] {
+				moved++
+			}
+		}
+	}
+	if is := sharesOf(f, after, jobs); moved > 2000 || is.Ring != 1 || is.Shift < 0.97*was.Shift || is.AllToAll < 0.98 {
+		t.Errorf("%d entries moved, and the shares went from %.3f to %.3f", moved, was, is)
+	}
+}
+
 func TestStridesFlowsAndRails(t *testing.T) {
 	f := addressed("rail:32,2,16,shuffle")
 	job := Job{ID: "j", Ranks: make([][]iba.GUID, 32)}

@@ -38,7 +38,7 @@ func BenchmarkStartJob(b *testing.B) {
 	hosts := hostsOf(f)
 	full := firstFit(hosts, 1)
 	slices.SortStableFunc(full, func(a, b Job) int { return len(a.Ranks) - len(b.Ranks) })
-	for _, jobs := range [][]Job{{jobOn("j", hosts[14:22])}, {jobOn("j", hosts[7:1007])}, full, inTheGaps(hosts)} {
+	for _, jobs := range [][]Job{{jobOn("j", hosts[14:22])}, {jobOn("j", hosts[7:1007])}, full, inTheGaps(hosts, 1)} {
 		router, timed := NewRouter(route.Options{}), jobs[len(jobs)-1]
 		b.Run(fmt.Sprintf("%d hosts beside %d jobs", len(timed.Ranks), len(jobs)-1), func(b *testing.B) {
 			must(router.Route(f))
@@ -54,8 +54,8 @@ func BenchmarkStartJob(b *testing.B) {
 }
 
 // inTheGaps returns jobs that fill two thirds of a machine, and last one on a quarter of it, in the gaps between them.
-func inTheGaps(hosts []iba.GUID) (jobs []Job) {
-	rng, quarter := rand.New(rand.NewPCG(1, 0)), len(hosts)/4
+func inTheGaps(hosts []iba.GUID, seed uint64) (jobs []Job) {
+	rng, quarter := rand.New(rand.NewPCG(seed, 0)), len(hosts)/4
 	var free []iba.GUID
 	for len(hosts) > 0 {
 		size := min(1+rng.IntN(quarter/2), len(hosts))

@@ -29,6 +29,9 @@ type contention struct {
 	links  []linkUse   // by channel
 	counts []shiftWord // for each link that has been used, a run of words
 	words  int
+	// overfilling rises while links stay overfull, until it outweighs any collision.
+	overfilling float32
+	floor       []float32 // by channel: the least that any bundle pays
 }
 
 type linkUse struct {
@@ -73,7 +76,7 @@ func (b *bundle) fill(from []int, to, n int) {
 }
 
 func newContention(g *graph, ranks int, hostSlow float32, others []Usage) *contention {
-	c := &contention{links: make([]linkUse, len(g.channels)), words: (ranks + 63) / 64}
+	c := &contention{links: make([]linkUse, len(g.channels)), words: (ranks + 63) / 64, overfilling: overfilling}
 	c.counts = make([]shiftWord, c.words)
 	for i, channel := range g.channels {
 		c.links[i] = linkUse{narrow: channel.slow / hostSlow, crowd: 1, harmed: 1}
@@ -86,16 +89,42 @@ func newContention(g *graph, ranks int, hostSlow float32, others []Usage) *conte
 			l.mean, l.harmed, l.peak = l.mean+u.mean[i], l.harmed+harmed, l.peak+float32(u.peak[i])
 		}
 	}
+	c.floor = make([]float32, len(c.links))
+	for i := range c.links {
+		c.floor[i] = c.links[i].floor()
+	}
 	return c
 }
 
-// tolerable is the fullest that a link is left.
-const tolerable = 1.02
+func (l *linkUse) floor() float32 { return l.crowd + l.fullness(0) }
+
+// fullness is the price of adding so many flows of all-to-all traffic.
+func (l *linkUse) fullness(flows float32) float32 {
+	if past := (l.mean+l.spare+flows)*l.narrow - nearlyFull; past > 0 {
+		return filling / ((1 - nearlyFull) * (1 - nearlyFull)) * past * past
+	}
+	return 0
+}
+
+// tolerable is the fullest that a link is left, and bearable the same where no small move helps.
+const tolerable, bearable = 1.02, 1.06
+
+func (l *linkUse) isOverfull(more float32) bool { return (l.mean+more)*l.narrow > tolerable }
+
+// fullest returns how full the fullest of this job's links is.
+func (c *contention) fullest() (most float32) {
+	for i := range c.links {
+		if l := &c.links[i]; l.bundles > 0 {
+			most = max(most, l.mean*l.narrow)
+		}
+	}
+	return most
+}
 
 // hasRoomFor reports whether all-to-all traffic fits beside that of the others.
 func (c *contention) hasRoomFor(u Usage) bool {
 	for i, channel := range u.channels {
-		if l := &c.links[channel]; (l.mean+u.mean[i])*l.narrow > tolerable {
+		if c.links[channel].isOverfull(u.mean[i]) {
 			return false
 		}
 	}
@@ -123,8 +152,12 @@ func (c *contention) add(channel int32, b *bundle, sign int32) {
 	l := &c.links[channel]
 	l.mean, l.bundles = l.mean+float32(sign)*b.mean, l.bundles+sign
 	if l.counts == 0 {
-		l.counts, c.counts = int32(len(c.counts)), append(c.counts, make([]shiftWord, c.words)...)
+		if len(c.counts)+c.words > cap(c.counts) {
+			c.counts = slices.Grow(c.counts, 3*len(c.counts)) // append would copy it all many more times
+		}
+		l.counts, c.counts = int32(len(c.counts)), c.counts[:len(c.counts)+c.words]
 	}
+	c.floor[channel] = l.floor()
 	borrow := uint64(int64(sign >> 1)) // all ones when subtracting
 	for _, set := range b.shifts {
 		word, carry := &c.counts[l.counts+set.word], set.bits
@@ -147,11 +180,8 @@ func (c *contention) price(channel int32, b *bundle) float32 {
 	if l.bundles == 0 {
 		price += opening
 	}
-	if full := ((l.mean+l.spare+b.mean)*l.narrow - nearlyFull) / (1 - nearlyFull); full > 0 {
-		price += filling * full * full
-		if over := (l.mean+b.mean)*l.narrow - 1; over > 0 {
-			price += overfilling * l.harmed * min(over/b.mean, 1) * (0.1 + over)
-		}
+	if over := (l.mean+b.mean)*l.narrow - 1; over > 0 {
+		price += c.overfilling * l.harmed * min(over/b.mean, 1) * (0.1 + over)
 	}
-	return price
+	return price + l.fullness(b.mean)
 }

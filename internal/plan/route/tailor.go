@@ -1,9 +1,6 @@
 package route
 
-import (
-	"math"
-	"slices"
-)
+import "slices"
 
 const (
 	// A rail past either size has only its phases routed. It is so much of the
@@ -22,13 +19,14 @@ func (t Traffic) Route(p *Plan, others []Usage) (*Plan, Change) {
 	}
 	packed := w.isPacked()
 	if packed && w.spread != nil {
-		// The routes for all pairs often suit a block of hosts, and are then better at shifts than any that are found here.
+		// The routes for all pairs often suit blocks of hosts, or nearly. They are then as good
+		// at shifts as any that are found here, and keeping them saves most of the time and writes.
 		light := newTailor(p, w.Traffic, others)
-		light.spread = nil
 		for rank := range light.ranks {
-			light.route(rank)
+			light.routeFlows(rank)
+			light.finish()
 		}
-		if w.use.hasRoomFor(w.Measure(light.paths.Plan)) {
+		if w.use.hasRoomFor(w.Measure(light.paths.Plan)) || light.unclog(others) {
 			return light.paths.publish(), light.change
 		}
 	}
@@ -36,10 +34,40 @@ func (t Traffic) Route(p *Plan, others []Usage) (*Plan, Change) {
 		w.leaveRoom(others)
 	}
 	for rank := range w.ranks {
-		w.route(rank)
+		w.route(rank, w.paths.bestExit)
 	}
 	w.revise()
 	return w.paths.publish(), w.change
+}
+
+// unclog is for ranks whose flows have been routed. It moves only the bundles that
+// cross an overfull link, and reports whether that was enough. It gives up on
+// routes that suit fewer than half of the ranks.
+func (w *tailor) unclog(others []Usage) bool {
+	w.leaveRoom(others)
+	for rank := range w.ranks {
+		w.countBundles(rank, +1)
+	}
+	budget := len(w.Ranks) / 2
+	for range mostPasses {
+		budget -= w.reroute(budget, w.overfills, w.keepIfRoom)
+		if w.use.fullest() <= tolerable {
+			return true
+		}
+	}
+	// For a large rail, new routes cost more in shifts and in time than the last few percent.
+	return budget > 0 && len(w.sources)*len(w.Ranks) > passBundles && w.use.fullest() <= bearable
+}
+
+// keepIfRoom returns the exit that s has, unless the bundle would overfill a link of its route.
+func (w *tailor) keepIfRoom(s int32) link {
+	present := w.paths.at(s).exit
+	for l := present; l.to != none; l = w.paths.at(l.to).exit {
+		if w.use.links[l.channel].isOverfull(w.bundle.mean) {
+			return w.paths.bestExit(s)
+		}
+	}
+	return present
 }
 
 // revise routes ranks again, now that all the others are known: all those of a
@@ -47,22 +75,29 @@ func (t Traffic) Route(p *Plan, others []Usage) (*Plan, Change) {
 func (w *tailor) revise() {
 	passes := min(passBundles/(len(w.sources)*len(w.Ranks)), mostPasses)
 	budget := max(passes*len(w.Ranks), len(w.Ranks)/4)
-	for range max(passes, 1) {
-		for rank := range w.ranks {
-			if budget > 0 && (passes > 0 || w.overfills(rank)) {
-				w.count(rank, -1)
-				w.route(rank)
-				budget--
-			}
+	for range max(passes, 2) {
+		w.use.overfilling *= 8
+		budget -= w.reroute(budget, func(rank int) bool { return passes > 0 || w.overfills(rank) }, w.paths.bestExit)
+	}
+}
+
+// reroute routes up to most of the ranks again, and returns how many.
+func (w *tailor) reroute(most int, picks func(rank int) bool, choose func(s int32) link) (n int) {
+	for rank := range w.ranks {
+		if n < most && picks(rank) {
+			w.count(rank, -1)
+			w.route(rank, choose)
+			n++
 		}
 	}
+	return n
 }
 
 func (w *tailor) overfills(rank int) bool {
 	lid := int(w.Ranks[rank])
 	for _, from := range w.spread {
 		for c, next := w.paths.hop(from.sw, lid); next != none; c, next = w.paths.hop(next, lid) {
-			if l := &w.use.links[c]; l.mean*l.narrow > tolerable {
+			if w.use.links[c].isOverfull(0) {
 				return true
 			}
 		}
@@ -79,12 +114,7 @@ func (t Traffic) Mend(p *Plan, others []Usage, moved LIDSet) (*Plan, Change) {
 	for rank := range w.ranks {
 		w.count(rank, +1)
 	}
-	for rank := range w.ranks {
-		if moved.Has(t.Ranks[rank]) {
-			w.count(rank, -1)
-			w.route(rank)
-		}
-	}
+	w.reroute(len(t.Ranks), func(rank int) bool { return moved.Has(t.Ranks[rank]) }, w.paths.bestExit)
 	return w.paths.publish(), w.change
 }
 
@@ -139,7 +169,7 @@ func newTailor(p *Plan, t Traffic, others []Usage) *tailor {
 		}
 	}
 	w.use = newContention(p.graph, len(t.Ranks), slowness(fastest), others)
-	w.paths = pathfinder{draft: p.edit(), price: w.price, state: make([]pathState, p.size())}
+	w.paths = pathfinder{draft: p.edit(), price: w.price, floor: w.use.floor, state: make([]pathState, p.size())}
 	w.paths.original, w.paths.scale = nil, 1/max(p.ideal.peak, p.lowerBound(), 1)
 	return w
 }
@@ -176,30 +206,41 @@ func (w *tailor) leaveRoom(others []Usage) {
 	}
 }
 
-func (w *tailor) route(rank int) {
-	lid := int(w.Ranks[rank])
-	w.paths.begin(lid)
+// route routes all that is sent to a rank. Each switch on a bundle's way takes the exit that choose gives it.
+func (w *tailor) route(rank int, choose func(s int32) link) {
+	w.routeFlows(rank)
+	for _, from := range w.spread {
+		w.bundle.fill(from.ranks, rank, len(w.Ranks))
+		w.paths.fix(from.sw, choose)
+		w.countBundle(from.sw, w.paths.lid, +1)
+	}
+	w.finish()
+}
+
+func (w *tailor) routeFlows(rank int) {
+	w.paths.begin(int(w.Ranks[rank]))
 	for _, f := range w.inbound[rank] {
 		from := w.sources[f.source]
 		w.bundle.fill(from.ranks, rank, len(w.Ranks))
 		w.phase = w.phases[f.phase]
-		w.paths.fix(from.sw, math.MaxInt)
-		w.countFlow(f, lid, +1)
+		w.paths.fix(from.sw, w.paths.bestPath)
+		w.countFlow(f, w.paths.lid, +1)
 	}
 	w.phase = nil
-	for _, from := range w.spread {
-		w.bundle.fill(from.ranks, rank, len(w.Ranks))
-		w.paths.fix(from.sw, 1)
-		w.countBundle(from.sw, lid, +1)
-	}
-	w.change.add(w.paths.targets[lid], w.paths.was)
 }
+
+// finish records what has moved for the latest rank.
+func (w *tailor) finish() { w.change.add(w.paths.targets[w.paths.lid], w.paths.was) }
 
 // count adds or removes all that is sent to a rank.
 func (w *tailor) count(rank int, sign int32) {
 	for _, f := range w.inbound[rank] {
 		w.countFlow(f, int(w.Ranks[rank]), sign)
 	}
+	w.countBundles(rank, sign)
+}
+
+func (w *tailor) countBundles(rank int, sign int32) {
 	for _, from := range w.spread {
 		w.bundle.fill(from.ranks, rank, len(w.Ranks))
 		w.countBundle(from.sw, int(w.Ranks[rank]), sign)
