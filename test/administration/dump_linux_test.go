@@ -18,9 +18,10 @@ func TestEachManagerReadsTheOthersDump(t *testing.T) {
 	testkit.Need(t, "opensm")
 	t.Parallel()
 	s := newSite(t)
-	options := testkit.WriteFile(t, "opensm.conf", "sa_db_dump TRUE\nsweep_interval 1\n")
+	key := fmt.Sprint(saKey) // the script's: a request with any other gets no answer
+	options := testkit.WriteFile(t, "opensm.conf", "sa_db_dump TRUE\nsweep_interval 1\nsa_key "+key+"\n")
 	registered := func() (text string) {
-		for _, table := range [][]string{{"-g"}, {"--smkey", "1", "-m"}, {"--smkey", "1", "-S"}, {"--smkey", "1", "IIR"}, {"GIR"}} {
+		for _, table := range [][]string{{"-g"}, {"--smkey", key, "-m"}, {"--smkey", key, "-S"}, {"--smkey", key, "IIR"}, {"GIR"}} {
 			text += strings.Join(paragraphs(s.lab.ExecOutput("H-4", "saquery", append([]string{"-t", "30000"}, table...)...)), "")
 		}
 		return text
