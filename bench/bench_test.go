@@ -3,12 +3,14 @@ package main
 import (
 	"encoding/json"
 	"encoding/xml"
+	"flag"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/heddle-fabric/heddle/internal/fabric"
 	"github.com/heddle-fabric/heddle/internal/fabric/topo"
@@ -20,16 +22,27 @@ import (
 	"github.com/heddle-fabric/heddle/internal/verify"
 )
 
+var long = flag.Bool("long", false, "give the scenarios the benchmark's own workload")
+
+func TestMain(m *testing.M) {
+	testkit.SideBySide()
+	m.Run()
+}
+
 // OpenSM is left out where it takes long.
 func TestEveryScenarioGivesFigures(t *testing.T) {
 	for _, program := range []string{"ibsim", "opensm", "ibqueryerrors"} {
 		testkit.Need(t, program)
 	}
+	work := workload{groups: 300, pastPods: 1 << 13, idle: time.Second}
+	if *long {
+		work = usualWork
+	}
 	for _, s := range scenarios() {
 		t.Run(s.name, func(t *testing.T) {
 			t.Parallel()
 			alone := s.quick.both == nil || s.name == "groups" || s.name == "idle"
-			opts := options{scenarios: []scenario{s}, fabrics: []string{"fattree:32"}, alone: alone, seed: 1, runs: 1, format: "json"}
+			opts := options{scenarios: []scenario{s}, fabrics: []string{"fattree:32"}, work: work, alone: alone, seed: 1, runs: 1, format: "json"}
 			var out strings.Builder
 			if err := run(opts, &out); err != nil {
 				t.Fatal(err)
@@ -94,7 +107,7 @@ func TestFailedTrialIsReportedAndCleansUp(t *testing.T) {
 	var scratch string
 	failing := scenario{name: "failing", quick: both(ft8), measure: func(t *trial) {
 		scratch = t.TempDir()
-		t.complete(exec.Command("false"))
+		complete(t, exec.Command("false"))
 	}}
 	err := run(options{scenarios: []scenario{failing}, seed: 1, format: "text"}, new(strings.Builder))
 	if err == nil || !strings.Contains(err.Error(), "exit status 1") {

@@ -5,14 +5,13 @@ import (
 	"strings"
 	"time"
 
-	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/fabric"
 	"github.com/heddle-fabric/heddle/internal/testkit"
 	"github.com/heddle-fabric/heddle/internal/verify"
 )
 
 func measureBringUp(t *trial) {
-	f, routes := t.coldStart(launch{side: t.side})
+	f, routes := coldStart(t, launch{side: t.side})
 	quality := verify.Quality(f, routes)
 	t.record("busiest link", pairs, float64(quality.MaxLoad))
 	t.record("bisection", share, quality.Bisection)
@@ -23,7 +22,7 @@ func measureLMC(t *trial) {
 	if isWholeTree(t.spec) {
 		l.engine = "updn" // ftree refuses an LMC
 	}
-	if f, _ := t.coldStart(l); int(f.TopLID()) < 8*len(t.hosts) {
+	if f, _ := coldStart(t, l); int(f.TopLID()) < 8*len(t.hosts) {
 		t.Fatalf("%d LIDs are too few for LMC 3", f.TopLID())
 	}
 }
@@ -41,21 +40,21 @@ func measurePartitions(t *trial) {
 	for p, guids := range members {
 		fmt.Fprintf(&policy, "tenant%d=%#x :\n%s;\n", p, p+1, strings.Join(guids, ",\n"))
 	}
-	t.coldStart(launch{side: t.side, flags: []string{"-P", testkit.WriteFile(t, "partitions.conf", policy.String())}})
+	coldStart(t, launch{side: t.side, flags: []string{"-P", testkit.WriteFile(t, "partitions.conf", policy.String())}})
 }
 
 // coldStart times a bring-up, and returns what the devices hold at its end.
-func (t *trial) coldStart(l launch) (*fabric.Fabric, *fabric.Routes) {
-	lab := t.startLab()
-	simulator := t.meter(lab.Process)
+func coldStart(t *trial, l launch) (*fabric.Fabric, *fabric.Routes) {
+	lab := startRig(t)
+	simulator := newMeter(t, lab.Process)
 	loading := simulator.cpu()
-	m := t.startManager(lab, l)
+	m := lab.startManager(l)
 	m.WaitFor("SUBNET UP")
 	took, cpu, peak, simulating := time.Since(m.Started), m.cpu(), m.peakMemory(), simulator.cpu()-loading
 	m.Kill() // what it has left undone stays undone
 
-	f, routes := t.readBack(lab)
-	t.judge(f, routes)
+	f, routes := lab.readBack()
+	judgeSubnet(t, f, routes)
 	t.record("time", seconds, took.Seconds())
 	t.record("CPU", seconds, cpu)
 	t.record("peak memory", bytesUsed, peak)
@@ -63,25 +62,4 @@ func (t *trial) coldStart(l launch) (*fabric.Fabric, *fabric.Routes) {
 		t.recordFor(limit, "time", seconds, simulating)
 	}
 	return f, routes
-}
-
-// judge ends the trial unless every host is Active and reaches every other.
-func (t *trial) judge(f *fabric.Fabric, routes *fabric.Routes) {
-	active := 0
-	for _, port := range f.Hosts() {
-		if port.Info.PortState == iba.PortActive {
-			active++
-		}
-	}
-	if active != len(t.hosts) {
-		t.Fatalf("%d of %d hosts are Active", active, len(t.hosts))
-	}
-	t.judgeRoutes(f, routes)
-}
-
-// judgeRoutes asks of the peer only that hosts reach each other.
-func (t *trial) judgeRoutes(f *fabric.Fabric, routes *fabric.Routes) {
-	if report := verify.Routes(f, routes); t.side == heddle || report.UnreachablePairs > 0 {
-		t.check(report.Err())
-	}
 }

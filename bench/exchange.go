@@ -8,14 +8,13 @@ import (
 	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/testkit"
 	"github.com/heddle-fabric/heddle/mad"
-	"github.com/heddle-fabric/heddle/mad/ibsim"
 )
 
 // inFlight is how many requests a client keeps open.
 const inFlight = 64
 
 // keepOpen closes a port when the trial ends, or when a lost reply has made it hang.
-func (t *trial) keepOpen(port mad.Port) mad.Transport {
+func keepOpen(t testkit.T, port mad.Port) mad.Transport {
 	closePort := sync.OnceValue(port.Close)
 	watchdog := time.AfterFunc(testkit.Patience, func() { closePort() })
 	t.Cleanup(func() {
@@ -26,17 +25,10 @@ func (t *trial) keepOpen(port mad.Port) mad.Transport {
 	return stream
 }
 
-// dial attaches to a host over ibsim's protocol.
-func (t *trial) dial(lab *testkit.Lab, host int) mad.Port {
-	port, err := ibsim.Open(ibsim.Options{Socket: lab.Name, Host: t.hostName(host)})
-	t.check(err)
-	return port
-}
-
 // pump sends the requests in turn, again and again, with window of them open,
 // for the time of span. It returns how many were answered, and in how many
 // seconds. It retries nothing and matches nothing, to cost less than any server.
-func (t *trial) pump(stream mad.Transport, requests []mad.Packet, window int, span time.Duration) (answered, took float64) {
+func pump(t testkit.T, stream mad.Transport, requests []mad.Packet, window int, span time.Duration) (answered, took float64) {
 	began, batch := time.Now(), make([]mad.Packet, 0, window)
 	for sent, open := 0, 0; ; {
 		for batch = batch[:0]; open < window && (sent == 0 || len(batch) > 0 || time.Since(began) < span); sent, open = sent+1, open+1 {
@@ -46,10 +38,10 @@ func (t *trial) pump(stream mad.Transport, requests []mad.Packet, window int, sp
 			return float64(sent), time.Since(began).Seconds()
 		}
 		if len(batch) > 0 {
-			t.check(stream.Send(batch))
+			check(t, stream.Send(batch))
 		}
 		replies, err := receive(stream)
-		t.check(err)
+		check(t, err)
 		open -= len(replies)
 	}
 }

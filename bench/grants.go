@@ -17,17 +17,17 @@ import (
 	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/api"
 	"github.com/heddle-fabric/heddle/internal/sim"
+	"github.com/heddle-fabric/heddle/internal/testkit"
 )
 
 const (
-	pastPods     = 1 << 20
 	grantClients = 64
 	firstPod     = iba.GUID(0x0200000000000000)
 )
 
 // A tenancy calls the API as a container platform does. Each answer means that the change is on disk.
 type tenancy struct {
-	*trial
+	t      testkit.T
 	client http.Client
 }
 
@@ -54,9 +54,9 @@ func (c *tenancy) oneGrant() float64 {
 	var took []float64
 	for range 51 {
 		began := time.Now()
-		c.check(c.call("add", firstPod+1, 1))
+		check(c.t, c.call("add", firstPod+1, 1))
 		took = append(took, time.Since(began).Seconds())
-		c.check(c.call("remove", firstPod+1, 1))
+		check(c.t, c.call("remove", firstPod+1, 1))
 	}
 	slices.Sort(took)
 	return took[len(took)/2]
@@ -68,15 +68,15 @@ func measureGrants(t *trial) {
 		return
 	}
 	const functions = 16
-	lab, socket := t.hostLab(), filepath.Join(t.TempDir(), "api.sock")
+	lab, socket := hostRig(t), filepath.Join(t.TempDir(), "api.sock")
 	for i, host := range t.hosts {
 		lab.network.HostPort(host).Virtualize(sim.VirtualHabits{On: true})
 		for index := range uint16(functions) {
 			// Those that are granted one after the other are on different hosts.
-			t.check(lab.network.HostPort(host).Start(index+1, firstPod+1+iba.GUID(int(index)*len(t.hosts)+i), false))
+			check(t, lab.network.HostPort(host).Start(index+1, firstPod+1+iba.GUID(int(index)*len(t.hosts)+i), false))
 		}
 	}
-	t.bringUp(lab.Lab, launch{side: heddle, flags: []string{"--api-socket", socket}})
+	lab.bringUp(launch{side: heddle, flags: []string{"--api-socket", socket}})
 	c := &tenancy{t, http.Client{Transport: &http.Transport{
 		MaxIdleConnsPerHost: grantClients,
 		DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
@@ -84,13 +84,13 @@ func measureGrants(t *trial) {
 		},
 	}}}
 	running := functions * len(t.hosts)
-	t.check(c.call("add", firstPod+iba.GUID(running), 1)) // the partition exists from now on
+	check(t, c.call("add", firstPod+iba.GUID(running), 1)) // the partition exists from now on
 	t.record("a grant", seconds, c.oneGrant())
 
 	const batch = 1 << 11
-	for first := firstPod + 1<<32; first < firstPod+1<<32+pastPods; first += batch {
-		t.check(c.call("add", first, batch))
-		t.check(c.call("remove", first, batch))
+	for first := firstPod + 1<<32; first < firstPod+1<<32+iba.GUID(t.work.pastPods); first += batch {
+		check(t, c.call("add", first, batch))
+		check(t, c.call("remove", first, batch))
 	}
 	t.record("a grant after a million pods", seconds, c.oneGrant())
 

@@ -2,9 +2,12 @@ package main
 
 import (
 	"context"
+	"sync"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/fabric"
 	"github.com/heddle-fabric/heddle/internal/sim"
 	"github.com/heddle-fabric/heddle/internal/sim/serve"
@@ -13,37 +16,21 @@ import (
 	"github.com/heddle-fabric/heddle/mad"
 )
 
-// ibsimHosts is the most that ibsim loads in reasonable time, which grows with the square of the size.
-const ibsimHosts = 20000
-
-// startLab runs ibsim, or heddle sim serve on a fabric that is too large for it.
-func (t *trial) startLab() *testkit.Lab {
-	if len(t.hosts) > ibsimHosts {
-		return t.startServe()
-	}
-	return testkit.StartIBSim(t, t.topologyFile())
-}
-
-// startServe lifts the limit on VL15 buffers, as ibsim has none.
-func (t *trial) startServe() *testkit.Lab {
-	return testkit.StartServe(t, t.topologyFile(), "--vl15-buffers", "0")
-}
-
-// A hostedLab is heddle's simulator inside this process, serving a manager in
+// A hostedRig is heddle's simulator inside this process, serving a manager in
 // another. Unlike ibsim, it tells when each write arrives, lets every host send,
 // carries whole tables and has room for 16,383 groups.
-type hostedLab struct {
-	*testkit.Lab
+type hostedRig struct {
+	rig
 	network *sim.Network
 }
 
-func (t *trial) hostLab() hostedLab {
+func hostRig(t *trial) hostedRig {
 	// Tuned OpenSM overruns VL15 buffers of a real size, which ibsim does not have either.
-	lab := hostedLab{testkit.NewLab(t), sim.New(t.fabric, sim.Options{Seed: t.seed, VL15Buffers: -1, EmptyMulticast: true})}
+	lab := hostedRig{rig{testkit.NewLab(t), t}, sim.New(t.fabric, sim.Options{Seed: t.seed, VL15Buffers: -1, EmptyMulticast: true})}
 	sockets, err := serve.Listen(lab.Name, lab.network)
-	t.check(err)
+	check(t, err)
 	programs, err := standin.Listen(lab.Name)
-	t.check(err)
+	check(t, err)
 	// The simulator outlasts its clients, whose farewell would otherwise wait for an answer.
 	ctx, stop := context.WithCancel(context.Background())
 	var servers errgroup.Group
@@ -60,8 +47,33 @@ func (t *trial) hostLab() hostedLab {
 }
 
 // attach opens a host's port until the trial ends.
-func (t *trial) attach(lab hostedLab, host fabric.PortRef) mad.Transport {
-	port, err := lab.network.AttachAt(host, sim.AttachOptions{OneStream: true})
-	t.check(err)
-	return t.keepOpen(port)
+func (r hostedRig) attach(host fabric.PortRef) mad.Transport {
+	port, err := r.network.AttachAt(host, sim.AttachOptions{OneStream: true})
+	check(r.t, err)
+	return keepOpen(r.t, port)
+}
+
+// A write is a block of a forwarding table, and when it arrived.
+type write struct {
+	at time.Time
+	sim.Set
+}
+
+// watchWrites notes the Sets of an attribute, until its result is called for them.
+func (r hostedRig) watchWrites(attribute iba.AttributeID) func() []write {
+	var mu sync.Mutex
+	var writes []write
+	r.network.OnSet(func(set sim.Set) {
+		if set.Attribute == attribute && set.Status == 0 {
+			mu.Lock()
+			defer mu.Unlock()
+			writes = append(writes, write{time.Now(), set})
+		}
+	})
+	return func() []write {
+		r.network.OnSet(nil)
+		mu.Lock()
+		defer mu.Unlock()
+		return writes
+	}
 }

@@ -16,14 +16,14 @@ func measureJobs(t *trial) {
 	if t.side != heddle {
 		return
 	}
-	lab, socket := t.startLab(), filepath.Join(t.TempDir(), "api.sock")
-	m := t.startManager(lab, launch{side: heddle, flags: []string{"--api-socket", socket}})
+	lab, socket := startRig(t), filepath.Join(t.TempDir(), "api.sock")
+	m := lab.startManager(launch{side: heddle, flags: []string{"--api-socket", socket}})
 	m.WaitFor("SUBNET UP")
 	t.record("bring-up", seconds, time.Since(m.Started).Seconds())
 	m.awaitRest(briefLull)
 
 	ask := func(args ...string) float64 {
-		return t.complete(exec.Command(testkit.Heddle(t), append(args, "--manager", socket)...))
+		return complete(t, exec.Command(testkit.Heddle(t), append(args, "--manager", socket)...))
 	}
 	var free []string
 	for _, host := range t.hosts {

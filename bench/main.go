@@ -28,6 +28,7 @@ const (
 type options struct {
 	scenarios   []scenario
 	fabrics     []string // replace each scenario's own
+	work        workload
 	full, alone bool
 	seed        uint64
 	runs        int
@@ -51,6 +52,7 @@ func main() {
 }
 
 func parse(args []string) (opts options, err error) {
+	opts.work = usualWork
 	flags := flag.NewFlagSet("bench", flag.ContinueOnError)
 	flags.Func("fabric", "a `shape` or topology file to use in place of the usual ones; may be repeated", func(spec string) error {
 		opts.fabrics = append(opts.fabrics, spec)
@@ -131,7 +133,9 @@ func repeat(opts options, b bout, results *results) {
 			return
 		}
 		for _, side := range b.sides {
-			if t := (&trial{subject: subject, scenario: b.name, side: side, hasPeer: len(b.sides) > 1, results: results}); !t.run(b.measure) && t.Failed() {
+			t := &trial{subject: subject, scenario: b.name, side: side, hasPeer: len(b.sides) > 1, work: opts.work, results: results}
+			t.run(b.measure)
+			if t.Failed() {
 				return
 			}
 		}

@@ -5,8 +5,6 @@ import (
 	"os"
 	"os/exec"
 	"slices"
-	"strings"
-	"sync"
 	"time"
 
 	"github.com/heddle-fabric/heddle/internal/testkit"
@@ -39,52 +37,38 @@ type manager struct {
 	meter
 }
 
-func (t *trial) startManager(lab *testkit.Lab, l launch) *manager {
-	program, args := testkit.Heddle(t), []string{"sm"}
+func (r rig) startManager(l launch) *manager {
+	program, args := testkit.Heddle(r.t), []string{"sm"}
 	if l.side == peer {
 		if l.engine == "" {
-			l.engine = t.bestEngine()
+			l.engine = r.t.bestEngine()
 		}
-		t.peerName = "OpenSM -R " + l.engine
+		r.t.peerName = "OpenSM -R " + l.engine
 		// -d2 has it write each line of its log at once.
 		program, args = "opensm", []string{"-F", cmp.Or(l.options, os.DevNull), "-d2", "-R", l.engine, "--maxsmps", "64", "-A"}
 	}
 	args = slices.Concat(args, l.flags)
 	var cmd *exec.Cmd
-	switch host := t.hostName(l.host); {
+	switch host := r.t.hostName(l.host); {
 	case l.transport == overUmad:
-		cmd = lab.Exec(host, program, args...)
+		cmd = r.Exec(host, program, args...)
 	case l.side == peer:
-		cmd = t.stockCommand(lab, host, program, args...)
+		cmd = r.stockCommand(host, program, args...)
 	default:
 		cmd = exec.Command(program, append(args, "--transport", "ibsim")...)
-		cmd.Env = lab.Env(host)
+		cmd.Env = r.Env(host)
 	}
-	p := lab.StartManager(cmd)
-	return &manager{p, t.meter(p)}
+	p := r.StartManager(cmd)
+	return &manager{p, newMeter(r.t, p)}
 }
 
 // bringUp returns a manager that has brought the subnet up and come to rest.
-func (t *trial) bringUp(lab *testkit.Lab, l launch) *manager {
-	m := t.startManager(lab, l)
+func (r rig) bringUp(l launch) *manager {
+	m := r.startManager(l)
 	m.WaitFor("SUBNET UP")
 	if l.transport == overUmad {
 		m.meter = m.child()
 	}
 	m.awaitRest(briefLull)
 	return m
-}
-
-var preloadLibrary = sync.OnceValues(func() ([]byte, error) {
-	return exec.Command("ibsim-run", "printenv", "LD_PRELOAD").Output()
-})
-
-// stockCommand is Lab.Command without the shell of ibsim-run, which would count against the peer.
-func (t *trial) stockCommand(lab *testkit.Lab, host, program string, args ...string) *exec.Cmd {
-	testkit.Need(t, "ibsim-run")
-	library, err := preloadLibrary()
-	t.check(err)
-	cmd := exec.Command(testkit.Need(t, program), args...)
-	cmd.Env = append(lab.Env(host), "LD_PRELOAD="+strings.TrimSpace(string(library)))
-	return cmd
 }

@@ -49,8 +49,9 @@ var questions = []question{
 
 // An operator asks about a fabric that heddle manages.
 type operator struct {
-	*trial
-	lab         *testkit.Lab
+	t           testkit.T
+	lab         rig
+	host        string // where the diagnostics run
 	socket, url string
 	ports       *strings.Replacer
 	diagnosed   map[string]float64 // seconds, by command line
@@ -61,8 +62,8 @@ func measureOperator(t *trial) {
 	if t.side != heddle {
 		return
 	}
-	o := operator{trial: t, lab: t.startLab(), socket: filepath.Join(t.TempDir(), "api.sock"), diagnosed: map[string]float64{}}
-	m := t.bringUp(o.lab, launch{side: heddle, flags: []string{"--api", "127.0.0.1:0", "--api-socket", o.socket}})
+	o := operator{t: t, lab: startRig(t), host: t.hostName(1), socket: filepath.Join(t.TempDir(), "api.sock"), diagnosed: map[string]float64{}}
+	m := o.lab.bringUp(launch{side: heddle, flags: []string{"--api", "127.0.0.1:0", "--api-socket", o.socket}})
 	m.WaitFor("http://")
 	o.url = regexp.MustCompile(`http://[0-9.:]+`).FindString(m.Log())
 	near, far := 1, len(t.hosts)-1
@@ -93,14 +94,14 @@ func (q question) name() string {
 
 func (o *operator) ask(q question) (seconds float64) {
 	if strings.HasPrefix(q.command, "/") {
-		return o.fetch(o.url + q.command)
+		return fetch(o.t, o.url+q.command)
 	}
-	return o.complete(exec.Command(testkit.Heddle(o), append(strings.Fields(o.ports.Replace(q.command)), "--manager", o.socket)...))
+	return complete(o.t, exec.Command(testkit.Heddle(o.t), append(strings.Fields(o.ports.Replace(q.command)), "--manager", o.socket)...))
 }
 
 func (o *operator) diagnose(q question) (seconds float64) {
 	if args := strings.Fields(o.ports.Replace(q.diagnostic)); o.diagnosed[q.diagnostic] == 0 {
-		o.diagnosed[q.diagnostic] = typically(func() float64 { return o.complete(o.stockCommand(o.lab, o.hostName(1), args[0], args[1:]...)) })
+		o.diagnosed[q.diagnostic] = typically(func() float64 { return complete(o.t, o.lab.stockCommand(o.host, args[0], args[1:]...)) })
 	}
 	return o.diagnosed[q.diagnostic]
 }
@@ -115,12 +116,12 @@ func typically(try func() (seconds float64)) float64 {
 	return times[len(times)/2]
 }
 
-func (t *trial) fetch(url string) float64 {
+func fetch(t testkit.T, url string) float64 {
 	began := time.Now()
 	response, err := http.Get(url)
-	t.check(err)
+	check(t, err)
 	_, err = io.Copy(io.Discard, response.Body)
-	t.check(cmp.Or(err, response.Body.Close()))
+	check(t, cmp.Or(err, response.Body.Close()))
 	if response.StatusCode != http.StatusOK {
 		t.Fatalf("%s: %s", url, response.Status)
 	}

@@ -15,11 +15,11 @@ import (
 
 // A meter reads what a running process has used.
 type meter struct {
-	t   *trial
+	t   testkit.T
 	pid int
 }
 
-func (t *trial) meter(p *testkit.Process) meter { return meter{t, p.Cmd.Process.Pid} }
+func newMeter(t testkit.T, p *testkit.Process) meter { return meter{t, p.Cmd.Process.Pid} }
 
 // child is the program that a wrapper has started.
 func (m meter) child() meter {
@@ -38,7 +38,7 @@ func (m meter) child() meter {
 func (m meter) cpu() float64 {
 	const schedulerClock = 2 // with the process ID, as clock_getcpuclockid(3) makes it
 	var used unix.Timespec
-	m.t.check(unix.ClockGettime(int32(^m.pid<<3|schedulerClock), &used))
+	check(m.t, unix.ClockGettime(int32(^m.pid<<3|schedulerClock), &used))
 	return time.Duration(used.Nano()).Seconds()
 }
 
@@ -70,9 +70,9 @@ func (m meter) awaitRest(lull time.Duration) {
 }
 
 // complete runs a command that must succeed, and returns the seconds that it took.
-func (t *trial) complete(cmd *exec.Cmd) float64 { return t.finish(testkit.Start(t, cmd)) }
+func complete(t testkit.T, cmd *exec.Cmd) float64 { return finish(t, testkit.Start(t, cmd)) }
 
-func (t *trial) finish(p *testkit.Process) float64 {
+func finish(t testkit.T, p *testkit.Process) float64 {
 	if status := p.Wait(); status != 0 {
 		t.Fatalf("%v: exit status %d", p.Cmd, status)
 	}
@@ -80,19 +80,11 @@ func (t *trial) finish(p *testkit.Process) float64 {
 }
 
 // startAndWeigh runs a command to its end. Its peak memory is watched from outside, because that of wait(2) includes our own.
-func (t *trial) startAndWeigh(cmd *exec.Cmd) (p *testkit.Process, peak float64) {
+func startAndWeigh(t testkit.T, cmd *exec.Cmd) (p *testkit.Process, peak float64) {
 	p = testkit.Start(t, cmd)
 	testkit.Eventually(t, "exit", func() bool {
-		peak = max(peak, t.meter(p).peakMemory())
+		peak = max(peak, newMeter(t, p).peakMemory())
 		return p.Exited()
 	})
 	return p, peak
-}
-
-// completeAndRecord records a command's time, processor time and peak memory.
-func (t *trial) completeAndRecord(cmd *exec.Cmd) {
-	p, peak := t.startAndWeigh(cmd)
-	t.record("time", seconds, t.finish(p))
-	t.record("CPU", seconds, (cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds())
-	t.record("peak memory", bytesUsed, peak)
 }

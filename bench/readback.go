@@ -13,25 +13,24 @@ import (
 	"github.com/heddle-fabric/heddle/internal/program"
 	"github.com/heddle-fabric/heddle/internal/sm/reconcile"
 	"github.com/heddle-fabric/heddle/internal/smp"
-	"github.com/heddle-fabric/heddle/internal/testkit"
 	"github.com/heddle-fabric/heddle/mad"
 )
 
 // readBack returns what the devices hold, and sends no Set.
-func (t *trial) readBack(lab *testkit.Lab) (*fabric.Fabric, *fabric.Routes) {
+func (r rig) readBack() (*fabric.Fabric, *fabric.Routes) {
 	var outbox mad.Outbox
 	f, timers, scheduler := fabric.New(), agenda.New(time.Now()), smp.NewScheduler(time.Now(), &outbox, 0)
 	scheduler.Configure(pace.Options{Window: 2 * inFlight, PerTarget: inFlight, Timeout: time.Second})
 	session := scheduler.Begin(f)
 	explorer, troubles := discover.New(session, timers), program.NewTroubles(timers)
 	tables := program.NewUnicast(session, troubles)
-	troubles.Failed = func(_ program.Place, err error, _ bool) { t.Fatal(err) }
+	troubles.Failed = func(_ program.Place, err error, _ bool) { r.t.Fatal(err) }
 
-	ctx, stop := context.WithCancel(t.ctx)
+	ctx, stop := context.WithCancel(r.t.ctx)
 	var reader sync.WaitGroup
 	defer reader.Wait()
 	defer stop()
-	mux, arrived, taken := mad.NewMux(t.dial(lab, 0)), make(chan []mad.Packet), make(chan struct{}, 1)
+	mux, arrived, taken := mad.NewMux(r.dial(0)), make(chan []mad.Packet), make(chan struct{}, 1)
 	mux.HandleResponses(iba.ClassDirectedSMP, func(batch []mad.Packet) {
 		select {
 		case arrived <- batch:
@@ -49,7 +48,7 @@ func (t *trial) readBack(lab *testkit.Lab) (*fabric.Fabric, *fabric.Routes) {
 			if !scheduler.Send() && session.Awaited(pace.Audit) == 0 {
 				return
 			}
-			t.check(mux.Send(outbox.Take()))
+			check(r.t, mux.Send(outbox.Take()))
 			select {
 			case batch := <-arrived:
 				scheduler.SetNow(time.Now())
@@ -70,7 +69,7 @@ func (t *trial) readBack(lab *testkit.Lab) (*fabric.Fabric, *fabric.Routes) {
 
 	explorer.Everything(smp.Activate, func(fabric.NodeIndex) {})
 	finish()
-	t.check(explorer.Blind())
+	check(r.t, explorer.Blind())
 	for end, port := range f.EndPorts() {
 		f.SetLID(end, port.Info.LID, port.Info.LMC)
 	}

@@ -8,7 +8,6 @@ import (
 
 	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/fabric"
-	"github.com/heddle-fabric/heddle/internal/sim"
 	"github.com/heddle-fabric/heddle/internal/testkit"
 	"github.com/heddle-fabric/heddle/internal/verify"
 )
@@ -25,16 +24,17 @@ func measureRepair(t *trial) {
 	if t.bestEngine() == "nue" {
 		l.engine = "updn" // nue takes many times as long
 	}
-	lab := t.hostLab()
-	m := t.bringUp(lab.Lab, l)
-	link, sw := t.chooseVictims()
-	t.measureFault("link", lab, m, func() { lab.network.Unlink(link) })
-	t.measureFault("switch", lab, m, func() { lab.network.Unlink(fabric.PortRef{Node: sw}) })
+	lab := hostRig(t)
+	m := lab.bringUp(l)
+	r := &repair{t: t, lab: lab, manager: m}
+	link, sw := chooseVictims(t)
+	r.measure("link", func() { lab.network.Unlink(link) })
+	r.measure("switch", func() { lab.network.Unlink(fabric.PortRef{Node: sw}) })
 }
 
 // chooseVictims picks a cable between switches, and a switch away from it that
 // has no hosts if there is such a one.
-func (t *trial) chooseVictims() (link fabric.PortRef, sw fabric.NodeIndex) {
+func chooseVictims(t *trial) (link fabric.PortRef, sw fabric.NodeIndex) {
 	f, random := t.fabric, t.random()
 	var links []fabric.PortRef
 	var edges, cores []fabric.NodeIndex
@@ -71,23 +71,25 @@ func (t *trial) chooseVictims() (link fabric.PortRef, sw fabric.NodeIndex) {
 	return link, cores[random.IntN(len(cores))]
 }
 
-// A write is a block of a forwarding table, and when it arrived.
-type write struct {
-	at time.Time
-	sim.Set
+// A repair follows a manager from a fault until all hosts reach each other again.
+type repair struct {
+	t       *trial
+	lab     hostedRig
+	manager *manager
+	// Reading the tables back stops the simulator, which is no wait of the SA's making.
+	simulator sync.Mutex
 }
 
-func (t *trial) measureFault(kind string, lab hostedLab, m *manager, cause func()) {
+func (r *repair) measure(kind string, cause func()) {
+	t, lab := r.t, r.lab
 	_, before := lab.network.ReadBack()
-	writes, sent := t.watchWrites(lab, iba.AttrLFT), lab.network.Stats().SMPs
-	// Reading the tables back stops the simulator, which is no wait of the SA's making.
-	var simulator sync.Mutex
-	longestWait := t.probeSA(lab, &simulator)
+	writes, sent := lab.watchWrites(iba.AttrLFT), lab.network.Stats().SMPs
+	longestWait := r.probeSA()
 	began := time.Now()
 	cause()
-	f, after := t.awaitRepair(lab, m, &simulator)
+	f, after := r.await()
 	stall := longestWait()
-	t.judgeRoutes(f, after)
+	judgeRoutes(t, f, after)
 
 	written := writes()
 	needed := sort.Search(len(written), func(n int) bool { return allArrive(f, replay(before, written[:n])) })
@@ -99,38 +101,19 @@ func (t *trial) measureFault(kind string, lab hostedLab, m *manager, cause func(
 	t.record(kind+": busiest link", pairs, float64(verify.Quality(f, after).MaxLoad))
 }
 
-func (t *trial) awaitRepair(lab hostedLab, m *manager, simulator sync.Locker) (f *fabric.Fabric, routes *fabric.Routes) {
-	testkit.Eventually(t, "repair", func() bool {
-		sent := lab.network.Stats().SMPs
-		m.awaitRest(repairLull)
-		if lab.network.Stats().SMPs != sent {
-			m.awaitRest(briefLull)
+func (r *repair) await() (f *fabric.Fabric, routes *fabric.Routes) {
+	testkit.Eventually(r.t, "repair", func() bool {
+		sent := r.lab.network.Stats().SMPs
+		r.manager.awaitRest(repairLull)
+		if r.lab.network.Stats().SMPs != sent {
+			r.manager.awaitRest(briefLull)
 		}
-		simulator.Lock()
-		f, routes = lab.network.ReadBack()
-		simulator.Unlock()
+		r.simulator.Lock()
+		f, routes = r.lab.network.ReadBack()
+		r.simulator.Unlock()
 		return allArrive(f, routes)
 	})
 	return f, routes
-}
-
-// watchWrites notes the Sets of an attribute, until its result is called for them.
-func (t *trial) watchWrites(lab hostedLab, attribute iba.AttributeID) func() []write {
-	var mu sync.Mutex
-	var writes []write
-	lab.network.OnSet(func(set sim.Set) {
-		if set.Attribute == attribute && set.Status == 0 {
-			mu.Lock()
-			defer mu.Unlock()
-			writes = append(writes, write{time.Now(), set})
-		}
-	})
-	return func() []write {
-		lab.network.OnSet(nil)
-		mu.Lock()
-		defer mu.Unlock()
-		return writes
-	}
 }
 
 // allArrive reports whether every host has a route to every other. It stops at
@@ -178,17 +161,17 @@ func replay(before *fabric.Routes, writes []write) *fabric.Routes {
 
 // probeSA keeps asking for a path, until its result is called for the longest wait.
 // It asks from the manager's own host, which no fault cuts off.
-func (t *trial) probeSA(lab hostedLab, simulator sync.Locker) func() time.Duration {
-	c := t.newSAClient(lab, 0)
+func (r *repair) probeSA() func() time.Duration {
+	c := newSAClient(r.lab, 0)
 	request, stop, done := c.pathQuery(0, 1), make(chan struct{}), make(chan error, 1)
 	var longest time.Duration
 	go func() {
 		for {
-			simulator.Lock()
+			r.simulator.Lock()
 			asked := time.Now()
 			_, err := roundTrip(c.stream, request)
 			longest = max(longest, time.Since(asked))
-			simulator.Unlock()
+			r.simulator.Unlock()
 			if err != nil {
 				done <- err
 				return
@@ -203,7 +186,7 @@ func (t *trial) probeSA(lab hostedLab, simulator sync.Locker) func() time.Durati
 	}()
 	return func() time.Duration {
 		close(stop)
-		t.check(<-done)
+		check(r.t, <-done)
 		return longest
 	}
 }

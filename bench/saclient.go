@@ -9,22 +9,21 @@ import (
 
 // An saClient is a host that asks the SA, in the words that Linux would use.
 type saClient struct {
-	t      *trial
-	lab    hostedLab
-	host   int
-	stream mad.Transport
-	sa     iba.LID
-	sent   uint64
+	subject *subject
+	host    int
+	stream  mad.Transport
+	sa      iba.LID
+	sent    uint64
 }
 
-func (t *trial) newSAClient(lab hostedLab, host int) *saClient {
-	at := t.hosts[host]
-	return &saClient{t: t, lab: lab, host: host, stream: t.attach(lab, at), sa: lab.network.PortStatus(at).Info.MasterSMLID}
+func newSAClient(lab hostedRig, host int) *saClient {
+	at := lab.t.hosts[host]
+	return &saClient{subject: lab.t.subject, host: host, stream: lab.attach(at), sa: lab.network.PortStatus(at).Info.MasterSMLID}
 }
 
 func (c *saClient) gid(host int) iba.GID {
 	const linkLocal = 0xfe80 << 48
-	return iba.MakeGID(linkLocal, c.t.fabric.Port(c.t.hosts[host]).GUID)
+	return iba.MakeGID(linkLocal, c.subject.fabric.Port(c.subject.hosts[host]).GUID)
 }
 
 func (c *saClient) request(method iba.Method, attribute iba.AttributeID, mask iba.ComponentMask, record []byte) mad.Packet {

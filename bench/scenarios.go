@@ -1,6 +1,9 @@
 package main
 
-import "slices"
+import (
+	"slices"
+	"time"
+)
 
 // The usual fabrics. The trees are named for their hosts.
 const (
@@ -16,6 +19,15 @@ const (
 	dragonfly = "dragonfly+:9,16"
 	torus     = "torus:6,6,6,4"
 )
+
+// A workload has the sizes that do not follow from the fabric.
+type workload struct {
+	groups   uint32
+	pastPods int
+	idle     time.Duration
+}
+
+var usualWork = workload{groups: 10000, pastPods: 1 << 20, idle: 3 * time.Second}
 
 // A scenario measures one job, once for heddle and once for its peer.
 type scenario struct {

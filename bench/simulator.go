@@ -6,45 +6,43 @@ import (
 
 	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/smp"
-	"github.com/heddle-fabric/heddle/internal/testkit"
 	"github.com/heddle-fabric/heddle/mad"
 )
 
 const smpSpan = 250 * time.Millisecond
 
 func measureSimulator(t *trial) {
-	var lab *testkit.Lab
-	if t.side == heddle {
-		lab = t.startServe()
-	} else {
-		lab = testkit.StartIBSim(t, t.topologyFile())
+	start := startServe
+	if t.side == peer {
+		start = startIBSim
 	}
+	lab := start(t)
 	t.peerName = "ibsim"
 	t.record("start", seconds, time.Since(lab.Started).Seconds())
 
-	requests, stream := t.portQueries(), t.keepOpen(t.dial(lab, 0))
+	requests, stream := portQueries(t.subject), keepOpen(t, lab.dial(0))
 	for _, window := range []int{1, inFlight} {
 		name := fmt.Sprintf("SMPs, %d in flight", window)
-		answered, took := t.pump(stream, requests, window, smpSpan)
+		answered, took := pump(t, stream, requests, window, smpSpan)
 		t.record(name, perSecond, answered/took)
 		if t.side == heddle {
-			t.recordFor(limit, name, perSecond, t.socketRate(lab.Name, window))
+			t.recordFor(limit, name, perSecond, socketRate(t, lab.Name, window))
 		}
 	}
 
-	m := t.startManager(lab, launch{side: heddle})
+	m := lab.startManager(launch{side: heddle})
 	m.WaitFor("SUBNET UP")
 	t.record("heddle's bring-up", seconds, time.Since(m.Started).Seconds())
-	t.record("peak memory", bytesUsed, t.meter(lab.Process).peakMemory())
+	t.record("peak memory", bytesUsed, newMeter(t, lab.Process).peakMemory())
 }
 
 // portQueries ask for the PortInfo of hosts all over the fabric, by directed routes from the first.
-func (t *trial) portQueries() (requests []mad.Packet) {
-	f, paths := t.fabric.Clone(), new(smp.Paths)
-	f.Origin = t.hosts[0]
+func portQueries(s *subject) (requests []mad.Packet) {
+	f, paths := s.fabric.Clone(), new(smp.Paths)
+	f.Origin = s.hosts[0]
 	paths.Reconsider()
 	paths.Refresh(f)
-	for _, host := range t.hosts {
+	for _, host := range s.hosts {
 		if path, ok := paths.To(f, host); ok {
 			var request iba.SMP
 			request.Address(iba.MethodGet, iba.AttrPortInfo, uint32(host.Num), string(path))

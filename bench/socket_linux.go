@@ -4,19 +4,20 @@ import (
 	"time"
 
 	"github.com/heddle-fabric/heddle/internal/ibsimwire"
+	"github.com/heddle-fabric/heddle/internal/testkit"
 )
 
 // socketRate is how many datagrams a second come back from a thread that only
 // returns them, in batches and without sleeping. No simulator can serve more.
-func (t *trial) socketRate(name string, window int) float64 {
+func socketRate(t testkit.T, name string, window int) float64 {
 	near, err := ibsimwire.Bind(name + ":near")
-	t.check(err)
+	check(t, err)
 	defer near.Close()
 	far, err := ibsimwire.Bind(name + ":far")
-	t.check(err)
+	check(t, err)
 	defer far.Close()
-	t.check(near.Connect(name + ":far"))
-	t.check(far.Connect(name + ":near"))
+	check(t, near.Connect(name+":far"))
+	check(t, far.Connect(name+":near"))
 	go func() {
 		batch := make([]ibsimwire.Datagram, window)
 		for n, err := far.Read(batch); err == nil; n, err = far.Read(batch) {
@@ -27,9 +28,9 @@ func (t *trial) socketRate(name string, window int) float64 {
 	batch, began, returned := make([]ibsimwire.Datagram, window), time.Now(), 0
 	for room := window; time.Since(began) < smpSpan; returned += room {
 		_, err := near.Write(batch[:room], true)
-		t.check(err)
+		check(t, err)
 		room, err = near.Read(batch)
-		t.check(err)
+		check(t, err)
 	}
 	return float64(returned) / time.Since(began).Seconds()
 }

@@ -2,7 +2,9 @@
 
 package main
 
-func (t *trial) socketRate(string, int) float64 {
+import "github.com/heddle-fabric/heddle/internal/testkit"
+
+func socketRate(t testkit.T, _ string, _ int) float64 {
 	t.Skipf("ibsim's protocol needs Linux's abstract sockets")
 	return 0
 }

@@ -9,25 +9,24 @@ import (
 )
 
 func measureIdle(t *trial) {
-	const sweeps = 3
-	lab := t.hostLab()
-	m := t.bringUp(lab.Lab, launch{side: t.side, flags: []string{"--sweep", "1"}})
+	lab := hostRig(t)
+	m := lab.bringUp(launch{side: t.side, flags: []string{"--sweep", "1"}})
 	time.Sleep(time.Second) // for the work that follows a bring-up
 	used := m.cpu()
-	time.Sleep(sweeps * time.Second)
-	t.record("CPU in a second", seconds, (m.cpu()-used)/sweeps)
+	time.Sleep(t.work.idle)
+	t.record("CPU in a second", seconds, (m.cpu()-used)/t.work.idle.Seconds())
 	t.record("resident memory", bytesUsed, m.residentMemory())
 }
 
-func measureKill(t *trial) { t.measureFailover(os.Kill) }
-func measureStop(t *trial) { t.measureFailover(syscall.SIGTERM) }
+func measureKill(t *trial) { measureFailover(t, os.Kill) }
+func measureStop(t *trial) { measureFailover(t, syscall.SIGTERM) }
 
-func (t *trial) measureFailover(signal os.Signal) {
-	lab := t.startLab()
+func measureFailover(t *trial, signal os.Signal) {
+	lab := startRig(t)
 	timers := filepath.Join(t.TempDir(), "opensm.conf") // as quick as heddle's own
-	t.check(os.WriteFile(timers, []byte("sminfo_polling_timeout 200\npolling_retry_number 5\n"), 0o644))
-	master := t.bringUp(lab, launch{side: t.side, options: timers, flags: []string{"--priority", "2"}})
-	standby := t.startManager(lab, launch{side: t.side, host: len(t.hosts) - 1, options: timers, flags: []string{"--priority", "1"}})
+	check(t, os.WriteFile(timers, []byte("sminfo_polling_timeout 200\npolling_retry_number 5\n"), 0o644))
+	master := lab.bringUp(launch{side: t.side, options: timers, flags: []string{"--priority", "2"}})
+	standby := lab.startManager(launch{side: t.side, host: len(t.hosts) - 1, options: timers, flags: []string{"--priority", "1"}})
 	standby.WaitFor("Entering STANDBY state")
 	master.awaitRest(briefLull)
 	standby.awaitRest(2 * briefLull)
@@ -39,6 +38,7 @@ func (t *trial) measureFailover(signal os.Signal) {
 	standby.WaitFor("SUBNET UP")
 	took := time.Since(began)
 	standby.Kill()
-	t.judge(t.readBack(lab))
+	f, routes := lab.readBack()
+	judgeSubnet(t, f, routes)
 	t.record("time", seconds, took.Seconds())
 }

@@ -2,11 +2,13 @@ package main
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"strings"
 
 	"github.com/heddle-fabric/heddle/internal/fabric"
 	"github.com/heddle-fabric/heddle/internal/fabric/topo"
+	"github.com/heddle-fabric/heddle/internal/testkit"
 )
 
 // A subject is the fabric of one run, which both sides get alike.
@@ -58,4 +60,11 @@ func (s *subject) bestEngine() string {
 		return "minhop"
 	}
 	return "nue"
+}
+
+// random gives both sides the same choices.
+func (s *subject) random() *rand.Rand { return rand.New(rand.NewPCG(s.seed, 0)) }
+
+func (s *subject) topologyFile(t testkit.T) string {
+	return testkit.WriteFile(t, "fabric.topo", s.text)
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"log"
-	"math/rand/v2"
 	"os"
 	"runtime"
 	"runtime/debug"
@@ -22,6 +21,7 @@ type trial struct {
 	side     side
 	hasPeer  bool   // on this fabric
 	peerName string // of the figures that the peer records next
+	work     workload
 	results  *results
 
 	ctx      context.Context
@@ -29,15 +29,14 @@ type trial struct {
 	failed   atomic.Bool
 }
 
-// run reports whether the measurement reached its end.
-func (t *trial) run(measure func(*trial)) (completed bool) {
+// run gives the measurement a goroutine, which a failure ends.
+func (t *trial) run(measure func(*trial)) {
 	ctx, cancel := context.WithCancel(context.Background())
 	t.ctx = ctx
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
 		measure(t)
-		completed = true
 	}()
 	<-done
 	cancel()
@@ -45,7 +44,6 @@ func (t *trial) run(measure func(*trial)) (completed bool) {
 		cleanup()
 	}
 	debug.FreeOSMemory() // the next trial must not pay for this one's garbage
-	return completed
 }
 
 // record notes one of the side's figures.
@@ -56,17 +54,6 @@ func (t *trial) recordFor(s side, name string, u unit, value float64) {
 	f.hosts, f.unit, f.samples[s] = len(t.hosts), u, append(f.samples[s], value)
 	if s == peer {
 		f.peerName = t.peerName
-	}
-}
-
-// random gives both sides the same choices.
-func (t *trial) random() *rand.Rand { return rand.New(rand.NewPCG(t.seed, 0)) }
-
-func (t *trial) topologyFile() string { return testkit.WriteFile(t, "fabric.topo", t.text) }
-
-func (t *trial) check(err error) {
-	if err != nil {
-		t.Fatal(err)
 	}
 }
 
@@ -82,7 +69,7 @@ func (t *trial) Fatal(args ...any)        { t.Fatalf("%s", fmt.Sprint(args...)) 
 
 func (t *trial) TempDir() string {
 	dir, err := os.MkdirTemp("", "heddle-bench-")
-	t.check(err)
+	check(t, err)
 	t.Cleanup(func() { os.RemoveAll(dir) })
 	return dir
 }
@@ -100,4 +87,10 @@ func (t *trial) Skipf(format string, args ...any) {
 
 func (t *trial) Logf(format string, args ...any) {
 	log.Printf("%v: %s", t, fmt.Sprintf(format, args...))
+}
+
+func check(t testkit.T, err error) {
+	if err != nil {
+		t.Fatal(err)
+	}
 }

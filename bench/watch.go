@@ -15,13 +15,13 @@ func measureWatch(t *trial) {
 		return
 	}
 	const besideTools = "--once, beside three tools"
-	lab := t.startLab()
-	m := t.bringUp(lab, launch{side: heddle, flags: []string{"--no-perfmgr-poll"}})
+	lab := startRig(t)
+	m := lab.bringUp(launch{side: heddle, flags: []string{"--no-perfmgr-poll"}})
 	managerPeak := m.peakMemory()
 
 	once := exec.Command(testkit.Heddle(t), "watch", "--once", "--transport", "ibsim", "-F", os.DevNull)
 	once.Env = lab.Env(t.hostName(1))
-	took, peak := t.readAll(once)
+	took, peak := readAll(t, once)
 	t.record(besideTools, seconds, took)
 	t.record("peak memory, beside the manager's", bytesUsed, peak)
 	if !t.hasPeer {
@@ -32,20 +32,20 @@ func measureWatch(t *trial) {
 
 	together := 0.0
 	for _, tool := range []string{"ibnetdiscover", "dump_fts", "ibqueryerrors"} {
-		together += t.complete(t.stockCommand(lab, t.hostName(1), tool))
+		together += complete(t, lab.stockCommand(t.hostName(1), tool))
 	}
 	t.peerName = "ibnetdiscover, dump_fts, ibqueryerrors"
 	t.recordFor(peer, besideTools, seconds, together)
 	m.Stop()
 	lab.Kill()
-	t.besideIBDiagnet()
+	besideIBDiagnet(t)
 }
 
 // readAll returns the seconds that a heddle watch --once took, and its peak memory.
-func (t *trial) readAll(once *exec.Cmd) (took, peak float64) {
+func readAll(t testkit.T, once *exec.Cmd) (took, peak float64) {
 	once.Env = append(once.Env, "OSM_CACHE_DIR="+t.TempDir())
-	p, peak := t.startAndWeigh(once)
-	took = t.finish(p)
+	p, peak := startAndWeigh(t, once)
+	took = finish(t, p)
 	if !strings.Contains(p.Output(), "(counters were read") {
 		t.Fatalf("heddle watch has read no counters:\n%s", p.Output())
 	}
@@ -56,12 +56,12 @@ func (t *trial) readAll(once *exec.Cmd) (took, peak float64) {
 const ibdiagnetPatience = time.Minute
 
 // besideIBDiagnet runs both under heddle sim exec, since it does not start on ibsim.
-func (t *trial) besideIBDiagnet() {
+func besideIBDiagnet(t *trial) {
 	const name = "--once, beside ibdiagnet"
 	testkit.Need(t, "ibdiagnet")
-	lab := t.startServe()
-	t.bringUp(lab, launch{side: heddle, flags: []string{"--no-perfmgr-poll"}})
-	took, _ := t.readAll(lab.Exec(t.hostName(1), testkit.Heddle(t), "watch", "--once", "-F", os.DevNull))
+	lab := startServe(t)
+	lab.bringUp(launch{side: heddle, flags: []string{"--no-perfmgr-poll"}})
+	took, _ := readAll(t, lab.Exec(t.hostName(1), testkit.Heddle(t), "watch", "--once", "-F", os.DevNull))
 	t.record(name, seconds, took)
 
 	t.peerName = "ibdiagnet -r"

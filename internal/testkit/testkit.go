@@ -6,10 +6,13 @@ package testkit
 import (
 	"context"
 	"crypto/sha256"
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
+	"strconv"
 	"strings"
 	"sync"
 )
@@ -107,4 +110,12 @@ func WriteFile(t T, name, text string) string {
 		t.Fatal(err)
 	}
 	return path
+}
+
+// SideBySide is for the TestMain of parallel tests that mostly wait for other programs.
+// Go would run only one for each core. A -parallel on the command line still counts.
+func SideBySide() {
+	if err := flag.Set("test.parallel", strconv.Itoa(max(8, runtime.GOMAXPROCS(0)))); err != nil {
+		panic(err)
+	}
 }
