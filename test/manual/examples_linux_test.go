@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"crypto/x509"
 	"encoding/pem"
+	mathrand "math/rand/v2"
 	"net"
 	"net/http/httptest"
 	"os"
@@ -33,6 +34,7 @@ func startsWithAny(line string, starts ...string) bool {
 }
 
 func TestExamplesRun(t *testing.T) {
+	t.Parallel()
 	pages := readPages(t)
 	for _, p := range pages {
 		lines := slices.DeleteFunc(p.commands(), func(line string) bool { return startsWithAny(line, notRun...) })
@@ -80,7 +82,7 @@ func newSite(t *testing.T, partitions string) *site {
 	api := freePort(t)
 	s.private = strings.NewReplacer(
 		"go run ./cmd/heddle ", "heddle ", "/etc/opensm/", s.dir+"/", "/run/", s.dir+"/",
-		"127.0.0.1:9683", "127.0.0.1:"+api, " :9683", " 127.0.0.1:"+api, "--port 9988", "--port "+freePort(t),
+		"127.0.0.1:9683", "127.0.0.1:"+api, " :9683", " 127.0.0.1:"+api, "--port 9988", "--port "+freePort(t), "@tcp", ownNetwork(),
 		"heddle lnet serve", "heddle lnet serve --fabric "+s.lab.Name, "heddle lnet ping", "heddle lnet ping --fabric "+s.lab.Name,
 		"heddle lnet selftest", "heddle lnet selftest --fabric "+s.lab.Name,
 	)
@@ -108,6 +110,9 @@ func freePort(t *testing.T) string {
 	defer listener.Close()
 	return strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)
 }
+
+// ownNetwork stands in for "@tcp". Only one process on a machine can serve a NID, whatever its port.
+func ownNetwork() string { return "@tcp" + strconv.Itoa(1+mathrand.IntN(65534)) }
 
 func (s *site) run(line string) {
 	line = s.private.Replace(strings.TrimSuffix(line, " &"))

@@ -31,10 +31,12 @@ type reader struct {
 	root    string
 	host    string
 	port    string
+	network string
 	running map[string]*testkit.Process
 }
 
 func TestTaskPagesShowRealOutput(t *testing.T) {
+	t.Parallel()
 	paths, _ := filepath.Glob(filepath.Join(testkit.Root(t), "docs", "tasks", "*.md"))
 	if len(paths) == 0 {
 		t.Fatal("there are no task pages")
@@ -46,7 +48,7 @@ func TestTaskPagesShowRealOutput(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			r := &reader{t: t, root: t.TempDir(), host: "H-0", port: freePort(t), running: map[string]*testkit.Process{}}
+			r := &reader{t: t, root: t.TempDir(), host: "H-0", port: freePort(t), network: ownNetwork(), running: map[string]*testkit.Process{}}
 			shown := step.ReplaceAllStringFunc(string(text), func(found string) string {
 				parts := step.FindStringSubmatch(found)
 				if parts[1] == "" {
@@ -69,7 +71,7 @@ func (r *reader) command(line string) *exec.Cmd {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		r.t.Fatal(err)
 	}
-	cmd := r.lab.Exec(r.host, "bash", "-c", strings.ReplaceAll(line, "--port 9988", "--port "+r.port))
+	cmd := r.lab.Exec(r.host, "bash", "-c", strings.NewReplacer("--port 9988", "--port "+r.port, "@tcp", r.network).Replace(line))
 	cmd.Dir = dir
 	cmd.Env = append(cmd.Env, "OSM_CACHE_DIR="+dir, "OSM_TMP_DIR="+dir, "PATH="+filepath.Dir(testkit.Heddle(r.t))+":"+os.Getenv("PATH")+":/usr/sbin")
 	return cmd
@@ -123,7 +125,7 @@ func (r *reader) transcript(indent, block string) string {
 				time.Sleep(2 * time.Second)
 			}
 			out, _ := r.command(line).CombinedOutput() // the status of a command that reports a fault is 1
-			got = strings.TrimRight(string(out), "\n")
+			got = strings.ReplaceAll(strings.TrimRight(string(out), "\n"), r.network, "@tcp")
 			if matches(got, want) {
 				got = strings.TrimRight(strings.ReplaceAll("\n"+want, "\n"+indent, "\n")[1:], "\n")
 				break
