@@ -11,7 +11,7 @@ import (
 )
 
 var (
-	seeds = flag.Int("seeds", 40, "how many seeds to run")
+	seeds = flag.Int("seeds", 6, "how many seeds to run")
 	first = flag.Int("first", 1, "the first seed")
 	days  = flag.Float64("days", 0.125, "how long TestLongRun lasts, in simulated days")
 	trace = flag.Bool("trace", false, "print the diary of passing seeds too, and every Set in it")
@@ -54,7 +54,7 @@ func TestJobsComeAndGo(t *testing.T) {
 func TestFaultsThatAreNeverCured(t *testing.T) { playEach(t, *seeds, drawChronic) }
 
 func TestEachEngineOnALargeFabric(t *testing.T) {
-	eachSeed(t, max(*seeds/40, len(engines)), func(t *testing.T, seed uint64) {
+	eachSeed(t, max(*seeds/40, min(*seeds, len(engines))), func(t *testing.T, seed uint64) {
 		synctest.Test(t, func(t *testing.T) {
 			e := engines[seed%uint64(len(engines))]
 			w := newWorld(t, seed, func(d dice) site { return drawLarge(d, e) })

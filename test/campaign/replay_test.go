@@ -24,7 +24,7 @@ func (w *world) notePacket(from fabric.PortRef, data []byte) {
 
 func TestASeedGivesTheSamePacketsEachTime(t *testing.T) {
 	draws := []func(dice) site{drawSite, drawSite, drawThreeManagers, drawChronic}
-	eachSeed(t, *seeds/2, func(t *testing.T, seed uint64) {
+	eachSeed(t, max(*seeds/2, min(*seeds, len(draws))), func(t *testing.T, seed uint64) {
 		var runs [2]*world
 		for i := range runs {
 			synctest.Test(t, func(t *testing.T) {

@@ -12,6 +12,7 @@ import (
 )
 
 func TestExitStatusPassesThrough(t *testing.T) {
+	t.Parallel()
 	lab := testkit.StartServe(t, "fattree:8")
 	for script, want := range map[string]string{
 		"true":            "exit status 0",
@@ -30,6 +31,7 @@ func TestExitStatusPassesThrough(t *testing.T) {
 }
 
 func TestSignalsPassThrough(t *testing.T) {
+	t.Parallel()
 	lab := testkit.StartServe(t, "fattree:8")
 	p := testkit.Start(t, lab.Exec("", "sh", "-c", `trap "echo reload" HUP; trap "exit 5" TERM; echo ready; while :; do sleep 0.01; done`))
 	p.WaitFor("ready")
@@ -41,6 +43,7 @@ func TestSignalsPassThrough(t *testing.T) {
 }
 
 func TestDaemonsAreServedAndSignalled(t *testing.T) {
+	t.Parallel()
 	lab := testkit.StartServe(t, "fattree:8")
 	p := testkit.Start(t, lab.Exec("H-2", "sh", "-c",
 		`(while kill -0 $$ 2>/dev/null; do sleep 0.01; done; cat /sys/class/infiniband/sim0/node_desc; exec sleep 1000) & exit 4`))
@@ -51,6 +54,7 @@ func TestDaemonsAreServedAndSignalled(t *testing.T) {
 }
 
 func TestKillingReleasesThePort(t *testing.T) {
+	t.Parallel()
 	lab := testkit.StartServe(t, "fattree:8")
 	scratch := t.TempDir()
 	holder := func(script string) *exec.Cmd {
@@ -70,6 +74,7 @@ func TestKillingReleasesThePort(t *testing.T) {
 }
 
 func TestStateStaysOutOfTheSystemsFolders(t *testing.T) {
+	t.Parallel()
 	lab := testkit.StartServe(t, "fattree:8")
 	scratch := t.TempDir()
 	cmd := lab.Exec("", "sh", "-c", `touch "$OSM_CACHE_DIR/guid2lid" && echo "$OSM_CACHE_DIR $OSM_TMP_DIR"`)
@@ -79,6 +84,7 @@ func TestStateStaysOutOfTheSystemsFolders(t *testing.T) {
 }
 
 func TestManyProgramsAtOnce(t *testing.T) {
+	t.Parallel()
 	const programs, hosts = 32, 8
 	lab := testkit.StartServe(t, "fattree:8")
 	name := func(i int) string { return "H-" + string(rune('0'+i%hosts)) }
@@ -96,6 +102,7 @@ func TestManyProgramsAtOnce(t *testing.T) {
 }
 
 func TestHostNamesAPort(t *testing.T) {
+	t.Parallel()
 	lab := testkit.StartServe(t, testkit.WriteFile(t, "dual.topo", `Switch 8 "leaf"
 [1] "dual"[1]
 [2] "dual"[2]
@@ -114,6 +121,7 @@ Ca 2 "dual"
 }
 
 func TestErrorsNameTheCause(t *testing.T) {
+	t.Parallel()
 	lab := testkit.StartServe(t, "fattree:8")
 	heddle := testkit.Heddle(t)
 	for _, c := range []struct {

@@ -1,0 +1,12 @@
+package dropin
+
+import (
+	"testing"
+
+	"github.com/heddle-fabric/heddle/internal/testkit"
+)
+
+func TestMain(m *testing.M) {
+	testkit.SideBySide()
+	m.Run()
+}
