@@ -20,6 +20,7 @@ import (
 	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/config"
 	"github.com/heddle-fabric/heddle/internal/fabric"
+	"github.com/heddle-fabric/heddle/internal/fabric/resolve"
 	"github.com/heddle-fabric/heddle/internal/fabric/topo"
 	"github.com/heddle-fabric/heddle/internal/sim"
 	"github.com/heddle-fabric/heddle/internal/sm"
@@ -35,6 +36,7 @@ type Subnet struct {
 	// Excused are the rules that a test's own faults may make a manager break.
 	Excused []sim.Rule
 	t       testing.TB
+	names   *resolve.Resolver
 }
 
 // New starts the simulator on a shape or a topology file.
@@ -69,7 +71,7 @@ func WithAggregationNode(t testing.TB, shape, host string) string {
 
 // Of starts the simulator on a fabric that the test has built or edited.
 func Of(t testing.TB, f *fabric.Fabric, opts sim.Options) *Subnet {
-	s := &Subnet{Network: sim.New(f, opts), Plan: f, t: t}
+	s := &Subnet{Network: sim.New(f, opts), Plan: f, t: t, names: resolve.New(f)}
 	var running sync.WaitGroup
 	running.Go(func() { _ = s.Run(t.Context()) }) // it always returns nil
 	t.Cleanup(running.Wait)
@@ -79,7 +81,7 @@ func Of(t testing.TB, f *fabric.Fabric, opts sim.Options) *Subnet {
 // Port finds "NODE" or "NODE:PORT" in the plan.
 func (s *Subnet) Port(name string) fabric.PortRef {
 	s.t.Helper()
-	r, err := topo.Find(s.Plan, name)
+	r, err := s.names.One(name)
 	if err != nil {
 		s.t.Fatal(err)
 	}
