@@ -26,7 +26,7 @@ type elector struct {
 	// reassigned says that the office has yet to take up the action.
 	reassigned bool
 	stopping   bool
-	walledIn   bool // our link is up, but we cannot get past the device on it
+	isolated   bool // our link is up, but we cannot get past the device on it
 	// follows says that another manager was here before us, and handedBy which one has just handed over.
 	follows  bool
 	handedBy iba.GUID
@@ -50,7 +50,7 @@ func (e *elector) retime() {
 // info describes us, without the key.
 func (e *elector) info() iba.SMInfo {
 	self := e.machine.Self
-	if e.walledIn || e.machine.Unfit() {
+	if e.isolated || e.machine.Unfit() {
 		self.State = iba.SMNotActive // so that nobody leaves the subnet to us, and a master tells us its keys
 	}
 	return iba.SMInfo{GUID: self.GUID, ActCount: uint32(e.scheduler.Stats().Sent), Priority: self.Priority, State: self.State}

@@ -134,7 +134,7 @@ func (o *office) endTerm() {
 	if t == nil {
 		return
 	}
-	o.term, o.elector.walledIn = nil, false
+	o.term, o.elector.isolated = nil, false
 	t.end()
 	for _, kind := range reconcile.TermAlarms {
 		if o.exit == nil { // otherwise they may say why we exit
@@ -227,6 +227,7 @@ func (o *office) takeCopy(c *replica.Copy, kinds string, done func(error)) {
 		done(errors.New("we are master too"))
 		return
 	}
+	o.elector.elect(election.Written{})
 	o.tables.Take(c, kinds)
 	done(nil)
 }

@@ -79,7 +79,7 @@ func (t *term) end() {
 // Surveyed asks each manager before the election decides.
 func (t *term) Surveyed(err error) {
 	o, settings := t.o, t.o.Board.Settings()
-	o.elector.walledIn = errors.Is(err, reconcile.ErrWalledIn)
+	o.elector.isolated = errors.Is(err, reconcile.ErrIsolated)
 	// A port that used to answer, or whose key a master may yet tell us, is worth waiting for.
 	fatal := errors.Is(err, discover.ErrLocalPort) && settings.ExitOnFatal && o.Board.Snapshot() == nil && settings.MKeyProtectionLevel < 2
 	if err != nil {

@@ -65,6 +65,8 @@ type (
 	}
 	// Gone says that a manager has certainly stopped, or is out of reach.
 	Gone struct{ GUID iba.GUID }
+	// Written says that some master is writing to the subnet.
+	Written struct{}
 	// Told is a Set(SMInfo) for which Accepts holds.
 	Told struct {
 		Modifier uint32
@@ -119,6 +121,7 @@ type Machine struct {
 	to      iba.GUID
 	since   time.Time // of the task
 	settled bool
+	stale   bool // another master has been at work during the task
 	peers   map[iba.GUID]*peer
 }
 
@@ -160,6 +163,9 @@ func (m *Machine) Step(now time.Time, event Event) Action {
 		return m.begin(now, iba.SMStandby, Wait, 0)
 	case Heard:
 		m.hear(now, e.Candidate)
+		m.stale = m.stale || e.State == iba.SMMaster
+	case Written:
+		m.stale = true
 	case Silent:
 		m.miss(now, e)
 	case Gone:
@@ -181,8 +187,8 @@ func (m *Machine) Step(now time.Time, event Event) Action {
 	case Reprioritized:
 		m.Self.Priority = e.Priority
 	case Stopping:
-		if heir := m.best(iba.SMStandby); heir != nil && m.Self.State == iba.SMMaster {
-			return m.begin(now, iba.SMNotActive, HandOver, heir.GUID)
+		if successor := m.best(iba.SMStandby); successor != nil && m.Self.State == iba.SMMaster {
+			return m.begin(now, iba.SMNotActive, HandOver, successor.GUID)
 		}
 		return m.begin(now, iba.SMNotActive, Wait, 0)
 	}
@@ -190,7 +196,7 @@ func (m *Machine) Step(now time.Time, event Event) Action {
 }
 
 func (m *Machine) begin(now time.Time, state iba.SMState, task Task, to iba.GUID) Action {
-	m.Self.State, m.task, m.to, m.since, m.settled = state, task, to, now, false
+	m.Self.State, m.task, m.to, m.since, m.settled, m.stale = state, task, to, now, false, false
 	for _, p := range m.peers {
 		p.warm = false
 	}
@@ -238,6 +244,8 @@ func (m *Machine) surveyed(now time.Time, e Surveyed) Action {
 		return m.begin(now, iba.SMStandby, Wait, 0)
 	case m.best(iba.SMMaster) != nil:
 		return m.contest(now)
+	case m.stale:
+		return m.begin(now, state, Survey, 0)
 	}
 	return m.begin(now, iba.SMMaster, Rule, 0)
 }
@@ -259,16 +267,16 @@ func (m *Machine) told(now time.Time, e Told) Action {
 }
 
 func (m *Machine) handedOver(now time.Time, accepted bool) Action {
-	heir := m.peers[m.to]
+	successor := m.peers[m.to]
 	switch {
 	case m.task != HandOver:
 		return Action{}
 	case m.Self.State == iba.SMNotActive:
 		return m.begin(now, iba.SMNotActive, Wait, 0)
-	case !accepted || heir == nil:
+	case !accepted || successor == nil:
 		return m.begin(now, iba.SMDiscovering, Survey, 0)
 	}
-	heir.State, heir.since = iba.SMMaster, now
+	successor.State, successor.since = iba.SMMaster, now
 	return m.begin(now, iba.SMStandby, Wait, 0)
 }
 
@@ -286,13 +294,13 @@ func (m *Machine) decide(now time.Time) Action {
 			return m.begin(now, iba.SMStandby, Survey, 0)
 		}
 	case iba.SMMaster:
-		switch heir := m.best(iba.SMStandby); {
+		switch successor := m.best(iba.SMStandby); {
 		case m.best(iba.SMMaster) != nil:
 			return m.contest(now)
 		case m.task == Wait:
 			return m.begin(now, iba.SMMaster, Survey, 0)
-		case heir != nil && heir.Outranks(m.Self) && m.settled && (!heir.Prompt || heir.warm || now.Sub(heir.since) >= settleTime):
-			return m.begin(now, iba.SMStandby, HandOver, heir.GUID)
+		case successor != nil && successor.Outranks(m.Self) && m.settled && (!successor.Prompt || successor.warm || now.Sub(successor.since) >= settleTime):
+			return m.begin(now, iba.SMStandby, HandOver, successor.GUID)
 		}
 	}
 	return Action{}

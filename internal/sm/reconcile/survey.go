@@ -27,13 +27,13 @@ type Seed struct {
 	Options route.Options
 }
 
-// ErrWalledIn is wrapped by the error of a survey that cannot get past the device on our own link.
-var ErrWalledIn = errors.New("the device on the local port cannot be read")
+// ErrIsolated is wrapped by the error of a survey that cannot get past the device on our own link.
+var ErrIsolated = errors.New("the device on the local port cannot be read")
 
-type walledIn struct{ text string }
+type isolated struct{ text string }
 
-func (w walledIn) Error() string { return w.text }
-func (walledIn) Unwrap() error   { return ErrWalledIn }
+func (w isolated) Error() string { return w.text }
+func (isolated) Unwrap() error   { return ErrIsolated }
 
 // A survey reads the subnet until that has worked once.
 type survey struct {
@@ -126,7 +126,7 @@ func (sv *survey) advance() {
 	}
 	sv.reading = false
 	err := sv.fault()
-	if errors.Is(err, ErrWalledIn) && needsNeighbors(sv.Board.Settings()) {
+	if errors.Is(err, ErrIsolated) && needsNeighbors(sv.Board.Settings()) {
 		sv.Keys.Guess(func(_ iba.GUID, cables int) bool { return cables > 1 })
 	}
 	sv.ended = err == nil
@@ -146,7 +146,7 @@ func (sv *survey) fault() error {
 	case f.Origin.Num == 0 || f.Port(f.Origin).Peer.Valid():
 		return nil
 	case len(sv.explorer.Findings()) > 0:
-		return walledIn{sv.explorer.Findings()[0].Text}
+		return isolated{sv.explorer.Findings()[0].Text}
 	}
 	return fmt.Errorf("the local port %v has no link", f.Port(f.Origin).GUID)
 }
