@@ -8,6 +8,7 @@ import (
 	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/changes"
 	"github.com/heddle-fabric/heddle/internal/fabric"
+	"github.com/heddle-fabric/heddle/internal/flap"
 	"github.com/heddle-fabric/heddle/internal/plan/partition"
 	"github.com/heddle-fabric/heddle/internal/sm/core"
 	"github.com/heddle-fabric/heddle/internal/sm/store"
@@ -53,17 +54,12 @@ func (c *Commands) Ping(ctx context.Context) error {
 
 // Census returns how each model of device has answered.
 func (c *Commands) Census(ctx context.Context) ([]smp.Conduct, error) {
-	var all []smp.Conduct
-	err := c.loop.call(ctx, func(done func(error)) core.Event {
-		return core.Census{Done: func(census []smp.Conduct) {
-			all = census
-			done(nil)
-		}}
-	})
-	if err != nil {
-		return nil, err
-	}
-	return all, nil
+	return ask(ctx, c.loop, func(done func([]smp.Conduct)) core.Event { return core.Census{Done: done} })
+}
+
+// Pardon takes the flapping links at some ports or nodes back into use, and returns how many there were.
+func (c *Commands) Pardon(ctx context.Context, places []flap.End) (int, error) {
+	return ask(ctx, c.loop, func(done func(int)) core.Event { return core.Pardon{Places: places, Done: done} })
 }
 
 // Sync returns once all that was asked before has been dealt with, as far as devices allow.
@@ -76,20 +72,36 @@ func (c *Commands) Even(ctx context.Context) error {
 	return c.loop.call(ctx, func(done func(error)) core.Event { return core.Even{Done: done} })
 }
 
-// edit stores the changes that decide returns, and waits for their outcome.
-func (c *Commands) edit(ctx context.Context, changed core.Changed, decide func(changes.List) ([]changes.Change, error)) error {
-	return c.change(ctx, changed, func() error { return c.changes.Edit(decide) })
-}
-
 var errNotUp = subnet.Refusal{Cause: errors.New("only a master with the subnet up takes changes")}
 
-func (c *Commands) change(ctx context.Context, changed core.Changed, store func() error) error {
+// edit stores the changes that decide returns.
+func (c *Commands) edit(decide func(changes.List) ([]changes.Change, error)) error {
 	if !c.board.Status().Up {
 		return errNotUp
 	}
-	if err := store(); err != nil {
+	return c.changes.Edit(decide)
+}
+
+// editDrains is edit, and waits for the outcome.
+func (c *Commands) editDrains(ctx context.Context, decide func(changes.List) ([]changes.Change, error)) error {
+	if err := c.edit(decide); err != nil {
 		return err
 	}
+	return c.confirm(ctx, core.Changed{Drains: true})
+}
+
+// putMembers stores changes that depend on no others, so that many callers share one write to the disk.
+func (c *Commands) putMembers(ctx context.Context, guids []iba.GUID, edits []changes.Change) error {
+	if !c.board.Status().Up {
+		return errNotUp
+	}
+	if err := c.changes.Put(edits); err != nil {
+		return err
+	}
+	return c.confirm(ctx, core.Changed{GUIDs: guids})
+}
+
+func (c *Commands) confirm(ctx context.Context, changed core.Changed) error {
 	return unconfirmed(c.loop.call(ctx, func(done func(error)) core.Event {
 		changed.Done = done
 		return changed
@@ -115,7 +127,7 @@ func (c *Commands) Grant(ctx context.Context, grant partition.Grant, guids []iba
 	for _, guid := range guids {
 		edits = append(edits, changes.GrantOf(partition.Grant{PKey: grant.PKey, GUID: guid, Terms: terms}))
 	}
-	return c.change(ctx, core.Changed{GUIDs: guids}, func() error { return c.changes.Put(edits) })
+	return c.putMembers(ctx, guids, edits)
 }
 
 // Revoke ends memberships that Grant gave, here or on a manager whose changes have yet to reach us. GUID 0 is the partition's definition.
@@ -124,14 +136,14 @@ func (c *Commands) Revoke(ctx context.Context, key iba.PKey, guids []iba.GUID) e
 	for _, guid := range guids {
 		edits = append(edits, changes.Change{Subject: changes.Subject{PKey: key.Base(), GUID: guid}, Removed: true})
 	}
-	return c.change(ctx, core.Changed{GUIDs: guids}, func() error { return c.changes.Put(edits) })
+	return c.putMembers(ctx, guids, edits)
 }
 
 // Drain moves traffic off a link, or with port number 0 off a switch, and keeps
 // it off. Unless it is forced, it refuses to take a host's only way. Even then
 // nobody is cut off: routing uses a drained link where nothing else connects.
 func (c *Commands) Drain(ctx context.Context, f *fabric.Fabric, at fabric.PortRef, note string, force bool) error {
-	return c.edit(ctx, core.Changed{Drains: true}, func(cs changes.List) ([]changes.Change, error) {
+	return c.editDrains(ctx, func(cs changes.List) ([]changes.Change, error) {
 		if !f.Nodes[at.Node].IsSwitch() {
 			return nil, subnet.Refusal{Cause: fmt.Errorf("%s is no switch, and its traffic has no other way", f.Name(at.Node))}
 		}
@@ -148,7 +160,7 @@ var ErrNoDrain error = subnet.Refusal{Cause: errors.New("it has no drain of its 
 
 // Undrain ends the drains of those subjects that have one.
 func (c *Commands) Undrain(ctx context.Context, subjects ...changes.Subject) error {
-	return c.edit(ctx, core.Changed{Drains: true}, func(cs changes.List) (edits []changes.Change, err error) {
+	return c.editDrains(ctx, func(cs changes.List) (edits []changes.Change, err error) {
 		for _, s := range subjects {
 			if _, drained := cs.Find(s); drained {
 				edits = append(edits, changes.Change{Subject: s, Removed: true})

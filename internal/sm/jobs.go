@@ -2,7 +2,6 @@ package sm
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -30,10 +29,7 @@ func (c *Commands) EndJob(ctx context.Context, id string) error {
 }
 
 func (c *Commands) schedule(ctx context.Context, job *plan.Job, decide func(changes.List) ([]changes.Change, error)) error {
-	if !c.board.Status().Up {
-		return subnet.Refusal{Cause: errors.New("only a master with the subnet up takes jobs")}
-	}
-	err := c.changes.Edit(func(cs changes.List) ([]changes.Change, error) {
+	err := c.edit(func(cs changes.List) ([]changes.Change, error) {
 		edits, err := decide(cs)
 		if err != nil {
 			return nil, subnet.Refusal{Cause: err}

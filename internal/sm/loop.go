@@ -140,6 +140,21 @@ func (l *loop) call(ctx context.Context, event func(done func(error)) core.Event
 	return l.await(ctx, answer)
 }
 
+// ask posts an event, and waits for the value that it is answered with.
+func ask[T any](ctx context.Context, l *loop, event func(done func(T)) core.Event) (value T, err error) {
+	var answer T // the core may still write it once we have given up
+	err = l.call(ctx, func(done func(error)) core.Event {
+		return event(func(v T) {
+			answer = v
+			done(nil)
+		})
+	})
+	if err != nil {
+		return value, err
+	}
+	return answer, nil
+}
+
 func (l *loop) await(ctx context.Context, answer <-chan error) error {
 	select {
 	case err := <-answer:

@@ -35,7 +35,7 @@ func (p PortCut) end(cs changes.List) (fabric.PortRef, error) {
 // DisablePort moves traffic off a link, disables it and keeps it so. It returns the port that it has chosen.
 func (c *Commands) DisablePort(ctx context.Context, cut PortCut, note string) (at fabric.PortRef, err error) {
 	f := cut.Fabric
-	err = c.editPorts(func(cs changes.List) ([]changes.Change, error) {
+	err = c.edit(func(cs changes.List) ([]changes.Change, error) {
 		end, err := cut.end(cs)
 		at = end
 		// Once the link is down, only this says what was on it.
@@ -53,7 +53,7 @@ func (c *Commands) DisablePort(ctx context.Context, cut PortCut, note string) (a
 
 // EnablePorts enables ports of switches, whoever has disabled them.
 func (c *Commands) EnablePorts(ctx context.Context, ends ...flap.End) error {
-	err := c.editPorts(func(cs changes.List) (edits []changes.Change, err error) {
+	err := c.edit(func(cs changes.List) (edits []changes.Change, err error) {
 		for _, end := range ends {
 			subject := changes.Subject{GUID: end.Node, Port: end.Port, Disabled: true}
 			if _, found := cs.Find(subject); found {
@@ -71,7 +71,7 @@ func (c *Commands) EnablePorts(ctx context.Context, ends ...flap.End) error {
 // ResetPort has a link train again. Nothing is stored, so one that is unconfirmed is not tried any more.
 func (c *Commands) ResetPort(ctx context.Context, cut PortCut) error {
 	f, at := cut.Fabric, cut.At
-	err := c.editPorts(func(cs changes.List) (_ []changes.Change, err error) {
+	err := c.edit(func(cs changes.List) (_ []changes.Change, err error) {
 		if _, kept := cs.Find(changes.DisabledAt(f, at)); kept || f.Port(at).Info.PhysicalState == iba.PhysicalDisabled {
 			return nil, subnet.Refusal{Cause: fmt.Errorf("%s is disabled; heddle port enable brings it back", f.PortName(at))}
 		}
@@ -99,13 +99,6 @@ type unconfirmedReset struct{ cause error }
 func (u unconfirmedReset) Error() string { return "the reset is not confirmed: " + u.cause.Error() }
 
 func (unconfirmedReset) Unwrap() error { return subnet.ErrUnconfirmed }
-
-func (c *Commands) editPorts(decide func(changes.List) ([]changes.Change, error)) error {
-	if !c.board.Status().Up {
-		return errNotUp
-	}
-	return c.changes.Edit(decide)
-}
 
 func (c *Commands) setPorts(ctx context.Context, action reconcile.PortAction, ends ...flap.End) error {
 	return c.loop.call(ctx, func(done func(error)) core.Event { return core.SetPorts{Ends: ends, Action: action, Done: done} })

@@ -48,7 +48,7 @@ func (r *Reconciler) AwaitJob(job plan.Job, done func(error)) {
 	var lids route.LIDSet
 	var failure error
 	r.await(done, func(m *master) (bool, error) {
-		if m.router.owesJobs() || m.router.finished != nil {
+		if m.router.owesJobs() || m.router.long != nil && m.router.long.ended {
 			return false, nil
 		}
 		if lids == nil {

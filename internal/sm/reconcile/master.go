@@ -410,7 +410,7 @@ func (m *master) quiet(u smp.Urgency) bool {
 
 // atRest reports whether nothing is left but routine work and stubborn places.
 func (m *master) atRest() bool {
-	return m.s.Awaited(smp.Audit.Priority) == 0 && !m.router.behind() && !m.router.afresh && !m.router.rerouting && !(m.up && m.router.owesJobs()) && !m.intake.busy() && !m.virtual.Busy() &&
+	return m.s.Awaited(smp.Audit.Priority) == 0 && !m.router.behind() && !m.router.afresh && !m.router.long.is(routeAfresh) && !(m.up && m.router.owesJobs()) && !m.intake.busy() && !m.virtual.Busy() &&
 		!m.publisher.behind() && !m.groups.busy() && !m.gates.due && len(m.muted.switches) == 0 && !m.troubles.Hopeful()
 }
 

@@ -57,28 +57,44 @@ type router struct {
 
 	afresh, uneven bool // what long work is due
 	quiet          *agenda.Timer
-	fork           *agenda.Agenda // of the long work that is running
-	rerouting      bool           // that is to compute afresh
-	fitting        bool           // or to fit routes to jobs
-	finished       *outcome       // of long work, until no repair runs
+	long           *longWork // from its start until it has been joined
+}
+
+// A purpose is what long work is for.
+type purpose uint8
+
+const (
+	evenLoad purpose = iota
+	routeAfresh
+	fitJobs
+)
+
+// longWork runs on a fork of the engine, beside the repairs.
+type longWork struct {
+	outcome
+	purpose purpose
+	agenda  *agenda.Agenda
+	engine  *plan.Router
+	jobs    jobList // that the routes are fitted to
+
+	ended     bool
+	moved     bool
+	overtaken bool // a repair has started since
 }
 
 type outcome struct {
-	engine    *plan.Router
-	routing   *plan.Routing
-	fabric    *fabric.Fabric
-	moved     bool
-	afresh    bool
-	jobs      *jobList // that the routes were fitted to, if that was the work
-	overtaken bool     // a repair has started since
-	err       error
+	routing *plan.Routing
+	fabric  *fabric.Fabric
+	err     error
 }
 
+func (w *longWork) is(p purpose) bool { return w != nil && w.purpose == p }
+
 // behind reports whether the routing is for an earlier fabric, and a later one is to come.
-func (rt *router) behind() bool { return rt.due || rt.running || rt.finished != nil }
+func (rt *router) behind() bool { return rt.due || rt.running || rt.long != nil && rt.long.ended }
 
 // owesJobs reports whether the routes have yet to be fitted to some job.
-func (rt *router) owesJobs() bool { return rt.fitting || rt.jobs.due && rt.planned != nil }
+func (rt *router) owesJobs() bool { return rt.long.is(fitJobs) || rt.jobs.due && rt.planned != nil }
 
 func (rt *router) begin(sw fabric.NodeIndex, row []uint8) {
 	if rt.unicast.Begin(sw, row) {
@@ -95,12 +111,12 @@ func (rt *router) resume(seed *Seed) {
 
 // interrupt cancels the long work, which a lost link has made worthless.
 func (rt *router) interrupt() {
-	if rt.fork != nil {
-		rt.fork.End()
+	if rt.long != nil {
+		rt.long.agenda.End()
 	}
-	rt.afresh = rt.afresh || rt.rerouting || rt.finished != nil && rt.finished.afresh
-	rt.jobs.due = rt.jobs.due || rt.fitting || rt.finished != nil && rt.finished.jobs != nil
-	rt.fork, rt.finished, rt.rerouting, rt.fitting, rt.uneven = nil, nil, false, false, true
+	rt.afresh = rt.afresh || rt.long.is(routeAfresh)
+	rt.jobs.due = rt.jobs.due || rt.long.is(fitJobs)
+	rt.long, rt.uneven = nil, true
 	rt.quiet.Stop()
 	rt.quiet = rt.Agenda.After(quietPeriod, func() {})
 }
@@ -129,22 +145,22 @@ func (rt *router) advance() {
 	if rt.planned != nil && rt.lifetime != settings.PacketLifeTime {
 		rt.aim(false)
 	}
-	if rt.finished != nil {
+	if rt.long != nil && rt.long.ended {
 		rt.join()
 	}
 	switch {
 	case rt.due:
 		rt.repair()
-	case rt.jobs.due && rt.fork == nil && rt.planned != nil:
+	case rt.jobs.due && rt.long == nil && rt.planned != nil:
 		if rt.s.Prompt(smp.Repair.Priority) == 0 {
-			rt.startFork(&outcome{fabric: rt.fabric, jobs: new(rt.jobs)})
+			rt.startLong(fitJobs, rt.fabric)
 		}
-	case rt.fork != nil || rt.quiet.Pending() || rt.planned == nil:
+	case rt.long != nil || rt.quiet.Pending() || rt.planned == nil:
 		rt.afresh = rt.afresh && rt.planned != nil
 	case rt.afresh:
-		rt.startFork(&outcome{fabric: rt.admitted(), afresh: true})
+		rt.startLong(routeAfresh, rt.admitted())
 	case rt.uneven && rt.s.Prompt(smp.Rebalance.Priority) == 0:
-		rt.startFork(&outcome{fabric: rt.fabric})
+		rt.startLong(evenLoad, rt.fabric)
 	}
 }
 
@@ -189,7 +205,7 @@ func (rt *router) repair() {
 				rt.quiet.Stop()
 				rt.quiet = rt.Agenda.After(quietPeriod, func() {})
 			}
-			rt.take(&outcome{routing: routing, fabric: f, err: err}, true)
+			rt.take(outcome{routing: routing, fabric: f, err: err}, true)
 		}
 	})
 }
@@ -213,77 +229,76 @@ func LiveRoutes(f *fabric.Fabric, rowOf func(sw fabric.NodeIndex, width int) []u
 	return live
 }
 
-// startFork has the engine copied by a job, since that takes tens of milliseconds on a large fabric.
-func (rt *router) startFork(o *outcome) {
-	fork, engine := rt.Agenda.Part(), rt.engine
-	rt.fork, rt.copying, rt.rerouting, rt.fitting = fork, true, o.afresh, o.jobs != nil
-	if rt.fitting {
+// startLong has the engine copied by a job, since that takes tens of milliseconds on a large fabric.
+func (rt *router) startLong(p purpose, f *fabric.Fabric) {
+	w, engine := &longWork{outcome: outcome{fabric: f}, purpose: p, agenda: rt.Agenda.Part(), jobs: rt.jobs}, rt.engine
+	rt.long, rt.copying = w, true
+	if p == fitJobs {
 		rt.jobs.due = false
 	} else {
 		rt.afresh, rt.uneven = false, false
 	}
 	rt.Agenda.Beside(func() func() {
-		o.engine = engine.Fork(fork.Context())
+		w.engine = engine.Fork(w.agenda.Context())
 		return func() {
 			rt.copying = false
-			if rt.fork == fork {
-				rt.runFork(o)
+			if rt.long == w {
+				rt.runLong(w)
 			}
 		}
 	})
 }
 
-func (rt *router) runFork(o *outcome) {
+func (rt *router) runLong(w *longWork) {
 	generation := rt.generation
-	rt.fork.Beside(func() func() {
-		switch {
-		case o.jobs != nil:
-			o.routing, o.jobs.failures = o.jobs.fit(o.engine)
-		case o.afresh:
-			o.routing, o.err = o.engine.Route(o.fabric)
-			o.moved = o.err == nil
-		default:
-			o.routing, o.moved = o.engine.Rebalance()
+	w.agenda.Beside(func() func() {
+		switch w.purpose {
+		case fitJobs:
+			w.routing, w.jobs.failures = w.jobs.fit(w.engine)
+		case routeAfresh:
+			w.routing, w.err = w.engine.Route(w.fabric)
+			w.moved = w.err == nil
+		case evenLoad:
+			w.routing, w.moved = w.engine.Rebalance()
 		}
 		return func() {
-			rt.fork.End()
-			o.overtaken = rt.running || rt.generation != generation
-			rt.fork, rt.rerouting, rt.fitting, rt.finished = nil, false, false, o
+			w.agenda.End()
+			w.ended, w.overtaken = true, rt.running || rt.generation != generation
 		}
 	})
 }
 
 // join takes the outcome of long work. If the fabric has changed meanwhile, it is repaired before any switch gets it.
 func (rt *router) join() {
-	o := rt.finished
-	rt.finished = nil
+	w := rt.long
+	rt.long = nil
 	switch {
-	case o.jobs != nil:
-		rt.engine.Join(o.engine)
-		rt.jobs.inherited, rt.jobs.failures, rt.due = nil, o.jobs.failures, rt.due || o.overtaken
-		if !o.overtaken && o.routing.Routes != rt.planned.Routes {
-			rt.take(o, false)
+	case w.purpose == fitJobs:
+		rt.engine.Join(w.engine)
+		rt.jobs.inherited, rt.jobs.failures, rt.due = nil, w.jobs.failures, rt.due || w.overtaken
+		if !w.overtaken && w.routing.Routes != rt.planned.Routes {
+			rt.take(w.outcome, false)
 		}
-	case o.err != nil:
-		rt.take(o, false)
-	case !o.moved && o.routing != nil && o.routing.Setback != nil && o.routing.Setback != rt.planned.Setback:
-		rt.reporter.setback(o.routing.Setback)
-	case o.overtaken && !o.moved:
+	case w.err != nil:
+		rt.take(w.outcome, false)
+	case !w.moved && w.routing != nil && w.routing.Setback != nil && w.routing.Setback != rt.planned.Setback:
+		rt.reporter.setback(w.routing.Setback)
+	case w.overtaken && !w.moved:
 		rt.uneven = true
-	case o.overtaken:
-		rt.engine.Join(o.engine)
+	case w.overtaken:
+		rt.engine.Join(w.engine)
 		rt.due = true
-	case o.moved:
-		rt.engine.Join(o.engine)
+	case w.moved:
+		rt.engine.Join(w.engine)
 		rt.reporter.beginRebalance()
-		rt.take(o, false)
+		rt.take(w.outcome, false)
 		rt.uneven, rt.quiet = true, rt.Agenda.After(quietPeriod, func() {})
 	default:
-		rt.engine.Join(o.engine)
+		rt.engine.Join(w.engine)
 	}
 }
 
-func (rt *router) take(o *outcome, urgent bool) {
+func (rt *router) take(o outcome, urgent bool) {
 	rt.generation++
 	rt.err = o.err
 	rt.Board.Alarm("routing", o.err)
