@@ -42,7 +42,7 @@ func New(s *smp.Session, a *agenda.Agenda) *Explorer {
 	e := &Explorer{s: s, f: s.Fabric, ReadOnly: true}
 	e.record = &record{s: s, f: e.f, findings: map[fabric.PortRef]fabric.Finding{}, twins: map[fabric.NodeIndex]bool{}}
 	e.ports = &portReader{s: s, f: e.f, agenda: a, record: e.record}
-	e.scans = &scanner{s: s, f: e.f, record: e.record, ports: e.ports, readOnly: &e.ReadOnly, active: map[fabric.NodeIndex]*scan{}, known: map[fabric.NodeIndex]bool{}}
+	e.scans = &scanner{s: s, f: e.f, record: e.record, ports: e.ports, readOnly: &e.ReadOnly, active: map[fabric.NodeIndex]*scan{}, known: map[fabric.NodeIndex]bool{}, asked: map[fabric.NodeIndex]int{}}
 	e.probes = newProber(s, a, e.record, e.ports, e.scans, &e.FDR10)
 	e.liveness = newLiveness(s, e.record, e.ports, e.scans)
 	e.ports.probe, e.ports.lost = e.probes.probe, e.liveness.lostLink

@@ -2,6 +2,7 @@ package discover
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/fabric"
@@ -33,19 +34,19 @@ func newLiveness(s *smp.Session, rec *record, ports *portReader, scans *scanner)
 }
 
 // lostLink finds out whether the switch at the far end has died, from its
-// neighbours, who answer either way. One is asked first, and all if that link is down too.
+// neighbours, who answer either way. One is asked first, and all if that link is down
+// too or another has sent a trap.
 func (l *liveness) lostLink(link fabric.Link) {
 	far := link.B.Node
 	if !l.f.Nodes[far].IsSwitch() {
 		return
 	}
-	s := l.scans.active[far]
-	alive := s != nil && s.trapped
+	alive := l.scans.unexplained(far)
 	l.scans.explained(link)
 	if alive {
 		return
 	}
-	all := l.doubted[far] > 0
+	all := l.doubted[far] > 0 || slices.ContainsFunc(l.f.Nodes[far].Ports, func(p fabric.Port) bool { return l.scans.unexplained(p.Peer.Node) })
 	for _, p := range l.f.PortsOf(far) {
 		r := p.Peer
 		if l.doubts[r] || r.Node == far || !l.f.Nodes[r.Node].IsSwitch() || !l.s.Paths.Has(r.Node) || l.s.Late(r) || l.s.Paths.Via(r.Node).Node == far && !all {

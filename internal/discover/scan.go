@@ -31,6 +31,8 @@ type scanner struct {
 	active map[fabric.NodeIndex]*scan
 	// known are the switches that have yet to report the loss of a link which we have already found.
 	known map[fabric.NodeIndex]bool
+	// asked counts the links to each switch that traps have had read, since one was last found down.
+	asked map[fabric.NodeIndex]int
 }
 
 // A scan is the reading of one switch. It clears PortStateChange first, so that
@@ -47,12 +49,12 @@ type scan struct {
 }
 
 // portsAtOnce keeps a switch busy, and lets a scan slow down as soon as it has found what a trap was about.
-const portsAtOnce = 4
+const portsAtOnce = 2
 
 // trap scans a switch at once. If a neighbour has sent a trap too, their link is read first.
 func (sc *scanner) trap(sw fabric.NodeIndex) {
 	for r, p := range sc.f.PortsOf(sw) {
-		if other := sc.active[p.Peer.Node]; other != nil && other.trapped && p.Peer.Node != sw {
+		if sc.unexplained(p.Peer.Node) && p.Peer.Node != sw {
 			sc.ports.read(r, smp.Look, never, nil)
 		}
 	}
@@ -61,6 +63,26 @@ func (sc *scanner) trap(sw fabric.NodeIndex) {
 	if s := sc.active[sw]; s != nil && u == smp.Look {
 		s.trapped = true
 	}
+}
+
+// unexplained reports whether a switch has sent a trap whose cause has yet to be found.
+func (sc *scanner) unexplained(sw fabric.NodeIndex) bool {
+	s := sc.active[sw]
+	return s != nil && s.trapped
+}
+
+// leastAsked picks a scan's next port. The neighbours of a dead switch all send traps,
+// and mostly have the same neighbours, so they share out the search for it.
+func (sc *scanner) leastAsked(s *scan) (index int) {
+	ports := sc.f.Nodes[s.sw].Ports
+	peer := func(i int) fabric.NodeIndex { return ports[s.left[i]].Peer.Node }
+	for i := 1; i < len(s.left) && sc.f.Nodes[peer(i)].IsSwitch(); i++ {
+		if sc.asked[peer(i)] < sc.asked[peer(index)] {
+			index = i
+		}
+	}
+	sc.asked[peer(index)]++
+	return index
 }
 
 func (sc *scanner) urgencyOfChange(sw fabric.NodeIndex) smp.Urgency {
@@ -73,6 +95,7 @@ func (sc *scanner) urgencyOfChange(sw fabric.NodeIndex) smp.Urgency {
 
 // explained lets the scans of a lost link's switches go on behind its repair.
 func (sc *scanner) explained(link fabric.Link) {
+	clear(sc.asked)
 	for _, sw := range [...]fabric.NodeIndex{link.A.Node, link.B.Node} {
 		if s := sc.active[sw]; s != nil && s.trapped {
 			s.trapped, s.urgency = false, smp.Rebalance
@@ -193,8 +216,7 @@ func (sc *scanner) compare(sw fabric.NodeIndex, was, info iba.SwitchInfo) {
 }
 
 // list puts the ports in the order of what depends on them: links between
-// switches, the others, and port 0. Each switch starts at another of its links,
-// so that among the neighbours of a dead switch, one comes to it at once.
+// switches, the others, and port 0.
 func (sc *scanner) list(s *scan) {
 	s.left, s.failure = []uint8{}, nil
 	delete(sc.known, s.sw)
@@ -213,8 +235,7 @@ func (sc *scanner) list(s *scan) {
 			others = append(others, r.Num)
 		}
 	}
-	first := int(s.sw) % max(len(s.left), 1)
-	s.left = slices.Concat(s.left[first:], s.left[:first], others, []uint8{0})
+	s.left = slices.Concat(s.left, others, []uint8{0})
 	if s.depth == thorough {
 		sc.ports.describe(fabric.PortRef{Node: s.sw}, s.urgency)
 	}
@@ -229,8 +250,12 @@ func (sc *scanner) next(s *scan) {
 		atOnce = 1
 	}
 	for s.failure == nil && s.out < atOnce && len(s.left) > 0 && sc.f.Has(fabric.PortRef{Node: s.sw}) {
-		r, how := fabric.PortRef{Node: s.sw, Num: s.left[0]}, ifChanged
-		s.left = s.left[1:]
+		index := 0
+		if s.trapped {
+			index = sc.leastAsked(s)
+		}
+		r, how := fabric.PortRef{Node: s.sw, Num: s.left[index]}, ifChanged
+		s.left = slices.Delete(s.left, index, index+1)
 		if peer := sc.f.Port(r).Peer; s.depth == thorough && !(sc.f.IsTrunk(r) && peer.Compare(r) < 0 && sc.s.Paths.Transit(peer.Node) == smp.Trusted) {
 			how = always
 		}

@@ -120,6 +120,7 @@ func (p *Pacer[T]) Add(c *Call[T]) {
 
 // Send transmits what the window has room for.
 func (p *Pacer[T]) Send() {
+	p.queue.mostBehind = max(p.window.size/4, 1)
 	for p.inWindow.len < p.window.size && p.hasSlot(forLooks) {
 		lowest := Audit - p.Withheld
 		if !p.hasSlot(forCalls) {
@@ -150,7 +151,7 @@ func (p *Pacer[T]) Backlog() (calls int, ready bool) { return p.queue.waiting, p
 
 // Hungry reports whether too few devices have a call of that priority ready to
 // fill the window. A caller that adds work only then needs little memory.
-func (p *Pacer[T]) Hungry(priority Priority) bool { return p.queue.turns[priority].len < p.window.size }
+func (p *Pacer[T]) Hungry(priority Priority) bool { return p.queue.turns.len[priority] < p.window.size }
 
 func (p *Pacer[T]) transmit(c *Call[T]) bool {
 	if c.sends == 0 {

@@ -15,8 +15,9 @@ type device[T any] struct {
 	// inForeground counts the calls that are not background work, and passed those sent since one that is.
 	inForeground, passed int
 
-	hasTurn [Priorities]bool
-	next    [Priorities]*device[T]
+	// These are by line.
+	stands [lines]bool
+	next   [lines]*device[T]
 }
 
 func (d *device[T]) calls() []*Call[T] {
@@ -27,25 +28,18 @@ func (d *device[T]) calls() []*Call[T] {
 	return calls
 }
 
-// A line is the devices that wait for their turn at one priority.
-type line[T any] struct{ head, tail *device[T] }
+// Each priority has a line for loaded devices and one for the others.
+const lines = 2 * int(Priorities)
 
-func (l *line[T]) push(d *device[T], p Priority) {
-	d.next[p] = nil
-	if l.head == nil {
-		l.head = d
-	} else {
-		l.tail.next[p] = d
-	}
-	l.tail = d
-}
+func loadedLine(p Priority) int { return 2 * int(p) }
+func lightLine(p Priority) int  { return 2*int(p) + 1 }
 
-// turns are the lines of one priority. Work ends when the device with the most of
-// it has done it all, so one with several calls is kept busy ahead of the others.
+// turns are the devices that wait to send. Work ends when the device with the most
+// of it has done it all, so one with several calls is kept busy ahead of the others.
 type turns[T any] struct {
-	loaded, light line[T]
-	len           int
-	taken         uint
+	lines [lines]struct{ head, tail *device[T] }
+	len   [Priorities]int
+	taken [Priorities]uint
 }
 
 const (
@@ -53,23 +47,35 @@ const (
 	lightShare = 8 // every eighth turn
 )
 
-func (t *turns[T]) push(d *device[T], p Priority) {
-	t.len++
-	if d.waiting[p].len+len(d.out) >= loadedFrom {
-		t.loaded.push(d, p)
-	} else {
-		t.light.push(d, p)
+// push also takes a device that has become loaded while it stands among the light ones.
+func (t *turns[T]) push(d *device[T], p Priority, loaded bool) {
+	i := lightLine(p)
+	if loaded {
+		i = loadedLine(p)
 	}
+	if d.stands[i] || d.stands[loadedLine(p)] {
+		return
+	}
+	t.len[p]++
+	l := &t.lines[i]
+	d.stands[i], d.next[i] = true, nil
+	if l.head == nil {
+		l.head = d
+	} else {
+		l.tail.next[i] = d
+	}
+	l.tail = d
 }
 
 func (t *turns[T]) pop(p Priority) *device[T] {
-	t.len, t.taken = t.len-1, t.taken+1
-	l := &t.loaded
-	if l.head == nil || t.light.head != nil && t.taken%lightShare == 0 {
-		l = &t.light
+	t.len[p]--
+	t.taken[p]++
+	i := loadedLine(p)
+	if t.lines[i].head == nil || t.lines[lightLine(p)].head != nil && t.taken[p]%lightShare == 0 {
+		i = lightLine(p)
 	}
-	d := l.head
-	l.head = d.next[p]
+	d := t.lines[i].head
+	t.lines[i].head, d.stands[i] = d.next[i], false
 	return d
 }
 
@@ -77,9 +83,12 @@ func (t *turns[T]) pop(p Priority) *device[T] {
 type queue[T any] struct {
 	devices map[uint64]*device[T]
 	spare   []*device[T]
-	turns   [Priorities]turns[T]
+	turns   turns[T]
 	waiting int
 	picks   uint
+	// behind counts the calls that are out behind another at their device. They keep it
+	// from idling, but fill the window without adding work, so few go ahead of other devices'.
+	behind, mostBehind int
 }
 
 // Of the calls that are sent while several priorities wait, every fourth is of a
@@ -125,6 +134,7 @@ func (q *queue[T]) remove(c *Call[T]) {
 	}
 	if i := slices.Index(d.out, c); i >= 0 {
 		d.out = slices.Delete(d.out, i, i+1)
+		q.behind -= min(len(d.out), 1)
 	} else {
 		d.queued--
 		q.waiting--
@@ -134,7 +144,7 @@ func (q *queue[T]) remove(c *Call[T]) {
 
 // review gives a device its turns if it can send, and forgets it once it is idle.
 func (q *queue[T]) review(d *device[T]) {
-	if d.queued == 0 && len(d.out) == 0 && d.hasTurn == [Priorities]bool{} {
+	if d.queued == 0 && len(d.out) == 0 && d.stands == [lines]bool{} {
 		delete(q.devices, d.key)
 		if len(q.spare) < spareDevices {
 			q.spare = append(q.spare, d)
@@ -142,11 +152,9 @@ func (q *queue[T]) review(d *device[T]) {
 		return
 	}
 	for p := Look; p < Priorities && d.queued > 0; p++ {
-		if d.hasTurn[p] || !q.canSend(d, p) {
-			continue
+		if q.canSend(d, p) {
+			q.turns.push(d, p, d.waiting[p].len+len(d.out) >= loadedFrom && (len(d.out) == 0 || q.behind < q.mostBehind))
 		}
-		d.hasTurn[p] = true
-		q.turns[p].push(d, p)
 	}
 }
 
@@ -166,7 +174,7 @@ func (q *queue[T]) canSend(d *device[T], p Priority) bool {
 // ready reports whether some device has a turn at that priority or above.
 func (q *queue[T]) ready(lowest Priority) bool {
 	for p := range lowest + 1 {
-		if q.turns[p].len > 0 {
+		if q.turns.len[p] > 0 {
 			return true
 		}
 	}
@@ -178,14 +186,14 @@ func (q *queue[T]) ready(lowest Priority) bool {
 func (q *queue[T]) take(roomForBackground bool, lowest Priority) *Call[T] {
 	for q.ready(min(Join, lowest)) || roomForBackground && q.ready(lowest) {
 		p := q.choose(lowest)
-		d := q.turns[p].pop(p)
-		d.hasTurn[p] = false
+		d := q.turns.pop(p)
 		if !q.canSend(d, p) {
 			q.review(d)
 			continue
 		}
 		c := d.waiting[p].head
 		c.unlist()
+		q.behind += min(len(d.out), 1)
 		d.out, d.queued = append(d.out, c), d.queued-1
 		q.waiting--
 		q.picks++
@@ -211,5 +219,5 @@ func (q *queue[T]) choose(lowest Priority) Priority {
 	if first != Look {
 		order[1] = [Priorities]Priority{Activate: Join, Join: Activate, Rebalance: Audit, Audit: Rebalance}[first]
 	}
-	return order[slices.IndexFunc(order[:], func(p Priority) bool { return p <= lowest && q.turns[p].len > 0 })]
+	return order[slices.IndexFunc(order[:], func(p Priority) bool { return p <= lowest && q.turns.len[p] > 0 })]
 }

@@ -183,7 +183,7 @@ func TestASickDeviceDelaysNothingUnrelated(t *testing.T) {
 					c.sicken(w)
 					took := task(w)
 					w.t.Logf("it took %v, and %v on a healthy fabric", took, healthy[kind])
-					if took > 2*healthy[kind] && !(c.shared && kind == "repair") || took > 4*healthy[kind] {
+					if took > 2*healthy[kind] && !(c.shared && kind == "repair") || took > 3*healthy[kind] {
 						w.t.Fail()
 					}
 				})
