@@ -42,7 +42,10 @@ func New(s *smp.Session, a *agenda.Agenda) *Explorer {
 	e := &Explorer{s: s, f: s.Fabric, ReadOnly: true}
 	e.record = &record{s: s, f: e.f, findings: map[fabric.PortRef]fabric.Finding{}, twins: map[fabric.NodeIndex]bool{}}
 	e.ports = &portReader{s: s, f: e.f, agenda: a, record: e.record}
-	e.scans = &scanner{s: s, f: e.f, record: e.record, ports: e.ports, readOnly: &e.ReadOnly, active: map[fabric.NodeIndex]*scan{}, known: map[fabric.NodeIndex]bool{}, asked: map[fabric.NodeIndex]int{}}
+	e.scans = &scanner{
+		s: s, f: e.f, record: e.record, ports: e.ports, readOnly: &e.ReadOnly,
+		active: map[fabric.NodeIndex]*scan{}, known: map[fabric.NodeIndex]bool{}, owing: map[fabric.NodeIndex]bool{}, asked: map[fabric.NodeIndex]int{},
+	}
 	e.probes = newProber(s, a, e.record, e.ports, e.scans, &e.FDR10)
 	e.liveness = newLiveness(s, e.record, e.ports, e.scans)
 	e.ports.probe, e.ports.lost = e.probes.probe, e.liveness.lostLink
@@ -104,12 +107,7 @@ var ErrLocalPort = errors.New("the local port does not answer")
 func (e *Explorer) Admit(admit func(fabric.Features) error) { e.probes.admit = admit }
 
 // Expect says that a link of a switch is being reset by us. Its trap is then no news, and its PortStateChange is cleared without one.
-func (e *Explorer) Expect(sw fabric.NodeIndex) {
-	if !e.scans.known[sw] {
-		e.scans.known[sw] = true
-		e.s.Later(smp.Audit, func() { e.scans.check(sw, smp.Audit) })
-	}
-}
+func (e *Explorer) Expect(sw fabric.NodeIndex) { e.scans.expect(sw) }
 
 // Freeze has what ports show ignored from now on. It is for a dry run, in which they do not show what they have been sent.
 func (e *Explorer) Freeze() { e.ports.frozen = true }
@@ -158,7 +156,7 @@ func (e *Explorer) Sweep(u smp.Urgency, done func()) {
 
 // Acknowledge ends ReadOnly, and clears each PortStateChange that had to be left
 // alone. A link may have changed unseen, so those switches are read again, but
-// for their links in Init: the answers to the Sets that arm those will show their state.
+// for their links that are not Active: the answers to the Sets that bring those up will show their state.
 func (e *Explorer) Acknowledge() {
 	e.ReadOnly = false
 	e.eachSwitch(smp.Activate, func(sw fabric.NodeIndex) {

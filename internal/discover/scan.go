@@ -13,7 +13,7 @@ import (
 type depth uint8
 
 const (
-	settled  depth = iota // as changed, without the links that are in Init
+	settled  depth = iota // as changed, without the links that have yet to be made Active
 	changed               // its ports, and what lies beyond those that have changed
 	thorough              // its description too, and what lies beyond every port
 )
@@ -31,6 +31,8 @@ type scanner struct {
 	active map[fabric.NodeIndex]*scan
 	// known are the switches that have yet to report the loss of a link which we have already found.
 	known map[fabric.NodeIndex]bool
+	// owing are those that have yet to send the trap for a link that we have reset.
+	owing map[fabric.NodeIndex]bool
 	// asked counts the links to each switch that traps have had read, since one was last found down.
 	asked map[fabric.NodeIndex]int
 }
@@ -42,6 +44,7 @@ type scan struct {
 	urgency smp.Urgency
 	depth   depth
 	trapped bool // a link of the switch is known to have changed, and it has yet to be found
+	excused bool // the trap may be an old one, about what has been read since
 	again   bool // asked for since PortStateChange was cleared
 	left    []uint8
 	out     int
@@ -58,10 +61,20 @@ func (sc *scanner) trap(sw fabric.NodeIndex) {
 			sc.ports.read(r, smp.Look, never, nil)
 		}
 	}
-	u := sc.urgencyOfChange(sw)
+	u, excused := sc.urgencyOfChange(sw), sc.owing[sw] && sc.active[sw] == nil
+	delete(sc.owing, sw)
 	sc.start(sw, u, changed)
-	if s := sc.active[sw]; s != nil && u == smp.Look {
-		s.trapped = true
+	if s := sc.active[sw]; s != nil {
+		s.trapped, s.excused = s.trapped || u == smp.Look, excused
+	}
+}
+
+// expect clears PortStateChange early, while the Sets that bring the switch's links up are still to show their state.
+func (sc *scanner) expect(sw fabric.NodeIndex) {
+	sc.owing[sw] = true
+	if !sc.known[sw] {
+		sc.known[sw] = true
+		sc.s.Later(smp.Activate, func() { sc.start(sw, smp.Audit, settled) })
 	}
 }
 
@@ -170,7 +183,7 @@ func (sc *scanner) start(sw fabric.NodeIndex, u smp.Urgency, how depth) {
 		sc.begin(s)
 		return
 	}
-	s.again, s.depth = true, max(s.depth, how)
+	s.again, s.excused, s.depth = true, false, max(s.depth, how)
 	s.urgency = smp.Urgency{Priority: min(s.urgency.Priority, u.Priority), Unawaited: s.urgency.Unawaited && u.Unawaited}
 	if s.left != nil { // its ports are being read, and the news may be of one that has been
 		s.left = nil
@@ -193,6 +206,11 @@ func (sc *scanner) begin(s *scan) {
 		info := sc.f.Nodes[s.sw].Switch
 		sc.compare(s.sw, was, info)
 		s.again = false
+		if s.excused && !info.PortStateChange {
+			s.failure = smp.ErrStale
+			sc.next(s)
+			return
+		}
 		if !info.PortStateChange || *sc.readOnly {
 			sc.list(s)
 			return
@@ -228,7 +246,7 @@ func (sc *scanner) list(s *scan) {
 	var others []uint8
 	for r := range sc.f.PortsOf(s.sw) {
 		switch p := sc.f.Port(r); {
-		case r.Num == 0 || s.depth == settled && p.Peer.Valid() && p.Info.PortState == iba.PortInit:
+		case r.Num == 0 || s.depth == settled && p.Peer.Valid() && p.Info.PortState < iba.PortActive:
 		case sc.f.IsTrunk(r):
 			s.left = append(s.left, r.Num)
 		default:

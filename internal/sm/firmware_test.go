@@ -164,6 +164,20 @@ func TestALinkIsResetForANewMTUButNotOurOwn(t *testing.T) {
 	})
 }
 
+func TestLateTrapsForOurOwnResetsHaveNoPortsRead(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := smtest.New(t, "fattree2:36", sim.Options{})
+		m := s.Up("")
+		before := s.Stats()
+		time.Sleep(3 * time.Second)
+		// Each is repressed, and costs a look at our own port and at SwitchInfo.
+		if traps, smps := s.Stats().Traps-before.Traps, s.Stats().SMPs-before.SMPs; traps == 0 || smps > 4*traps {
+			t.Errorf("%d traps have led to %d SMPs", traps, smps)
+		}
+		s.Check(m)
+	})
+}
+
 func TestASwitchsPort0(t *testing.T) {
 	for _, enhanced := range []bool{false, true} {
 		synctest.Test(t, func(t *testing.T) {
