@@ -64,8 +64,8 @@ type Planner struct {
 
 type group struct {
 	members map[iba.GUID]member
-	leaves  map[fabric.NodeIndex]leaf
-	exits   fabric.Exits
+	leaves  bySwitch // the switches that have members of their own, with the receivers among them
+	exits   bySwitch
 	unsound bool // it has no exits for that reason
 	foreign bool // exits are as another manager left them
 }
@@ -74,13 +74,6 @@ type member struct {
 	at        fabric.PortRef // the switch port that serves it, if any
 	role      Role
 	inherited bool
-}
-
-// A leaf is a switch that has members of its own.
-type leaf struct {
-	members int32
-	// receivers is toggled, not set: two hosts that swap ports are moved one after the other.
-	receivers fabric.PortSet
 }
 
 // NewPlanner returns a planner without members.
@@ -132,8 +125,8 @@ func (p *Planner) forget(sw fabric.NodeIndex) {
 	}
 	p.wanted[sw] = nil
 	for mlid, g := range p.groups {
-		if _, ok := g.exits[sw]; ok {
-			delete(g.exits, sw)
+		if i, ok := g.exits.find(sw); ok {
+			g.exits = slices.Delete(g.exits, i, i+1)
 			p.dirty[mlid] = true
 		}
 	}
@@ -141,8 +134,8 @@ func (p *Planner) forget(sw fabric.NodeIndex) {
 
 // isMoved reports whether any switch that carries the group has other cables, or another way up.
 func (g *group) isMoved(recabled map[fabric.NodeIndex]bool, old, tree Tree) bool {
-	for sw := range g.exits {
-		if recabled[sw] || int(sw) >= min(len(old), len(tree)) || old[sw] != tree[sw] {
+	for _, e := range g.exits {
+		if sw := e.sw; recabled[sw] || int(sw) >= min(len(old), len(tree)) || old[sw] != tree[sw] {
 			return true
 		}
 	}
@@ -159,7 +152,7 @@ func (p *Planner) Set(m Member) {
 
 func (p *Planner) group(mlid iba.LID) *group {
 	if p.groups[mlid] == nil {
-		p.groups[mlid], p.dirty[mlid] = &group{members: map[iba.GUID]member{}, leaves: map[fabric.NodeIndex]leaf{}}, true
+		p.groups[mlid], p.dirty[mlid] = &group{members: map[iba.GUID]member{}}, true
 	}
 	return p.groups[mlid]
 }
@@ -178,24 +171,8 @@ func (p *Planner) place(mlid iba.LID, g *group, guid iba.GUID, m member) {
 		return
 	}
 	p.dirty[mlid] = true
-	g.attach(old, -1)
-	g.attach(m, 1)
-}
-
-// attach counts a member in or out of its switch.
-func (g *group) attach(m member, sign int32) {
-	if !m.at.Valid() {
-		return
-	}
-	l := g.leaves[m.at.Node]
-	l.members += sign
-	if m.role == Receiver {
-		l.receivers.Toggle(m.at.Num)
-	}
-	g.leaves[m.at.Node] = l
-	if l.members == 0 {
-		delete(g.leaves, m.at.Node)
-	}
+	g.leaves.count(old, -1)
+	g.leaves.count(m, 1)
 }
 
 func (p *Planner) servingPort(guid iba.GUID) fabric.PortRef {
@@ -239,14 +216,14 @@ func (p *Planner) Plan() (changed []Change, err error) {
 func (p *Planner) prune(g *group, mlid iba.LID) fabric.Exits {
 	f, tree, exits := p.fabric, p.trees.For(mlid), make(fabric.Exits, len(g.exits))
 	var total int32
-	for sw, l := range g.leaves {
-		exits[sw], total = l.receivers, total+l.members
-		for up := range tree.Above(f, sw) {
+	for _, l := range g.leaves {
+		exits[l.sw], total = l.ports, total+l.members
+		for up := range tree.Above(f, l.sw) {
 			p.below[up.Node] += l.members
 		}
 	}
-	for sw := range g.leaves {
-		for up := range tree.Above(f, sw) {
+	for _, l := range g.leaves {
+		for up := range tree.Above(f, l.sw) {
 			below := p.below[up.Node]
 			if below == 0 {
 				break // an earlier leaf has been this way
@@ -266,17 +243,17 @@ func (p *Planner) prune(g *group, mlid iba.LID) fabric.Exits {
 
 // replace puts a group's new exits in the tables.
 func (p *Planner) replace(mlid iba.LID, g *group, exits fabric.Exits) {
-	for sw := range g.exits {
-		if _, kept := exits[sw]; !kept {
-			p.enter(sw, mlid, fabric.PortSet{})
+	for _, old := range g.exits {
+		if _, kept := exits[old.sw]; !kept {
+			p.enter(old.sw, mlid, fabric.PortSet{})
 		}
 	}
 	for sw, ports := range exits {
-		if ports != g.exits[sw] {
+		if ports != g.exits.ports(sw) {
 			p.enter(sw, mlid, ports)
 		}
 	}
-	g.exits = exits
+	g.exits = pack(exits)
 }
 
 func (p *Planner) enter(sw fabric.NodeIndex, mlid iba.LID, ports fabric.PortSet) {
