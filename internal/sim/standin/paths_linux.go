@@ -44,8 +44,15 @@ var commonPathCalls = []pathCall{
 	{number: unix.SYS_LGETXATTR, action: readAttribute},
 }
 
+// systemLog is where a manager logs unless it is told otherwise. One that
+// rehearses on a production host must not add to the real one's log, or erase it.
+var systemLog = "/var/log/opensm.log"
+
 func (s *supervisor) onPath(c *call, how *pathCall) outcome {
 	name := s.resolve(c, how)
+	if name == systemLog && how.action == openPath && c.args[how.operand]&(unix.O_ACCMODE|unix.O_TRUNC) != unix.O_RDONLY {
+		return fail(unix.EROFS)
+	}
 	if !replaced(name) {
 		return outcome{ending: passed}
 	}
