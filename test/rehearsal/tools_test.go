@@ -152,11 +152,17 @@ func TestDiagnostics(t *testing.T) {
 
 func TestOSMTestAgainstOpenSM(t *testing.T) {
 	t.Parallel()
-	s := serve(t, "fattree2:8")
+	s := serve(t, "fattree2:4") // it asks for each pair's path in turn
 	s.startOpenSM()
 	inventory := t.TempDir() + "/inventory"
 	wantMatch(t, s.tool("osmtest -i %s -f c", inventory), `"Create Inventory" PASS`)
 	wantMatch(t, s.tool("osmtest -i %s -f a", inventory), `"All Validations" PASS`)
+}
+
+func TestALargeTableFromOpenSMArrivesWhole(t *testing.T) {
+	t.Parallel()
+	s := serve(t, "fattree2:8")
+	s.startOpenSM()
 	const endPorts = 32 + 12
 	if got := strings.Count(s.tool("saquery -t 20000 -p"), "PathRecord dump"); got != endPorts*endPorts {
 		t.Errorf("saquery got %d paths, want %d", got, endPorts*endPorts)
