@@ -48,7 +48,8 @@ func (s *portSet) note(rule Rule, format string, args ...any) {
 func (s *portSet) applyWithQuirks() {
 	p, a := s.port, &s.port.device.habits
 	was := p.info
-	if a.quirks != nil && a.quirks.RefusesPortInfo != nil && a.quirks.RefusesPortInfo(&was, &s.PortInfo) {
+	// It is given copies, or every Set would allocate.
+	if a.quirks != nil && a.quirks.RefusesPortInfo != nil && a.quirks.RefusesPortInfo(new(was), new(s.PortInfo)) {
 		s.status = iba.StatusInvalidField
 		return
 	}

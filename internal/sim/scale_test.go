@@ -125,3 +125,12 @@ func TestResettingALinkKeepsNoMemory(t *testing.T) {
 	equal(t, "LinkDownedCounter", n.Counters(last)[iba.LinkDownedCounter], 1)
 	runtime.KeepAlive([]any{f, paths})
 }
+
+// Garbage doubles the heap of a simulator that would otherwise never collect.
+func TestSettingAPortMakesNoGarbage(t *testing.T) {
+	f, _ := routed(t, "fattree:8")
+	port, _ := sim.New(f, sim.Options{}).AttachAt(at(1, 1), sim.AttachOptions{})
+	info := iba.PortInfo{LID: 1, MasterSMLID: 1, NeighborMTU: iba.MTU256}
+	batch := []mad.Packet{directed(iba.MethodSet, "", iba.AttrPortInfo, 0, &info, 0)}
+	equal(t, "allocations", testing.AllocsPerRun(100, func() { port.Exchange(batch) }), 0)
+}
