@@ -146,44 +146,6 @@ func (t *Transition) unstick(col *column) {
 	}
 }
 
-// cables are a compact copy of the switches' links.
-type cables []struct {
-	exits []exit // by port number
-	hosts int
-}
-
-type exit struct {
-	peer   fabric.NodeIndex // if it is a switch
-	num    uint8            // there
-	usable bool
-}
-
-func readCables(f *fabric.Fabric) cables {
-	all := make(cables, len(f.Nodes))
-	for sw, n := range f.Switches() {
-		exits := make([]exit, len(n.Ports))
-		exits[0].usable = true
-		for num := 1; num < len(exits); num++ {
-			switch r, peer := (fabric.PortRef{Node: sw, Num: uint8(num)}), n.Ports[num].Peer; {
-			case f.Nodes[peer.Node].IsSwitch():
-				exits[num] = exit{peer.Node, peer.Num, f.IsActive(r)}
-			case peer.Valid():
-				exits[num].usable = true
-				all[sw].hosts++
-			}
-		}
-		all[sw].exits = exits
-	}
-	return all
-}
-
-func (cs cables) exit(sw fabric.NodeIndex, port uint8) exit {
-	if exits := cs[sw].exits; int(port) < len(exits) {
-		return exits[port]
-	}
-	return exit{usable: true}
-}
-
 // A planner works out the prerequisites of one column at a time.
 type planner struct {
 	f        *fabric.Fabric
@@ -258,9 +220,10 @@ func (p *planner) awaitSenders(c *change, lid iba.LID, entry uint64) {
 	counts, senders := c.counted&entry == 0 && p.f.Owner(lid).Num != 0, p.cables[sw].hosts
 	if turnsUp || counts && senders == 0 {
 		for _, in := range p.cables[sw].exits {
-			other := p.changeAt[in.peer]
-			switch {
-			case in.peer == 0:
+			if in.peer == 0 || !turnsUp && !in.toLeaf {
+				continue
+			}
+			switch other := p.changeAt[in.peer]; {
 			case other == nil || other.pending&entry == 0:
 				if p.target.Exit(in.peer, lid) == in.num {
 					senders += p.cables[in.peer].hosts

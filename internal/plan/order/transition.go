@@ -11,6 +11,7 @@ package order
 
 import (
 	"bytes"
+	"encoding/binary"
 	"math/bits"
 	"slices"
 
@@ -109,14 +110,13 @@ func (t *Transition) table(sw fabric.NodeIndex) *table {
 	return &t.tables[sw]
 }
 
+// differing compares eight entries at a time.
 func differing(a, b *Ports) (entries uint64) {
-	if *a == *b {
-		return 0
-	}
-	for e := range a {
-		if a[e] != b[e] {
-			entries |= 1 << e
-		}
+	const low7, gather = 0x7f7f7f7f7f7f7f7f, 0x0102040810204080
+	for at := 0; at < blockSize; at += 8 {
+		x := binary.LittleEndian.Uint64(a[at:]) ^ binary.LittleEndian.Uint64(b[at:])
+		tops := (x&low7 + low7 | x) &^ low7 // the top bit of each byte that is not 0
+		entries |= tops >> 7 * gather >> 56 << at
 	}
 	return entries
 }
@@ -133,17 +133,16 @@ func (t *Transition) Aim(f *fabric.Fabric, routes *fabric.Routes, urgent bool) {
 		for index := len(tb.row) / blockSize; index*blockSize < len(was); index++ {
 			t.forgetBlock(tb, index)
 		}
-		for _, index := range row.blocks {
-			old, c := (*Ports)(was[index*blockSize:]), tb.changes[index]
-			if c == nil {
-				c = t.add(row.sw, index, old)
+		for _, b := range row.blocks {
+			if b.isNew {
+				t.enlist(b.change)
+			} else {
+				b.change.counted &^= b.moved
+				t.revise(b.change)
 			}
-			moved := differing(old, tb.block(index))
 			if urgent {
-				t.hasten(c, moved)
+				t.hasten(b.change, b.moved)
 			}
-			c.counted &^= moved
-			t.revise(c)
 		}
 	}
 	for index := range t.columns {
@@ -156,39 +155,68 @@ func (t *Transition) Aim(f *fabric.Fabric, routes *fabric.Routes, urgent bool) {
 // A newRow is a switch that is given another row, and the known blocks in which that differs.
 type newRow struct {
 	sw     fabric.NodeIndex
-	blocks []int
+	blocks []newBlock
 }
 
+type newBlock struct {
+	change *change
+	moved  uint64
+	isNew  bool // the change is in its table, but not yet in its column
+}
+
+// compare does all of Aim that touches only one switch, on every core.
 func (t *Transition) compare(f *fabric.Fabric, routes *fabric.Routes) (rows []newRow) {
-	for sw := range f.Switches() {
-		if int(sw) >= len(routes.LFT) || routes.LFT[sw] == nil {
+	for node, now := range routes.LFT {
+		sw := fabric.NodeIndex(node)
+		if now == nil || !f.Has(fabric.PortRef{Node: sw}) || !f.Nodes[sw].IsSwitch() {
 			continue
 		}
-		if tb, now := t.table(sw), routes.LFT[sw]; !tb.aimed || len(tb.row) != len(now) || &tb.row[0] != &now[0] {
+		if tb := t.table(sw); !tb.aimed || len(tb.row) != len(now) || &tb.row[0] != &now[0] {
 			rows = append(rows, newRow{sw: sw})
 		}
 	}
 	parallel.Jobs(len(rows), func() func(int) {
+		var blocks []newBlock
 		return func(i int) {
-			tb, now := &t.tables[rows[i].sw], routes.LFT[rows[i].sw]
+			sw := rows[i].sw
+			tb, now := &t.tables[sw], routes.LFT[sw]
+			blocks = blocks[:0]
 			for index := range min(len(tb.row), len(now)) / blockSize {
-				if tb.knows(index) && *tb.block(index) != *(*Ports)(now[index*blockSize:]) {
-					rows[i].blocks = append(rows[i].blocks, index)
+				old, wanted := tb.block(index), (*Ports)(now[index*blockSize:])
+				if !tb.knows(index) || *old == *wanted {
+					continue
 				}
+				b := newBlock{change: tb.changes[index], moved: differing(old, wanted)}
+				if b.change == nil {
+					b.change, b.isNew = tb.add(sw, index, old), true
+					b.change.pending = b.moved
+				}
+				blocks = append(blocks, b)
 			}
+			rows[i].blocks = slices.Clone(blocks)
 		}
 	})
 	return rows
 }
 
 func (t *Transition) add(sw fabric.NodeIndex, index int, held *Ports) *change {
-	c, tb := &change{sw: sw, index: index, held: *held}, &t.tables[sw]
+	c := t.tables[sw].add(sw, index, held)
+	t.enlist(c)
+	return c
+}
+
+func (tb *table) add(sw fabric.NodeIndex, index int, held *Ports) *change {
 	if tb.changes == nil {
 		tb.changes = map[int]*change{}
 	}
-	tb.changes[index], t.columns[index].changes = c, append(t.columns[index].changes, c)
-	t.changes++
+	c := &change{sw: sw, index: index, held: *held}
+	tb.changes[index] = c
 	return c
+}
+
+func (t *Transition) enlist(c *change) {
+	t.columns[c.index].changes = append(t.columns[c.index].changes, c)
+	t.changes++
 }
 
 func (t *Transition) hasten(c *change, entries uint64) {

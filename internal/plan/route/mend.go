@@ -19,6 +19,8 @@ type mender struct {
 	moves  []move
 	// inHaste takes any way that is as short as the old one and moves no other entry.
 	inHaste bool
+	// orderly says that the LID's entries are still those of old, and obey the present order.
+	orderly bool
 }
 
 // mendState is what a mender knows of a switch in its current round.
@@ -60,7 +62,7 @@ func (p *Plan) faulty(s int32, lid int) bool {
 func (m *mender) plan(lid int, seeds []int32) {
 	m.begin(lid, seeds)
 	for i := 0; i < len(m.broken); i++ {
-		for _, l := range m.neighbours(m.broken[i]) {
+		for _, l := range m.feeders(m.broken[i]) {
 			if !m.isBroken(l.to) && m.feeds(l, lid) {
 				m.add(l.to)
 			}
@@ -71,6 +73,14 @@ func (m *mender) plan(lid int, seeds []int32) {
 		m.begin(lid, m.topDown)
 		m.solve()
 	}
+}
+
+// feeders returns the links over which s may be sent the LID.
+func (m *mender) feeders(s int32) []link {
+	if m.orderly && m.old.climbsFrom(s, m.lid) {
+		return m.below(s)
+	}
+	return m.neighbours(s)
 }
 
 func (m *mender) begin(lid int, switches []int32) {
@@ -138,8 +148,10 @@ func (m *mender) choose(s int32, links []link, other way) way {
 	split := m.lid % max(len(links), 1)
 	for _, part := range [][]link{links[split:], links[:split]} {
 		for _, l := range part {
-			if w := m.through(s, l); w.before(best) {
-				best = w
+			if rest := m.beyond(s, l); rest.hops < best.hops && rest.channel != none {
+				if w := m.priced(s, l, *rest); w.before(best) {
+					best = w
+				}
 			}
 		}
 	}
@@ -169,20 +181,29 @@ const movePrice = 64
 
 // through returns the way from s over l, if it is permitted.
 func (m *mender) through(s int32, l link) way {
-	var rest way
-	switch descends := !m.climbs(s, l.to); {
-	case m.isBroken(l.to) && descends:
-		rest = m.state[l.to].down
-	case m.isBroken(l.to):
-		rest = m.state[l.to].chosen
-	case descends && m.climbsFrom(l.to, m.lid):
-		return noWay
-	default:
-		rest = m.walk(l.to)
-	}
+	rest := m.beyond(s, l)
 	if rest.channel == none {
 		return noWay
 	}
+	return m.priced(s, l, *rest)
+}
+
+// beyond returns the way that s may take from the far end of l.
+func (m *mender) beyond(s int32, l link) *way {
+	state := &m.state[l.to]
+	switch descends := m.depth[l.to] > m.depth[s]; {
+	case state.brokenIn == m.round && descends:
+		return &state.down
+	case state.brokenIn == m.round:
+	case descends && m.climbsFrom(l.to, m.lid):
+		return &noWay
+	case state.walkedIn != m.round:
+		m.walk(l.to)
+	}
+	return &state.chosen
+}
+
+func (m *mender) priced(s int32, l link, rest way) way {
 	w := m.extend(l.channel, rest)
 	w.price += float32(count(m.sharesExit(s, m.lid, l.channel)))
 	if m.inHaste { // settling will be too brief to undo it if all took the quietest path

@@ -105,10 +105,13 @@ type repair struct {
 	*draft
 	old   *Plan
 	seeds [][]int32 // by LID: the switches whose entry is no longer good
+
+	sameOrder bool // of the switches, as in old
 }
 
 func (r *repair) run() {
 	r.reweigh()
+	r.sameOrder = slices.Equal(r.topDown, r.old.topDown)
 	r.seeds = make([][]int32, len(r.targets))
 	for s := range int32(r.size()) {
 		if r.live[s] {
@@ -132,7 +135,9 @@ func (r *repair) run() {
 
 // fix routes one LID. If that has appeared or moved, whatever is good in the entries that were left for it stays.
 func (r *repair) fix(m *mender, lid int) {
-	if r.targets[lid] != r.old.target(lid) {
+	retargeted := r.targets[lid] != r.old.target(lid)
+	m.orderly = r.sameOrder && !retargeted
+	if retargeted {
 		m.plan(lid, r.faults(lid))
 		m.carryPlanned(r.topDown)
 	} else {

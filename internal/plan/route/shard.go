@@ -33,16 +33,15 @@ func (d *draft) inShards(n int, do func(shard *draft, i int)) {
 		shard.load, changes = slices.Clone(d.load), append(changes, change)
 		return func(i int) {
 			do(shard, i)
-			for c, was := range d.load {
-				if more := shard.load[c] - was; more != 0 {
-					change[c], shard.load[c] = change[c]+more/shard.weight, was
-				}
+			load, change := shard.load[:len(d.load)], change[:len(d.load)]
+			for c, was := range d.load { // with no branch, which would be a guess each time
+				change[c], load[c] = change[c]+load[c]-was, was
 			}
 		}
 	})
 	for _, change := range changes {
 		for c, more := range change {
-			d.load[c] += more
+			d.load[c] += more / int64(n)
 		}
 	}
 }
