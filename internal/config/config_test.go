@@ -240,7 +240,7 @@ func TestDigestsFollowMeaning(t *testing.T) {
 }
 
 func TestNamesAndPrefixRoutes(t *testing.T) {
-	s := newSite(t, "n", "# names\r\n0X1A\t\"leaf #1\" # note\r\n\r\n0x2 spine one\r\n0x3 \"a\" rack B2, U40 # top\r\n0x4 \"b\" \"#7\"\r\n", "debian/prefix-routes.conf", "FEC0000000000001 0X5\n* *")
+	s := newSite(t, "n", "GUID and name\r\n# names\r\n0X1A\t\"leaf #1\" # note\r\n\r\n0x2 spine one\r\n0x3 \"a\" rack B2, U40 # top\r\n0x4 \"b\" \"#7\"\r\n", "debian/prefix-routes.conf", "Our routers\nFEC0000000000001 0X5\n* *")
 	got := s.load("--node-name-map n", nil)
 	if !reflect.DeepEqual(got.NodeNames, map[iba.GUID]string{0x1a: "leaf #1", 2: "spine one", 3: "a", 4: "b"}) || !slices.Equal(got.PrefixRoutes, []PrefixRoute{{0xfec0000000000001, 5}, {}}) {
 		t.Errorf("names %v, routes %v", got.NodeNames, got.PrefixRoutes)

@@ -26,7 +26,7 @@ func (l *loader) loadNodeNames() error {
 // follows the quotes is where the node stands: the standard diagnostics skip it.
 func parseNodeNames(file textfile.File) (names, positions map[iba.GUID]string, err error) {
 	names, positions = map[iba.GUID]string{}, map[iba.GUID]string{}
-	for number, line := range file.Lines() {
+	for number, line := range file.Untitled().Lines() {
 		if line == "" || line[0] == '#' {
 			continue
 		}
@@ -100,7 +100,7 @@ func (l *loader) loadPrefixRoutes() error {
 
 // parsePrefixRoutes reads lines of a prefix and a router's GUID, each in hex or "*".
 func parsePrefixRoutes(file textfile.File) (routes []PrefixRoute, err error) {
-	for number, words := range file.Entries() {
+	for number, words := range file.Untitled().Entries() {
 		if len(words) != 2 {
 			return nil, file.Errorf(number, "expected a subnet prefix and a router's port GUID")
 		}

@@ -23,7 +23,7 @@ var nidKeys = []string{"nid", "primary nid", "gateway"}
 // show commands has printed. It leaves out the loopback.
 func ParseExport(file textfile.File) ([]lnet.NID, error) {
 	r := exportReader{seen: map[lnet.NID]bool{}}
-	for documents := yaml.NewDecoder(strings.NewReader(file.Text)); ; {
+	for documents := yaml.NewDecoder(strings.NewReader(file.WithoutTitle())); ; {
 		var document yaml.Node
 		err := documents.Decode(&document)
 		if errors.Is(err, io.EOF) {

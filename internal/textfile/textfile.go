@@ -25,6 +25,7 @@ type File struct {
 	Text string
 
 	stream *bufio.Scanner // in place of Text; see Stream
+	titled bool           // see Untitled
 }
 
 // Read loads the file at path, refusing one of more than limit bytes.
@@ -82,38 +83,30 @@ func decode(name string, in io.Reader, limit int64, expected int) (File, error) 
 	if bounded.N == 0 {
 		return File{}, tooLarge(name, limit)
 	}
+	if err := checkEncoding(name, text.String()); err != nil {
+		return File{}, err
+	}
 	return File{Name: name, Text: plain(text.String())}, nil
-}
-
-var (
-	colourCode = Pattern("\x1b\\[[0-9;]*[mK]")
-	codeFence  = Pattern("(?m)^```[a-z]*$")
-)
-
-// plain undoes what other systems, web pages and terminals do to text that is saved from them.
-func plain(text string) string {
-	for _, pair := range [...][2]string{{"\r\n", "\n"}, {"\r", "\n"}, {"\u00a0", " "}} {
-		text = strings.ReplaceAll(text, pair[0], pair[1])
-	}
-	// Replacing copies the text even if nothing matches, and it may be gigabytes.
-	if colourCode().MatchString(text) {
-		text = colourCode().ReplaceAllLiteralString(text, "")
-	}
-	if strings.Contains(text, "```") {
-		text = codeFence().ReplaceAllLiteralString(text, "")
-	}
-	return text
 }
 
 // Lines yields each line with its number, without the space around it.
 func (f File) Lines() iter.Seq2[int, string] {
 	return func(yield func(int, string) bool) {
-		number := 0
+		number, title := 0, ""
 		for line := range f.rawLines {
 			number++
-			if !yield(number, strings.TrimSpace(line)) {
+			line = strings.TrimSpace(line)
+			if number == 1 && f.titled && isTitle(line) {
+				title, line = line, ""
+			} else if line != "" {
+				title = ""
+			}
+			if !yield(number, line) {
 				return
 			}
+		}
+		if title != "" {
+			yield(1, title)
 		}
 	}
 }
@@ -170,9 +163,18 @@ func (e *Error) Unwrap() error { return e.Err }
 
 // Printable escapes what a terminal or a log reader would act on.
 func Printable(s string) string {
-	if !strings.ContainsFunc(s, func(r rune) bool { return r == unicode.ReplacementChar || !unicode.IsPrint(r) }) {
+	if isPrintableASCII(s) || !strings.ContainsFunc(s, func(r rune) bool { return r == unicode.ReplacementChar || !unicode.IsPrint(r) }) {
 		return s
 	}
 	quoted := strconv.Quote(s)
 	return quoted[1 : len(quoted)-1]
+}
+
+func isPrintableASCII(s string) bool {
+	for i := range len(s) {
+		if s[i] < ' ' || s[i] > '~' {
+			return false
+		}
+	}
+	return true
 }

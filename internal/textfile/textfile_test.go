@@ -2,6 +2,7 @@ package textfile
 
 import (
 	"errors"
+	"maps"
 	"os"
 	"path/filepath"
 	"strings"
@@ -83,4 +84,39 @@ func FuzzText(f *testing.F) {
 			t.Errorf("%q is not safe to print", shown)
 		}
 	})
+}
+
+func TestWhatCopyingAddsIsTakenOut(t *testing.T) {
+	for saved, want := range map[string]string{
+		"a\n\ufeffb\u200b\n\x1a":                     "a\nb\n",
+		"[root@sm1 ~]# cat f\na\nme@sm1:/etc$ \n":    "\na\n\n",
+		"0x1 “a”\n0x2 \"the “b”\"\n":                 "0x1 \"a\"\n0x2 \"the “b”\"\n",
+		"10.0.0.1@tcp:/fs # a\n[1] \"a@b\"[2] # c\n": "10.0.0.1@tcp:/fs # a\n[1] \"a@b\"[2] # c\n",
+	} {
+		if file, err := Decode("f", strings.NewReader(saved), 100); err != nil || file.Text != want {
+			t.Errorf("%q: got %q, %v", saved, file.Text, err)
+		}
+	}
+}
+
+func TestUTF16WithoutAMarkIsRefused(t *testing.T) {
+	for saved, refused := range map[string]bool{"a\x00b\x00": true, "\x00a\x00b": true, "\x00\x00\x00\x00\na": false} {
+		if _, err := Decode("f", strings.NewReader(saved), 100); (err != nil) != refused {
+			t.Errorf("%q: %v", saved, err)
+		}
+	}
+}
+
+func TestOnlyProseAboveEntriesIsATitle(t *testing.T) {
+	for text, want := range map[string]int{
+		"Spines of cluster A\n\n0x1\n": 1, "GUID\tName\n0x1 a": 1,
+		"spines\n0x1": 2, "leaf1 3\n0x1 3": 2, "fec0000000000001 any\n* *": 2, "0x1\nmore of them\n0x2": 3, "a shopping list\n\n": 1,
+	} {
+		if got := maps.Collect(File{Text: text}.Untitled().Entries()); len(got) != want {
+			t.Errorf("%q has the entries %v", text, got)
+		}
+		if got := (File{Text: text}).WithoutTitle(); len(maps.Collect(File{Text: got}.Entries())) != want {
+			t.Errorf("%q becomes %q", text, got)
+		}
+	}
 }

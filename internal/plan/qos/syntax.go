@@ -135,7 +135,7 @@ func parentOf(keyword string) (string, bool) {
 func outline(file textfile.File) (*block, error) {
 	open := []*block{{piece: piece{file: file.Name, line: 1, column: 1}}}
 	number := 0
-	for text := range strings.Lines(file.Text) {
+	for text := range strings.Lines(file.WithoutTitle()) {
 		number++
 		line, _, _ := piece{strings.TrimSuffix(text, "\n"), file.Name, number, 1}.cut("#")
 		if line.text == "" {

@@ -96,7 +96,7 @@ func guidLists(opts *route.Options, files Files) []guidList {
 }
 
 func (l guidList) parse(file textfile.File) error {
-	for line, words := range file.Entries() {
+	for line, words := range file.Untitled().Entries() {
 		guid, err := parseGUID(words[0])
 		if err == nil {
 			err = l.add(guid, words[1:])

@@ -19,7 +19,7 @@ const (
 // parseTorus reads torus-2QoS.conf. As in OpenSM, words after those that a keyword takes are ignored.
 func parseTorus(file textfile.File) (*route.Torus, error) {
 	t := &route.Torus{Seeds: make([]route.TorusSeed, 1)}
-	for line, words := range file.Entries() {
+	for line, words := range file.Untitled().Entries() {
 		if err := readTorusLine(t, strings.ToLower(words[0]), words[1:]); err != nil {
 			return nil, file.Errorf(line, "%w", err)
 		}
