@@ -41,7 +41,13 @@ func (l LID) IsMulticast() bool { return l >= MinMulticastLID && l <= MaxMultica
 // A GUID identifies a node, a port or a system for good.
 type GUID uint64
 
-func (g GUID) String() string { return fmt.Sprintf("0x%016x", uint64(g)) }
+func (g GUID) String() string {
+	text := [18]byte{'0', 'x'}
+	for i := range 16 {
+		text[2+i] = "0123456789abcdef"[g>>(60-4*i)&0xf]
+	}
+	return string(text[:])
+}
 
 // MarshalText keeps a GUID out of JSON's numbers, which cannot hold 64 bits.
 func (g GUID) MarshalText() ([]byte, error) { return []byte(g.String()), nil }

@@ -37,7 +37,7 @@ type portRow struct {
 
 func writePortMetrics(e *promtext.Writer, v inspect.View, switchesOnly bool) {
 	f := v.Fabric
-	var rows []portRow
+	rows, nodes := make([]portRow, 0, v.Monitor.Stats().Ports), make([]string, len(f.Nodes))
 	e.Family("port_errors_total", "counter", "Each error counter that has counted, under perfquery's name.")
 	for r := range inspect.PortsAt(v.Fabric, fabric.PortRef{}) {
 		if !f.Port(r).Peer.Valid() || switchesOnly && !f.Nodes[r.Node].IsSwitch() {
@@ -47,11 +47,13 @@ func writePortMetrics(e *promtext.Writer, v inspect.View, switchesOnly bool) {
 		if !polled {
 			continue
 		}
-		row := portRow{port: r, labels: promtext.Label("guid", f.Nodes[r.Node].Info.NodeGUID.String()) + "," +
-			promtext.Label("node", f.Name(r.Node)) + "," + promtext.Label("port", strconv.Itoa(int(r.Num)))}
-		for i, family := range portFamilies {
-			for _, c := range family.counters {
-				row.values[i] += float64(reading.Totals[c]) * family.unit
+		if nodes[r.Node] == "" {
+			nodes[r.Node] = promtext.NodeLabels(f.Nodes[r.Node].Info.NodeGUID.String(), f.Name(r.Node))
+		}
+		row := portRow{port: r, labels: promtext.PortLabels(nodes[r.Node], r.Num)}
+		for i := range portFamilies {
+			for _, c := range portFamilies[i].counters {
+				row.values[i] += float64(reading.Totals[c]) * portFamilies[i].unit
 			}
 		}
 		rows = append(rows, row)
@@ -70,6 +72,6 @@ func writePortMetrics(e *promtext.Writer, v inspect.View, switchesOnly bool) {
 	e.Family("port_speed_bytes_per_second", "gauge", "The nominal rate of the link, and its other end.")
 	for _, row := range rows {
 		p := f.Port(row.port)
-		e.Sample(row.labels+","+promtext.Label("peer", f.Name(p.Peer.Node))+","+promtext.Label("peer_port", strconv.Itoa(int(p.Peer.Num))), float64(p.Mbps())*1e6/8)
+		e.Sample(row.labels+","+promtext.Label("peer", f.Name(p.Peer.Node))+`,peer_port="`+strconv.Itoa(int(p.Peer.Num))+`"`, float64(p.Mbps())*1e6/8)
 	}
 }

@@ -2,96 +2,104 @@ package health
 
 import (
 	"maps"
+	"math"
 	"slices"
-	"strconv"
 
 	"github.com/heddle-fabric/heddle/internal/fabric"
 	"github.com/heddle-fabric/heddle/internal/promtext"
 )
 
-// A gauge has a series for each subject that knows the figure.
-type gauge[T any] struct {
-	name, help string
-	figure     func(*T) *float64
+type gauge struct{ name, help string }
+
+var portGauges = []gauge{
+	{"port_raw_ber", "The bit error rate of the worst lane, before FEC."},
+	{"port_effective_ber", "The bit error rate after FEC."},
+	{"port_receive_power_dbm", "The light on the weakest lane."},
+	{"port_module_celsius", "The temperature of the module."},
 }
 
-var portGauges = []gauge[CableEnd]{
-	{"port_raw_ber", "The bit error rate of the worst lane, before FEC.", (*CableEnd).RawBER},
-	{"port_effective_ber", "The bit error rate after FEC.", func(e *CableEnd) *float64 {
-		if e.BitErrors == nil {
-			return nil
+var switchGauges = []gauge{{"switch_celsius", "The hottest sensor."}, {"switch_fan_rpm", "The slowest fan."}}
+
+// figures returns those of portGauges. A scrape cannot afford a CableEnd for each port.
+func (e *end) figures() [4]float64 {
+	raw, effective, light, heat := math.NaN(), math.NaN(), math.NaN(), math.NaN()
+	if r := &e.errors.rates; e.knows(bitErrorsPart) && r.seconds != 0 {
+		raw, effective = rounded(r.worst), rounded(r.effective)
+	}
+	if e.knows(modulePart) && e.module.isPresent() {
+		if e.module.rx.lanes > 0 {
+			light = slices.Min(e.module.rx.levels()).float()
 		}
-		return &e.BitErrors.Effective
-	}},
-	{"port_receive_power_dbm", "The light on the weakest lane.", (*CableEnd).RxDBm},
-	{"port_module_celsius", "The temperature of the module.", (*CableEnd).Celsius},
+		if celsius, _ := e.module.celsius(); celsius != 0 {
+			heat = *unlessZero(celsius)
+		}
+	}
+	return [...]float64{raw, effective, light, heat}
 }
 
-var switchGauges = []gauge[Device]{
-	{"switch_celsius", "The hottest sensor.", (*Device).Celsius},
-	{"switch_fan_rpm", "The slowest fan.", (*Device).SlowestFan},
+func orNaN(figure *float64) float64 {
+	if figure == nil {
+		return math.NaN()
+	}
+	return *figure
 }
 
 // A table holds the figures of a scrape, which has to write them family by family.
-type table[T any] struct {
-	gauges  []gauge[T]
+type table struct {
+	gauges  []gauge
 	labels  []string
-	figures []*float64 // by subject, and then by gauge
+	figures []float64 // by subject, and then by gauge; NaN is unknown
 }
 
-func (t *table[T]) add(labels string, subject *T) {
-	t.labels = append(t.labels, labels)
-	for _, g := range t.gauges {
-		figure := g.figure(subject)
-		if figure != nil {
-			figure = new(*figure) // so that the subject can go
-		}
-		t.figures = append(t.figures, figure)
-	}
+func (t *table) add(labels string, figures ...float64) {
+	t.labels, t.figures = append(t.labels, labels), append(t.figures, figures...)
 }
 
-func (t *table[T]) write(w *promtext.Writer) {
+func (t *table) write(w *promtext.Writer) {
 	for column, g := range t.gauges {
 		w.Family(g.name, "gauge", g.help)
 		for row, labels := range t.labels {
-			if figure := t.figures[row*len(t.gauges)+column]; figure != nil {
-				w.Sample(labels, *figure)
+			if figure := t.figures[row*len(t.gauges)+column]; !math.IsNaN(figure) {
+				w.Sample(labels, figure)
 			}
 		}
 	}
 }
 
 func nodeLabels(f *fabric.Fabric, i fabric.NodeIndex) string {
-	return promtext.Label("guid", f.Nodes[i].Info.NodeGUID.String()) + "," + promtext.Label("node", f.Name(i))
-}
-
-func portLabels(f *fabric.Fabric, r fabric.PortRef) string {
-	return nodeLabels(f, r.Node) + "," + promtext.Label("port", strconv.Itoa(int(r.Num)))
+	return promtext.NodeLabels(f.Nodes[i].Info.NodeGUID.String(), f.Name(i))
 }
 
 // WriteMetrics writes three series, one for each version of firmware and each
 // warning, two for each switch, and four for each cabled port that detail accepts.
 func (m *Monitor) WriteMetrics(w *promtext.Writer, f *fabric.Fabric, detail func(fabric.PortRef) bool) {
-	ports, switches := table[CableEnd]{gauges: portGauges}, table[Device]{gauges: switchGauges}
-	firmware, unknowns := map[string]float64{}, 0
+	ports, switches := table{gauges: portGauges}, table{gauges: switchGauges}
+	firmware, builds, unknowns := map[string]float64{}, map[general]string{}, 0
 	for i, n := range f.Present() {
-		d := m.Device(f, i)
-		if d.Firmware != "" {
-			firmware[promtext.Label("model", d.Model)+","+promtext.Label("psid", d.PSID)+","+promtext.Label("version", d.Firmware)]++
+		d, node := m.state.device(n.Info.NodeGUID), nodeLabels(f, i)
+		if g := &d.general; d.knows(generalPart) {
+			build := general{deviceID: g.deviceID, psid: g.psid, firmware: g.firmware}
+			if builds[build] == "" {
+				doc := m.Device(f, i)
+				builds[build] = promtext.Label("model", doc.Model) + "," + promtext.Label("psid", doc.PSID) + "," + promtext.Label("version", doc.Firmware)
+			}
+			firmware[builds[build]]++
 		}
 		if n.IsSwitch() {
-			switches.add(nodeLabels(f, i), &d)
+			doc := Device{Sensors: d.sensors(), Fans: d.fans()}
+			switches.add(node, orNaN(doc.Celsius()), orNaN(doc.SlowestFan()))
 		}
 		for r := range f.PortsOf(i) {
 			if !hasCable(f, r) {
 				continue
 			}
-			e := m.state.end(placeOf(f, r))
+			e := d.end(r.Num)
 			if !e.knows(modulePart) || !e.knows(bitErrorsPart) {
 				unknowns++
 			}
-			if e.known != 0 && detail(r) {
-				ports.add(portLabels(f, r), new(m.End(f, r)))
+			if e.known != 0 && detail(r) && e.link.current(f, nil, r) == e.link {
+				figures := e.figures()
+				ports.add(promtext.PortLabels(node, r.Num), figures[:]...)
 			}
 		}
 	}
@@ -106,7 +114,7 @@ func (m *Monitor) WriteMetrics(w *promtext.Writer, f *fabric.Fabric, detail func
 	w.Family("part_failing", "gauge", "A warning about a cable or a switch, at the end to work on. Port 0 is the device itself.")
 	written := map[string]bool{}
 	for _, found := range m.Findings(f) {
-		if labels := portLabels(f, found.Port) + "," + promtext.Label("kind", found.Kind); !found.Notice && !written[labels] {
+		if labels := promtext.PortLabels(nodeLabels(f, found.Port.Node), found.Port.Num) + "," + promtext.Label("kind", found.Kind); !found.Notice && !written[labels] {
 			w.Sample(labels, 1)
 			written[labels] = true
 		}

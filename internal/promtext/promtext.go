@@ -51,7 +51,12 @@ func (w *Writer) Sample(labels string, value float64) {
 	if labels != "" {
 		line = append(append(append(line, '{'), labels...), '}')
 	}
-	line = strconv.AppendFloat(append(line, ' '), value, 'f', -1, 64)
+	line = append(line, ' ')
+	if value >= 0 && value < 1<<53 && value == float64(int64(value)) { // most are counts, which are far quicker to write
+		line = strconv.AppendInt(line, int64(value), 10)
+	} else {
+		line = strconv.AppendFloat(line, value, 'f', -1, 64)
+	}
 	_, _ = w.out.Write(append(line, '\n'))
 }
 
@@ -80,4 +85,12 @@ func OneIf(holds bool) float64 {
 		return 1
 	}
 	return 0
+}
+
+// NodeLabels name a switch or an adapter.
+func NodeLabels(guid, name string) string { return Label("guid", guid) + "," + Label("node", name) }
+
+// PortLabels add a port to NodeLabels.
+func PortLabels(node string, port uint8) string {
+	return node + `,port="` + strconv.Itoa(int(port)) + `"`
 }
