@@ -37,7 +37,10 @@ func (r *Resolver) Known(text string) ([]fabric.PortRef, error) {
 		return r.Each(text)
 	}
 	// A name may look like a list, but a host's description hides none.
-	trusted := func() []index { return r.indexes()[:len(r.indexes())-1] }
+	trusted := func(readings []reading) []index {
+		all := r.indexes(readings)
+		return all[:len(all)-1]
+	}
 	if matches, err := r.match(text, trusted); err == nil {
 		return placesOf(matches), nil
 	}

@@ -44,29 +44,31 @@ type entry struct {
 	whole bool   // the key is not just the first word, as in "node07 mlx5_0"
 }
 
-// indexesOf lists the sources of names, the most trusted first.
-func indexesOf(f *fabric.Fabric) []index {
+// indexesOf lists the sources of names, the most trusted first. They hold only the keys that are wanted.
+func indexesOf(f *fabric.Fabric, wanted func(key string) bool) []index {
 	mapped, labels, switches, others := index{}, index{}, index{}, index{}
 	for i, n := range f.Nodes {
 		node := fabric.NodeIndex(i)
-		mapped.add(node, f.Names[n.Info.NodeGUID])
+		mapped.add(node, f.Names[n.Info.NodeGUID], wanted)
 		if n.IsSwitch() {
-			switches.add(node, n.Description)
+			switches.add(node, n.Description, wanted)
 		} else {
-			others.add(node, n.Description)
+			others.add(node, n.Description, wanted)
 		}
 		// A file gives a node without a description its label as one, and a host's label covers its adapters.
 		if n.Label != n.Description {
-			labels.add(node, n.Label)
+			labels.add(node, n.Label, wanted)
 		}
 	}
 	return []index{mapped, labels, switches, others}
 }
 
-func (x index) add(node fabric.NodeIndex, name string) {
+func (x index) add(node fabric.NodeIndex, name string, wanted func(string) bool) {
 	name = textfile.Printable(strings.TrimSpace(name))
 	put := func(key string, whole bool) {
-		x[strings.ToLower(key)] = append(x[strings.ToLower(key)], entry{node, key, name, whole})
+		if wanted(key) {
+			x[strings.ToLower(key)] = append(x[strings.ToLower(key)], entry{node, key, name, whole})
+		}
 	}
 	if name == "" {
 		return

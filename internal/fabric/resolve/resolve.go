@@ -9,20 +9,39 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/heddle-fabric/heddle/internal/fabric"
+	"github.com/heddle-fabric/heddle/internal/textfile"
 )
 
 // A Resolver knows the names in one version of a fabric. In its results Num
 // is 0 where a whole node is meant, and a node may be absent.
 type Resolver struct {
 	f       *fabric.Fabric
-	indexes func() []index
+	all     func() []index
+	lookUps atomic.Int32
 }
 
 // New returns a resolver, which reads the names when it first needs one.
 func New(f *fabric.Fabric) *Resolver {
-	return &Resolver{f, sync.OnceValue(func() []index { return indexesOf(f) })}
+	return &Resolver{f: f, all: sync.OnceValue(func() []index { return indexesOf(f, func(string) bool { return true }) })}
+}
+
+// scans is how many names are looked for one by one. Most commands have no more, and indexing all costs ten times as much.
+const scans = 4
+
+func (r *Resolver) indexes(readings []reading) []index {
+	if r.lookUps.Add(1) > scans {
+		return r.all()
+	}
+	var names []string
+	for _, read := range readings {
+		names = append(names, textfile.Printable(read.name))
+	}
+	return indexesOf(r.f, func(key string) bool {
+		return slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, key) })
+	})
 }
 
 // A match is a place, and how it was found.
@@ -105,7 +124,7 @@ func readingsOf(text string) []reading {
 
 // match returns at least one place, or an error. It tries each source of names on
 // every reading before the next, so that a host called "leaf1:3" does not hide that port.
-func (r *Resolver) match(text string, sources func() []index) ([]match, error) {
+func (r *Resolver) match(text string, sources func([]reading) []index) ([]match, error) {
 	readings := readingsOf(strings.TrimSpace(text))
 	for _, read := range readings {
 		if owner, err := byAddress(r.f, read.name); err != nil {
@@ -114,7 +133,7 @@ func (r *Resolver) match(text string, sources func() []index) ([]match, error) {
 			return r.atPort([]match{{PortRef: owner}}, read.port)
 		}
 	}
-	for _, names := range sources() {
+	for _, names := range sources(readings) {
 		for _, read := range readings {
 			var matches []match
 			for _, e := range names.lookUp(r.f, read.name) {
