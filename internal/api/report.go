@@ -24,7 +24,7 @@ import (
 )
 
 type reportQuery struct {
-	Anonymous bool `query:"anonymous" doc:"Leave out node names, paths and all free text"`
+	Names bool `query:"names" doc:"Keep node names, paths and free text"`
 }
 
 type archive struct {
@@ -43,7 +43,7 @@ func (s reportCalls) routes(r router) {
 	const summary = "Make an archive for a bug report"
 	operation := huma.Operation{Method: http.MethodGet, Path: prefix + "/report", Summary: summary, OperationID: operationID(summary)}
 	huma.Register(r.api, operation, func(ctx context.Context, in *reportQuery) (*archive, error) {
-		content, err := s.report(ctx, in.Anonymous)
+		content, err := s.report(ctx, !in.Names)
 		if err != nil {
 			return nil, withStatus(err)
 		}

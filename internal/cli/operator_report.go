@@ -11,12 +11,12 @@ import (
 func reportCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "report", Short: "Write an archive for a bug report", Args: cobra.NoArgs,
-		Long: "Write one ZIP archive with the version, the options, the topology, each device model's round trips and refusals, and recent events. It holds no key.",
+		Long: "Write one ZIP archive with the version, the options, the topology, each device model's round trips and refusals, and recent events. It holds no key and, unless asked, no name: nodes go by their GUIDs.",
 	}
 	path := cmd.Flags().StringP("output", "o", "heddle-report.zip", "the archive")
-	anonymous := cmd.Flags().Bool("anonymous", false, "leave out node names, paths and all free text; GUIDs stay")
+	names := cmd.Flags().Bool("names", false, "keep node names, paths and free text")
 	return asking(cmd, func(s *session, _ []string) error {
-		body, err := s.client.Open(s.ctx, http.MethodGet, "report", query("anonymous", *anonymous), nil)
+		body, err := s.client.Open(s.ctx, http.MethodGet, "report", query("names", *names), nil)
 		if err != nil {
 			return err
 		}

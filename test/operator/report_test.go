@@ -27,7 +27,7 @@ func unzip(t *testing.T, path string) (all string) {
 	return all
 }
 
-func TestAReportHasNoKeysAndOnRequestNoNames(t *testing.T) {
+func TestAReportHasNoKeysAndNamesOnlyOnRequest(t *testing.T) {
 	t.Parallel()
 	const key = "1122334455667788"
 	options := testkit.WriteFile(t, "opensm.conf", "m_key 0x"+key+"\nsm_key 0x"+key+"\nsa_key 0x"+key+"\nlog_prefix acme\n")
@@ -35,8 +35,8 @@ func TestAReportHasNoKeysAndOnRequestNoNames(t *testing.T) {
 	m.ask("inject", "Conduct", "spine1", "0x19", "refuses")
 	m.ask("inject", "Unlink", "leaf2[4]")
 	m.WaitFor("forwarding tables cannot be written")
-	for _, anonymous := range []bool{false, true} {
-		m.ask("report", "-o", path, "--anonymous="+map[bool]string{true: "true", false: "false"}[anonymous])
+	for anonymous, flags := range map[bool][]string{true: nil, false: {"--names"}} {
+		m.ask(append([]string{"report", "-o", path}, flags...)...)
 		text := unzip(t, path)
 		for _, wanted := range []string{"version.txt", "sm_priority 0", "switchguid=", "under_microseconds", "Set(LinearForwardingTable): ", "link_down"} {
 			if !strings.Contains(text, wanted) {
