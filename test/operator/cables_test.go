@@ -43,6 +43,7 @@ func TestCablesAndInventoryPutTheWorstFirst(t *testing.T) {
 }
 
 func TestWatchReadsCablesWithTheManagersVendorKeys(t *testing.T) {
+	t.Parallel()
 	s := newWatchedSite(t, "fattree2:4,speed=NDR", "")
 	for _, line := range []string{`Fade "leaf1"[3] tx 7`, `VSKey "leaf1" 0x77`} {
 		if _, err := s.network.Console(line); err != nil {

@@ -16,6 +16,7 @@ import (
 )
 
 func TestCommands(t *testing.T) {
+	t.Parallel()
 	binary := testkit.Heddle(t)
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata",

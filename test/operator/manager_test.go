@@ -11,6 +11,11 @@ import (
 	"github.com/heddle-fabric/heddle/internal/testkit"
 )
 
+func TestMain(m *testing.M) {
+	testkit.SideBySide()
+	os.Exit(m.Run())
+}
+
 // A manager is a running heddle sm, which the commands find by its cache folder.
 type manager struct {
 	*testkit.Process

@@ -34,6 +34,7 @@ func differences(t *testing.T, diff *exec.Cmd) string {
 }
 
 func TestReadingsAreSavedLoadedAndCompared(t *testing.T) {
+	t.Parallel()
 	s := newWatchedSite(t, "torus:5,5,1,1", "")
 	heddle, dir := testkit.Heddle(t), t.TempDir()
 	before, after, replayed := filepath.Join(dir, "before"), filepath.Join(dir, "after"), filepath.Join(dir, "replayed")

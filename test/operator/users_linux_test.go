@@ -11,10 +11,10 @@ import (
 )
 
 func TestTheSimulatorTakesOnlyItsOwnUser(t *testing.T) {
+	t.Parallel()
 	if os.Geteuid() != 0 {
 		t.Skip("only root can be another user")
 	}
-	t.Parallel()
 	dir := t.TempDir()
 	program := filepath.Join(dir, "heddle")
 	content, err := os.ReadFile(testkit.Heddle(t))

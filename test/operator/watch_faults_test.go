@@ -73,6 +73,7 @@ func (s *watchedSite) awaitFindings(wanted []string, args ...string) (others []s
 func isNamed(finding, start string) bool { return strings.HasPrefix(finding+" ", start+" ") }
 
 func TestWatchFindsEachPlantedFaultBesideOpenSM(t *testing.T) {
+	t.Parallel()
 	for name, inherent := range map[string][]string{"tree": nil, "site": {"credit_loop", "placeholder_names"}} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -100,6 +100,7 @@ func (s *watchedSite) ibdmchkFindsLoop(flags ...string) bool {
 }
 
 func TestWatchAgreesWithIbdmchkOnOpenSMsTables(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct {
 		spec, options string
 		loops         bool
@@ -113,6 +114,7 @@ func TestWatchAgreesWithIbdmchkOnOpenSMsTables(t *testing.T) {
 		"site":      {"samples/fabrics/ndr-dgx.topo", "", true},
 	} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			if name == "site" {
 				c.spec = testkit.Shared(t, c.spec)
 			}
@@ -138,6 +140,7 @@ func TestWatchAgreesWithIbdmchkOnOpenSMsTables(t *testing.T) {
 }
 
 func TestWatchOutlivesOpenSMAndOnlyReads(t *testing.T) {
+	t.Parallel()
 	s := newWatchedSite(t, "fattree2:8", "")
 	// Both are on OpenSM's port, so whatever else is sent from there after its end is the observer's.
 	watcher := testkit.Start(t, s.heddle("", "watch", "-F", testkit.WriteFile(t, "opensm.conf", "log_file "+s.opensm.Dir+"/theirs.log\n")))
