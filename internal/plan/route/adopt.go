@@ -19,20 +19,22 @@ func Adopt(f *fabric.Fabric, opts Options, live *fabric.Routes) (*Plan, error) {
 	if live == nil {
 		live = &fabric.Routes{}
 	}
-	p.readTables(live)
-	turns := p.countTurns()
+	top := int(min(live.Top, iba.MaxUnicastLID))
+	p.targets = append(p.targets, filled(max(top+1-len(p.targets), 0), target{sw: none})...)
+	p.tables = p.readTables(live, p.targets.width())
+	turns := countTurns(p)
 	if turns.hostRoutes == 0 && turns.brokenHostRoutes > 0 {
-		return p.afresh().publish(), nil
+		return afresh(p).publish(), nil
 	}
-	v := p.recognise(turns)
-	l := p.newLayout(v, p.policy.priority)
+	v := turns.recognise(p)
+	l := newLayout(p, v)
 	p.anchors, p.load = l.summits, make([]int64, len(p.channels))
 	d := p.edit()
 	if turns.blanks > 0 {
 		d.fillBlanks(l)
 	}
-	d.overhaul(p, d.allFaults())
-	if v.order != nil && !d.stretched(v) {
+	d.overhaul(p, allFaults(d.Plan))
+	if v.order != nil && !v.stretched(d.Plan) {
 		d.levels = v.order
 	}
 	d.uneven = turns.brokenHostRoutes > 0
@@ -41,21 +43,21 @@ func Adopt(f *fabric.Fabric, opts Options, live *fabric.Routes) (*Plan, error) {
 	return d.publish(), nil
 }
 
-// recognise sets a hierarchy for the turns in use, and returns its survey. Where one of
+// recognise gives p a hierarchy for the turns in use, and returns its survey. Where one of
 // the orders that Compute tries fits, it takes that, so multicast trees stay as they were.
-func (p *Plan) recognise(t *turns) survey {
+func (t *turns) recognise(p *Plan) survey {
 	fits := func(order []int32) bool {
 		p.hierarchy = newHierarchy(p.graph, order)
 		return slices.Equal(t.fit(p.topDown), p.topDown)
 	}
-	surveys := p.surveys()
+	surveys := p.policy.surveys(p.graph, p.targets)
 	for i, v := range surveys {
 		p.ranking = i
 		if fits(v.order) {
 			return v
 		}
 	}
-	for variant := range p.variants() {
+	for variant := range p.variants(p.targets.width()) {
 		if fits(p.peel(variant)) {
 			return flatSurvey(p.size())
 		}
@@ -66,15 +68,13 @@ func (p *Plan) recognise(t *turns) survey {
 }
 
 // readTables takes the live tables, sharing those that need no cleaning.
-func (p *Plan) readTables(live *fabric.Routes) {
-	top := int(min(live.Top, iba.MaxUnicastLID))
-	p.targets = append(p.targets, filled(max(top+1-len(p.targets), 0), target{sw: none})...)
-	p.tables = make([][]uint8, p.size())
-	eachInParallel(p.tables, func(s int, table *[]uint8) {
-		held := row(live, p.switches[s].node)
-		*table = held[:min(len(held), p.width())]
+func (g *graph) readTables(live *fabric.Routes, width int) [][]uint8 {
+	top, tables := int(min(live.Top, iba.MaxUnicastLID)), make([][]uint8, g.size())
+	eachInParallel(tables, func(s int, table *[]uint8) {
+		held := row(live, g.switches[s].node)
+		*table = held[:min(len(held), width)]
 		for lid, port := range *table {
-			if port != fabric.NoRoute && (int(port) >= p.switches[s].ports || lid > top) {
+			if port != fabric.NoRoute && (int(port) >= g.switches[s].ports || lid > top) {
 				if &(*table)[0] == &held[0] {
 					*table = slices.Clone(*table)
 				}
@@ -82,5 +82,5 @@ func (p *Plan) readTables(live *fabric.Routes) {
 			}
 		}
 	})
-	p.tables = p.widen(p.tables)
+	return widen(tables, g.size(), width)
 }

@@ -58,7 +58,7 @@ func Undo(p *Plan, changes ...Change) *Plan {
 	for _, c := range changes {
 		for _, col := range slices.Backward(c.columns) {
 			lid := int(col.lid())
-			if !c.Holds(p) || p.target(lid) != col.target {
+			if !c.Holds(p) || p.targets.at(lid) != col.target {
 				continue
 			}
 			if restored[lid] == nil {
@@ -109,15 +109,14 @@ func (d *draft) addLoad(p *Plan, lids []int, sign int64) {
 // Recover is for adopted tables that were fitted to some traffic by an earlier
 // manager. It returns, for each, a change from the routes that new tables would have.
 func Recover(p *Plan, traffic []Traffic) (*Plan, []Change) {
-	plain := *p
-	plain.spread(p.newLayout(resurvey(p), p.policy.priority))
+	plain := newLayout(p, resurvey(p)).spread(p)
 	changes := make([]Change, len(traffic))
 	eachInParallel(changes, func(i int, c *Change) {
 		c.origin = p.origin
 		for _, lid := range traffic[i].present(p).Ranks {
 			var was []move
 			for s := int32(0); lid != 0 && int(s) < p.size(); s++ {
-				if port := plain.tables[s][lid]; p.live[s] && port != p.tables[s][lid] {
+				if port := plain[s][lid]; p.live[s] && port != p.tables[s][lid] {
 					was = append(was, move{sw: s, lid: uint16(lid), port: port})
 				}
 			}
@@ -173,9 +172,9 @@ func MovedSince(old, p *Plan) (moved LIDSet, related bool) {
 	if old == nil || old.origin != p.origin {
 		return nil, false
 	}
-	moved = make(LIDSet, p.width())
+	moved = make(LIDSet, p.targets.width())
 	for lid, t := range p.targets {
-		moved[lid] = t != old.target(lid)
+		moved[lid] = t != old.targets.at(lid)
 	}
 	eachDifference(old, p, func(_ int32, lid int) { moved[lid] = true })
 	return moved, true

@@ -34,34 +34,34 @@ func Compute(f *fabric.Fabric, opts Options) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	return p.afresh().publish(), nil
+	return afresh(p).publish(), nil
 }
 
 // afresh returns the best routes that it can find for the fabric of p, whatever routes p has.
-func (p *Plan) afresh() *Plan {
-	best := p.search()
+func afresh(p *Plan) *Plan {
+	best := search(p)
 	best.ideal = ideal{p.channels, p.hosts, best.score().peak}
 	return best
 }
 
-func (p *Plan) search() *Plan {
+func search(p *Plan) *Plan {
 	var central, trees []*Plan
-	for i, v := range p.surveys() {
-		plan := p.along(v.order, v)
+	for i, v := range p.policy.surveys(p.graph, p.targets) {
+		plan := along(p, v.order, v)
 		plan.ranking = i
-		if plan.isPerfect() {
+		if isPerfect(plan) {
 			return plan
 		}
 		central = append(central, plan)
-		if p.policy.options.Ranking != Best || plan.isTree(v) {
+		if p.policy.options.Ranking != Best || v.isTree(plan) {
 			trees = append(trees, plan)
 		}
 	}
 	if trees != nil {
 		return bestPolished(trees, treeEffort)
 	}
-	peeled := make([]*Plan, p.variants())
-	eachInParallel(peeled, func(variant int, plan **Plan) { *plan = p.along(p.peel(variant), flatSurvey(p.size())) })
+	peeled := make([]*Plan, p.variants(p.targets.width()))
+	eachInParallel(peeled, func(variant int, plan **Plan) { *plan = along(p, p.peel(variant), flatSurvey(p.size())) })
 	plans := append(central, peeled...)
 	slices.SortStableFunc(plans, func(a, b *Plan) int { return cmp.Compare(a.score().crowding, b.score().crowding) })
 	finalists := plans[:2]
@@ -72,26 +72,28 @@ func (p *Plan) search() *Plan {
 }
 
 func bestPolished(plans []*Plan, e effort) *Plan {
-	eachInParallel(plans, func(_ int, plan **Plan) { (*plan).polish(e) })
+	eachInParallel(plans, func(_ int, plan **Plan) { e.polish(*plan) })
 	return slices.MinFunc(plans, func(a, b *Plan) int { return cmp.Compare(a.score().overall(), b.score().overall()) })
 }
 
-// variants is the number of peeled orders worth trying.
-func (p *Plan) variants() int { return min(max(variantEntries/(p.size()*p.width()), 1), maxVariants) }
+// variants is the number of peeled orders worth trying, with tables of that width.
+func (g *graph) variants(width int) int {
+	return min(max(variantEntries/(g.size()*width), 1), maxVariants)
+}
 
 // along returns a copy of p with shortest routes that obey an order.
-func (p *Plan) along(order []int32, v survey) *Plan {
+func along(p *Plan, order []int32, v survey) *Plan {
 	p = new(*p)
 	p.hierarchy, p.levels = newHierarchy(p.graph, order), v.order
-	l := p.newLayout(v, p.policy.priority)
+	l := newLayout(p, v)
 	p.anchors = l.summits
-	p.spread(l)
+	p.tables = l.spread(p)
 	p.countLoad()
 	return p
 }
 
 // isPerfect reports whether the only busy links are those of the leaves, and each leaf uses its own evenly.
-func (p *Plan) isPerfect() bool {
+func isPerfect(p *Plan) bool {
 	const slack = 1.005
 	for s, even := range p.evenUse() {
 		for _, l := range p.neighbours(int32(s)) {
@@ -104,23 +106,23 @@ func (p *Plan) isPerfect() bool {
 }
 
 // stretched reports whether the hierarchy makes the hosts' routes longer than they need be.
-func (p *Plan) stretched(v survey) bool {
+func (v survey) stretched(p *Plan) bool {
 	var hops int64
 	for _, flows := range p.load {
 		hops += flows
 	}
-	return float64(hops*p.senders()) > 1.01*v.pairHops*float64(p.hostLIDs())
+	return float64(hops*sum(p.hosts)) > 1.01*v.pairHops*float64(p.targets.hostLIDs())
 }
 
 // isTree reports whether the fabric has levels that its shortest paths follow.
-func (p *Plan) isTree(v survey) bool {
+func (v survey) isTree(p *Plan) bool {
 	hostless := slices.ContainsFunc(p.topDown, func(s int32) bool { return p.live[s] && p.hosts[s] == 0 })
-	return hostless && !p.stretched(v)
+	return hostless && !v.stretched(p)
 }
 
 // polish improves new routes in place. Most traffic goes to the first LID of a
 // port, so with an LMC those are balanced by themselves, and the rest around them.
-func (p *Plan) polish(e effort) *Plan {
+func (e effort) polish(p *Plan) {
 	d := p.editInPlace()
 	d.keepShort = e.keepShort
 	if slices.ContainsFunc(p.targets, func(t target) bool { return t.offset > 0 }) {
@@ -132,7 +134,7 @@ func (p *Plan) polish(e effort) *Plan {
 			}
 		}
 		first.countLoad()
-		first.polish(e)
+		e.polish(&first)
 		p.countLoad()
 		d.firstLIDsStay = true
 	}
@@ -140,7 +142,7 @@ func (p *Plan) polish(e effort) *Plan {
 	for left := min(e.refining/max(len(p.links), 1), maxPasses*len(lids)); left > 0; left -= len(lids) {
 		d.refine(lids[:min(left, len(lids))])
 	}
-	work := min(max(e.relief*p.size()*p.width(), minRelief), e.mostRelief)
+	work := min(max(e.relief*p.size()*p.targets.width(), minRelief), e.mostRelief)
 	finished := d.relieve(0, work, math.MaxInt)
 	if finished && e.keepShort {
 		longer := p.edit()
@@ -151,7 +153,6 @@ func (p *Plan) polish(e effort) *Plan {
 			p.load = longer.load
 		}
 	}
-	return p
 }
 
 // interleavedHosts lists the movable LIDs so that neighbours in the list are on different switches.

@@ -165,10 +165,10 @@ func (d *draft) allowedHops(s int32, lid int) int32 {
 const exitGroup = 8
 
 // sharesExit reports whether another LID of the same group leaves s by channel c.
-func (p *Plan) sharesExit(s int32, lid int, c int32) bool {
-	base := lid - int(p.targets[lid].offset%exitGroup)
-	for other := base; other < min(base+exitGroup, len(p.targets)) && int(p.targets[other].offset%exitGroup) == other-base; other++ {
-		if other != lid && int32(p.tables[s][other]) == c-p.first[s] {
+func (d *draft) sharesExit(s int32, lid int, c int32) bool {
+	base := lid - int(d.targets[lid].offset%exitGroup)
+	for other := base; other < min(base+exitGroup, len(d.targets)) && int(d.targets[other].offset%exitGroup) == other-base; other++ {
+		if other != lid && int32(d.tables[s][other]) == c-d.first[s] {
 			return true
 		}
 	}

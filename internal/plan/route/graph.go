@@ -170,56 +170,6 @@ func (g *graph) degrees() []int32 {
 // from returns the switch that a connected channel leaves.
 func (g *graph) from(c int32) int32 { return g.channels[g.channels[c].back].to }
 
-// A target is where a LID is delivered.
-type target struct {
-	sw     int32 // none: the LID is not in use
-	port   uint8 // 0 for the switch's own LIDs
-	offset uint8 // from the port's first LID
-	// builtIn is an aggregation node. It is routed like its switch: as a host on
-	// every spine and core, it would upset the balance among the real ones.
-	builtIn bool
-}
-
-func (t target) isHost() bool { return t.port != 0 && !t.builtIn }
-
-// readTargets locates every LID. A host that has gone keeps its place in old
-// while nothing else takes its port or its LID, so its routes wait for it.
-func (g *graph) readTargets(f *fabric.Fabric, old []target) []target {
-	targets := filled(max(int(f.TopLID())+1, len(old)), target{sw: none})
-	for lid := range targets {
-		ref := f.ByLID(iba.LID(lid))
-		if !ref.Valid() {
-			if lid < len(old) && g.vacant(f, old[lid]) {
-				targets[lid] = old[lid]
-			}
-			continue
-		}
-		port, builtIn := f.Port(ref), f.Nodes[ref.Node].IsAggregator()
-		if ref.Num != 0 {
-			ref = port.Peer
-		}
-		if s := g.number[ref.Node]; s != none {
-			targets[lid] = target{s, ref.Num, uint8(lid - int(port.LID)), builtIn}
-		}
-	}
-	return targets
-}
-
-func (g *graph) vacant(f *fabric.Fabric, t target) bool {
-	return t.isHost() && g.live[t.sw] && !f.Nodes[g.switches[t.sw].node].Ports[t.port].Peer.Valid()
-}
-
-// countHosts returns the number of hosts on each switch.
-func (g *graph) countHosts(targets []target) []int32 {
-	hosts := make([]int32, g.size())
-	for _, t := range targets {
-		if t.isHost() && t.offset == 0 {
-			hosts[t.sw]++
-		}
-	}
-	return hosts
-}
-
 // gainedOver reports whether a link is new or faster.
 func (g *graph) gainedOver(old *graph) bool {
 	for c, now := range g.channels {

@@ -87,3 +87,15 @@ func (h *hierarchy) below(s int32) []link      { return h.links[h.middle[s]:h.st
 
 // climbs reports whether a hop from s to next, which may be none, goes up.
 func (h *hierarchy) climbs(s, next int32) bool { return next != none && h.depth[next] < h.depth[s] }
+
+// refit returns the hierarchy for a changed graph, with new switches at the bottom.
+func (h *hierarchy) refit(g *graph, levels []int32) *hierarchy {
+	all, known := sequence(g.size()), len(h.topDown)
+	next := newHierarchy(g, slices.Concat(h.topDown, all[known:]))
+	// A tree that needs another leaf lifted starts again from its levels: with
+	// two leaves above one spine, neither could send through it to the other.
+	if levels != nil && !slices.Equal(next.topDown[:known], h.topDown) {
+		return newHierarchy(g, slices.Concat(levels, all[len(levels):]))
+	}
+	return next
+}

@@ -65,7 +65,7 @@ func (p *Plan) score() (s score) {
 
 // countLoad sets the number of host pairs on each channel.
 func (p *Plan) countLoad() {
-	parts := make(chan []int64, p.width()/iba.LFTBlockSize)
+	parts := make(chan []int64, p.targets.width()/iba.LFTBlockSize)
 	parallel.Jobs(cap(parts), func() func(int) {
 		t := tally{p, make([]int64, len(p.channels)), make([]waiting, p.size())}
 		parts <- t.counted

@@ -27,19 +27,18 @@ func (d *draft) overhaul(old *Plan, byLID [][]int32) {
 
 // fillBlanks gives the entries that are missing the value that new tables would have.
 func (d *draft) fillBlanks(l *layout) {
-	fresh := *d.Plan
-	fresh.spread(l)
+	fresh := l.spread(d.Plan)
 	for s := range int32(d.size()) {
 		for lid := range d.entries(s, fabric.NoRoute) {
-			d.set(s, lid, fresh.tables[s][lid])
+			d.set(s, lid, fresh[s][lid])
 		}
 	}
 }
 
 // allFaults lists, by LID, the switches whose entry is wrong by itself.
-func (p *Plan) allFaults() [][]int32 {
+func allFaults(p *Plan) [][]int32 {
 	faults := make([][]int32, len(p.targets))
-	parallel.Jobs(p.width()/iba.LFTBlockSize, func() func(int) {
+	parallel.Jobs(p.targets.width()/iba.LFTBlockSize, func() func(int) {
 		return func(block int) {
 			for _, s := range p.topDown {
 				for lid := block * iba.LFTBlockSize; lid < min((block+1)*iba.LFTBlockSize, len(p.targets)); lid++ {

@@ -22,7 +22,7 @@ type Plan struct {
 	*graph
 	*hierarchy
 	policy  policy
-	targets []target  // by LID
+	targets directory
 	hosts   []int32   // by switch
 	tables  [][]uint8 // by switch; one that has gone keeps its table for its return
 	load    []int64   // host pairs, by channel
@@ -55,16 +55,11 @@ func newPlan(f *fabric.Fabric, opts Options) (*Plan, error) {
 	p := &Plan{fabric: f, origin: new(origin), graph: readGraph(f, &graph{})}
 	p.targets = p.readTargets(f, nil)
 	p.hosts = p.countHosts(p.targets)
-	p.policy = p.readPolicy(opts)
+	p.policy = readPolicy(f, p.graph, opts)
 	if opts.Ranking == FromRoots && len(opts.Roots) > 0 && len(p.policy.roots) == 0 {
 		return nil, ErrNoRoots
 	}
 	return p, nil
-}
-
-// width is the length of a table.
-func (p *Plan) width() int {
-	return (len(p.targets) + iba.LFTBlockSize - 1) / iba.LFTBlockSize * iba.LFTBlockSize
 }
 
 // publish finishes a plan.
@@ -82,23 +77,9 @@ func (p *Plan) publish() *Plan {
 	return p
 }
 
-func (p *Plan) hostLIDs() (n int) {
-	for _, t := range p.targets {
-		n += count(t.isHost())
-	}
-	return n
-}
-
-func (p *Plan) target(lid int) target {
-	if lid < len(p.targets) {
-		return p.targets[lid]
-	}
-	return target{sw: none}
-}
-
 // widen gives every switch a table of the right length, sharing those that have it.
-func (p *Plan) widen(tables [][]uint8) [][]uint8 {
-	wide, blank := make([][]uint8, p.size()), filled[uint8](p.width(), fabric.NoRoute)
+func widen(tables [][]uint8, switches, width int) [][]uint8 {
+	wide, blank := make([][]uint8, switches), filled[uint8](width, fabric.NoRoute)
 	copy(wide, tables)
 	for s, table := range wide {
 		if len(table) < len(blank) {

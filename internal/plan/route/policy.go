@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/heddle-fabric/heddle/iba"
+	"github.com/heddle-fabric/heddle/internal/fabric"
 )
 
 // ErrNoRoots is the error for a list of roots of which none is in the fabric.
@@ -21,8 +22,7 @@ type policy struct {
 	priority map[int]int  // by LID: negative, to go before the LIDs not listed
 }
 
-func (p *Plan) readPolicy(opts Options) policy {
-	f := p.fabric
+func readPolicy(f *fabric.Fabric, g *graph, opts Options) policy {
 	pol := policy{options: opts, compute: map[int]bool{}, priority: map[int]int{}}
 	lidOf := func(guid iba.GUID) int {
 		if ref := f.ByPortGUID(guid); ref.Valid() {
@@ -46,12 +46,12 @@ func (p *Plan) readPolicy(opts Options) policy {
 	}
 	for _, guid := range opts.Roots {
 		node := cmp.Or(f.ByNodeGUID(guid), f.ByPortGUID(guid).Node)
-		if s := p.number[node]; s != none {
+		if s := g.number[node]; s != none {
 			pol.roots = append(pol.roots, s)
 			continue
 		}
 		for _, port := range f.Nodes[node].Ports {
-			if s := p.number[port.Peer.Node]; s != none {
+			if s := g.number[port.Peer.Node]; s != none {
 				pol.roots = append(pol.roots, s)
 			}
 		}
@@ -60,13 +60,10 @@ func (p *Plan) readPolicy(opts Options) policy {
 }
 
 // computeNodes counts the hosts on each switch that make it a leaf.
-func (p *Plan) computeNodes() []int32 {
-	if len(p.policy.compute) == 0 {
-		return p.hosts
-	}
-	nodes := make([]int32, p.size())
-	for lid, t := range p.targets {
-		if is, listed := p.policy.compute[lid]; t.isHost() && t.offset == 0 && (is || !listed && !p.policy.onlyThem) {
+func (pol *policy) computeNodes(g *graph, targets directory) []int32 {
+	nodes := make([]int32, g.size())
+	for lid, t := range targets {
+		if is, listed := pol.compute[lid]; t.isHost() && t.offset == 0 && (is || !listed && !pol.onlyThem) {
 			nodes[t.sw]++
 		}
 	}
@@ -74,25 +71,25 @@ func (p *Plan) computeNodes() []int32 {
 }
 
 // surveys ranks the switches as the policy asks, in one way or two.
-func (p *Plan) surveys() []survey {
-	nodes := p.computeNodes()
-	v := newSurvey(p.graph, nodes)
+func (pol *policy) surveys(g *graph, targets directory) []survey {
+	nodes := pol.computeNodes(g, targets)
+	v := newSurvey(g, nodes)
 	// Of equally central switches the best connected goes first, to be the one that is lifted.
-	order, links := sequence(p.size()), p.degrees()
+	order, links := sequence(g.size()), g.degrees()
 	slices.SortStableFunc(order, func(a, b int32) int {
 		return cmp.Or(cmp.Compare(v.remoteness[a], v.remoteness[b]), cmp.Compare(links[b], links[a]))
 	})
 	switch {
-	case len(p.policy.roots) > 0:
-		v.remoteness = p.hopsFrom(p.policy.roots)
-	case p.policy.options.Ranking == FromLeaves:
-		v.remoteness = p.hopsFrom(slices.DeleteFunc(sequence(p.size()), func(s int32) bool { return nodes[s] == 0 }))
+	case len(pol.roots) > 0:
+		v.remoteness = g.hopsFrom(pol.roots)
+	case pol.options.Ranking == FromLeaves:
+		v.remoteness = g.hopsFrom(slices.DeleteFunc(sequence(g.size()), func(s int32) bool { return nodes[s] == 0 }))
 		for s := range v.remoteness {
 			v.remoteness[s] *= -1
 		}
 	}
 	id := func(s int32) uint64 {
-		if id, ok := p.policy.options.IDs[p.switches[s].guid]; ok {
+		if id, ok := pol.options.IDs[g.switches[s].guid]; ok {
 			return id
 		}
 		return math.MaxUint64
@@ -104,8 +101,8 @@ func (p *Plan) surveys() []survey {
 		return cmp.Compare(id(a), id(b))
 	})
 	v.order = order
-	if len(p.policy.roots) == 0 && p.policy.options.Ranking != FromLeaves {
-		if raised, differs := v.byHeight(p.graph, nodes); differs {
+	if len(pol.roots) == 0 && pol.options.Ranking != FromLeaves {
+		if raised, differs := v.byHeight(g, nodes); differs {
 			return []survey{v, raised}
 		}
 	}

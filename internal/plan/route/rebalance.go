@@ -41,8 +41,8 @@ func (p *Plan) Rebalance() (*Plan, bool) {
 		lopsided = !finished && p.ideal.peak > 0 && peak > intolerable*max(p.ideal.peak, p.lowerBound())
 	}
 	if allBack || p.grown || lopsided {
-		fresh := blank.afresh()
-		fresh.keepStale(p)
+		fresh := afresh(blank)
+		fresh.editInPlace().keepStale(p)
 		if allBack || fresh.replaces(best, p) {
 			best = fresh
 		}
@@ -52,7 +52,7 @@ func (p *Plan) Rebalance() (*Plan, bool) {
 }
 
 // affordable is how many blocks evening out the load may write: a small part of what a sweep reads.
-func (p *Plan) affordable() int { return max(len(p.links)/8, 64) }
+func (h *hierarchy) affordable() int { return max(len(h.links)/8, 64) }
 
 // renumbered returns a plan without routes, as Compute would start from today,
 // except that the hosts that p is waiting for are in it.
@@ -64,7 +64,7 @@ func (p *Plan) renumbered() *Plan {
 		}
 	}
 	blank.hosts = blank.countHosts(blank.targets)
-	blank.policy = blank.readPolicy(p.policy.options)
+	blank.policy = readPolicy(p.fabric, blank.graph, p.policy.options)
 	return blank
 }
 
@@ -81,29 +81,28 @@ func (p *Plan) replaces(patched, current *Plan) bool {
 
 // keepStale copies the entries for LIDs that are out of use, which saves writing
 // them, and then shares the tables that are equal.
-func (p *Plan) keepStale(old *Plan) {
+func (d *draft) keepStale(old *Plan) {
 	var unused []int
-	for lid, t := range p.targets {
+	for lid, t := range d.targets {
 		if t.sw == none {
 			unused = append(unused, lid)
 		}
 	}
-	stale := make([]bool, len(p.targets))
-	for s, id := range p.switches {
+	stale := make([]bool, len(d.targets))
+	for s, id := range d.switches {
 		was := old.routes.LFT[id.node]
 		for _, lid := range unused {
-			p.tables[s][lid], stale[lid] = was[lid], stale[lid] || was[lid] != fabric.NoRoute
+			d.tables[s][lid], stale[lid] = was[lid], stale[lid] || was[lid] != fabric.NoRoute
 		}
 	}
-	d := p.editInPlace()
 	for _, lid := range unused {
 		if stale[lid] {
-			d.clearStale(lid, p.topDown)
+			d.clearStale(lid, d.topDown)
 		}
 	}
-	for s, id := range p.switches {
-		if was := old.routes.LFT[id.node]; slices.Equal(was, p.tables[s]) {
-			p.tables[s] = was
+	for s, id := range d.switches {
+		if was := old.routes.LFT[id.node]; slices.Equal(was, d.tables[s]) {
+			d.tables[s] = was
 		}
 	}
 }

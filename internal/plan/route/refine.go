@@ -91,7 +91,7 @@ func (r *refiner) reroute(lid int) {
 
 // cheapest returns the link whose price plus the cost beyond it is lowest, if that beats best.
 func (r *refiner) cheapest(s int32, lid int, links []link, beyond []float32, best link, least float32) (link, float32) {
-	price, several := r.price, r.target(lid+1).offset > 0 || r.targets[lid].offset > 0
+	price, several := r.price, r.targets.at(lid+1).offset > 0 || r.targets[lid].offset > 0
 	for _, l := range links {
 		cost := price[l.channel] + beyond[l.to]
 		if cost < least && several && r.sharesExit(s, lid, l.channel) {

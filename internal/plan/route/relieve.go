@@ -13,7 +13,7 @@ func (p *Plan) lowerBound() (bound float64) {
 
 // evenUse is, by switch, the use of its links if its own hosts' traffic is spread evenly over them.
 func (p *Plan) evenUse() []float64 {
-	lids, senders, even := float64(p.hostLIDs()), float64(p.senders()), make([]float64, p.size())
+	lids, senders, even := float64(p.targets.hostLIDs()), float64(sum(p.hosts)), make([]float64, p.size())
 	for s, hosts := range p.hosts {
 		bandwidth := 0.0
 		for _, l := range p.neighbours(int32(s)) {
@@ -24,13 +24,6 @@ func (p *Plan) evenUse() []float64 {
 		}
 	}
 	return even
-}
-
-func (p *Plan) senders() (n int64) {
-	for _, hosts := range p.hosts {
-		n += int64(hosts)
-	}
-	return n
 }
 
 // relieve moves traffic off the busiest links, until the busiest of all is

@@ -14,20 +14,20 @@ func (p *Plan) Repair(f *fabric.Fabric) (*Plan, error) {
 	next.fabric, next.graph = f, readGraph(f, p.graph)
 	next.targets = next.readTargets(f, p.targets)
 	next.hosts = next.countHosts(next.targets)
-	c := next.changeFrom(p)
-	if c.newSwitches > p.size() || c.newHosts > max(2*p.hostLIDs(), 1000) {
+	c := differenceBetween(p, &next)
+	if c.newSwitches > p.size() || c.newHosts > max(2*p.targets.hostLIDs(), 1000) {
 		return Compute(f, p.policy.options) // too little of the old plan is left to build on
 	}
 	if !slices.Equal(next.channels, p.channels) {
-		next.reorder()
+		next.hierarchy = p.refit(next.graph, p.levels)
 		next.uneven, next.grown = true, p.grown || next.gainedOver(p.graph)
 	}
 	next.arrivals += c.newHosts
-	if next.arrivals*8 > next.hostLIDs() {
+	if next.arrivals*8 > next.targets.hostLIDs() {
 		next.uneven, next.grown = true, true
 	}
 	next.load = append(slices.Clip(p.load), make([]int64, len(next.channels)-len(p.channels))...)
-	next.tables = next.widen(p.tables)
+	next.tables = widen(p.tables, next.size(), next.targets.width())
 	r := repair{draft: next.edit(), old: p}
 	if c.switches > 8 || c.lids > 256 {
 		return r.all(c).publish(), nil
@@ -42,14 +42,14 @@ type difference struct {
 	newSwitches, newHosts int // of those, what the old plan had no place for
 }
 
-func (p *Plan) changeFrom(old *Plan) difference {
+func differenceBetween(old, p *Plan) difference {
 	c := difference{newSwitches: p.size() - old.size()}
 	c.switches = c.newSwitches
 	for s, live := range old.live {
 		c.switches += count(live != p.live[s])
 	}
 	for lid, t := range p.targets {
-		was := old.target(lid)
+		was := old.targets.at(lid)
 		c.lids += count(t != was)
 		c.newHosts += count(t.isHost() && !was.isHost())
 	}
@@ -63,15 +63,15 @@ func (r *repair) all(c difference) *Plan {
 		if r.levels != nil && c.newSwitches > 0 {
 			r.levels, r.hierarchy = v.order, newHierarchy(r.graph, v.order)
 		}
-		r.fillBlanks(r.newLayout(v, r.policy.priority))
+		r.fillBlanks(newLayout(r.Plan, v))
 	}
-	faults, wrong := r.allFaults(), 0
+	faults, wrong := allFaults(r.Plan), 0
 	for _, switches := range faults {
 		wrong += len(switches)
 	}
 	// With this much broken, nearly every block is written either way, and new routes are ready sooner.
 	if wrong > max(r.size()*len(r.targets)/16, 1<<17) {
-		return r.renumbered().afresh()
+		return afresh(r.renumbered())
 	}
 	r.overhaul(r.old, faults)
 	return r.Plan
@@ -82,21 +82,8 @@ func resurvey(p *Plan) survey {
 	if p.levels == nil {
 		return flatSurvey(p.size())
 	}
-	surveys := p.surveys()
+	surveys := p.policy.surveys(p.graph, p.targets)
 	return surveys[min(p.ranking, len(surveys)-1)]
-}
-
-// reorder fits the hierarchy to a changed graph, with new switches at the bottom.
-func (p *Plan) reorder() {
-	all := sequence(p.size())
-	current := slices.Concat(p.topDown, all[len(p.topDown):])
-	p.hierarchy = newHierarchy(p.graph, current)
-	// A tree that needs another leaf lifted starts again from its levels: with
-	// two leaves above one spine, neither could send through it to the other.
-	kept := slices.Equal(p.topDown[:len(p.tables)], current[:len(p.tables)])
-	if !kept && p.levels != nil {
-		p.hierarchy = newHierarchy(p.graph, slices.Concat(p.levels, all[len(p.levels):]))
-	}
 }
 
 // A repair carries a plan over to a changed fabric. All along, load holds the
@@ -120,7 +107,7 @@ func (r *repair) run() {
 	}
 	var lids []int
 	for lid, t := range r.targets {
-		retargeted := t != r.old.target(lid)
+		retargeted := t != r.old.targets.at(lid)
 		if retargeted {
 			r.drop(r.old, r.topDown, lid)
 		}
@@ -135,7 +122,7 @@ func (r *repair) run() {
 
 // fix routes one LID. If that has appeared or moved, whatever is good in the entries that were left for it stays.
 func (r *repair) fix(m *mender, lid int) {
-	retargeted := r.targets[lid] != r.old.target(lid)
+	retargeted := r.targets[lid] != r.old.targets.at(lid)
 	m.orderly = r.sameOrder && !retargeted
 	if retargeted {
 		m.plan(lid, r.faults(lid))
@@ -163,7 +150,7 @@ func (r *repair) reweigh() {
 
 // drop removes the load that the hosts on some switches send to lid by the routes of old.
 func (d *draft) drop(old *Plan, switches []int32, lid int) {
-	if !old.target(lid).isHost() {
+	if !old.targets.at(lid).isHost() {
 		return
 	}
 	for _, s := range switches {
@@ -210,9 +197,9 @@ func (r *repair) inspect(s int32) {
 }
 
 // faults lists the switches whose entry for lid is wrong by itself.
-func (p *Plan) faults(lid int) (switches []int32) {
-	for _, s := range p.topDown {
-		if p.live[s] && p.faulty(s, lid) {
+func (r *repair) faults(lid int) (switches []int32) {
+	for _, s := range r.topDown {
+		if r.live[s] && r.faulty(s, lid) {
 			switches = append(switches, s)
 		}
 	}

@@ -27,3 +27,10 @@ func count(b bool) int {
 func eachInParallel[T any](items []T, do func(i int, item *T)) {
 	parallel.Jobs(len(items), func() func(int) { return func(i int) { do(i, &items[i]) } })
 }
+
+func sum(counts []int32) (n int64) {
+	for _, c := range counts {
+		n += int64(c)
+	}
+	return n
+}

@@ -35,8 +35,8 @@ type layout struct {
 }
 
 // newLayout gives trunks to the LIDs with a priority first, lowest number first.
-func (p *Plan) newLayout(v survey, priority map[int]int) *layout {
-	n := p.size()
+func newLayout(p *Plan, v survey) *layout {
+	n, priority := p.size(), p.policy.priority
 	l := &layout{own: make([][]stop, n), hosted: make([][]stop, n), trunks: make([][]trunkHop, n), foot: make([]int32, len(p.targets))}
 	byPort, layers := make([]int32, len(p.channels)), 0
 	for lid, t := range p.targets {
@@ -132,15 +132,16 @@ func (c *climber) opposite(i int32) int32 {
 	return c.start[to] + int32(slices.IndexFunc(c.neighbours(to), func(l link) bool { return l.channel == back }))
 }
 
-// spread fills every table with shortest permitted routes: toward the LID's
+// spread returns new tables for p, with shortest permitted routes: toward the LID's
 // summit where that is one of them, and otherwise taking the choices in turn.
-func (p *Plan) spread(l *layout) {
-	r, blank := newReach(p.hierarchy), filled[uint8](p.width(), fabric.NoRoute)
-	p.tables = make([][]uint8, p.size())
+func (l *layout) spread(p *Plan) [][]uint8 {
+	r, blank := newReach(p.hierarchy), filled[uint8](p.targets.width(), fabric.NoRoute)
+	tables := make([][]uint8, p.size())
 	parallel.Jobs(p.size(), func() func(int) {
 		w := &rowWriter{Plan: p, layout: l, choices: choices{reach: r, links: make([]int32, 0, 256)}, heading: make([]int32, p.size()), fork: make([]int32, p.size())}
-		return func(s int) { p.tables[s] = w.write(int32(s), slices.Clone(blank)) }
+		return func(s int) { tables[s] = w.write(int32(s), slices.Clone(blank)) }
 	})
+	return tables
 }
 
 // A rowWriter fills one switch's table at a time. Its arrays are indexed by

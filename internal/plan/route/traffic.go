@@ -29,7 +29,7 @@ type Usage struct {
 func (t Traffic) present(p *Plan) Traffic {
 	ranks, phases := slices.Clone(t.Ranks), slices.Clone(t.Phases)
 	for rank, lid := range ranks {
-		if !p.target(int(lid)).isHost() {
+		if !p.targets.at(int(lid)).isHost() {
 			ranks[rank] = 0
 		}
 	}

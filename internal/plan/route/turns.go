@@ -25,7 +25,7 @@ const (
 	betweenHosts
 )
 
-func (p *Plan) countTurns() *turns {
+func countTurns(p *Plan) *turns {
 	at := make([]int, p.size()+1)
 	for s, id := range p.switches {
 		at[s+1] = at[s] + id.ports*id.ports
@@ -35,7 +35,7 @@ func (p *Plan) countTurns() *turns {
 	slices.SortStableFunc(origins, func(a, b int32) int { return count(p.hosts[b] > 0) - count(p.hosts[a] > 0) })
 	var mu sync.Mutex
 	var parts []*turns
-	parallel.Jobs(p.width()/iba.LFTBlockSize, func() func(int) {
+	parallel.Jobs(p.targets.width()/iba.LFTBlockSize, func() func(int) {
 		t := &turns{graph: p.graph, at: at, worth: make([]uint8, at[p.size()])}
 		mu.Lock()
 		defer mu.Unlock()
