@@ -42,6 +42,20 @@ func slowness(mbps int) float32 { return 1e5 / float32(max(mbps, 1)) }
 
 // readGraph reads f. The switches of old keep their numbers.
 func readGraph(f *fabric.Fabric, old *graph) *graph {
+	g := readSwitches(f, old)
+	g.readLinks(f, func(port fabric.PortRef) bool { return f.Port(port).Avoid })
+	return g
+}
+
+// Trunks returns a test for the ports by which any engine may send to another switch:
+// those of every link that is not avoided, and of as few others as connect the rest.
+func Trunks(f *fabric.Fabric, avoided func(fabric.PortRef) bool) func(fabric.PortRef) bool {
+	g := readSwitches(f, &graph{})
+	g.readLinks(f, avoided)
+	return func(port fabric.PortRef) bool { return g.ports(g.number[port.Node])[port.Num].to != none }
+}
+
+func readSwitches(f *fabric.Fabric, old *graph) *graph {
 	g := &graph{switches: slices.Clip(old.switches), first: slices.Clip(old.first), number: filled[int32](len(f.Nodes), none)}
 	if g.first == nil {
 		g.first = []int32{0}
@@ -62,7 +76,6 @@ func readGraph(f *fabric.Fabric, old *graph) *graph {
 		g.number[id.node] = int32(s)
 		g.switches, g.live, g.first = append(g.switches, id), append(g.live, true), append(g.first, g.first[s]+int32(id.ports))
 	}
-	g.readLinks(f)
 	return g
 }
 
@@ -77,7 +90,7 @@ func (g *graph) known(id switchID) int32 {
 }
 
 // readLinks takes every sound link, and as few avoided ones as connect the rest.
-func (g *graph) readLinks(f *fabric.Fabric) {
+func (g *graph) readLinks(f *fabric.Fabric, isAvoided func(fabric.PortRef) bool) {
 	g.channels = filled(int(g.first[g.size()]), channel{to: none})
 	g.island = sequence(g.size())
 	var avoided []spare
@@ -93,7 +106,7 @@ func (g *graph) readLinks(f *fabric.Fabric) {
 				continue
 			}
 			link := channel{to: to, back: g.first[to] + int32(port.Peer.Num), slow: slowness(port.Mbps())}
-			if port.Avoid || to == s {
+			if to == s || isAvoided(fabric.PortRef{Node: id.node, Num: uint8(num)}) {
 				g.channels[g.first[s]+int32(num)].barred, g.channels[link.back].barred = true, true
 				avoided = append(avoided, spare{s, g.first[s] + int32(num), link})
 			} else {

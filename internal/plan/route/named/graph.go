@@ -52,9 +52,9 @@ func newGraph(f *fabric.Fabric, opts route.Options) *graph {
 	for s, v := range g.switches {
 		g.number[v.node] = int32(s)
 	}
-	needed := g.neededAvoidedPorts()
+	isTrunk := route.Trunks(f, g.avoids)
 	for s := range g.switches {
-		g.addLinks(int32(s), needed)
+		g.addLinks(int32(s), isTrunk)
 	}
 	for i, l := range g.links {
 		peer := f.Nodes[g.switches[l.from].node].Ports[l.port].Peer
@@ -63,7 +63,7 @@ func newGraph(f *fabric.Fabric, opts route.Options) *graph {
 	return g
 }
 
-func (g *graph) addLinks(s int32, needed map[fabric.PortRef]bool) {
+func (g *graph) addLinks(s int32, isTrunk func(fabric.PortRef) bool) {
 	v := &g.switches[s]
 	ports := g.f.Nodes[v.node].Ports
 	order := make([]uint8, len(ports))
@@ -84,7 +84,7 @@ func (g *graph) addLinks(s int32, needed map[fabric.PortRef]bool) {
 		p, name := &ports[num], route.SwitchPort{Node: v.guid, Num: num}
 		if to := g.number[p.Peer.Node]; to == none {
 			v.hosts++
-		} else if to != s && (!g.avoids(v.node, num) || needed[fabric.PortRef{Node: v.node, Num: num}]) {
+		} else if isTrunk(fabric.PortRef{Node: v.node, Num: num}) {
 			l := link{from: s, to: to, port: num, length: int32(max(g.opts.HopWeights[name], 1))}
 			if !g.opts.Ignored[name] {
 				l.toll = 1e5 / float32(max(p.Mbps(), 1))
@@ -96,44 +96,18 @@ func (g *graph) addLinks(s int32, needed map[fabric.PortRef]bool) {
 }
 
 // avoids reports whether a link between switches is drained, flapping or, if the options ask, throttled.
-func (g *graph) avoids(node fabric.NodeIndex, num uint8) bool {
-	p := &g.f.Nodes[node].Ports[num]
+func (g *graph) avoids(port fabric.PortRef) bool {
+	p := g.f.Port(port)
 	if p.Avoid || !g.opts.AvoidThrottled {
 		return p.Avoid
 	}
 	width, speed := ^iba.Width(0), iba.XDR
-	for _, end := range [...]fabric.PortRef{{Node: node, Num: num}, p.Peer} {
+	for _, end := range [...]fabric.PortRef{port, p.Peer} {
 		info := *g.f.Port(end).Info
 		info.LinkSpeedSupported, info.LinkSpeedExtSupported, info.LinkSpeedExtSupported2 = info.LinkSpeedEnabled, info.LinkSpeedExtEnabled, info.LinkSpeedExtEnabled2
 		width, speed = width&info.LinkWidthEnabled, min(speed, info.FastestSupported(g.f.Nodes[end.Node].Ports[0].Info))
 	}
 	return p.Width.Lanes() < width.Widest().Lanes() || p.Speed < speed
-}
-
-// neededAvoidedPorts picks as few avoided links as keep the switches connected.
-func (g *graph) neededAvoidedPorts() map[fabric.PortRef]bool {
-	needed, joined := map[fabric.PortRef]bool{}, map[int32]int32{}
-	var leader func(s int32) int32
-	leader = func(s int32) int32 {
-		if next, ok := joined[s]; ok {
-			joined[s] = leader(next)
-			return joined[s]
-		}
-		return s
-	}
-	for _, avoided := range []bool{false, true} {
-		for s, v := range g.switches {
-			ports := g.f.Nodes[v.node].Ports
-			for num := range ports {
-				peer := ports[num].Peer
-				if to := g.number[peer.Node]; to > int32(s) && g.avoids(v.node, uint8(num)) == avoided && leader(to) != leader(int32(s)) {
-					joined[leader(to)] = leader(int32(s))
-					needed[peer], needed[fabric.PortRef{Node: v.node, Num: uint8(num)}] = true, true
-				}
-			}
-		}
-	}
-	return needed
 }
 
 func (g *graph) linksOf(s int32) []link { return g.links[g.switches[s].first:g.switches[s].end] }
