@@ -44,7 +44,6 @@ type arena struct {
 	entries     []entry
 	free        []int            // entries
 	staging     map[int][][]byte // idle copies, by capacity
-	copier      copier
 	unfilled    []msgport.Region
 	hasUnfilled atomic.Bool
 }
@@ -121,10 +120,8 @@ func (a *arena) register(memory []byte, reachable bool) (msgport.Region, error) 
 	if !inPlace && reachable {
 		e.lent, filled, a.unfilled = memory, 0, append(a.unfilled, e.region)
 		a.hasUnfilled.Store(true)
-	} else if !inPlace {
-		for done := 0; done < len(memory); {
-			done += a.copier.copyChunk(e.staged[done:], memory[done:])
-		}
+	} else {
+		copy(e.staged, memory)
 	}
 	a.free, a.entries[index] = a.free[:len(a.free)-1], e
 	shared := &view[regionTable](a.memory)[index]
@@ -158,7 +155,7 @@ func (a *arena) fill() {
 	for _, region := range a.unfilled {
 		e := a.entries[region%maxRegions]
 		for done := 0; e.region == region && done < len(e.lent); {
-			done += a.copier.copyChunk(e.staged[done:], e.lent[done:])
+			done += copy(e.staged[done:], e.lent[done:min(done+chunkSize, len(e.lent))])
 			view[regionTable](a.memory)[region%maxRegions].filled.Store(uint32(done))
 		}
 	}
