@@ -195,12 +195,17 @@ func (m *mender) beyond(s int32, l link) *way {
 	case state.brokenIn == m.round && descends:
 		return &state.down
 	case state.brokenIn == m.round:
-	case descends && m.climbsFrom(l.to, m.lid):
+	case descends && (m.isDeadEnd(l.to) || m.climbsFrom(l.to, m.lid)):
 		return &noWay
 	case state.walkedIn != m.round:
 		m.walk(l.to)
 	}
 	return &state.chosen
+}
+
+// isDeadEnd tells without reading its table that a switch, such as another leaf, has no way down.
+func (m *mender) isDeadEnd(s int32) bool {
+	return m.middle[s] == m.start[s+1] && s != m.targets[m.lid].sw
 }
 
 func (m *mender) priced(s int32, l link, rest way) way {
