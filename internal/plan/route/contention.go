@@ -29,9 +29,9 @@ type contention struct {
 	links  []linkUse   // by channel
 	counts []shiftWord // for each link that has been used, a run of words
 	words  int
-	// overfilling rises while links stay overfull, until it outweighs any collision.
-	overfilling float32
-	floor       []float32 // by channel: the least that any bundle pays
+	// strictness multiplies overfilling and unbalancing. It rises with each revision, until they outweigh any collision.
+	strictness float32
+	floor      []float32 // by channel: the least that any bundle pays
 }
 
 type linkUse struct {
@@ -76,7 +76,7 @@ func (b *bundle) fill(from []int, to, n int) {
 }
 
 func newContention(g *graph, ranks int, hostSlow float32, others []Usage) *contention {
-	c := &contention{links: make([]linkUse, len(g.channels)), words: (ranks + 63) / 64, overfilling: overfilling}
+	c := &contention{links: make([]linkUse, len(g.channels)), words: (ranks + 63) / 64, strictness: 1}
 	c.counts = make([]shiftWord, c.words)
 	for i, channel := range g.channels {
 		c.links[i] = linkUse{narrow: channel.slow / hostSlow, crowd: 1, harmed: 1}
@@ -107,7 +107,7 @@ func (l *linkUse) fullness(flows float32) float32 {
 }
 
 // tolerable is the fullest that a link is left, and bearable the same where no small move helps.
-const tolerable, bearable = 1.02, 1.06
+const tolerable, bearable = 1.02, 1.05
 
 func (l *linkUse) isOverfull(more float32) bool { return (l.mean+more)*l.narrow > tolerable }
 
@@ -181,7 +181,7 @@ func (c *contention) price(channel int32, b *bundle) float32 {
 		price += opening
 	}
 	if over := (l.mean+b.mean)*l.narrow - 1; over > 0 {
-		price += c.overfilling * l.harmed * min(over/b.mean, 1) * (0.1 + over)
+		price += c.strictness * overfilling * l.harmed * min(over/b.mean, 1) * (0.1 + over)
 	}
 	return price + l.fullness(b.mean)
 }

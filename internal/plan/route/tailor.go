@@ -76,7 +76,7 @@ func (w *tailor) revise() {
 	passes := min(passBundles/(len(w.sources)*len(w.Ranks)), mostPasses)
 	budget := max(passes*len(w.Ranks), len(w.Ranks)/4)
 	for range max(passes, 2) {
-		w.use.overfilling *= 8
+		w.use.strictness *= 8
 		budget -= w.reroute(budget, func(rank int) bool { return passes > 0 || w.overfills(rank) }, w.paths.bestExit)
 	}
 }
@@ -262,7 +262,7 @@ func (w *tailor) countBundle(s int32, lid int, sign int32) {
 func (w *tailor) price(c int32) float32 {
 	price, l := w.use.price(c, &w.bundle), &w.use.links[c]
 	if use := float32(w.paths.use(c) * w.paths.scale); use > tolerated {
-		price += skewing*(use-tolerated) + unbalancing*max(use-unbalanced, 0)
+		price += skewing*(use-tolerated) + w.use.strictness*unbalancing*max(use-unbalanced, 0)
 	}
 	if w.phase != nil {
 		if over := (l.peak+float32(w.phase[c])+1)*l.narrow - 1; over > 0 {
