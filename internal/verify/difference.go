@@ -116,7 +116,7 @@ func (d *difference) recount(l *ledger) []int32 {
 		stale := make([]uint64, len(d.inAfter))
 		var lids []iba.LID
 		return func(job int) {
-			s, gained := int32(job), portSet{}
+			s, gained := int32(job), fabric.PortSet{}
 			if !d.markStale(s, stale, &gained) {
 				return
 			}
@@ -126,10 +126,8 @@ func (d *difference) recount(l *ledger) []int32 {
 			lids = appendLIDs(lids[:0], stale, d.inBefore)
 			l.countEntries(d.before, s, lids, -1, &gained)
 			clear(stale)
-			for sw, port := &d.after.switches[s], int32(0); port < sw.ports; port++ {
-				if gained[port] {
-					touched[s] = append(touched[s], sw.base+port)
-				}
+			for port := range gained.All() {
+				touched[s] = append(touched[s], d.after.switches[s].base+int32(port))
 			}
 		}
 	})
@@ -139,7 +137,7 @@ func (d *difference) recount(l *ledger) []int32 {
 // markStale marks the entries of s to count again, and reports whether there are
 // any. They are those that changed, here or at a neighbour, and those that use a
 // port whose far end changed. It marks such ports too.
-func (d *difference) markStale(s int32, stale []uint64, recabled *portSet) (found bool) {
+func (d *difference) markStale(s int32, stale []uint64, recabled *fabric.PortSet) (found bool) {
 	mark := func(batches []batch) {
 		for _, b := range batches {
 			stale[b.index] |= b.lids
@@ -152,14 +150,16 @@ func (d *difference) markStale(s int32, stale []uint64, recabled *portSet) (foun
 	was, now := d.before.leadsTo[sw.base:][:sw.ports], d.after.leadsTo[sw.base:][:sw.ports]
 	for port, neighbour := range now {
 		mark(d.moved[neighbour])
-		recabled[port] = was[port] != neighbour
+		if was[port] != neighbour {
+			recabled.Add(uint8(port))
+		}
 	}
 	cameOrWent := d.before.present(s) != d.after.present(s)
 	if !cameOrWent && slices.Equal(was, now) {
 		return found
 	}
 	for lid := range d.after.targets {
-		if cameOrWent || recabled[sw.exit(iba.LID(lid))] {
+		if cameOrWent || recabled.Has(sw.exit(iba.LID(lid))) {
 			stale[lid/batchSize] |= 1 << (lid % batchSize)
 		}
 	}

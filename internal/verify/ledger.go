@@ -4,6 +4,7 @@ import (
 	"sync/atomic"
 
 	"github.com/heddle-fabric/heddle/iba"
+	"github.com/heddle-fabric/heddle/internal/fabric"
 	"github.com/heddle-fabric/heddle/internal/parallel"
 )
 
@@ -37,11 +38,9 @@ func newLedger(v *view) *ledger {
 	return l
 }
 
-type portSet [256]bool
-
 // countEntries adds or takes back one switch's entries for some LIDs, and marks
 // the ports after which a turn is new, if asked. It touches only that switch's counts.
-func (l *ledger) countEntries(v *view, s int32, lids []iba.LID, sign int, gained *portSet) {
+func (l *ledger) countEntries(v *view, s int32, lids []iba.LID, sign int, gained *fabric.PortSet) {
 	if !v.present(s) {
 		return
 	}
@@ -54,7 +53,7 @@ func (l *ledger) countEntries(v *view, s int32, lids []iba.LID, sign int, gained
 			onward := int(switches[leadsTo[port]].exit(lid))
 			count := &turns[int(port)*width+min(onward, width-1)]
 			if gained != nil && *count == 0 {
-				gained[port] = true
+				gained.Add(port)
 			}
 			*count += uint16(sign)
 		} else if !v.delivers(s, lid) {
