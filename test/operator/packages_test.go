@@ -75,6 +75,9 @@ func TestSystemdAcceptsTheUnits(t *testing.T) {
 	analyze := testkit.Need(t, "systemd-analyze")
 	for name, instance := range map[string]string{"heddle.service": "heddle.service", "heddle@.service": "heddle@0x1.service", "heddle-watch.service": "heddle-watch.service"} {
 		_, text := shipped(t, "systemd/"+name)
+		if !strings.Contains(text, "\nExecReload=/bin/kill -HUP $MAINPID\n") {
+			t.Errorf("systemctl cannot reload %s", name)
+		}
 		unit := testkit.WriteFile(t, instance, strings.NewReplacer("/usr/bin/heddle", testkit.Heddle(t), "/bin/kill", testkit.Heddle(t)).Replace(text))
 		if out, err := exec.Command(analyze, "verify", "--man=no", unit).CombinedOutput(); err != nil || strings.Contains(string(out), instance) {
 			t.Errorf("%s: %v\n%s", name, err, out)
