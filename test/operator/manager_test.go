@@ -13,7 +13,10 @@ import (
 
 func TestMain(m *testing.M) {
 	testkit.SideBySide()
-	os.Exit(m.Run())
+	m.Run()
+	if chromium.stop != nil {
+		chromium.stop()
+	}
 }
 
 // A manager is a running heddle sm, which the commands find by its cache folder.
