@@ -90,7 +90,11 @@ func (r *rig) restart(configure ...func(*sm.Config)) *rig {
 }
 
 func TestFindingsOutlastARestart(t *testing.T) {
-	state := keepingState(t.TempDir())
+	keep := keepingState(t.TempDir())
+	state := func(c *sm.Config) {
+		keep(c)
+		c.Settings.SweepInterval = time.Hour // two days pass
+	}
 	run(t, "fattree2:8", func(t *testing.T, r *rig) {
 		r.damage()
 		before := r.memories()
@@ -113,7 +117,7 @@ func TestFindingsOutlastARestart(t *testing.T) {
 		if got := named(r.restart(state).findings()); got != "uneven_uplinks" {
 			t.Errorf("once they are forgotten: %s", got)
 		}
-	}, state, func(c *sm.Config) { c.Settings.SweepInterval = time.Hour })
+	}, state)
 }
 
 func TestAnObserversFindingsOutlastARestart(t *testing.T) {
