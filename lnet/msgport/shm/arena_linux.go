@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"sync"
 	"sync/atomic"
+	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -46,6 +47,7 @@ type arena struct {
 	staging     map[int][][]byte // idle copies, by capacity
 	unfilled    []msgport.Region
 	hasUnfilled atomic.Bool
+	stride      stride
 }
 
 // entry is our own record of a registration, since peers can write the table.
@@ -145,7 +147,7 @@ func (a *arena) stage(length int) ([]byte, error) {
 	return idle[len(idle)-1], nil
 }
 
-// fill makes the copies that register left, and shows the reader each chunk at once.
+// fill makes the copies that register left, and shows the reader each step at once.
 func (a *arena) fill() {
 	if !a.hasUnfilled.Swap(false) {
 		return
@@ -154,10 +156,15 @@ func (a *arena) fill() {
 	defer a.mu.Unlock()
 	for _, region := range a.unfilled {
 		e := a.entries[region%maxRegions]
-		for done := 0; e.region == region && done < len(e.lent); {
-			done += copy(e.staged[done:], e.lent[done:min(done+chunkSize, len(e.lent))])
+		if e.region != region {
+			continue
+		}
+		step, start := a.stride.next(len(e.lent)), time.Now()
+		for done := 0; done < len(e.lent); {
+			done += copy(e.staged[done:], e.lent[done:min(done+step, len(e.lent))])
 			view[regionTable](a.memory)[region%maxRegions].filled.Store(uint32(done))
 		}
+		a.stride.record(len(e.lent), step, time.Since(start))
 	}
 	a.unfilled = a.unfilled[:0]
 }
