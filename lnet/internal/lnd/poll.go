@@ -3,8 +3,8 @@ package lnd
 import "time"
 
 const (
-	// pollFor is about what it costs to put a processor to sleep and wake it.
-	pollFor = 100 * time.Microsecond
+	// pollFor outlasts the other end's copy of the largest message. Sleeping and waking would cost as much again.
+	pollFor = 250 * time.Microsecond
 	// maxPollRest bounds the waits that go without polling after it has failed, as
 	// it does when messages are rare or the processors are all busy.
 	maxPollRest = 256
