@@ -71,12 +71,6 @@ func (g *guard) editDevice(node fabric.NodeIndex, change func(*device)) {
 	change(g.devices[node])
 }
 
-func (g *guard) editPort(at fabric.PortRef, change func(*port)) {
-	g.lock()
-	defer g.unlock()
-	change(g.devices.port(at))
-}
-
 // eachPort changes one physical port, or for number 0 all those of the node.
 func (g *guard) eachPort(at fabric.PortRef, change func(*port)) {
 	g.editDevice(at.Node, func(d *device) {
