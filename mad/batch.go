@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"time"
 
 	"github.com/heddle-fabric/heddle/internal/wake"
 )
@@ -55,16 +56,19 @@ func (b *Batch) Do(req Request, done func(reply []byte, err error)) {
 		return
 	}
 	for b.step() && b.pending > backlog {
-		b.sleep()
+		b.sleep(nil)
 	}
 }
 
 // Wait returns when every callback has run. Its error is that of the context or
 // the port; the failure of a single request goes to its callback alone.
-func (b *Batch) Wait() error {
+func (b *Batch) Wait() error { return b.WaitUntil(nil) }
+
+// WaitUntil is Wait, but also returns at a timer's tick. The callbacks that are left run in a later call.
+func (b *Batch) WaitUntil(tick <-chan time.Time) error {
 	for b.step(); b.pending > 0; b.step() {
-		if len(b.staged) == 0 {
-			b.sleep()
+		if len(b.staged) == 0 && !b.sleep(tick) {
+			break
 		}
 	}
 	return b.ended()
@@ -134,12 +138,16 @@ func (b *Batch) step() bool {
 	return busy
 }
 
-func (b *Batch) sleep() {
+// sleep reports whether it has ended before the tick.
+func (b *Batch) sleep(tick <-chan time.Time) bool {
 	select {
 	case <-b.wake:
 	case <-b.ctx.Done():
 	case <-b.client.mux.done:
+	case <-tick:
+		return false
 	}
+	return true
 }
 
 func (c *Client) list(b *Batch) {

@@ -29,10 +29,14 @@ const (
 	freshFor  = 100 * time.Millisecond
 	dutyCycle = 3
 	burst     = 5 * time.Second
+	// mostPerPort bounds what counts as a poll's time. Waiting for lost requests loads nothing, and comes when counters are most wanted.
+	mostPerPort = time.Millisecond
 	// forgetAfter lets the totals of a node outlast its repair.
 	forgetAfter = 24 * time.Hour
 	maxWindow   = 64
 	pacedPorts  = 8
+	// pacedPatience is how long their answers may hold up the next ports.
+	pacedPatience = 50 * time.Millisecond
 )
 
 // ErrNotMaster says that counters cannot be read now.
@@ -48,7 +52,7 @@ type Config struct {
 	Subnet func() *subnet.Snapshot
 	// Busy reports whether a sweep or a repair is under way.
 	Busy func() bool
-	// Paced, if set, reports whether Busy must be asked after every few ports, with none of them still open.
+	// Paced, if set, reports whether Busy must be asked after every few ports, once those have been answered or are overdue.
 	Paced func() bool
 }
 
@@ -213,7 +217,7 @@ func (m *Monitor) pollAll(ctx context.Context, snapshot *subnet.Snapshot) {
 	}
 	m.mu.Lock()
 	m.stats = Stats{Polls: m.stats.Polls + 1, Finished: time.Now(), Took: time.Since(start), Ports: p.read, Failed: p.failed}
-	m.paidUntil = start.Add(max(m.paidUntil.Sub(start), 0) + dutyCycle*m.stats.Took)
+	m.paidUntil = start.Add(max(m.paidUntil.Sub(start), 0) + dutyCycle*min(m.stats.Took, time.Duration(p.read+p.failed)*mostPerPort))
 	m.mu.Unlock()
 	if p.options.PerfMgrRemoveNodes {
 		m.ForgetAbsent(snapshot.Fabric, forgetAfter)
@@ -222,7 +226,7 @@ func (m *Monitor) pollAll(ctx context.Context, snapshot *subnet.Snapshot) {
 
 // standBack waits for the manager to finish, and reports whether the poll should go on.
 func (m *Monitor) standBack(ctx context.Context, p *poll) bool {
-	if p.batch.Wait() != nil {
+	if p.batch.WaitUntil(time.After(pacedPatience)) != nil {
 		return false
 	}
 	for m.cfg.Busy() && ctx.Err() == nil {

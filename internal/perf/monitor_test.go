@@ -27,6 +27,7 @@ type rig struct {
 	manager *smtest.Manager
 	monitor *perf.Monitor
 	busy    atomic.Bool
+	paced   atomic.Bool
 }
 
 func run(t *testing.T, configure func(*config.CounterOptions), test func(*testing.T, *rig)) {
@@ -37,7 +38,7 @@ func run(t *testing.T, configure func(*config.CounterOptions), test func(*testin
 		if configure != nil {
 			configure(&options)
 		}
-		r.monitor = perf.New(perf.Config{Mux: r.manager.Mux(), Options: options, Log: slog.New(slog.DiscardHandler), Subnet: r.manager.Serving, Busy: r.busy.Load})
+		r.monitor = perf.New(perf.Config{Mux: r.manager.Mux(), Options: options, Log: slog.New(slog.DiscardHandler), Subnet: r.manager.Serving, Busy: r.busy.Load, Paced: r.paced.Load})
 		var running sync.WaitGroup
 		running.Go(func() { r.monitor.Run(t.Context()) })
 		t.Cleanup(running.Wait)
@@ -200,6 +201,36 @@ func TestGarbledAndSilentAgentsStopNoPoll(t *testing.T) {
 		}
 		if got, stats := r.poll("leaf1:3"), r.monitor.Stats(); got.Totals[iba.PortRcvErrors] != 20 || stats.Failed == 0 || stats.Ports+stats.Failed != linkedPorts {
 			t.Errorf("totals %v, stats %+v", got.Totals, stats)
+		}
+	})
+}
+
+func TestWaitingForSilentAgentsPutsOffNoLaterPoll(t *testing.T) {
+	run(t, nil, func(t *testing.T, r *rig) {
+		r.Defects.Silence(r.Port("H-5").Node, true)
+		for range 30 {
+			began := time.Now()
+			if err := r.monitor.Refresh(t.Context()); err != nil {
+				t.Fatal(err)
+			}
+			if stats := r.monitor.Stats(); stats.Failed == 0 || time.Since(began) > stats.Took+200*time.Millisecond {
+				t.Fatalf("a reader has waited %v for %+v", time.Since(began), stats)
+			}
+		}
+	})
+}
+
+func TestAPacedPollWaitsForSilentAgentsTogether(t *testing.T) {
+	run(t, nil, func(t *testing.T, r *rig) {
+		r.paced.Store(true)
+		for host := 1; host < 8; host++ {
+			r.Defects.Silence(r.Port(fmt.Sprint("H-", host)).Node, true)
+		}
+		r.Defects.Silence(r.Port("leaf3").Node, true)
+		r.Defects.Silence(r.Port("spine1").Node, true)
+		r.poll("leaf1:3")
+		if stats := r.monitor.Stats(); stats.Failed != 15 || stats.Took > 1200*time.Millisecond {
+			t.Errorf("stats %+v", stats)
 		}
 	})
 }
