@@ -98,7 +98,7 @@ func (r *rig) shows(text, format string, args ...any) bool {
 
 // startWatchUnit is for a port that has no link yet.
 func (r *rig) startWatchUnit(systemctl string) {
-	const device = "/dev/infiniband/umad0"
+	device := r.umad()
 	if err := errors.Join(os.Chown(device, 0, heddleGroup), os.Chmod(device, 0o660)); err != nil { // as the udev rule would
 		r.t.Fatal(err)
 	}

@@ -2,6 +2,8 @@ package kernel
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -13,6 +15,18 @@ import (
 	"github.com/heddle-fabric/heddle/internal/testkit"
 )
 
+// umad is the device of our first port. Those of software RoCE may come before it.
+func (r *rig) umad() string {
+	paths, _ := filepath.Glob("/sys/class/infiniband_mad/umad*/ibdev")
+	for _, path := range paths {
+		if name, _ := os.ReadFile(path); string(name) == "simhca0\n" {
+			return "/dev/infiniband/" + filepath.Base(filepath.Dir(path))
+		}
+	}
+	r.t.Fatal("simhca0 has no umad device")
+	return ""
+}
+
 // TestWatch shares OpenSM's own port, and stays when OpenSM has gone.
 func TestWatch(t *testing.T) {
 	r := newRig(t, "H-0")
@@ -22,8 +36,8 @@ func TestWatch(t *testing.T) {
 	r.expect(1, "Nothing is wrong (counters were read", "heddle watch --once -F /dev/null")
 
 	const nobody = 65534
-	r.run("chmod 666 /dev/infiniband/umad0") // as the udev rule would for one group
-	defer r.run("chmod 600 /dev/infiniband/umad0")
+	r.run("chmod 666 %s", r.umad()) // as the udev rule would for one group
+	defer r.run("chmod 600 %s", r.umad())
 	unprivileged := r.command("heddle watch --once -F /dev/null")
 	unprivileged.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
 	if out, err := unprivileged.CombinedOutput(); err != nil {
