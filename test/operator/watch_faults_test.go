@@ -50,6 +50,9 @@ func (s *watchedSite) port(name string) fabric.PortRef {
 	return r
 }
 
+// findingPatience outlasts a sweep of OpenSM's during which a spine dies. It then leaves the fabric broken for most of a minute.
+const findingPatience = 3 * time.Minute
+
 // awaitFindings takes the beginnings of their names, and returns the names of all others.
 func (s *watchedSite) awaitFindings(wanted []string, args ...string) (others []string) {
 	s.t.Helper()
@@ -64,7 +67,7 @@ func (s *watchedSite) awaitFindings(wanted []string, args ...string) (others []s
 				return slices.ContainsFunc(wanted, func(want string) bool { return isNamed(got, want) })
 			})
 		}
-		if time.Since(began) > time.Minute {
+		if time.Since(began) > findingPatience {
 			s.t.Fatalf("%q are not among %q", missing, found)
 		}
 	}
@@ -100,10 +103,17 @@ func TestWatchFindsEachPlantedFaultBesideOpenSM(t *testing.T) {
 			for _, commands := range steps {
 				s.inject(commands...)
 			}
-			// minhop's routes around the lost links are OpenSM's own faults.
-			for _, other := range s.awaitFindings(slices.Concat(wanted, inherent)) {
-				if kind := strings.Fields(other)[0]; !slices.Contains([]string{"credit_loop", "unbalanced", "uneven_uplinks"}, kind) && !slices.Contains(before, other) {
-					t.Errorf("it also finds %s", other)
+			// What OpenSM has yet to mend is rightly found too, but must end.
+			for began := time.Now(); ; time.Sleep(time.Second) {
+				others := slices.DeleteFunc(s.awaitFindings(slices.Concat(wanted, inherent)), func(other string) bool {
+					// minhop's routes around the lost links are OpenSM's own faults.
+					return slices.Contains([]string{"credit_loop", "unbalanced", "uneven_uplinks"}, strings.Fields(other)[0]) || slices.Contains(before, other)
+				})
+				if len(others) == 0 {
+					return
+				}
+				if time.Since(began) > findingPatience {
+					t.Fatalf("it also finds %q", others)
 				}
 			}
 		})
