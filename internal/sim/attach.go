@@ -299,7 +299,7 @@ func (a *Attachment) send(p *mad.Packet) {
 
 func (a *Attachment) transmit(p *mad.Packet, h *iba.Header) {
 	f := &a.drivers.flight
-	*f = flight{from: a.port, vport: a.vport, addr: p.Address, sourceQP: min(p.QP, 1), at: a.drivers.clock.vl15}
+	f.from, f.vport, f.addr, f.sourceQP, f.at = a.port, a.vport, p.Address, min(p.QP, 1), a.drivers.clock.vl15
 	switch {
 	case isRMPP(h.Class, p.Data) && h.Method.IsResponse():
 		f.data = p.Data // nothing on its way edits a response
@@ -325,7 +325,7 @@ func (a *Attachment) transmit(p *mad.Packet, h *iba.Header) {
 		a.port.host.nextSend = f.at + sendTime
 	}
 	a.drivers.wire.launch(f)
-	*f = flight{} // it may point into a large table
+	f.data, f.sent.Data, f.reportTo = nil, nil, nil // they may point into a large table
 }
 
 func isRMPP(class iba.Class, data []byte) bool {

@@ -37,9 +37,10 @@ type port struct {
 	device *device
 	peer   *port // the other end of the cable, even while it is unplugged
 	faults *portFaults
+	phy    *phy
+	num    uint8 // every hop reads the fields down to here, so they lie together
 	info   iba.PortInfo
 	guid   iba.GUID
-	num    uint8
 
 	widest       iba.Width
 	fastest      iba.Speed
@@ -55,7 +56,6 @@ type port struct {
 
 	tables   *portTables // nil until one is written
 	counters *counters
-	phy      *phy
 	host     *host
 }
 

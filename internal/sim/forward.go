@@ -90,11 +90,14 @@ type forwarder struct {
 
 // cross takes a packet over the cable at out, and returns the far port or nil.
 func (fw *forwarder) cross(out *port) *port {
-	if !out.isUp() || fw.corrupts(out) || fw.corrupts(out.peer) {
+	if !out.isUp() || out.mayCorrupt() && fw.corrupts(out) || out.peer.mayCorrupt() && fw.corrupts(out.peer) {
 		return nil
 	}
 	return out.peer
 }
+
+// mayCorrupt spares a sound port the dice, which would cost more than the rest of a hop.
+func (p *port) mayCorrupt() bool { return p.faults != nil || p.phy != nil }
 
 // corrupts decides whether a packet that passes p is lost.
 func (fw *forwarder) corrupts(p *port) bool {

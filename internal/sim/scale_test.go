@@ -2,6 +2,7 @@ package sim_test
 
 import (
 	"runtime"
+	"slices"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -133,4 +134,23 @@ func TestSettingAPortMakesNoGarbage(t *testing.T) {
 	info := iba.PortInfo{LID: 1, MasterSMLID: 1, NeighborMTU: iba.MTU256}
 	batch := []mad.Packet{directed(iba.MethodSet, "", iba.AttrPortInfo, 0, &info, 0)}
 	equal(t, "allocations", testing.AllocsPerRun(100, func() { port.Exchange(batch) }), 0)
+}
+
+// BenchmarkPortQueries asks 3,888 hosts for their PortInfo, 64 at a time.
+func BenchmarkPortQueries(b *testing.B) {
+	f, _ := routed(b, "fattree3:36,12")
+	paths := directedRoutes(f, 1)
+	var requests []mad.Packet
+	for r := range f.Hosts() {
+		requests = append(requests, directed(iba.MethodGet, paths[r.Node], iba.AttrPortInfo, 0, new(iba.PortInfo), 0))
+	}
+	n := sim.New(f, sim.Options{VL15Buffers: -1})
+	port, _ := n.AttachAt(at(1, 1), sim.AttachOptions{Driver: sim.IBSim})
+	for b.Loop() {
+		for batch := range slices.Chunk(requests, 64) {
+			port.Exchange(batch)
+		}
+	}
+	equal(b, "lost", n.Stats().Lost, 0)
+	b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(n.Stats().SMPs), "ns/SMP")
 }

@@ -67,12 +67,10 @@ type sma struct {
 }
 
 // serve writes a device's answer over an SMP, unless its M_Key keeps it out.
-func (a *sma) serve(in *port, f *flight, h *iba.Header) (status iba.Status, admitted bool) {
+func (a *sma) serve(in *port, f *flight) (status iba.Status, admitted bool) {
 	r := &a.request
-	*r = request{
-		Header: *h, sma: a, device: in.device, in: in, end: in.endPort(),
-		mKey: iba.Key(be.Uint64(f.data[mKeyOffset:])), data: (*block)(f.data[iba.SMPDataOffset:]),
-	}
+	r.Header, r.sma, r.device, r.in, r.end = f.header, a, in.device, in, in.endPort()
+	r.mKey, r.data = iba.Key(be.Uint64(f.data[mKeyOffset:])), (*block)(f.data[iba.SMPDataOffset:])
 	a.record.stats.SMPs++
 	admitted = r.checkMKey(f.addr.LID)
 	switch {

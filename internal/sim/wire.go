@@ -30,6 +30,7 @@ type flight struct {
 	sourceQP uint32
 	vport    uint16 // that sent it, until it has arrived
 	data     []byte
+	header   iba.Header    // of data, as it set out
 	at       time.Duration // on the network's clock
 
 	// reportTo, if any, gets sent back when the request or its reply is lost.
@@ -59,7 +60,7 @@ type wire struct {
 	record    *record
 	forwarder *forwarder
 	vl15      *vl15
-	arrive    func(in *port, f *flight, h iba.Header)
+	arrive    func(in *port, f *flight)
 
 	loss, duplicate float64 // see Options
 	delay           time.Duration
@@ -106,7 +107,7 @@ func (w *wire) lose(f *flight) {
 
 // carry takes a MAD to its destination and hands it over.
 func (w *wire) carry(f *flight) {
-	var h iba.Header
+	h := &f.header
 	h.Decode(f.data)
 	w.dice.roll(f, 1, w.clock.now)
 	var in *port
@@ -115,15 +116,15 @@ func (w *wire) carry(f *flight) {
 	case h.Class != iba.ClassDirectedSMP:
 		in = w.routeMAD(f.from, f, h.Class)
 	case h.Status&iba.StatusReturning == 0:
-		in = w.directOut(f, &h)
+		in = w.directOut(f, h)
 	default:
-		in = w.directBack(f, &h)
+		in = w.directBack(f, h)
 	}
-	if in == nil || w.dice.chance(in.faults.lossOf(h.Attribute)) {
+	if in == nil || in.faults != nil && w.dice.chance(in.faults.lossOf(h.Attribute)) {
 		w.lose(f)
 		return
 	}
-	w.arrive(in, f, h)
+	w.arrive(in, f)
 }
 
 // routeMAD follows the forwarding tables. It returns the port of arrival, or nil.
@@ -195,7 +196,8 @@ func (w *wire) step(in *port, exit uint8, first bool) *port {
 }
 
 // answer turns a request that has arrived at end into its response, and sends that.
-func (w *wire) answer(end *port, f *flight, h *iba.Header, status iba.Status) {
+func (w *wire) answer(end *port, f *flight, status iba.Status) {
+	h := &f.header
 	if h.Class == iba.ClassDirectedSMP {
 		status |= iba.StatusReturning
 	}
