@@ -6,15 +6,6 @@ import (
 	"github.com/heddle-fabric/heddle/internal/smp"
 )
 
-// askVendor reads an attribute that the device may lack, which it shows by an error.
-func askVendor[T any, P smp.Attribute[T]](rd *reading, attribute iba.AttributeID, modifier uint32, take func(P)) {
-	rd.askIf(smp.Refused, attribute, modifier, false, func(data []byte) {
-		var value T
-		_ = P(&value).Decode(data) // each of these fits in an SMP
-		take(&value)
-	})
-}
-
 func (rd *reading) note(feature fabric.Features, has bool) {
 	if has {
 		rd.features |= feature
@@ -22,30 +13,31 @@ func (rd *reading) note(feature fabric.Features, has bool) {
 }
 
 // readFeatures finds out what another manager has turned on in one of NVIDIA's switches.
+// One that does not list its capabilities, as on ibsim, has none.
 func (rd *reading) readFeatures() {
 	if rd.node.VendorID != iba.VendorNVIDIA || !hasVendorAttributes(rd.node) {
 		return
 	}
 	if rd.ports[0].CapabilityMask.Has(iba.CapHierarchyInfo) {
-		askVendor(rd, iba.AttrHierarchyInfo, 1, func(h *iba.HierarchyInfo) { rd.note(fabric.Planes, h.HasPlanes()) })
+		askOptional(rd, iba.AttrHierarchyInfo, 1, fabric.Unread, func(h *iba.HierarchyInfo) { rd.note(fabric.Planes, h.HasPlanes()) })
 	}
-	askVendor(rd, iba.AttrSMPCapabilities, iba.SMPCapabilitiesModifier, func(has *iba.SMPCapabilities) {
+	askOptional(rd, iba.AttrSMPCapabilities, iba.SMPCapabilitiesModifier, 0, func(has *iba.SMPCapabilities) {
 		rd.note(fabric.Planes, has.Has(iba.FeaturePlaneFilter))
 		if has.Has(iba.FeatureAdaptiveRouting) || has.Has(iba.FeatureAdaptiveRouting2) {
 			rd.features |= fabric.CanAdapt
-			askVendor(rd, iba.AttrAdaptiveRoutingInfo, 0, func(a *iba.AdaptiveRoutingInfo) { rd.note(fabric.AdaptiveRouting, a.On()) })
+			askOptional(rd, iba.AttrAdaptiveRoutingInfo, 0, fabric.Unread, func(a *iba.AdaptiveRoutingInfo) { rd.note(fabric.AdaptiveRouting, a.On()) })
 		}
 		if has.Has(iba.FeaturePrivateLFT) {
-			askVendor(rd, iba.AttrPrivateLFTInfo, 0, func(p *iba.PrivateLFTInfo) { rd.note(fabric.PrivateTables, p.ActiveMode != 0) })
+			askOptional(rd, iba.AttrPrivateLFTInfo, 0, fabric.Unread, func(p *iba.PrivateLFTInfo) { rd.note(fabric.PrivateTables, p.ActiveMode != 0) })
 		}
 		if has.Has(iba.FeatureExtendedNodeInfo) {
-			askVendor(rd, iba.AttrExtendedNodeInfo, 0, func(n *iba.ExtendedNodeInfo) { rd.note(fabric.Planes, n.MostPlanes > 1) })
+			askOptional(rd, iba.AttrExtendedNodeInfo, 0, fabric.Unread, func(n *iba.ExtendedNodeInfo) { rd.note(fabric.Planes, n.MostPlanes > 1) })
 		}
 		if has.Has(iba.FeatureCongestion) {
 			rd.readCongestion()
 		}
 		if has.Has(iba.FeatureSHARP) && has.Has(iba.FeatureExtendedPortInfo) {
-			askVendor(rd, iba.AttrMellanoxPortInfo, 0, func(p *iba.ExtendedPortInfo) { rd.note(fabric.SHARP, p.SHARP) })
+			askOptional(rd, iba.AttrMellanoxPortInfo, 0, 0, func(p *iba.ExtendedPortInfo) { rd.note(fabric.SHARP, p.SHARP) })
 		}
 	})
 }
@@ -75,7 +67,7 @@ func mayBeAggregator(f *fabric.Fabric, from fabric.PortRef, info *iba.NodeInfo) 
 }
 
 func (rd *reading) readSpecialPort() {
-	askVendor(rd, iba.AttrMellanoxPortInfo, uint32(rd.node.LocalPortNum), func(p *iba.ExtendedPortInfo) {
+	askOptional(rd, iba.AttrMellanoxPortInfo, uint32(rd.node.LocalPortNum), 0, func(p *iba.ExtendedPortInfo) {
 		rd.note(fabric.AggregationNode, p.IsAggregationNode())
 	})
 }

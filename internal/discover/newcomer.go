@@ -28,22 +28,39 @@ type reading struct {
 }
 
 func (rd *reading) ask(attribute iba.AttributeID, modifier uint32, external bool, take func(data []byte)) {
-	rd.askIf(func(error) bool { return false }, attribute, modifier, external, take)
+	rd.request(attribute, modifier, external, take, func(err error) { rd.err = cmp.Or(rd.err, err) })
 }
 
-// askIf is ask for an attribute that the reading can do without, after the errors that harmless picks.
-func (rd *reading) askIf(harmless func(error) bool, attribute iba.AttributeID, modifier uint32, external bool, take func(data []byte)) {
+// askOptional reads an attribute that the device may lack, which it shows by an error or
+// by silence. Silence leaves the features in doubt unknown.
+func askOptional[T any, P smp.Attribute[T]](rd *reading, attribute iba.AttributeID, modifier uint32, doubt fabric.Features, take func(P)) {
+	rd.request(attribute, modifier, false, func(data []byte) {
+		var value T
+		_ = P(&value).Decode(data) // each of these fits in an SMP
+		take(&value)
+	}, func(err error) {
+		switch {
+		case smp.Unanswered(err) && rd.err == nil:
+			// The silence is about the attribute only if the device still answers.
+			rd.ask(iba.AttrNodeInfo, 0, false, func([]byte) { rd.features |= doubt })
+		case !smp.Refused(err):
+			rd.err = cmp.Or(rd.err, err)
+		}
+	})
+}
+
+func (rd *reading) request(attribute iba.AttributeID, modifier uint32, external bool, take func(data []byte), fail func(error)) {
 	op := rd.op
 	op.Attribute, op.Modifier, op.External = attribute, modifier, external
 	rd.out++
 	rd.s.Do(iba.MethodGet, op, nil, func(data []byte, err error) {
 		switch {
-		case err == nil && op.Beyond && !rd.s.Fabric.Has(op.Port):
+		case err != nil:
+			fail(err)
+		case op.Beyond && !rd.s.Fabric.Has(op.Port):
 			rd.err = smp.ErrStale
-		case err == nil:
+		default:
 			take(data)
-		case !harmless(err):
-			rd.err = cmp.Or(rd.err, err)
 		}
 		rd.finish()
 	})
@@ -58,11 +75,7 @@ func (rd *reading) finish() {
 
 func (rd *reading) start() {
 	if rd.described {
-		rd.askIf(smp.Refused, iba.AttrNodeDescription, 0, false, func(data []byte) {
-			var d iba.NodeDescription
-			_ = d.Decode(data) // each of these fits in an SMP
-			rd.description = d.Text()
-		})
+		askOptional(rd, iba.AttrNodeDescription, 0, 0, func(d *iba.NodeDescription) { rd.description = d.Text() })
 	}
 	if rd.special {
 		rd.readSpecialPort()
@@ -76,7 +89,7 @@ func (rd *reading) start() {
 	rd.ask(iba.AttrSwitchInfo, 0, false, func(data []byte) { _ = rd.switchInfo.Decode(data) })
 	// Port 0 comes first: its capabilities say how to read the others.
 	rd.ask(iba.AttrPortInfo, 0, false, func(data []byte) {
-		_ = rd.ports[0].Decode(data)
+		_ = rd.ports[0].Decode(data) // each of these fits in an SMP
 		rd.readFeatures()
 		rd.extended = 0
 		if !rd.ports[0].CapabilityMask.Has(iba.CapExtendedSpeeds) {

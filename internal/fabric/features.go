@@ -14,18 +14,19 @@ const (
 	AdaptiveRouting Features = 1 << iota // with self-healing and hashing
 	PrivateTables
 	Planes
+	Unread // it claims one of the above, and does not say whether that is on
 	SHARP
 	CongestionControl
 	AggregationNode // the node says that it is one
 	CanAdapt        // it has adaptive routing, on or off
 
 	// OverrideRoutes are those with which packets need not follow the forwarding tables.
-	OverrideRoutes = AdaptiveRouting | PrivateTables | Planes
+	OverrideRoutes = AdaptiveRouting | PrivateTables | Planes | Unread
 )
 
 func (fs Features) String() string {
 	var names []string
-	for bit, name := range []string{"adaptive routing", "private forwarding tables", "several planes", "SHARP", "congestion control"} {
+	for bit, name := range []string{"adaptive routing", "private forwarding tables", "several planes", "routing features that cannot be read", "SHARP", "congestion control"} {
 		if fs>>bit&1 != 0 {
 			names = append(names, name)
 		}

@@ -258,3 +258,64 @@ func TestAMasterThatPausesKeepsTheSubnet(t *testing.T) {
 		expectOneMaster(t, s, master, standby)
 	})
 }
+
+func TestDevicesThatIgnoreWhatTheyLackComeUp(t *testing.T) {
+	for _, attribute := range []iba.AttributeID{iba.AttrSMPCapabilities, iba.AttrMellanoxPortInfo, iba.AttrNodeDescription} {
+		t.Run(attribute.SMName(), func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				s := nvidiaTree(t)
+				for node := range s.Plan.Present() {
+					s.Defects.SetConduct(node, attribute, sim.Ignores)
+				}
+				m := s.Up("H-0")
+				s.Check(m)
+				if findings := m.Snapshot().Findings; len(findings) > 0 {
+					t.Error(findings)
+				}
+			})
+		})
+	}
+}
+
+func TestASwitchThatHidesAFeatureWhichItClaimsIsNotTakenOver(t *testing.T) {
+	for _, attribute := range []iba.AttributeID{iba.AttrAdaptiveRoutingInfo, iba.AttrPrivateLFTInfo, iba.AttrExtendedNodeInfo} {
+		t.Run(attribute.SMName(), func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				s := nvidiaTree(t)
+				s.Up("H-7").Stop()
+				leaf, before := s.Port("leaf1").Node, s.Stats().Sets
+				s.Defects.SetConduct(leaf, attribute, sim.Ignores)
+				m := s.Start("H-0", foreign(config.TurnOffForeign))
+				time.Sleep(5 * time.Minute)
+				if alarm := m.Status().Alarms["foreign_routing"]; s.Stats().Sets != before || !strings.Contains(alarm, "leaf1") || !strings.Contains(alarm, "to ignore") {
+					t.Errorf("%d Sets, and the alarm is %q", s.Stats().Sets-before, alarm)
+				}
+				s.Defects.SetConduct(leaf, attribute, sim.Obeys)
+				m.Await("the takeover", func() bool { return m.Status().Up })
+				s.Check(m)
+			})
+		})
+	}
+}
+
+// Its silence on a vendor attribute must not be taken to mean that it has none.
+func TestASwitchThatHangsWhileItIsReadIsReadAgain(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := nvidiaTree(t)
+		spine := s.Port("spine1").Node
+		s.PowerOff(spine)
+		m := s.Up("H-0")
+		giveFeatures(s, spine, adaptive)
+		s.Defects.SetConduct(spine, iba.AttrSMPCapabilities, sim.Ignores)
+		s.PowerOn(spine)
+		time.Sleep(300 * time.Millisecond)
+		s.Defects.Silence(spine, true)
+		time.Sleep(5 * time.Second)
+		s.Defects.SetConduct(spine, iba.AttrSMPCapabilities, sim.Obeys)
+		s.Defects.Silence(spine, false)
+		time.Sleep(time.Minute)
+		if findings := m.Snapshot().Findings; len(findings) == 0 || findings[0].Kind != fabric.ForeignRouting {
+			t.Errorf("the findings are %v", findings)
+		}
+	})
+}

@@ -28,7 +28,7 @@ func judge(f, serving *fabric.Fabric, routes *fabric.Routes, multicast fabric.Mu
 	var loops, lost []inspect.Fault
 	trees, broken := soundTrees(serving, multicast, unread)
 	// Adaptive routing leaves the tables in force for whatever is not routed adaptively. Of several tables we have read only one.
-	if hidden, _ := f.WithFeatures(fabric.PrivateTables | fabric.Planes); len(hidden) == 0 {
+	if hidden, _ := f.WithFeatures(fabric.OverrideRoutes &^ fabric.AdaptiveRouting); len(hidden) == 0 {
 		report, lost = verify.Routes(serving, routes), virtualBlackHoles(serving, routes, unread)
 		found := loop{channels: report.CreditLoop}
 		if found.channels == nil && len(trees) > 0 {

@@ -29,6 +29,8 @@ func advice(found fabric.Features) string {
 		return "heddle does not manage fabrics with several planes; if this one runs with a single plane, set foreign_routing to ignore"
 	case found&fabric.PrivateTables != 0:
 		return "have NVIDIA's SM turn them off, by a routing_engine such as updn and a SIGHUP"
+	case found&fabric.Unread != 0:
+		return "restart the switch, or, if adaptive routing and private tables are known to be off, set foreign_routing to ignore"
 	}
 	return "have NVIDIA's SM turn it off, by a routing_engine such as updn and a SIGHUP, or set foreign_routing to turn_off"
 }
