@@ -302,20 +302,19 @@ func TestASwitchThatHidesAFeatureWhichItClaimsIsNotTakenOver(t *testing.T) {
 func TestASwitchThatHangsWhileItIsReadIsReadAgain(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := nvidiaTree(t)
-		spine := s.Port("spine1").Node
-		s.PowerOff(spine)
-		m := s.Up("H-0")
-		giveFeatures(s, spine, adaptive)
-		s.Defects.SetConduct(spine, iba.AttrSMPCapabilities, sim.Ignores)
-		s.PowerOn(spine)
+		s.Up("H-7").Stop()
+		leaf := s.Port("leaf1").Node
+		giveFeatures(s, leaf, adaptive)
+		s.Defects.SetConduct(leaf, iba.AttrSMPCapabilities, sim.Ignores)
+		s.Start("H-0", foreign(config.TurnOffForeign))
 		time.Sleep(300 * time.Millisecond)
-		s.Defects.Silence(spine, true)
+		s.Defects.Silence(leaf, true)
 		time.Sleep(5 * time.Second)
-		s.Defects.SetConduct(spine, iba.AttrSMPCapabilities, sim.Obeys)
-		s.Defects.Silence(spine, false)
+		s.Defects.SetConduct(leaf, iba.AttrSMPCapabilities, sim.Obeys)
+		s.Defects.Silence(leaf, false)
 		time.Sleep(time.Minute)
-		if findings := m.Snapshot().Findings; len(findings) == 0 || findings[0].Kind != fabric.ForeignRouting {
-			t.Errorf("the findings are %v", findings)
+		if held := s.Agent(leaf).VendorBlock(0xff20); held != (block{3: 0x0e, 8: 0xff}) {
+			t.Errorf("adaptive routing is still on: %x", held)
 		}
 	})
 }
