@@ -44,7 +44,7 @@ func New(s *smp.Session, a *agenda.Agenda) *Explorer {
 	e.ports = &portReader{s: s, f: e.f, agenda: a, record: e.record}
 	e.scans = &scanner{
 		s: s, f: e.f, record: e.record, ports: e.ports, readOnly: &e.ReadOnly,
-		active: map[fabric.NodeIndex]*scan{}, known: map[fabric.NodeIndex]bool{}, owing: map[fabric.NodeIndex]bool{}, asked: map[fabric.NodeIndex]int{},
+		active: map[fabric.NodeIndex]*scan{}, owed: owed{}, search: search{},
 	}
 	e.probes = newProber(s, a, e.record, e.ports, e.scans, &e.FDR10)
 	e.liveness = newLiveness(s, e.record, e.ports, e.scans)

@@ -29,12 +29,8 @@ type scanner struct {
 	unanswered func(sw fabric.NodeIndex, err error)
 
 	active map[fabric.NodeIndex]*scan
-	// known are the switches that have yet to report the loss of a link which we have already found.
-	known map[fabric.NodeIndex]bool
-	// owing are those that have yet to send the trap for a link that we have reset.
-	owing map[fabric.NodeIndex]bool
-	// asked counts the links to each switch that traps have had read, since one was last found down.
-	asked map[fabric.NodeIndex]int
+	owed   owed
+	search search
 }
 
 // A scan is the reading of one switch. It clears PortStateChange first, so that
@@ -46,6 +42,7 @@ type scan struct {
 	trapped bool // a link of the switch is known to have changed, and it has yet to be found
 	excused bool // the trap may be an old one, about what has been read since
 	again   bool // asked for since PortStateChange was cleared
+	dropped bool // it has ended without reading the ports, and so shows nothing about them
 	left    []uint8
 	out     int
 	failure error
@@ -61,8 +58,7 @@ func (sc *scanner) trap(sw fabric.NodeIndex) {
 			sc.ports.read(r, smp.Look, never, nil)
 		}
 	}
-	u, excused := sc.urgencyOfChange(sw), sc.owing[sw] && sc.active[sw] == nil
-	delete(sc.owing, sw)
+	u, excused := sc.urgencyOfChange(sw), sc.owed.settle(sw, resetTrap) && sc.active[sw] == nil
 	sc.start(sw, u, changed)
 	if s := sc.active[sw]; s != nil {
 		s.trapped, s.excused = s.trapped || u == smp.Look, excused
@@ -71,11 +67,10 @@ func (sc *scanner) trap(sw fabric.NodeIndex) {
 
 // expect clears PortStateChange early, while the Sets that bring the switch's links up are still to show their state.
 func (sc *scanner) expect(sw fabric.NodeIndex) {
-	sc.owing[sw] = true
-	if !sc.known[sw] {
-		sc.known[sw] = true
+	if sc.owed[sw]&stateChange == 0 {
 		sc.s.Later(smp.Activate, func() { sc.start(sw, smp.Audit, settled) })
 	}
+	sc.owed[sw] |= stateChange | resetTrap
 }
 
 // unexplained reports whether a switch has sent a trap whose cause has yet to be found.
@@ -84,23 +79,9 @@ func (sc *scanner) unexplained(sw fabric.NodeIndex) bool {
 	return s != nil && s.trapped
 }
 
-// leastAsked picks a scan's next port. The neighbours of a dead switch all send traps,
-// and mostly have the same neighbours, so they share out the search for it.
-func (sc *scanner) leastAsked(s *scan) (index int) {
-	ports := sc.f.Nodes[s.sw].Ports
-	peer := func(i int) fabric.NodeIndex { return ports[s.left[i]].Peer.Node }
-	for i := 1; i < len(s.left) && sc.f.Nodes[peer(i)].IsSwitch(); i++ {
-		if sc.asked[peer(i)] < sc.asked[peer(index)] {
-			index = i
-		}
-	}
-	sc.asked[peer(index)]++
-	return index
-}
-
 func (sc *scanner) urgencyOfChange(sw fabric.NodeIndex) smp.Urgency {
-	if sc.known[sw] {
-		delete(sc.known, sw)
+	known := sc.owed.settle(sw, stateChange)
+	if known {
 		return smp.Rebalance
 	}
 	return smp.Look
@@ -108,12 +89,12 @@ func (sc *scanner) urgencyOfChange(sw fabric.NodeIndex) smp.Urgency {
 
 // explained lets the scans of a lost link's switches go on behind its repair.
 func (sc *scanner) explained(link fabric.Link) {
-	clear(sc.asked)
+	clear(sc.search)
 	for _, sw := range [...]fabric.NodeIndex{link.A.Node, link.B.Node} {
 		if s := sc.active[sw]; s != nil && s.trapped {
 			s.trapped, s.urgency = false, smp.Rebalance
 		} else if s == nil && sc.f.Nodes[sw].IsSwitch() {
-			sc.known[sw] = true
+			sc.owed[sw] |= stateChange
 		}
 	}
 }
@@ -199,16 +180,15 @@ func (sc *scanner) begin(s *scan) {
 	s.out++
 	sc.s.SwitchInfo(op, nil, func(was iba.SwitchInfo, err error) {
 		if !sc.heard(s.sw, err) {
-			s.failure, s.again = smp.ErrStale, false
-			sc.next(s)
+			s.again = false
+			sc.drop(s)
 			return
 		}
 		info := sc.f.Nodes[s.sw].Switch
 		sc.compare(s.sw, was, info)
 		s.again = false
 		if s.excused && !info.PortStateChange {
-			s.failure = smp.ErrStale
-			sc.next(s)
+			sc.drop(s)
 			return
 		}
 		if !info.PortStateChange || *sc.readOnly {
@@ -236,11 +216,10 @@ func (sc *scanner) compare(sw fabric.NodeIndex, was, info iba.SwitchInfo) {
 // list puts the ports in the order of what depends on them: links between
 // switches, the others, and port 0.
 func (sc *scanner) list(s *scan) {
-	s.left, s.failure = []uint8{}, nil
-	delete(sc.known, s.sw)
+	s.left, s.failure, s.dropped = []uint8{}, nil, false
+	sc.owed.settle(s.sw, stateChange)
 	if !sc.f.Has(fabric.PortRef{Node: s.sw}) {
-		s.failure = smp.ErrStale
-		sc.next(s)
+		sc.drop(s)
 		return
 	}
 	var others []uint8
@@ -260,6 +239,11 @@ func (sc *scanner) list(s *scan) {
 	sc.next(s)
 }
 
+func (sc *scanner) drop(s *scan) {
+	s.dropped = true
+	sc.next(s)
+}
+
 // next is called for each request that ends.
 func (sc *scanner) next(s *scan) {
 	s.out--
@@ -270,7 +254,7 @@ func (sc *scanner) next(s *scan) {
 	for s.failure == nil && s.out < atOnce && len(s.left) > 0 && sc.f.Has(fabric.PortRef{Node: s.sw}) {
 		index := 0
 		if s.trapped {
-			index = sc.leastAsked(s)
+			index = sc.search.pick(sc.f, s.sw, s.left)
 		}
 		r, how := fabric.PortRef{Node: s.sw, Num: s.left[index]}, ifChanged
 		s.left = slices.Delete(s.left, index, index+1)
@@ -297,6 +281,7 @@ func (sc *scanner) end(s *scan) {
 	case !sc.f.Has(at):
 	case s.again:
 		sc.start(s.sw, s.urgency, s.depth)
+	case s.dropped:
 	case s.failure == nil:
 		sc.record.clear(at)
 	case s.failure != smp.ErrStale && sc.s.Paths.Transit(s.sw) != smp.Dead:

@@ -1,6 +1,9 @@
 package pace
 
-import "time"
+import (
+	"container/heap"
+	"time"
+)
 
 // A Priority orders the requests that wait. None starves.
 type Priority uint8
@@ -58,6 +61,14 @@ func (c *Call[T]) inBackground() bool { return c.Priority >= Rebalance }
 
 // latest is the transaction ID of the latest send.
 func (c *Call[T]) latest() uint32 { return c.id | uint32(c.sends-1)%(1<<sendBits) }
+
+// release stops waiting for the latest send.
+func (c *Call[T]) release(s *slots, now time.Duration) {
+	if c.holds {
+		c.holds = false
+		s.abandon(c.latest(), c.sentAt+c.hold, now)
+	}
+}
 
 // Hold is how long the port is to wait for the answer to the send that is being made.
 func (c *Call[T]) Hold() time.Duration { return c.hold }
@@ -121,6 +132,21 @@ func (c *Call[T]) unlist() {
 
 // byDue is a heap of the calls that are out and have left the window.
 type byDue[T any] []*Call[T]
+
+// watch has a call looked at when it is due.
+func (h *byDue[T]) watch(c *Call[T], due time.Duration) {
+	h.drop(c)
+	c.due = due
+	heap.Push(h, c)
+}
+
+// drop takes a call out of the heap, or of the list that holds it.
+func (h *byDue[T]) drop(c *Call[T]) {
+	c.unlist()
+	if c.heapAt > 0 {
+		heap.Remove(h, int(c.heapAt-1))
+	}
+}
 
 func (h byDue[T]) Len() int { return len(h) }
 

@@ -5,7 +5,6 @@ package pace
 
 import (
 	"cmp"
-	"container/heap"
 	"maps"
 	"slices"
 	"time"
@@ -52,20 +51,17 @@ type Pacer[T any] struct {
 
 	queue    queue[T]
 	window   window
+	timing   timing
 	resends  resends
 	slots    slots
 	inWindow list[T]  // in the order sent
 	aside    byDue[T] // the others that are out
 	open     map[uint32]*Call[T]
-	// slow holds the round trips of the devices that take longer than the rest.
-	slow map[uint64]time.Duration
 
 	nextID   uint32
-	serial   uint64        // of the newest send
-	answered uint64        // the newest serial number answered
-	longest  time.Duration // that a call with a long timeout has taken
-	silence  int           // times that the window has run out since an answer
-	untried  int           // calls set aside since any was last looked at
+	serial   uint64 // of the newest send
+	answered uint64 // the newest serial number answered
+	untried  int    // calls set aside since any was last looked at
 	stats    Stats
 }
 
@@ -75,7 +71,7 @@ const sendBits = 4
 
 // New returns a pacer that keeps at most maxOpen sends unanswered, unless that is 0.
 func New[T any](wire Wire[T], now time.Time, maxOpen int) *Pacer[T] {
-	p := &Pacer[T]{wire: wire, began: now, slots: slots{maxOpen, map[uint32]time.Duration{}}, open: map[uint32]*Call[T]{}, slow: map[uint64]time.Duration{}}
+	p := &Pacer[T]{wire: wire, began: now, slots: slots{maxOpen, map[uint32]time.Duration{}}, open: map[uint32]*Call[T]{}, timing: timing{slow: map[uint64]time.Duration{}}}
 	p.queue.devices = map[uint64]*device[T]{}
 	p.nextID = uint32(now.UnixMicro()) // so that answers to an earlier process match nothing
 	p.Configure(Options{})
@@ -114,7 +110,7 @@ func (p *Pacer[T]) Add(c *Call[T]) {
 	if !c.Urgent {
 		p.queue.add(c, p.opts.PerTarget)
 	} else if p.transmit(c) {
-		p.watch(c, c.Timeout)
+		p.aside.watch(c, p.now+c.Timeout)
 	}
 }
 
@@ -138,14 +134,6 @@ func (p *Pacer[T]) Send() {
 
 func (p *Pacer[T]) hasSlot(within share) bool { return p.slots.free(len(p.open), within, p.now) }
 
-// release stops waiting for a call's latest send.
-func (p *Pacer[T]) release(c *Call[T]) {
-	if c.holds {
-		c.holds = false
-		p.slots.abandon(c.latest(), c.sentAt+c.hold, p.now)
-	}
-}
-
 // Backlog returns how many calls wait, and whether any of them waits only for the window.
 func (p *Pacer[T]) Backlog() (calls int, ready bool) { return p.queue.waiting, p.queue.ready(Audit) }
 
@@ -158,7 +146,7 @@ func (p *Pacer[T]) transmit(c *Call[T]) bool {
 		p.nextID++
 		c.id = p.nextID << sendBits
 	}
-	p.release(c)
+	c.release(&p.slots, p.now)
 	// A device that is slower than the timeout gets one chance, where a slot can be spared for so long.
 	c.hold = c.Timeout
 	if c.expired == 1 && p.hasSlot(forQuickTries) {
@@ -199,15 +187,18 @@ func (p *Pacer[T]) Find(tid uint32) *Call[T] {
 // Answered removes a call, whose answer had that transaction ID.
 func (p *Pacer[T]) Answered(c *Call[T], tid uint32) {
 	d, send := c.device, uint8(tid%(1<<sendBits))
-	p.answered, p.silence = max(p.answered, c.first), 0
+	p.answered, p.timing.silence = max(p.answered, c.first), 0
 	if d != nil {
 		d.answered, d.newest = p.serial, max(d.newest, c.first)
 		p.setLate(d, false)
 		switch {
 		case send == c.pathFrom:
-			p.measure(c)
+			inWindow := c.list == &p.inWindow
+			p.timing.measure(c.Device, p.now-c.firstAt, inWindow)
+			// Calls that are overdue may have been dropped, which only a retry will show.
+			p.window.answered(inWindow && p.queue.ready(Audit) && min(p.untried, len(p.aside)) <= p.window.size)
 			if c.Timeout > p.opts.Timeout {
-				p.longest = max(p.longest, p.now-c.sentAt, 1)
+				p.timing.longest = max(p.timing.longest, p.now-c.sentAt, 1)
 			}
 		case send > c.pathFrom: // the device and the path work, so an earlier send was dropped
 			p.lost(c)
@@ -220,22 +211,6 @@ func (p *Pacer[T]) Answered(c *Call[T], tid uint32) {
 	}
 }
 
-// mostSlow bounds the devices whose own round trip is remembered.
-const mostSlow = 1 << 16
-
-func (p *Pacer[T]) measure(c *Call[T]) {
-	switch took := p.now - c.firstAt; {
-	case c.list == &p.inWindow:
-		// Calls that are overdue may have been dropped, which only a retry will show.
-		p.window.answered(took, p.queue.ready(Audit) && min(p.untried, len(p.aside)) <= p.window.size)
-		if len(p.slow) > 0 {
-			delete(p.slow, c.Device)
-		}
-	case took > p.window.patience() && len(p.slow) < mostSlow:
-		p.slow[c.Device] = max(took, p.slow[c.Device]*7/8)
-	}
-}
-
 func (p *Pacer[T]) lost(c *Call[T]) {
 	p.window.lost(c.first, p.serial)
 	c.device.limit = max(c.device.limit-1, 1)
@@ -243,8 +218,8 @@ func (p *Pacer[T]) lost(c *Call[T]) {
 
 // Remove takes a call out, in whatever state. An answer to it will match nothing.
 func (p *Pacer[T]) Remove(c *Call[T]) {
-	p.unwatch(c)
-	p.release(c)
+	p.aside.drop(c)
+	c.release(&p.slots, p.now)
 	if c.sends > 0 {
 		delete(p.open, c.id)
 	}
@@ -254,13 +229,6 @@ func (p *Pacer[T]) Remove(c *Call[T]) {
 		}
 		p.queue.remove(c)
 		c.device = nil
-	}
-}
-
-func (p *Pacer[T]) unwatch(c *Call[T]) {
-	c.unlist()
-	if c.heapAt > 0 {
-		heap.Remove(&p.aside, int(c.heapAt-1))
 	}
 }
 

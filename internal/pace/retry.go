@@ -1,7 +1,6 @@
 package pace
 
 import (
-	"container/heap"
 	"math"
 	"time"
 )
@@ -28,7 +27,7 @@ func (p *Pacer[T]) Deadline() time.Time {
 		due = min(due, max(p.aside[0].due, p.resends.pausedUntil))
 	}
 	if head := p.inWindow.head; head != nil {
-		due = min(due, head.sentAt+p.patience())
+		due = min(due, head.sentAt+p.timing.windowWait(p.opts.Timeout))
 	}
 	if due == never {
 		return time.Time{}
@@ -46,7 +45,7 @@ type resends struct {
 const shortestResendPause = 250 * time.Microsecond
 
 func (p *Pacer[T]) resend(c *Call[T]) bool {
-	r, period := &p.resends, max(p.window.roundTrip, shortestResendPause)
+	r, period := &p.resends, max(p.timing.roundTrip, shortestResendPause)
 	if p.now-r.began >= period {
 		r.began, r.count = p.now, 0
 	}
@@ -57,24 +56,14 @@ func (p *Pacer[T]) resend(c *Call[T]) bool {
 	return p.transmit(c)
 }
 
-// patience doubles while nothing at all answers, as when our own link is down.
-func (p *Pacer[T]) patience() time.Duration {
-	return min(p.window.patience()<<min(p.silence, 10), p.opts.Timeout)
-}
-
-// quickWait is how long a device gets before a call counts as overdue.
-func (p *Pacer[T]) quickWait(c *Call[T]) time.Duration {
-	return max(5*p.window.patience(), time.Duration(p.opts.PerTarget+1)*p.slow[c.Device])
-}
-
 // Expire deals with the calls whose time is up.
 func (p *Pacer[T]) Expire() {
-	patience, before := p.patience(), p.inWindow.len
+	patience, before := p.timing.windowWait(p.opts.Timeout), p.inWindow.len
 	for p.inWindow.head != nil && p.now-p.inWindow.head.sentAt >= patience {
 		p.setAside(p.inWindow.head)
 	}
 	if p.inWindow.len < before {
-		p.silence++
+		p.timing.silence++
 	}
 	for len(p.aside) > 0 && max(p.aside[0].due, p.resends.pausedUntil) <= p.now {
 		switch c := p.aside[0]; {
@@ -93,7 +82,7 @@ func (p *Pacer[T]) setAside(c *Call[T]) {
 		p.lost(c)
 	}
 	p.untried++
-	p.watchQuickly(c, p.quickWait(c)-(p.now-c.sentAt))
+	p.watchQuickly(c, p.timing.quickWait(c.Device, p.opts.PerTarget)-(p.now-c.sentAt))
 }
 
 // isPassedOver reports whether the device has answered a later call, which it does in order.
@@ -102,17 +91,10 @@ func (c *Call[T]) isPassedOver() bool { return c.device != nil && c.device.newes
 // hasten gives the calls that a device has passed over their quick try after one more round trip.
 func (p *Pacer[T]) hasten(d *device[T]) {
 	for _, c := range d.out {
-		if c.serial < d.newest && c.sends == c.pathFrom+1 && !c.misdirected && (c.heapAt == 0 || c.due > p.now+p.window.roundTrip) {
-			p.watchQuickly(c, p.window.roundTrip)
+		if c.serial < d.newest && c.sends == c.pathFrom+1 && !c.misdirected && (c.heapAt == 0 || c.due > p.now+p.timing.roundTrip) {
+			p.watchQuickly(c, p.timing.roundTrip)
 		}
 	}
-}
-
-// watch has a call looked at after a wait.
-func (p *Pacer[T]) watch(c *Call[T], wait time.Duration) {
-	p.unwatch(c)
-	c.due = p.now + wait
-	heap.Push(&p.aside, c)
 }
 
 func (p *Pacer[T]) watchQuickly(c *Call[T], wait time.Duration) {
@@ -120,13 +102,13 @@ func (p *Pacer[T]) watchQuickly(c *Call[T], wait time.Duration) {
 	long := c.Timeout > p.opts.Timeout
 	// One that may take long is repeated early only if its device has answered a later one, and its like have been quicker.
 	// It is called overdue once, so that the device is sent a later one.
-	if long && p.longest > 0 && c.device != nil && (c.isPassedOver() || c.looks == 0) && c.sends == c.pathFrom+1 {
-		long, wait = false, max(wait, 4*p.longest-(p.now-c.sentAt))
+	if long && p.timing.longest > 0 && c.device != nil && (c.isPassedOver() || c.looks == 0) && c.sends == c.pathFrom+1 {
+		long, wait = false, max(wait, 4*p.timing.longest-(p.now-c.sentAt))
 	}
 	if c.Tries == 1 || long || c.looks >= quickLooks || c.expired > 0 {
 		wait = left
 	}
-	p.watch(c, min(wait, left))
+	p.aside.watch(c, p.now+min(wait, left))
 }
 
 // look believes that a call is in trouble only if a later one has been answered.
@@ -143,23 +125,22 @@ func (p *Pacer[T]) look(c *Call[T]) {
 			p.suspect(c)
 		}
 		p.wire.Overdue(c)
-		p.watchQuickly(c, p.window.patience()<<(c.looks-1))
+		p.watchQuickly(c, p.timing.patience()<<(c.looks-1))
 	case resent:
 		c.looks = quickLooks
 		p.suspect(c)
 		p.watchQuickly(c, 0)
-	case p.resendLost(c):
-		c.looks = 1
-		p.wire.Overdue(c)
-		p.watchQuickly(c, p.quickWait(c))
+	default:
+		if c.isPassedOver() {
+			p.window.lost(c.first, p.serial)
+		}
+		sent := p.resend(c)
+		if sent {
+			c.looks = 1
+			p.wire.Overdue(c)
+			p.watchQuickly(c, p.timing.quickWait(c.Device, p.opts.PerTarget))
+		}
 	}
-}
-
-func (p *Pacer[T]) resendLost(c *Call[T]) bool {
-	if c.device != nil && c.device.newest > c.serial {
-		p.window.lost(c.first, p.serial)
-	}
-	return p.resend(c)
 }
 
 func (p *Pacer[T]) suspect(c *Call[T]) {
@@ -181,7 +162,7 @@ func (p *Pacer[T]) retry(c *Call[T]) {
 	p.suspect(c)
 	if int(c.expired) < c.Tries {
 		if p.resend(c) {
-			p.watch(c, c.Timeout)
+			p.aside.watch(c, p.now+c.Timeout)
 		}
 		return
 	}
@@ -210,7 +191,7 @@ func (p *Pacer[T]) Undelivered(c *Call[T], tid uint32) {
 		p.retry(c)
 	default:
 		p.wire.Overdue(c)
-		p.watch(c, min(p.window.patience()<<min(c.expired-1, 10), c.Timeout))
+		p.aside.watch(c, p.now+min(p.timing.patience()<<min(c.expired-1, 10), c.Timeout))
 	}
 }
 
@@ -221,17 +202,17 @@ func (p *Pacer[T]) Redirect(c *Call[T]) {
 	}
 	c.misdirected = p.now < p.resends.pausedUntil
 	if c.misdirected {
-		p.watch(c, 0)
+		p.aside.watch(c, p.now)
 		return
 	}
 	c.misdirected = p.now < c.sentAt+c.hold && c.holds && !p.hasSlot(forLooks)
 	if c.misdirected {
-		p.watch(c, p.window.patience())
+		p.aside.watch(c, p.now+p.timing.patience())
 		return
 	}
 	c.pathFrom, c.looks = c.sends, 0
 	if p.resend(c) {
-		p.watchQuickly(c, p.quickWait(c))
+		p.watchQuickly(c, p.timing.quickWait(c.Device, p.opts.PerTarget))
 	}
 }
 

@@ -1,7 +1,5 @@
 package pace
 
-import "time"
-
 // A window is how many requests may be on their way at once. VL15 has no flow
 // control, so loss is the only sign of too many. The window grows by one for
 // each windowful answered, halves on loss, and then creeps up on the size that
@@ -11,13 +9,11 @@ type window struct {
 	wary              int    // above this size, growth is slow
 	credit            int    // answers since the last growth
 	shrunkAt          uint64 // the serial number of the last request sent before shrinking
-	roundTrip         time.Duration
 }
 
 const waryGrowth = 64 // windowfuls for each step above wary
 
-func (w *window) answered(took time.Duration, full bool) {
-	w.roundTrip += (took - w.roundTrip) / 8
+func (w *window) answered(full bool) {
 	if !full || w.size >= w.most {
 		return
 	}
@@ -43,6 +39,3 @@ func (w *window) lost(serial, newest uint64) {
 func (w *window) overtaken(serial, newestAnswered uint64) bool {
 	return serial+uint64(16+2*w.size) < newestAnswered
 }
-
-// patience is how long a request stays in the window when nothing overtakes it.
-func (w *window) patience() time.Duration { return max(8*w.roundTrip, 2*time.Millisecond) }

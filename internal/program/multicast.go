@@ -38,11 +38,9 @@ type Multicast struct {
 	planned  bool
 
 	switches map[fabric.NodeIndex]*mft
-	stalled  map[fabric.NodeIndex]bool
-	narrowed map[fabric.NodeIndex][]mcast.Block // by stalled switch: the blocks that do without exits toward it
+	detours  mftDetours
+	order    mftOrder
 	due      []fabric.NodeIndex
-	columns  map[int]*mftColumn
-	cleared  []int // columns whose removals have ended
 	answered []mcast.Block
 }
 
@@ -69,19 +67,14 @@ type mftChange struct {
 	removes, holds bool
 }
 
-// An mftColumn is one block of MLIDs, while removals in it are outstanding.
-type mftColumn struct {
-	removals int
-	parked   []mcast.Block
-}
-
 // NewMulticast returns one that knows nothing of what the switches hold.
 func NewMulticast(s *smp.Session, troubles *Troubles) *Multicast {
-	return &Multicast{
+	m := &Multicast{
 		s: s, f: s.Fabric, troubles: troubles, tables: mftTables{private: map[fabric.NodeIndex]bool{}},
-		switches: map[fabric.NodeIndex]*mft{}, stalled: map[fabric.NodeIndex]bool{}, columns: map[int]*mftColumn{},
-		narrowed: map[fabric.NodeIndex][]mcast.Block{},
+		switches: map[fabric.NodeIndex]*mft{}, order: mftOrder{columns: map[int]*mftColumn{}},
 	}
+	m.detours = mftDetours{f: m.f, tables: &m.tables, switches: m.switches, stalled: map[fabric.NodeIndex]bool{}, narrowed: map[fabric.NodeIndex][]mcast.Block{}}
+	return m
 }
 
 func mftOf(sw fabric.NodeIndex) Place { return Place{fabric.PortRef{Node: sw}, iba.AttrMFT} }
@@ -106,15 +99,8 @@ func (m *Multicast) End(sw fabric.NodeIndex) {
 	}
 	t.gone = true
 	delete(m.switches, sw)
-	m.unstall(sw)
+	m.answered = append(m.answered, m.detours.end(sw)...)
 	m.tables.reset(sw, nil)
-}
-
-// unstall gives a switch's neighbours their exits back. Their links to it may be down by now.
-func (m *Multicast) unstall(sw fabric.NodeIndex) {
-	m.answered = append(m.answered, m.narrowed[sw]...)
-	delete(m.stalled, sw)
-	delete(m.narrowed, sw)
 }
 
 // Held returns what the switches are confirmed to hold.
@@ -186,66 +172,6 @@ func (m *Multicast) Relays(sw fabric.NodeIndex) bool {
 	return false
 }
 
-// wanted is the planned block, without the exits toward a switch that is stuck with part of an older tree.
-func (m *Multicast) wanted(b mcast.Block) *mftBlock {
-	wanted := m.tables.wanted(b)
-	if len(m.stalled) == 0 {
-		return wanted
-	}
-	n := m.f.Nodes[b.Switch]
-	column, first := b.Index/n.Positions(), b.Index%n.Positions()*16
-	for num := first; num < min(first+16, len(n.Ports)); num++ {
-		if peer := n.Ports[num].Peer.Node; m.stalled[peer] && peer != b.Switch {
-			if stale := m.staleTrunks(peer, column); stale != [iba.MFTBlockSize]bool{} {
-				wanted = new(*wanted)
-				if !slices.Contains(m.narrowed[peer], b) {
-					m.narrowed[peer] = append(m.narrowed[peer], b)
-				}
-				for e := range wanted.Masks {
-					if stale[e] {
-						wanted.Masks[e] &^= 1 << (num - first)
-					}
-				}
-			}
-		}
-	}
-	return wanted
-}
-
-// staleTrunks picks the MLIDs of a block that a switch may still copy onto a link that has left their tree.
-func (m *Multicast) staleTrunks(sw fabric.NodeIndex, column int) (stale [iba.MFTBlockSize]bool) {
-	t, positions := m.switches[sw], m.f.Nodes[sw].Positions()
-	for r, p := range m.f.PortsOf(sw) {
-		b := mcast.Block{Switch: sw, Index: column*positions + int(r.Num)/16}
-		leftOut := r.Num != 0 && !p.Peer.Valid() && p.Info.PortState == iba.PortActive // that may be a switch too
-		if c := t.pending[b.Index]; c != nil && (leftOut || m.f.IsTrunk(r) && m.f.IsActive(r)) {
-			for e, mask := range m.surplus(b, c, m.tables.wanted(b)).Masks {
-				stale[e] = stale[e] || mask>>(r.Num%16)&1 != 0
-			}
-		}
-	}
-	return stale
-}
-
-// surplus returns the exits that a block may have in effect, and should not.
-func (m *Multicast) surplus(b mcast.Block, c *mftChange, wanted *mftBlock) (extra mftBlock) {
-	n, held := m.f.Nodes[b.Switch], m.tables.held(b)
-	if b.Index/n.Positions() >= blocksTo(n.MulticastTop()) {
-		return extra
-	}
-	for e := range extra.Masks {
-		may := uint16(0xffff)
-		if held != nil {
-			may = held.Masks[e]
-		}
-		if c.sent != nil {
-			may |= c.sent.Masks[e]
-		}
-		extra.Masks[e] = may &^ wanted.Masks[e]
-	}
-	return extra
-}
-
 func (t *mft) column(f *fabric.Fabric, b mcast.Block) int {
 	return b.Index / f.Nodes[b.Switch].Positions()
 }
@@ -257,7 +183,7 @@ func (m *Multicast) review(b mcast.Block, t *mft) {
 	if t.column(m.f, b) >= blocksTo(m.f.Nodes[b.Switch].LastMLID()) {
 		return
 	}
-	c, held, wanted := t.pending[b.Index], m.tables.held(b), m.wanted(b)
+	c, held, wanted := t.pending[b.Index], m.tables.held(b), m.detours.wanted(b)
 	if held != nil && (held == wanted || *held == *wanted) && (c == nil || c.sent == nil) {
 		if c != nil {
 			m.count(b, t, c, false)
@@ -270,7 +196,7 @@ func (m *Multicast) review(b mcast.Block, t *mft) {
 		c = new(mftChange)
 		t.pending[b.Index] = c
 	}
-	m.count(b, t, c, m.surplus(b, c, wanted) != *noExits)
+	m.count(b, t, c, m.tables.surplus(m.f, b, c, wanted) != *noExits)
 	if !c.queued && !c.sending {
 		c.queued, t.queue = true, append(t.queue, b.Index)
 		m.Wake(b.Switch)
@@ -279,7 +205,7 @@ func (m *Multicast) review(b mcast.Block, t *mft) {
 
 // reviewNeighbours has the switches around a stalled one look at a block of MLIDs again.
 func (m *Multicast) reviewNeighbours(sw fabric.NodeIndex, column int) {
-	if m.stalled[sw] {
+	if m.detours.stalled[sw] {
 		m.reviewAround(sw, column)
 	}
 }
@@ -301,22 +227,15 @@ func (m *Multicast) count(b mcast.Block, t *mft, c *mftChange, removes bool) {
 		c.removes = removes
 		t.removals += sign(removes)
 	}
-	holds := removes && !m.stalled[b.Switch]
+	holds := removes && !m.detours.stalled[b.Switch]
 	if holds == c.holds {
 		return
 	}
 	if holds {
 		c.column = t.column(m.f, b)
 	}
-	col := m.columns[c.column]
-	if col == nil {
-		col = new(mftColumn)
-		m.columns[c.column] = col
-	}
-	c.holds, col.removals = holds, col.removals+sign(holds)
-	if col.removals == 0 {
-		m.cleared = append(m.cleared, c.column)
-	}
+	c.holds = holds
+	m.order.count(c.column, sign(holds))
 }
 
 func sign(up bool) int {
@@ -336,20 +255,15 @@ func (m *Multicast) Advance() (progress bool) {
 		}
 	}
 	m.answered = m.answered[:0]
-	for ; len(m.due)+len(m.cleared) > 0; progress = true {
-		cleared, due := m.cleared, m.due
-		m.cleared, m.due = nil, nil
-		for _, column := range cleared {
-			if col := m.columns[column]; col != nil && col.removals == 0 {
-				delete(m.columns, column)
-				for _, b := range col.parked {
-					if t := m.switches[b.Switch]; t != nil && t.pending[b.Index] != nil {
-						m.review(b, t)
-					}
-					m.Wake(b.Switch)
-				}
+	for ; len(m.due)+len(m.order.cleared) > 0; progress = true {
+		due := m.due
+		m.due = nil
+		m.order.release(func(b mcast.Block) {
+			if t := m.switches[b.Switch]; t != nil && t.pending[b.Index] != nil {
+				m.review(b, t)
 			}
-		}
+			m.Wake(b.Switch)
+		})
 		for _, sw := range due {
 			if t := m.switches[sw]; t != nil {
 				t.due = false
@@ -361,12 +275,12 @@ func (m *Multicast) Advance() (progress bool) {
 }
 
 func (m *Multicast) setStalled(sw fabric.NodeIndex, t *mft, stalled bool) {
-	if stalled == m.stalled[sw] {
+	if stalled == m.detours.stalled[sw] {
 		return
 	}
-	m.stalled[sw] = stalled
+	m.detours.stalled[sw] = stalled
 	if !stalled {
-		m.unstall(sw)
+		m.answered = append(m.answered, m.detours.end(sw)...)
 	}
 	for _, index := range t.sorted() {
 		m.review(mcast.Block{Switch: sw, Index: index}, t)
@@ -426,14 +340,14 @@ func (m *Multicast) extend(sw fabric.NodeIndex, t *mft) (all bool) {
 
 // write sends a block: while others have removals to make, only what its old and new content have in common.
 func (m *Multicast) write(b mcast.Block, t *mft, c *mftChange) {
-	held, next := m.tables.held(b), m.wanted(b)
-	if col := m.columns[t.column(m.f, b)]; col != nil && held != nil && col.removals > 0 && !(c.holds && col.removals == 1) {
+	held, next := m.tables.held(b), m.detours.wanted(b)
+	if removals := m.order.removals(t.column(m.f, b)); held != nil && removals > 0 && !(c.holds && removals == 1) {
 		common := *next
 		for e := range common.Masks {
 			common.Masks[e] &= held.Masks[e]
 		}
 		if common == *held && c.sent == nil {
-			col.parked = append(col.parked, b)
+			m.order.park(t.column(m.f, b), b)
 			return
 		}
 		next = &common

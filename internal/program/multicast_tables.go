@@ -71,3 +71,22 @@ func (t *mftTables) wanted(b mcast.Block) *mftBlock {
 func (t *mftTables) extent(sw fabric.NodeIndex, positions int) int {
 	return (len(t.planned[sw]) + positions - 1) / positions
 }
+
+// surplus returns the exits that a block may have in effect, and should not.
+func (t *mftTables) surplus(f *fabric.Fabric, b mcast.Block, c *mftChange, wanted *mftBlock) (extra mftBlock) {
+	n, held := f.Nodes[b.Switch], t.held(b)
+	if b.Index/n.Positions() >= blocksTo(n.MulticastTop()) {
+		return extra
+	}
+	for e := range extra.Masks {
+		may := uint16(0xffff)
+		if held != nil {
+			may = held.Masks[e]
+		}
+		if c.sent != nil {
+			may |= c.sent.Masks[e]
+		}
+		extra.Masks[e] = may &^ wanted.Masks[e]
+	}
+	return extra
+}

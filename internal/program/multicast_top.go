@@ -42,8 +42,8 @@ func (m *Multicast) setTop(sw fabric.NodeIndex, t *mft) (pending bool) {
 		return false
 	}
 	for column := blocksTo(n.MulticastTop()); column < blocksTo(top) && !t.topFirst; column++ {
-		if col := m.columns[column]; col != nil && col.removals > 0 {
-			col.parked = append(col.parked, mcast.Block{Switch: sw, Index: column * n.Positions()})
+		if m.order.removals(column) > 0 {
+			m.order.park(column, mcast.Block{Switch: sw, Index: column * n.Positions()})
 			return true
 		}
 	}

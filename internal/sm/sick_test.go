@@ -272,3 +272,25 @@ func TestAHungSwitchOnTheDirectedRoutesIsPassedAtOnce(t *testing.T) {
 		}
 	})
 }
+
+func TestADeadSwitchIsFoundAsSoonOnTheLastPortAsOnTheFirst(t *testing.T) {
+	untilWrite := func(spine string) (took time.Duration) {
+		synctest.Test(t, func(t *testing.T) {
+			s := smtest.New(t, "fattree2:36", sim.Options{ServiceTime: serviceTime, EmptyMulticast: true, Lockstep: true})
+			s.Up("", func(c *sm.Config) { c.Turn = func() { sim.AwaitTurn(sim.Beat / 4) } })
+			time.Sleep(time.Second)
+			began := time.Now()
+			s.OnSet(func(set sim.Set) {
+				if set.Attribute == iba.AttrLFT && took == 0 {
+					took = time.Since(began)
+				}
+			})
+			s.PowerOff(s.Port(spine).Node)
+			time.Sleep(time.Second)
+		})
+		return took
+	}
+	if first, last := untilWrite("spine1"), untilWrite("spine17"); last == 0 || last > first+5*serviceTime {
+		t.Errorf("the repair begins after %v and %v", first, last)
+	}
+}

@@ -5,4 +5,4 @@ import "github.com/heddle-fabric/heddle/internal/sm/reconcile"
 // Even is answered once the load has been evened out, as far as devices allow.
 type Even struct{ Done func(error) }
 
-func (e Even) apply(c *Core) { c.office.await((*reconcile.Reconciler).AwaitEven, e.Done) }
+func (e Even) apply(c *Core) { c.office.await(reconcile.Goals.AwaitEven, e.Done) }

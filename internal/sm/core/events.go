@@ -101,7 +101,7 @@ type Rejoin struct {
 }
 
 func (e Rejoin) apply(c *Core) {
-	c.office.await(func(r *reconcile.Reconciler, done func(error)) { r.Rejoin(e.Ports, done) }, e.Done)
+	c.office.await(func(g reconcile.Goals, done func(error)) { g.Rejoin(e.Ports, done) }, e.Done)
 }
 
 // Reroute has all routes computed afresh.
@@ -136,7 +136,7 @@ func (e Census) apply(c *Core) { e.Done(c.scheduler.Census()) }
 type Sync struct{ Done func(error) }
 
 func (e Sync) apply(c *Core) {
-	c.settings.afterwards(func() { c.office.await((*reconcile.Reconciler).AwaitRest, func(error) { e.Done(nil) }) })
+	c.settings.afterwards(func() { c.office.await(reconcile.Goals.AwaitRest, func(error) { e.Done(nil) }) })
 }
 
 // Changed says that drains, or else memberships of those GUIDs, have been stored. Done
@@ -149,14 +149,14 @@ type Changed struct {
 
 func (e Changed) apply(c *Core) {
 	c.office.refreshChanges()
-	goal := func(r *reconcile.Reconciler, done func(error)) { r.AwaitMembers(e.GUIDs, done) }
+	goal := func(g reconcile.Goals, done func(error)) { g.AwaitMembers(e.GUIDs, done) }
 	if e.Drains {
-		goal = (*reconcile.Reconciler).AwaitDrains
+		goal = reconcile.Goals.AwaitDrains
 	}
 	c.confirm(goal, e.Done)
 }
 
-func (c *Core) confirm(goal func(*reconcile.Reconciler, func(error)), done func(error)) {
+func (c *Core) confirm(goal func(reconcile.Goals, func(error)), done func(error)) {
 	c.office.await(goal, func(err error) {
 		if err != nil {
 			done(fmt.Errorf("%w: %w", subnet.ErrUnconfirmed, err))
@@ -195,7 +195,7 @@ func (e Rotate) apply(c *Core) {
 				}
 				c.Log.Info(fmt.Sprintf("rotating the M_Keys to epoch %d", e.Epoch), "event", "keys_rotated")
 				o.inTerm((*reconcile.Reconciler).Reconsider)
-				c.confirm((*reconcile.Reconciler).AwaitKeys, e.Done)
+				c.confirm(reconcile.Goals.AwaitKeys, e.Done)
 			}
 		})
 	})

@@ -13,5 +13,5 @@ type Scheduled struct {
 
 func (e Scheduled) apply(c *Core) {
 	c.office.inTerm(func(r *reconcile.Reconciler) { r.SetJobs(c.Changes.List()) })
-	c.confirm(func(r *reconcile.Reconciler, done func(error)) { r.AwaitJob(e.Job, done) }, e.Done)
+	c.confirm(func(g reconcile.Goals, done func(error)) { g.AwaitJob(e.Job, done) }, e.Done)
 }

@@ -70,12 +70,12 @@ func (o *office) inTerm(use func(*reconcile.Reconciler)) {
 }
 
 // await has done called with the outcome of a goal of the present term.
-func (o *office) await(goal func(*reconcile.Reconciler, func(error)), done func(error)) {
+func (o *office) await(goal func(reconcile.Goals, func(error)), done func(error)) {
 	if o.term == nil || !o.term.ruling() {
 		done(reconcile.ErrNotMaster)
 		return
 	}
-	goal(o.term.reconciler, done)
+	goal(o.term.reconciler.Goals(), done)
 }
 
 func (o *office) busy() bool { return o.term != nil && (!o.term.ruling() || o.term.reconciler.Busy()) }

@@ -17,6 +17,6 @@ type SetPorts struct {
 func (e SetPorts) apply(c *Core) {
 	c.office.supply.Share(func([]iba.GUID) {
 		c.office.refreshChanges()
-		c.office.await(func(r *reconcile.Reconciler, done func(error)) { r.SetPorts(e.Ends, e.Action, done) }, e.Done)
+		c.office.await(func(g reconcile.Goals, done func(error)) { g.SetPorts(e.Ends, e.Action, done) }, e.Done)
 	})
 }

@@ -1,8 +1,8 @@
 package reconcile
 
 // AwaitEven is AwaitRest, and also waits for the evening of load that follows a change.
-func (r *Reconciler) AwaitEven(done func(error)) {
-	r.await(done, func(m *master) (bool, error) {
+func (g Goals) AwaitEven(done func(error)) {
+	g.await(done, func(m *master) (bool, error) {
 		return m.rested && !m.router.uneven && m.router.long == nil, m.router.err
 	})
 }

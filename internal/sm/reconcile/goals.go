@@ -21,9 +21,10 @@ type goal struct {
 	done    func(error)
 }
 
-type goals []goal
+// pending are the goals whose outcome is not known yet.
+type pending []goal
 
-func (gs *goals) advance() {
+func (gs *pending) advance() {
 	if len(*gs) == 0 {
 		return
 	}
@@ -38,7 +39,7 @@ func (gs *goals) advance() {
 	}
 }
 
-func (gs *goals) abandon() {
+func (gs *pending) abandon() {
 	waiting := *gs
 	*gs = nil
 	for _, g := range waiting {
@@ -46,8 +47,11 @@ func (gs *goals) abandon() {
 	}
 }
 
-func (r *Reconciler) await(done func(error), reached func(m *master) (bool, error)) {
-	m := r.master
+// Goals lets commands wait until the devices hold what they have asked for. Before a term rules, each ends with ErrNotMaster.
+type Goals struct{ m *master }
+
+func (g Goals) await(done func(error), reached func(m *master) (bool, error)) {
+	m := g.m
 	if m == nil {
 		done(ErrNotMaster)
 		return
@@ -61,13 +65,13 @@ func (r *Reconciler) await(done func(error), reached func(m *master) (bool, erro
 }
 
 // AwaitRest calls done once nothing is left but routine work and stubborn places.
-func (r *Reconciler) AwaitRest(done func(error)) {
-	r.await(done, func(m *master) (bool, error) { return m.rested, nil })
+func (g Goals) AwaitRest(done func(error)) {
+	g.await(done, func(m *master) (bool, error) { return m.rested, nil })
 }
 
 // AwaitKeys calls done once every port has taken its M_Key, or is stubborn.
-func (r *Reconciler) AwaitKeys(done func(error)) {
-	r.await(done, func(m *master) (bool, error) {
+func (g Goals) AwaitKeys(done func(error)) {
+	g.await(done, func(m *master) (bool, error) {
 		if !m.rested {
 			return false, nil
 		}
@@ -95,11 +99,11 @@ func (m *master) stuck(places []program.Place) error {
 
 // AwaitMembers calls done once the endpoints with those GUIDs, and their
 // switch ports, hold their P_Keys or are kept from it by a stubborn place.
-func (r *Reconciler) AwaitMembers(guids []iba.GUID, done func(error)) {
+func (g Goals) AwaitMembers(guids []iba.GUID, done func(error)) {
 	var left []fabric.PortRef
 	var stuck []program.Place
 	begun, published := false, 0
-	r.await(done, func(m *master) (bool, error) {
+	g.await(done, func(m *master) (bool, error) {
 		if !begun {
 			begun, left = true, owners(m.f, guids)
 			for _, port := range left {
@@ -160,8 +164,8 @@ func owners(f *fabric.Fabric, guids []iba.GUID) (ports []fabric.PortRef) {
 }
 
 // AwaitDrains calls done once the switches have routes that follow the drains, or a stubborn one keeps traffic on a drained link.
-func (r *Reconciler) AwaitDrains(done func(error)) {
-	r.await(done, func(m *master) (bool, error) {
+func (g Goals) AwaitDrains(done func(error)) {
+	g.await(done, func(m *master) (bool, error) {
 		if m.steering.due || !m.quiet(smp.Join) || m.publisher.behind() || m.groups.busy() || m.sweeper.verify && m.s.Prompt(smp.Audit.Priority) > 0 {
 			return false, nil
 		}

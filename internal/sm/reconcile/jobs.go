@@ -44,10 +44,10 @@ func (j jobList) fit(engine *plan.Router) (*plan.Routing, map[string]error) {
 }
 
 // AwaitJob calls done once the switches hold the routes toward a job's ports, or a stubborn one is in the way.
-func (r *Reconciler) AwaitJob(job plan.Job, done func(error)) {
+func (g Goals) AwaitJob(job plan.Job, done func(error)) {
 	var lids route.LIDSet
 	var failure error
-	r.await(done, func(m *master) (bool, error) {
+	g.await(done, func(m *master) (bool, error) {
 		if m.router.owesJobs() || m.router.long != nil && m.router.long.ended {
 			return false, nil
 		}

@@ -46,7 +46,7 @@ type master struct {
 	publisher  *publisher
 	gates      *gates
 	sweeper    *sweeper
-	goals      *goals
+	goals      *pending
 	ledger     *ledger
 	muted      *muted
 	turnOff    *turnOff
@@ -88,7 +88,7 @@ func newMaster(cfg Config, s *smp.Session, explorer *discover.Explorer, rep *rep
 	m.turnOff, m.shutter = &turnOff{Config: cfg, s: s}, newShutter(m)
 	m.congestion = newCongestion(cfg, s, m.gates, rep)
 	m.publisher.congestion = m.congestion.Congestion
-	m.goals, m.ledger = new(goals), newLedger(s, cfg.Owner)
+	m.goals, m.ledger = new(pending), newLedger(s, cfg.Owner)
 	m.gates.writers, m.gates.router, m.gates.publisher, m.gates.intake = m.writers, m.router, m.publisher, m.intake
 	m.router.admitted = m.intake.admitted
 

@@ -138,6 +138,9 @@ func (r *Reconciler) Rule(from Succession) {
 	r.survey = nil
 }
 
+// Goals are what commands may wait for in this term.
+func (r *Reconciler) Goals() Goals { return Goals{r.master} }
+
 // Ruling reports whether Rule has been called.
 func (r *Reconciler) Ruling() bool { return r.master != nil }
 
@@ -240,7 +243,7 @@ func (r *Reconciler) Sweep(heavy bool) {
 	r.master.rested = false
 	// Scripts send SIGHUP and then wait for this line, as OpenSM logs it after each heavy sweep.
 	if heavy && r.master.up {
-		r.AwaitRest(func(err error) {
+		r.Goals().AwaitRest(func(err error) {
 			if err == nil && r.master.router.err == nil && r.explorer.Blind() == nil {
 				r.Log.Info("SUBNET UP", "event", "sweep")
 			}

@@ -8,19 +8,19 @@ import (
 )
 
 // Rejoin asks the clients of some ports to register again, and calls done once each has been, or is stubborn.
-func (r *Reconciler) Rejoin(guids []iba.GUID, done func(error)) {
-	if r.master.preparing != nil { // no writer has begun
+func (g Goals) Rejoin(guids []iba.GUID, done func(error)) {
+	if g.m.preparing != nil { // no writer has begun
 		done(ErrNotMaster)
 		return
 	}
-	ports := owners(r.f, guids)
+	ports := owners(g.m.f, guids)
 	for _, port := range ports {
-		r.master.ports.Reregister(port)
-		r.master.virtual.Reregister(port)
-		r.master.ports.Touch(port)
+		g.m.ports.Reregister(port)
+		g.m.virtual.Reregister(port)
+		g.m.ports.Touch(port)
 	}
-	r.master.rested = false
-	r.await(done, func(m *master) (bool, error) {
+	g.m.rested = false
+	g.await(done, func(m *master) (bool, error) {
 		if !m.rested {
 			return false, nil
 		}

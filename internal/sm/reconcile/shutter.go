@@ -251,13 +251,13 @@ func (sh *shutter) caused(link fabric.Link) (ours bool) {
 const showPatience = 2 * time.Second
 
 // SetPorts calls done once some ports of switches show an action, or are stubborn.
-func (r *Reconciler) SetPorts(ends []flap.End, action PortAction, done func(error)) {
+func (g Goals) SetPorts(ends []flap.End, action PortAction, done func(error)) {
 	var orders []*portOrder
-	for i := 0; i < len(ends) && r.master != nil; i++ {
-		orders = append(orders, r.master.shutter.add(ends[i], action, true))
+	for i := 0; i < len(ends) && g.m != nil; i++ {
+		orders = append(orders, g.m.shutter.add(ends[i], action, true))
 	}
 	var showing *agenda.Timer
-	r.await(done, func(m *master) (bool, error) {
+	g.await(done, func(m *master) (bool, error) {
 		var errs []error
 		for _, o := range orders {
 			if !o.over && !o.stubborn() {
@@ -266,7 +266,7 @@ func (r *Reconciler) SetPorts(ends []flap.End, action PortAction, done func(erro
 			errs = append(errs, o.err)
 		}
 		if showing == nil {
-			showing = r.Agenda.After(showPatience, func() {})
+			showing = m.Agenda.After(showPatience, func() {})
 		}
 		return m.rested || !showing.Pending(), cmp.Or(errs...)
 	})
