@@ -4,6 +4,7 @@ package trace
 
 import (
 	"errors"
+	"math"
 	"os"
 	"sync"
 	"sync/atomic"
@@ -137,6 +138,10 @@ func (c *capture) open() (err error) {
 	if err != nil {
 		return err
 	}
+	// A pipe or a device takes no room, and must keep its name.
+	if info, err := c.Stat(); err == nil && !info.Mode().IsRegular() {
+		c.limit = math.MaxInt64
+	}
 	n, err := c.Write(fileHeader())
 	c.size = int64(n)
 	return err
@@ -144,7 +149,7 @@ func (c *capture) open() (err error) {
 
 func (c *capture) write(records []byte) error {
 	for len(records) > 0 {
-		fits := min(len(records), max(int(c.limit-c.size)/recordSize, 1)*recordSize)
+		fits := min(int64(len(records)), max((c.limit-c.size)/recordSize, 1)*recordSize)
 		n, err := c.Write(records[:fits])
 		records, c.size = records[fits:], c.size+int64(n)
 		if err == nil && c.size+recordSize > c.limit {

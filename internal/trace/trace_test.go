@@ -79,3 +79,28 @@ func FuzzRecord(f *testing.F) {
 		}
 	})
 }
+
+func TestAPipeIsNotRenamed(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "pipe")
+	if err := syscall.Mkfifo(path, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	read := make(chan []byte)
+	go func() {
+		all, _ := os.ReadFile(path)
+		read <- all
+	}()
+	var r trace.Recorder
+	if err := r.Start(path, 4096, func(err error) { t.Error(err) }); err != nil {
+		t.Fatal(err)
+	}
+	for tid := range uint64(100) {
+		r.Record(true, smp(tid))
+	}
+	if err := r.Stop(); err != nil {
+		t.Fatal(err)
+	}
+	if info, _ := os.Stat(path); info.Mode().Type() != os.ModeNamedPipe || !bytes.Contains(<-read, smp(99).Data) {
+		t.Errorf("the file is %v, or its reader lacks the last message", info.Mode())
+	}
+}
