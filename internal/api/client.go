@@ -33,11 +33,12 @@ type Client struct {
 
 // NewClient returns a client of the manager at a URL, or at the path of a Unix socket.
 func NewClient(manager, token string) (*Client, error) {
-	transport := &http.Transport{ResponseHeaderTimeout: requestTimeout}
+	dialer := &net.Dialer{Timeout: readTimeout}
+	transport := &http.Transport{DialContext: dialer.DialContext, TLSHandshakeTimeout: readTimeout, ResponseHeaderTimeout: requestTimeout}
 	c := &Client{base: "http://localhost", http: &http.Client{Transport: transport}}
 	if !strings.Contains(manager, "://") {
 		transport.DialContext = func(ctx context.Context, _, _ string) (net.Conn, error) {
-			return new(net.Dialer).DialContext(ctx, "unix", manager)
+			return dialer.DialContext(ctx, "unix", manager)
 		}
 		return c, nil
 	}

@@ -14,18 +14,25 @@ import (
 	"github.com/heddle-fabric/heddle/lnet"
 )
 
+// scraperPatience bounds the wait for a request and for its answer to be read, and so the wait at exit.
+const scraperPatience = 10 * time.Second
+
 // ServeMetrics pings the targets for each scrape of /metrics, until ctx ends.
 // A scraper cannot choose the targets.
 func (p *Pinger) ServeMetrics(ctx context.Context, listener net.Listener, targets []lnet.NID) error {
 	var round singleflight.Group // scrapes that overlap share their pings
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /metrics", func(w http.ResponseWriter, r *http.Request) {
+		// The pings have their own timeout, and do not count against the scraper. Every connection has deadlines.
+		conn := http.NewResponseController(w)
+		_ = conn.SetWriteDeadline(time.Time{})
 		answers, _, _ := round.Do("", func() (any, error) { return p.Ping(ctx, targets), nil })
+		_ = conn.SetWriteDeadline(time.Now().Add(scraperPatience))
 		out := promtext.Respond(w, r)
 		defer out.Close()
 		writeMetrics(out, answers.([]Answer))
 	})
-	server := &http.Server{Handler: mux, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 5 * time.Minute}
+	server := &http.Server{Handler: mux, ReadTimeout: scraperPatience, WriteTimeout: scraperPatience, IdleTimeout: 5 * time.Minute}
 	stopped := make(chan error, 1)
 	defer context.AfterFunc(ctx, func() { stopped <- server.Shutdown(context.Background()) })()
 	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
