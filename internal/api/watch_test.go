@@ -25,7 +25,7 @@ import (
 func (r *rig) watch(host string) (watching *rig, stop func()) { return r.watchKeeping(host, "") }
 
 func (r *rig) watchKeeping(host, memory string) (watching *rig, stop func()) {
-	port, err := r.Attach(host, watch.Agents())
+	port, err := r.Attach(host, nil)
 	if err != nil {
 		r.t.Fatal(err)
 	}

@@ -5,19 +5,8 @@ import (
 	"slices"
 
 	"github.com/heddle-fabric/heddle/iba"
-	"github.com/heddle-fabric/heddle/internal/health"
 	"github.com/heddle-fabric/heddle/mad"
 )
-
-// Agents are the classes that an observer's port is opened for. It serves no method, so it can share a manager's port.
-func Agents() []mad.Agent {
-	return []mad.Agent{
-		{Class: iba.ClassDirectedSMP, Version: iba.SMPVersion},
-		{Class: iba.ClassSA, Version: iba.SAVersion, RMPP: true},
-		{Class: iba.ClassPerf, Version: iba.PerfVersion},
-		health.Agent,
-	}
-}
 
 var errOnlyReads = errors.New("an observer announces no manager")
 

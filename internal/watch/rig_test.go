@@ -62,7 +62,7 @@ func (r *rig) start(host string, configure ...func(*watch.Config)) {
 	})
 	r.events = event.NewJournal()
 	cfg := watch.Config{Settings: config.DefaultSettings(), Log: slog.New(r.events.Handler(slog.DiscardHandler))}
-	cfg.Port, err = r.AttachAt(at, sim.AttachOptions{Agents: watch.Agents()})
+	cfg.Port, err = r.AttachAt(at, sim.AttachOptions{})
 	if err != nil {
 		r.t.Fatal(err)
 	}
