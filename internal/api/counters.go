@@ -7,16 +7,16 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"path/filepath"
+	"os"
 	"slices"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
-	"github.com/google/renameio/v2"
 
 	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/fabric"
 	"github.com/heddle-fabric/heddle/internal/inspect"
+	"github.com/heddle-fabric/heddle/internal/outfile"
 	"github.com/heddle-fabric/heddle/internal/perf"
 )
 
@@ -150,22 +150,16 @@ func (s counterCalls) dumpCounters(context.Context, *none) (Dump, error) {
 	if path == "" {
 		return Dump{}, huma.Error409Conflict("event_db_dump_file is not set; heddle counters --json prints the same")
 	}
-	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithPermissions(0o644))
-	if err != nil {
-		return Dump{}, err
-	}
-	defer file.Cleanup()
-	out := bufio.NewWriter(file)
-	lines := json.NewEncoder(out)
-	for r := range inspect.PortsAt(v.Fabric, fabric.PortRef{}) {
-		if counters, polled := v.Meter().Counters(r, false); polled {
-			_ = lines.Encode(counters) // Flush has the error
+	return Dump{path}, outfile.Replace(path, 0o644, func(file *os.File) error {
+		out := bufio.NewWriter(file)
+		lines := json.NewEncoder(out)
+		for r := range inspect.PortsAt(v.Fabric, fabric.PortRef{}) {
+			if counters, polled := v.Meter().Counters(r, false); polled {
+				_ = lines.Encode(counters) // Flush has the error
+			}
 		}
-	}
-	if err := out.Flush(); err != nil {
-		return Dump{}, err
-	}
-	return Dump{path}, file.CloseAtomicallyReplace()
+		return out.Flush()
+	})
 }
 
 // A SampleRequest has one port count for a short time.

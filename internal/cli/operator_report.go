@@ -4,8 +4,9 @@ import (
 	"io"
 	"net/http"
 
-	"github.com/google/renameio/v2"
 	"github.com/spf13/cobra"
+
+	"github.com/heddle-fabric/heddle/internal/outfile"
 )
 
 func reportCommand() *cobra.Command {
@@ -23,7 +24,7 @@ func reportCommand() *cobra.Command {
 		defer body.Close()
 		content, err := io.ReadAll(body)
 		if err == nil {
-			err = renameio.WriteFile(*path, content, 0o600)
+			err = outfile.Write(*path, outfile.Private, outfile.Bytes(content))
 		}
 		if err != nil {
 			return err

@@ -8,11 +8,9 @@ import (
 	"io"
 	"net/http"
 	"os"
-	"path/filepath"
 	"slices"
 	"time"
 
-	"github.com/google/renameio/v2"
 	"github.com/spf13/cobra"
 
 	"github.com/heddle-fabric/heddle/iba"
@@ -21,6 +19,7 @@ import (
 	"github.com/heddle-fabric/heddle/internal/fabric"
 	"github.com/heddle-fabric/heddle/internal/fabric/topo"
 	"github.com/heddle-fabric/heddle/internal/inspect"
+	"github.com/heddle-fabric/heddle/internal/outfile"
 	"github.com/heddle-fabric/heddle/internal/sim"
 	"github.com/heddle-fabric/heddle/internal/textfile"
 )
@@ -29,23 +28,10 @@ func saveReading(path string, reading *dump.Reading) error {
 	if !reading.Fits() {
 		return fmt.Errorf("--save: %w", dump.ErrTooLarge)
 	}
-	// A link or a device is written through, not replaced.
-	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
-		file, err := os.Create(path)
-		if err != nil {
-			return err
-		}
-		return errors.Join(reading.Write(file), file.Close())
+	if err := outfile.Write(path, 0o644, func(file *os.File) error { return reading.Write(file) }); err != nil {
+		return fmt.Errorf("--save: %w", err)
 	}
-	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithPermissions(0o644))
-	if err != nil {
-		return fmt.Errorf("--save: cannot write %s: %w", path, errors.Unwrap(err))
-	}
-	defer file.Cleanup()
-	if err := reading.Write(file); err != nil {
-		return err
-	}
-	return file.CloseAtomicallyReplace()
+	return nil
 }
 
 // restoreReading has a network that was built from spec hold what it held when it was saved, if spec is a reading.

@@ -12,13 +12,13 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/google/renameio/v2"
 	"github.com/spf13/cobra"
 
 	"github.com/heddle-fabric/heddle/internal/config"
 	"github.com/heddle-fabric/heddle/internal/event"
 	"github.com/heddle-fabric/heddle/internal/fabric/topo"
 	"github.com/heddle-fabric/heddle/internal/logging"
+	"github.com/heddle-fabric/heddle/internal/outfile"
 	"github.com/heddle-fabric/heddle/internal/sim"
 	"github.com/heddle-fabric/heddle/internal/sm"
 	"github.com/heddle-fabric/heddle/internal/subnet"
@@ -62,15 +62,9 @@ func createConfig(source *config.Source, out io.Writer) error {
 	}
 	mode := os.FileMode(0o644)
 	if options.HasSecrets() {
-		mode = 0o600
+		mode = outfile.Private
 	}
-	// A link or a device is written through, not replaced.
-	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
-		return os.WriteFile(path, text, mode)
-	} else if err == nil {
-		mode &= info.Mode().Perm()
-	}
-	return renameio.WriteFile(path, text, mode, renameio.WithStaticPermissions(mode))
+	return outfile.Write(path, mode, outfile.Bytes(text))
 }
 
 // A daemon is one run of heddle sm.

@@ -7,14 +7,14 @@ import (
 	"cmp"
 	"fmt"
 	"iter"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/google/renameio/v2"
-
 	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/fabric"
+	"github.com/heddle-fabric/heddle/internal/outfile"
 	"github.com/heddle-fabric/heddle/internal/textfile"
 )
 
@@ -59,17 +59,11 @@ func Write(dir string, subnet Subnet, tables bool) error {
 }
 
 func replace(path string, write func(*bufio.Writer)) error {
-	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithPermissions(0o644))
-	if err != nil {
-		return err
-	}
-	defer file.Cleanup()
-	w := bufio.NewWriterSize(file, 256<<10)
-	write(w)
-	if err := w.Flush(); err != nil {
-		return err
-	}
-	return file.CloseAtomicallyReplace()
+	return outfile.Replace(path, 0o644, func(file *os.File) error {
+		w := bufio.NewWriterSize(file, 256<<10)
+		write(w)
+		return w.Flush()
+	})
 }
 
 type dumper struct {

@@ -11,12 +11,12 @@ import (
 	"slices"
 	"time"
 
-	"github.com/google/renameio/v2"
 	"go.etcd.io/bbolt"
 	berrors "go.etcd.io/bbolt/errors"
 
 	"github.com/heddle-fabric/heddle/internal/fabric"
 	"github.com/heddle-fabric/heddle/internal/fabric/topo"
+	"github.com/heddle-fabric/heddle/internal/outfile"
 	"github.com/heddle-fabric/heddle/internal/textfile"
 )
 
@@ -109,13 +109,7 @@ func writeCabling(path string, f *fabric.Fabric, seen time.Time) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err
 	}
-	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithPermissions(0o644))
-	if err != nil {
-		return err
-	}
-	defer file.Cleanup()
-	if err := errors.Join(topo.Write(file, f), os.Chtimes(file.Name(), seen, seen)); err != nil {
-		return err
-	}
-	return file.CloseAtomicallyReplace()
+	return outfile.Replace(path, 0o644, func(file *os.File) error {
+		return errors.Join(topo.Write(file, f), os.Chtimes(file.Name(), seen, seen))
+	})
 }

@@ -7,13 +7,13 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
 	"time"
 
-	"github.com/google/renameio/v2"
-
 	"github.com/heddle-fabric/heddle/iba"
+	"github.com/heddle-fabric/heddle/internal/outfile"
 	"github.com/heddle-fabric/heddle/internal/sa/query"
 	"github.com/heddle-fabric/heddle/internal/sa/state"
 	"github.com/heddle-fabric/heddle/internal/textfile"
@@ -96,16 +96,9 @@ func (reg *registry) keepDump(ctx context.Context) {
 func (d *dump) write() error {
 	sortGroups(d.contents.Groups, d.contents.Members)
 	// Only the owner may read it, since it holds the keys of services.
-	file, err := renameio.NewPendingFile(filepath.Join(d.view.Settings.DumpDir, state.DumpName), renameio.WithStaticPermissions(0o600))
-	if err != nil {
-		return err
-	}
-	defer file.Cleanup()
-	err = d.contents.WriteDump(file, state.Subnet{Prefix: d.view.Settings.SubnetPrefix, Now: uint32(time.Now().Unix()), LID: d.lidOf})
-	if err != nil {
-		return err
-	}
-	return file.CloseAtomicallyReplace()
+	return outfile.Replace(filepath.Join(d.view.Settings.DumpDir, state.DumpName), outfile.Private, func(file *os.File) error {
+		return d.contents.WriteDump(file, state.Subnet{Prefix: d.view.Settings.SubnetPrefix, Now: uint32(time.Now().Unix()), LID: d.lidOf})
+	})
 }
 
 func (d *dump) lidOf(guid iba.GUID) iba.LID {

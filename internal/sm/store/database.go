@@ -17,6 +17,7 @@ import (
 	bolt "go.etcd.io/bbolt"
 
 	"github.com/heddle-fabric/heddle/internal/changes"
+	"github.com/heddle-fabric/heddle/internal/outfile"
 )
 
 // A state file is a bbolt database with one bucket, whose name has the format in it. Beside the records of
@@ -197,5 +198,5 @@ func replaceState(path string, next *contents) error {
 	if err := os.Rename(fresh, path); err != nil {
 		return err
 	}
-	return syncFolder(filepath.Dir(path))
+	return outfile.SyncFolder(filepath.Dir(path))
 }

@@ -16,9 +16,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/google/renameio/v2"
-
 	"github.com/heddle-fabric/heddle/iba"
+	"github.com/heddle-fabric/heddle/internal/outfile"
 	"github.com/heddle-fabric/heddle/internal/plan/lid"
 	"github.com/heddle-fabric/heddle/internal/textfile"
 	"github.com/heddle-fabric/heddle/internal/wake"
@@ -87,19 +86,18 @@ func (f *Files) write(name string, mode fs.FileMode, content func() []byte) erro
 
 // replace leaves the old version or the new one, even in a crash.
 func (f *Files) replace(name string, mode fs.FileMode, content []byte) error {
-	if err := renameio.WriteFile(filepath.Join(f.dir, name), content, mode, renameio.WithTempDir(f.dir), renameio.WithStaticPermissions(mode)); err != nil {
-		return err
-	}
-	return syncFolder(f.dir)
-}
-
-// syncFolder makes a new name durable.
-func syncFolder(path string) error {
-	dir, err := os.Open(path)
+	path := filepath.Join(f.dir, name)
+	_, absent := os.Lstat(path)
+	err := outfile.Replace(path, mode, func(file *os.File) error {
+		if absent != nil {
+			_ = file.Chmod(mode) // whatever the umask, as other users' tools read some; not every file system has modes
+		}
+		return outfile.Bytes(content)(file)
+	})
 	if err != nil {
 		return err
 	}
-	return errors.Join(dir.Sync(), dir.Close())
+	return outfile.SyncFolder(f.dir)
 }
 
 // Save has a file replaced soon, and does not wait. content is called on another goroutine.
