@@ -74,7 +74,7 @@ func Undo(p *Plan, changes ...Change) *Plan {
 		return p
 	}
 	for _, lid := range lids {
-		restored[lid] = slices.DeleteFunc(restored[lid], func(s int32) bool { return !d.live[s] || !d.faulty(s, lid) && !d.unsafe(s, lid) })
+		restored[lid] = slices.DeleteFunc(restored[lid], func(s int32) bool { return !d.Live[s] || !d.faulty(s, lid) && !d.unsafe(s, lid) })
 	}
 	moves := d.mend(p, lids, restored, func(m *mender, lid int) {
 		m.plan(lid, restored[lid])
@@ -115,8 +115,8 @@ func Recover(p *Plan, traffic []Traffic) (*Plan, []Change) {
 		c.origin = p.origin
 		for _, lid := range traffic[i].present(p).Ranks {
 			var was []move
-			for s := int32(0); lid != 0 && int(s) < p.size(); s++ {
-				if port := plain[s][lid]; p.live[s] && port != p.tables[s][lid] {
+			for s := int32(0); lid != 0 && int(s) < p.Size(); s++ {
+				if port := plain[s][lid]; p.Live[s] && port != p.tables[s][lid] {
 					was = append(was, move{sw: s, lid: uint16(lid), port: port})
 				}
 			}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/heddle-fabric/heddle/internal/fabric"
+	"github.com/heddle-fabric/heddle/internal/plan/route/graph"
 )
 
 // Effort is bounded by counting, never by a clock, so results do not depend on the machine.
@@ -40,13 +41,13 @@ func Compute(f *fabric.Fabric, opts Options) (*Plan, error) {
 // afresh returns the best routes that it can find for the fabric of p, whatever routes p has.
 func afresh(p *Plan) *Plan {
 	best := search(p)
-	best.ideal = ideal{p.channels, p.hosts, best.score().peak}
+	best.ideal = ideal{p.Channels, p.hosts, best.score().peak}
 	return best
 }
 
 func search(p *Plan) *Plan {
 	var central, trees []*Plan
-	for i, v := range p.policy.surveys(p.graph, p.targets) {
+	for i, v := range p.policy.surveys(p.Graph, p.targets) {
 		plan := along(p, v.order, v)
 		plan.ranking = i
 		if isPerfect(plan) {
@@ -60,8 +61,8 @@ func search(p *Plan) *Plan {
 	if trees != nil {
 		return bestPolished(trees, treeEffort)
 	}
-	peeled := make([]*Plan, p.variants(p.targets.width()))
-	eachInParallel(peeled, func(variant int, plan **Plan) { *plan = along(p, p.peel(variant), flatSurvey(p.size())) })
+	peeled := make([]*Plan, variants(p.Graph, p.targets.width()))
+	eachInParallel(peeled, func(variant int, plan **Plan) { *plan = along(p, peel(p.Graph, variant), flatSurvey(p.Size())) })
 	plans := append(central, peeled...)
 	slices.SortStableFunc(plans, func(a, b *Plan) int { return cmp.Compare(a.score().crowding, b.score().crowding) })
 	finalists := plans[:2]
@@ -77,14 +78,14 @@ func bestPolished(plans []*Plan, e effort) *Plan {
 }
 
 // variants is the number of peeled orders worth trying, with tables of that width.
-func (g *graph) variants(width int) int {
-	return min(max(variantEntries/(g.size()*width), 1), maxVariants)
+func variants(g *graph.Graph, width int) int {
+	return min(max(variantEntries/(g.Size()*width), 1), maxVariants)
 }
 
 // along returns a copy of p with shortest routes that obey an order.
 func along(p *Plan, order []int32, v survey) *Plan {
 	p = new(*p)
-	p.hierarchy, p.levels = newHierarchy(p.graph, order), v.order
+	p.hierarchy, p.levels = newHierarchy(p.Graph, order), v.order
 	l := newLayout(p, v)
 	p.anchors = l.summits
 	p.tables = l.spread(p)
@@ -97,7 +98,7 @@ func isPerfect(p *Plan) bool {
 	const slack = 1.005
 	for s, even := range p.evenUse() {
 		for _, l := range p.neighbours(int32(s)) {
-			if p.hosts[s] > 0 && max(p.use(l.channel), p.use(p.channels[l.channel].back)) > slack*even {
+			if p.hosts[s] > 0 && max(p.use(l.channel), p.use(p.Channels[l.channel].Back)) > slack*even {
 				return false
 			}
 		}
@@ -116,7 +117,7 @@ func (v survey) stretched(p *Plan) bool {
 
 // isTree reports whether the fabric has levels that its shortest paths follow.
 func (v survey) isTree(p *Plan) bool {
-	hostless := slices.ContainsFunc(p.topDown, func(s int32) bool { return p.live[s] && p.hosts[s] == 0 })
+	hostless := slices.ContainsFunc(p.topDown, func(s int32) bool { return p.Live[s] && p.hosts[s] == 0 })
 	return hostless && !v.stretched(p)
 }
 
@@ -142,7 +143,7 @@ func (e effort) polish(p *Plan) {
 	for left := min(e.refining/max(len(p.links), 1), maxPasses*len(lids)); left > 0; left -= len(lids) {
 		d.refine(lids[:min(left, len(lids))])
 	}
-	work := min(max(e.relief*p.size()*p.targets.width(), minRelief), e.mostRelief)
+	work := min(max(e.relief*p.Size()*p.targets.width(), minRelief), e.mostRelief)
 	finished := d.relieve(0, work, math.MaxInt)
 	if finished && e.keepShort {
 		longer := p.edit()

@@ -276,7 +276,7 @@ func BenchmarkCompute(b *testing.B) {
 			for b.Loop() {
 				p = compute(b, f)
 			}
-			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*p.size()*len(p.targets)), "ns/entry")
+			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*p.Size()*len(p.targets)), "ns/entry")
 		})
 	}
 }

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"math/bits"
 	"slices"
+
+	"github.com/heddle-fabric/heddle/internal/plan/route/graph"
 )
 
 // What a job pays for a link, where one that is empty and that it uses already
@@ -75,11 +77,11 @@ func (b *bundle) fill(from []int, to, n int) {
 	}
 }
 
-func newContention(g *graph, ranks int, hostSlow float32, others []Usage) *contention {
-	c := &contention{links: make([]linkUse, len(g.channels)), words: (ranks + 63) / 64, strictness: 1}
+func newContention(g *graph.Graph, ranks int, hostSlow float32, others []Usage) *contention {
+	c := &contention{links: make([]linkUse, len(g.Channels)), words: (ranks + 63) / 64, strictness: 1}
 	c.counts = make([]shiftWord, c.words)
-	for i, channel := range g.channels {
-		c.links[i] = linkUse{narrow: channel.slow / hostSlow, crowd: 1, harmed: 1}
+	for i, channel := range g.Channels {
+		c.links[i] = linkUse{narrow: channel.Slow / hostSlow, crowd: 1, harmed: 1}
 	}
 	for _, u := range others {
 		harmed := float32(len(u.switches)) / float32(ranks)
@@ -134,11 +136,11 @@ func (c *contention) hasRoomFor(u Usage) bool {
 // keepFree holds a few links of a switch for its idle hosts. A small job cannot
 // split its traffic finely, so it needs whole links, and to the same spines as
 // its other switches have free. Hence every switch keeps its last ones.
-func (c *contention) keepFree(g *graph, links []link, idle int32) {
+func (c *contention) keepFree(g *graph.Graph, links []link, idle int32) {
 	const perHost, most = 0.9, 5
 	left := min(perHost*float32(idle), most)
 	for _, l := range slices.SortedStableFunc(slices.Values(links), func(a, b link) int { return cmp.Compare(b.to, a.to) }) {
-		there, back := &c.links[l.channel], &c.links[g.channels[l.channel].back]
+		there, back := &c.links[l.channel], &c.links[g.Channels[l.channel].Back]
 		spare := max(min(left, 1-max(there.mean, back.mean)), 0)
 		left -= spare
 		for _, use := range []*linkUse{there, back} {

@@ -26,21 +26,21 @@ type draft struct {
 func (p *Plan) edit() *draft {
 	next := *p
 	next.tables, next.load = slices.Clone(p.tables), slices.Clone(p.load)
-	d := &draft{Plan: &next, owned: make([]bool, p.size()), original: p.tables, weight: 1}
+	d := &draft{Plan: &next, owned: make([]bool, p.Size()), original: p.tables, weight: 1}
 	d.rescale()
 	return d
 }
 
 // editInPlace starts a draft from a plan that nobody else has seen.
 func (p *Plan) editInPlace() *draft {
-	d := &draft{Plan: p, owned: filled(p.size(), true), weight: 1}
+	d := &draft{Plan: p, owned: filled(p.Size(), true), weight: 1}
 	d.rescale()
 	return d
 }
 
 func (d *draft) rescale() {
 	d.scale = 1
-	if len(d.load) == len(d.channels) {
+	if len(d.load) == len(d.Channels) {
 		d.scale = 1 / max(d.score().peak, 1)
 	}
 }
@@ -101,7 +101,7 @@ func (d *draft) detour(l link, lid int, flows int64, limit, ceiling float64, hop
 	for c, next := l.channel, l.to; next != none; c, next = d.hop(next, lid) {
 		d.work++
 		hops--
-		unit := float64(d.channels[c].slow) * d.scale
+		unit := float64(d.Channels[c].Slow) * d.scale
 		before, after := float64(d.load[c])*unit, float64(d.load[c]+flows)*unit
 		added += strain(after) - strain(before)
 		if added >= limit || after >= ceiling || hops < 0 {
@@ -146,7 +146,7 @@ func (d *draft) improve(s int32, lid int, flows int64, hot int32) bool {
 			best, least = l, added
 		}
 	}
-	d.set(s, lid, uint8(best.channel-d.first[s]))
+	d.set(s, lid, d.Port(s, best.channel))
 	d.carry(d.load, s, lid, flows)
 	return best.channel != c
 }
@@ -158,7 +158,7 @@ func (d *draft) allowedHops(s int32, lid int) int32 {
 	if d.keepShort {
 		return d.length(s, lid)
 	}
-	return int32(d.size())
+	return int32(d.Size())
 }
 
 // A port with many LIDs keeps them apart in groups of this size, as no switch has an exit for each.
@@ -168,7 +168,7 @@ const exitGroup = 8
 func (d *draft) sharesExit(s int32, lid int, c int32) bool {
 	base := lid - int(d.targets[lid].offset%exitGroup)
 	for other := base; other < min(base+exitGroup, len(d.targets)) && int(d.targets[other].offset%exitGroup) == other-base; other++ {
-		if other != lid && int32(d.tables[s][other]) == c-d.first[s] {
+		if other != lid && int32(d.tables[s][other]) == c-d.First[s] {
 			return true
 		}
 	}

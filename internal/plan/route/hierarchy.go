@@ -1,6 +1,10 @@
 package route
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/heddle-fabric/heddle/internal/plan/route/graph"
+)
 
 // A hierarchy puts the switches in one order, from the top down. A route may
 // climb and then descend, but never climb again: a cycle of routes would have
@@ -22,18 +26,18 @@ type link struct{ to, channel int32 }
 // the spines, which then reach each other through it at no cost to the hosts.
 // All that wait for a lifted switch follow it at once. If some came below their
 // own spines, as a director's line chips would, it could not send through them.
-func newHierarchy(g *graph, wanted []int32) *hierarchy {
-	n := g.size()
+func newHierarchy(g *graph.Graph, wanted []int32) *hierarchy {
+	n := g.Size()
 	h := &hierarchy{topDown: make([]int32, 0, n), depth: make([]int32, n)}
 	attached, started := make([]bool, n), make([]bool, n)
 	waitingAt := filled[int32](n, none)
 	var ready, lifted []int32 // places in wanted; those in ready ascend
 	for i, s := range wanted {
-		if started[g.island[s]] && !attached[s] {
+		if started[g.Island[s]] && !attached[s] {
 			waitingAt[s] = int32(i)
 			continue
 		}
-		started[g.island[s]] = true
+		started[g.Island[s]] = true
 		for ready = append(ready, int32(i)); len(ready)+len(lifted) > 0; {
 			queue := &lifted
 			if len(lifted) == 0 {
@@ -43,12 +47,12 @@ func newHierarchy(g *graph, wanted []int32) *hierarchy {
 			s, *queue = wanted[here], (*queue)[1:]
 			h.depth[s], h.topDown = int32(len(h.topDown)), append(h.topDown, s)
 			earlier := len(lifted)
-			for _, c := range g.ports(s) {
-				if c.to == none || attached[c.to] {
+			for _, c := range g.Ports(s) {
+				if c.To == none || attached[c.To] {
 					continue
 				}
-				attached[c.to] = true
-				if place := waitingAt[c.to]; place > here {
+				attached[c.To] = true
+				if place := waitingAt[c.To]; place > here {
 					at, _ := slices.BinarySearch(ready, place)
 					ready = slices.Insert(ready, at, place)
 				} else if place != none {
@@ -62,20 +66,20 @@ func newHierarchy(g *graph, wanted []int32) *hierarchy {
 	return h
 }
 
-func (h *hierarchy) listLinks(g *graph) {
-	n := g.size()
+func (h *hierarchy) listLinks(g *graph.Graph) {
+	n := g.Size()
 	h.start, h.middle = make([]int32, n+1), make([]int32, n)
-	for s, links := range g.degrees() {
+	for s, links := range g.Degrees() {
 		h.start[s+1] = h.start[s] + links
 	}
 	h.links = make([]link, h.start[n])
 	next := slices.Clone(h.start)
 	for _, s := range h.topDown {
 		h.middle[s] = next[s]
-		for _, c := range g.ports(s) {
-			if c.to != none {
-				h.links[next[c.to]] = link{s, c.back}
-				next[c.to]++
+		for _, c := range g.Ports(s) {
+			if c.To != none {
+				h.links[next[c.To]] = link{s, c.Back}
+				next[c.To]++
 			}
 		}
 	}
@@ -89,8 +93,8 @@ func (h *hierarchy) below(s int32) []link      { return h.links[h.middle[s]:h.st
 func (h *hierarchy) climbs(s, next int32) bool { return next != none && h.depth[next] < h.depth[s] }
 
 // refit returns the hierarchy for a changed graph, with new switches at the bottom.
-func (h *hierarchy) refit(g *graph, levels []int32) *hierarchy {
-	all, known := sequence(g.size()), len(h.topDown)
+func (h *hierarchy) refit(g *graph.Graph, levels []int32) *hierarchy {
+	all, known := sequence(g.Size()), len(h.topDown)
 	next := newHierarchy(g, slices.Concat(h.topDown, all[known:]))
 	// A tree that needs another leaf lifted starts again from its levels: with
 	// two leaves above one spine, neither could send through it to the other.

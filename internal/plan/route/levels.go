@@ -3,29 +3,31 @@ package route
 import (
 	"cmp"
 	"slices"
+
+	"github.com/heddle-fabric/heddle/internal/plan/route/graph"
 )
 
 // heights counts, for each switch, the levels between it and the leaves. A
 // switch that joins nothing, such as an empty leaf, stays at 0.
-func (g *graph) heights(hosts []int32) []int32 {
-	height, placed := make([]int32, g.size()), make([]bool, g.size())
+func heights(g *graph.Graph, hosts []int32) []int32 {
+	height, placed := make([]int32, g.Size()), make([]bool, g.Size())
 	var level []int32
-	for s := range int32(g.size()) {
-		if g.isLeaf(s, hosts) {
+	for s := range int32(g.Size()) {
+		if isLeaf(g, s, hosts) {
 			level, placed[s] = append(level, s), true
 		}
 	}
 	for h := int32(1); len(level) > 0; h++ {
 		var next []int32
 		for _, s := range level {
-			for _, c := range g.ports(s) {
-				if c.to != none && !placed[c.to] {
-					next, placed[c.to], height[c.to] = append(next, c.to), true, h
+			for _, c := range g.Ports(s) {
+				if c.To != none && !placed[c.To] {
+					next, placed[c.To], height[c.To] = append(next, c.To), true, h
 				}
 			}
 		}
 		level = slices.DeleteFunc(next, func(s int32) bool {
-			useless := !g.joinsSubtrees(s, height)
+			useless := !joinsSubtrees(g, s, height)
 			if useless {
 				height[s] = 0
 			}
@@ -36,13 +38,15 @@ func (g *graph) heights(hosts []int32) []int32 {
 }
 
 // isLeaf tells a switch with hosts from a spine with storage, which has several neighbours with many more.
-func (g *graph) isLeaf(s int32, hosts []int32) bool {
-	return hosts[s] > 0 && len(g.peers(s, func(peer int32) bool { return hosts[peer] >= 2*hosts[s] })) <= 2
+func isLeaf(g *graph.Graph, s int32, hosts []int32) bool {
+	return hosts[s] > 0 && len(peers(g, s, func(peer int32) bool { return hosts[peer] >= 2*hosts[s] })) <= 2
 }
 
 // joinsSubtrees reports whether two switches below s have nothing in common below them.
-func (g *graph) joinsSubtrees(s int32, height []int32) bool {
-	below := func(s int32) []int32 { return g.peers(s, func(peer int32) bool { return height[peer] == height[s]-1 }) }
+func joinsSubtrees(g *graph.Graph, s int32, height []int32) bool {
+	below := func(s int32) []int32 {
+		return peers(g, s, func(peer int32) bool { return height[peer] == height[s]-1 })
+	}
 	children := below(s)
 	first := below(children[0])
 	return slices.ContainsFunc(children[1:], func(child int32) bool {
@@ -51,10 +55,10 @@ func (g *graph) joinsSubtrees(s int32, height []int32) bool {
 }
 
 // peers lists the neighbours of s that pass a test, each once.
-func (g *graph) peers(s int32, wanted func(peer int32) bool) (list []int32) {
-	for _, c := range g.ports(s) {
-		if c.to != none && wanted(c.to) {
-			list = append(list, c.to)
+func peers(g *graph.Graph, s int32, wanted func(peer int32) bool) (list []int32) {
+	for _, c := range g.Ports(s) {
+		if c.To != none && wanted(c.To) {
+			list = append(list, c.To)
 		}
 	}
 	slices.Sort(list)
@@ -65,15 +69,15 @@ func (g *graph) peers(s int32, wanted func(peer int32) bool) (list []int32) {
 // does so already. Where clusters are joined by a few cables, the spines that
 // have none are farther from the other cluster than the leaves are, and by
 // distance alone would lie below them and carry nothing.
-func (v survey) byHeight(g *graph, hosts []int32) (raised survey, differs bool) {
-	height := g.heights(hosts)
-	step := slices.Max(append(v.remoteness[:g.size():g.size()], 0)) + 1
+func (v survey) byHeight(g *graph.Graph, hosts []int32) (raised survey, differs bool) {
+	height := heights(g, hosts)
+	step := slices.Max(append(v.remoteness[:g.Size():g.Size()], 0)) + 1
 	raised = v
 	raised.remoteness = slices.Clone(v.remoteness)
-	for s := range int32(g.size()) {
+	for s := range int32(g.Size()) {
 		raised.remoteness[s] -= step * float64(height[s])
-		for _, c := range g.ports(s) {
-			differs = differs || c.to != none && height[c.to] < height[s] && !v.levelAbove(s, c.to)
+		for _, c := range g.Ports(s) {
+			differs = differs || c.To != none && height[c.To] < height[s] && !v.levelAbove(s, c.To)
 		}
 	}
 	raised.order = slices.Clone(v.order)
@@ -88,18 +92,18 @@ type ancestry struct {
 	sets   []uint64 // by switch
 }
 
-func newAncestry(g *graph, v survey, summits []int32) ancestry {
-	a := ancestry{number: filled[int32](g.size(), none), words: (len(summits) + 63) / 64}
-	a.sets = make([]uint64, g.size()*a.words)
+func newAncestry(g *graph.Graph, v survey, summits []int32) ancestry {
+	a := ancestry{number: filled[int32](g.Size(), none), words: (len(summits) + 63) / 64}
+	a.sets = make([]uint64, g.Size()*a.words)
 	for i, s := range summits {
 		a.number[s] = int32(i)
 		a.of(s)[i/64] |= 1 << (i % 64)
 	}
 	for _, s := range v.order {
 		set := a.of(s)
-		for _, c := range g.ports(s) {
-			if c.to != none && v.levelAbove(c.to, s) {
-				for i, word := range a.of(c.to) {
+		for _, c := range g.Ports(s) {
+			if c.To != none && v.levelAbove(c.To, s) {
+				for i, word := range a.of(c.To) {
 					set[i] |= word
 				}
 			}

@@ -16,8 +16,8 @@ func (p *Plan) hop(s int32, lid int) (c, next int32) {
 	if port == fabric.NoRoute {
 		return none, none
 	}
-	c = p.first[s] + int32(port)
-	return c, p.channels[c].to
+	c = p.First[s] + int32(port)
+	return c, p.Channels[c].To
 }
 
 // climbsFrom reports whether s forwards lid upward.
@@ -28,7 +28,7 @@ func (p *Plan) climbsFrom(s int32, lid int) bool {
 
 // feeds reports whether the neighbour at the end of l forwards lid back over that link.
 func (p *Plan) feeds(l link, lid int) bool {
-	return int32(p.tables[l.to][lid]) == p.channels[l.channel].back-p.first[l.to]
+	return int32(p.tables[l.to][lid]) == p.Channels[l.channel].Back-p.First[l.to]
 }
 
 // fedFromAbove reports whether s is sent lid from above, and so has to pass it down.
@@ -44,7 +44,7 @@ func (p *Plan) carry(load []int64, s int32, lid int, flows int64) {
 }
 
 // use is a channel's load for its bandwidth.
-func (p *Plan) use(c int32) float64 { return float64(p.load[c]) * float64(p.channels[c].slow) }
+func (p *Plan) use(c int32) float64 { return float64(p.load[c]) * float64(p.Channels[c].Slow) }
 
 // A score says how well traffic is spread. Lower is better.
 type score struct {
@@ -67,7 +67,7 @@ func (p *Plan) score() (s score) {
 func (p *Plan) countLoad() {
 	parts := make(chan []int64, p.targets.width()/iba.LFTBlockSize)
 	parallel.Jobs(cap(parts), func() func(int) {
-		t := tally{p, make([]int64, len(p.channels)), make([]waiting, p.size())}
+		t := tally{p, make([]int64, len(p.Channels)), make([]waiting, p.Size())}
 		parts <- t.counted
 		return t.addBlock
 	})
@@ -116,7 +116,7 @@ func (t *tally) addBlock(block int) {
 		t.pass(s, t.depth[s])
 	}
 	for _, s := range t.topDown {
-		t.pass(s, int32(t.size()))
+		t.pass(s, int32(t.Size()))
 	}
 }
 
@@ -126,12 +126,12 @@ func (t *tally) pass(s int32, limit int32) {
 	if todo == 0 {
 		return
 	}
-	ports, counted := t.ports(s), t.counted[t.first[s]:]
+	ports, counted := t.Ports(s), t.counted[t.First[s]:]
 	here, own, depth, all := &t.waitingAt[s], t.hosts[s], t.depth, t.waitingAt
 	for ; todo != 0; todo &= todo - 1 {
 		i := bits.TrailingZeros64(todo) & 63
-		if port := int(here.ports[i]); port < len(ports) && ports[port].to != none {
-			next := ports[port].to
+		if port := int(here.ports[i]); port < len(ports) && ports[port].To != none {
+			next := ports[port].To
 			if depth[next] >= limit {
 				continue
 			}

@@ -49,7 +49,7 @@ func (p *Plan) faulty(s int32, lid int) bool {
 	switch t := p.targets[lid]; {
 	case s == t.sw:
 		return p.tables[s][lid] != t.port
-	case p.island[s] != p.island[t.sw]:
+	case p.Island[s] != p.Island[t.sw]:
 		return p.tables[s][lid] != fabric.NoRoute
 	}
 	_, next := p.hop(s, lid)
@@ -92,7 +92,7 @@ func (m *mender) begin(lid int, switches []int32) {
 }
 
 func (m *mender) add(s int32) {
-	if m.live[s] && !m.isBroken(s) {
+	if m.Live[s] && !m.isBroken(s) {
 		m.state[s] = mendState{brokenIn: m.round, oldHops: none, down: noWay, chosen: noWay}
 		m.broken = append(m.broken, s)
 	}
@@ -106,7 +106,7 @@ func (m *mender) solve() bool {
 	t := m.targets[m.lid]
 	for _, s := range slices.Backward(m.broken) {
 		if s == t.sw {
-			m.state[s].down = way{channel: m.first[s] + int32(t.port)}
+			m.state[s].down = way{channel: m.First[s] + int32(t.port)}
 		} else {
 			m.state[s].down = m.choose(s, m.below(s), noWay)
 		}
@@ -117,10 +117,10 @@ func (m *mender) solve() bool {
 		if s != t.sw && !state.fromAbove {
 			state.chosen = m.choose(s, m.above(s), state.down)
 		}
-		if c := state.chosen.channel; c == none && m.island[s] == m.island[t.sw] {
+		if c := state.chosen.channel; c == none && m.Island[s] == m.Island[t.sw] {
 			return false
-		} else if c != none && s != t.sw && !m.climbs(s, m.channels[c].to) {
-			m.state[m.channels[c].to].fromAbove = true
+		} else if c != none && s != t.sw && !m.climbs(s, m.Channels[c].To) {
+			m.state[m.Channels[c].To].fromAbove = true
 		}
 	}
 	return true
@@ -212,7 +212,7 @@ func (m *mender) priced(s int32, l link, rest way) way {
 	w := m.extend(l.channel, rest)
 	w.price += float32(count(m.sharesExit(s, m.lid, l.channel)))
 	if m.inHaste { // settling will be too brief to undo it if all took the quietest path
-		w.price += float32(scatter(s, m.lid, int(l.channel-m.first[s]), 256)) / 256
+		w.price += float32(scatter(s, m.lid, int(l.channel-m.First[s]), 256)) / 256
 	}
 	return w
 }
@@ -246,10 +246,10 @@ func (m *mender) oldLength(s int32) int32 {
 
 // length is the number of links on the route from s to lid, or 0 if it does not arrive.
 func (p *Plan) length(s int32, lid int) int32 {
-	if int(s) >= p.size() || lid >= len(p.targets) {
+	if int(s) >= p.Size() || lid >= len(p.targets) {
 		return 0
 	}
-	for hops := range int32(p.size()) {
+	for hops := range int32(p.Size()) {
 		if s == p.targets[lid].sw {
 			return hops
 		}
@@ -267,7 +267,7 @@ func (m *mender) collect() {
 	for _, s := range m.broken {
 		port := uint8(fabric.NoRoute)
 		if c := m.state[s].chosen.channel; c != none {
-			port = uint8(c - m.first[s])
+			port = m.Port(s, c)
 		}
 		if port != m.tables[s][m.lid] {
 			m.moves = append(m.moves, move{s, uint16(m.lid), port, loaded})
@@ -287,11 +287,11 @@ func (m *mender) carryPlanned(switches []int32) {
 			if m.isBroken(s) {
 				c = m.state[s].chosen.channel
 			}
-			if c == none || m.channels[c].to == none {
+			if c == none || m.Channels[c].To == none {
 				break
 			}
 			m.load[c] += flows
-			s = m.channels[c].to
+			s = m.Channels[c].To
 		}
 	}
 }
@@ -301,7 +301,7 @@ func (m *mender) carryPlanned(switches []int32) {
 func (p *Plan) unsafe(s int32, lid int) bool {
 	c, next := p.hop(s, lid)
 	if next == none {
-		return c != none && p.channels[c].barred
+		return c != none && p.Channels[c].Barred
 	}
 	if p.climbs(s, next) {
 		return p.fedFromAbove(s, lid)

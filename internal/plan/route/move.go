@@ -32,7 +32,7 @@ func (d *draft) mend(old *Plan, lids []int, seeds [][]int32, fix func(m *mender,
 		}
 		found := make([][]move, shardsFor(broken))
 		d.inShards(len(found), func(shard *draft, i int) {
-			m := &mender{draft: shard, old: old, state: make([]mendState, d.size()), inHaste: broken > hasty}
+			m := &mender{draft: shard, old: old, state: make([]mendState, d.Size()), inHaste: broken > hasty}
 			for _, lid := range layer {
 				if shardOf(lid, len(found)) == i {
 					fix(m, lid)

@@ -28,7 +28,7 @@ func (d *draft) overhaul(old *Plan, byLID [][]int32) {
 // fillBlanks gives the entries that are missing the value that new tables would have.
 func (d *draft) fillBlanks(l *layout) {
 	fresh := l.spread(d.Plan)
-	for s := range int32(d.size()) {
+	for s := range int32(d.Size()) {
 		for lid := range d.entries(s, fabric.NoRoute) {
 			d.set(s, lid, fresh[s][lid])
 		}
@@ -42,7 +42,7 @@ func allFaults(p *Plan) [][]int32 {
 		return func(block int) {
 			for _, s := range p.topDown {
 				for lid := block * iba.LFTBlockSize; lid < min((block+1)*iba.LFTBlockSize, len(p.targets)); lid++ {
-					if inUse := p.targets[lid].sw != none; inUse && p.live[s] && p.faulty(s, lid) || !inUse && p.unsafe(s, lid) {
+					if inUse := p.targets[lid].sw != none; inUse && p.Live[s] && p.faulty(s, lid) || !inUse && p.unsafe(s, lid) {
 						faults[lid] = append(faults[lid], s)
 					}
 				}

@@ -64,7 +64,7 @@ func (f *pathfinder) fix(s int32, choose func(s int32) link) {
 		f.was = append(f.was, move{sw: s, lid: uint16(f.lid), port: f.tables[s][f.lid]})
 		flows := f.inflow(s, f.lid)
 		f.carry(f.load, s, f.lid, -flows)
-		f.set(s, f.lid, uint8(best.channel-f.first[s]))
+		f.set(s, f.lid, f.Port(s, best.channel))
 		f.carry(f.load, s, f.lid, flows)
 		state.exit, state.climbs = best, f.climbs(s, best.to)
 	}

@@ -11,7 +11,11 @@ import (
 
 	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/fabric"
+	"github.com/heddle-fabric/heddle/internal/plan/route/graph"
 )
+
+// none stands for no switch or no channel.
+const none = graph.None
 
 // A Plan is a set of routes and what it takes to repair them. It never
 // changes, so any goroutine may use it, and it shares what it can with the
@@ -19,7 +23,7 @@ import (
 type Plan struct {
 	fabric *fabric.Fabric
 	origin *origin
-	*graph
+	*graph.Graph
 	*hierarchy
 	policy  policy
 	targets directory
@@ -41,7 +45,7 @@ type Plan struct {
 
 // ideal is the fabric as it was when it was last routed afresh, and the use of its busiest link then.
 type ideal struct {
-	channels []channel
+	channels []graph.Channel
 	hosts    []int32
 	peak     float64
 }
@@ -52,10 +56,10 @@ func (p *Plan) Routes() *fabric.Routes { return p.routes }
 
 // newPlan reads a fabric into a plan that has no routes yet.
 func newPlan(f *fabric.Fabric, opts Options) (*Plan, error) {
-	p := &Plan{fabric: f, origin: new(origin), graph: readGraph(f, &graph{})}
-	p.targets = p.readTargets(f, nil)
-	p.hosts = p.countHosts(p.targets)
-	p.policy = readPolicy(f, p.graph, opts)
+	p := &Plan{fabric: f, origin: new(origin), Graph: graph.New(f, nil)}
+	p.targets = readTargets(p.Graph, f, nil)
+	p.hosts = countHosts(p.Graph, p.targets)
+	p.policy = readPolicy(f, p.Graph, opts)
 	if opts.Ranking == FromRoots && len(opts.Roots) > 0 && len(p.policy.roots) == 0 {
 		return nil, ErrNoRoots
 	}
@@ -65,11 +69,11 @@ func newPlan(f *fabric.Fabric, opts Options) (*Plan, error) {
 // publish finishes a plan.
 func (p *Plan) publish() *Plan {
 	p.routes = &fabric.Routes{
-		LFT:   make([][]uint8, len(p.number)),
+		LFT:   make([][]uint8, len(p.Number)),
 		Top:   iba.LID(len(p.targets) - 1),
-		Depth: make([]int32, len(p.number)),
+		Depth: make([]int32, len(p.Number)),
 	}
-	for node, s := range p.number {
+	for node, s := range p.Number {
 		if s != none {
 			p.routes.LFT[node], p.routes.Depth[node] = p.tables[s], p.depth[s]
 		}

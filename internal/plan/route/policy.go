@@ -8,6 +8,7 @@ import (
 
 	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/fabric"
+	"github.com/heddle-fabric/heddle/internal/plan/route/graph"
 )
 
 // ErrNoRoots is the error for a list of roots of which none is in the fabric.
@@ -22,7 +23,7 @@ type policy struct {
 	priority map[int]int  // by LID: negative, to go before the LIDs not listed
 }
 
-func readPolicy(f *fabric.Fabric, g *graph, opts Options) policy {
+func readPolicy(f *fabric.Fabric, g *graph.Graph, opts Options) policy {
 	pol := policy{options: opts, compute: map[int]bool{}, priority: map[int]int{}}
 	lidOf := func(guid iba.GUID) int {
 		if ref := f.ByPortGUID(guid); ref.Valid() {
@@ -46,12 +47,12 @@ func readPolicy(f *fabric.Fabric, g *graph, opts Options) policy {
 	}
 	for _, guid := range opts.Roots {
 		node := cmp.Or(f.ByNodeGUID(guid), f.ByPortGUID(guid).Node)
-		if s := g.number[node]; s != none {
+		if s := g.Number[node]; s != none {
 			pol.roots = append(pol.roots, s)
 			continue
 		}
 		for _, port := range f.Nodes[node].Ports {
-			if s := g.number[port.Peer.Node]; s != none {
+			if s := g.Number[port.Peer.Node]; s != none {
 				pol.roots = append(pol.roots, s)
 			}
 		}
@@ -60,8 +61,8 @@ func readPolicy(f *fabric.Fabric, g *graph, opts Options) policy {
 }
 
 // computeNodes counts the hosts on each switch that make it a leaf.
-func (pol *policy) computeNodes(g *graph, targets directory) []int32 {
-	nodes := make([]int32, g.size())
+func (pol *policy) computeNodes(g *graph.Graph, targets directory) []int32 {
+	nodes := make([]int32, g.Size())
 	for lid, t := range targets {
 		if is, listed := pol.compute[lid]; t.isHost() && t.offset == 0 && (is || !listed && !pol.onlyThem) {
 			nodes[t.sw]++
@@ -71,25 +72,25 @@ func (pol *policy) computeNodes(g *graph, targets directory) []int32 {
 }
 
 // surveys ranks the switches as the policy asks, in one way or two.
-func (pol *policy) surveys(g *graph, targets directory) []survey {
+func (pol *policy) surveys(g *graph.Graph, targets directory) []survey {
 	nodes := pol.computeNodes(g, targets)
 	v := newSurvey(g, nodes)
 	// Of equally central switches the best connected goes first, to be the one that is lifted.
-	order, links := sequence(g.size()), g.degrees()
+	order, links := sequence(g.Size()), g.Degrees()
 	slices.SortStableFunc(order, func(a, b int32) int {
 		return cmp.Or(cmp.Compare(v.remoteness[a], v.remoteness[b]), cmp.Compare(links[b], links[a]))
 	})
 	switch {
 	case len(pol.roots) > 0:
-		v.remoteness = g.hopsFrom(pol.roots)
+		v.remoteness = hopsFrom(g, pol.roots)
 	case pol.options.Ranking == FromLeaves:
-		v.remoteness = g.hopsFrom(slices.DeleteFunc(sequence(g.size()), func(s int32) bool { return nodes[s] == 0 }))
+		v.remoteness = hopsFrom(g, slices.DeleteFunc(sequence(g.Size()), func(s int32) bool { return nodes[s] == 0 }))
 		for s := range v.remoteness {
 			v.remoteness[s] *= -1
 		}
 	}
 	id := func(s int32) uint64 {
-		if id, ok := pol.options.IDs[g.switches[s].guid]; ok {
+		if id, ok := pol.options.IDs[g.Switches[s].GUID]; ok {
 			return id
 		}
 		return math.MaxUint64
@@ -110,16 +111,11 @@ func (pol *policy) surveys(g *graph, targets directory) []survey {
 }
 
 // hopsFrom returns each switch's distance from the nearest origin.
-func (g *graph) hopsFrom(origins []int32) []float64 {
-	hops := filled(g.size(), math.Inf(1))
-	for _, s := range origins {
-		hops[s] = 0
-	}
-	for queue := slices.Clone(origins); len(queue) > 0; queue = queue[1:] {
-		for _, c := range g.ports(queue[0]) {
-			if c.to != none && math.IsInf(hops[c.to], 1) {
-				hops[c.to], queue = hops[queue[0]]+1, append(queue, c.to)
-			}
+func hopsFrom(g *graph.Graph, origins []int32) []float64 {
+	hops := filled(g.Size(), math.Inf(1))
+	for s, distance := range g.Distances(nil, origins...) {
+		if distance != graph.Far {
+			hops[s] = float64(distance)
 		}
 	}
 	return hops

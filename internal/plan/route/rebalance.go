@@ -5,6 +5,7 @@ import (
 
 	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/fabric"
+	"github.com/heddle-fabric/heddle/internal/plan/route/graph"
 )
 
 const (
@@ -29,7 +30,7 @@ func (p *Plan) Rebalance() (*Plan, bool) {
 		return p, false
 	}
 	best, blank := new(*p), p.renumbered()
-	allBack := slices.Equal(blank.channels, p.ideal.channels) && slices.Equal(blank.hosts, p.ideal.hosts)
+	allBack := slices.Equal(blank.Channels, p.ideal.channels) && slices.Equal(blank.hosts, p.ideal.hosts)
 	lopsided := false
 	if !allBack {
 		d := p.edit()
@@ -57,14 +58,14 @@ func (h *hierarchy) affordable() int { return max(len(h.links)/8, 64) }
 // renumbered returns a plan without routes, as Compute would start from today,
 // except that the hosts that p is waiting for are in it.
 func (p *Plan) renumbered() *Plan {
-	blank := &Plan{fabric: p.fabric, origin: new(origin), graph: readGraph(p.fabric, &graph{}), targets: slices.Clone(p.targets)}
+	blank := &Plan{fabric: p.fabric, origin: new(origin), Graph: graph.New(p.fabric, nil), targets: slices.Clone(p.targets)}
 	for lid, t := range p.targets {
 		if t.sw != none {
-			blank.targets[lid].sw = blank.number[p.switches[t.sw].node]
+			blank.targets[lid].sw = blank.Number[p.Switches[t.sw].Node]
 		}
 	}
-	blank.hosts = blank.countHosts(blank.targets)
-	blank.policy = readPolicy(p.fabric, blank.graph, p.policy.options)
+	blank.hosts = countHosts(blank.Graph, blank.targets)
+	blank.policy = readPolicy(p.fabric, blank.Graph, p.policy.options)
 	return blank
 }
 
@@ -89,8 +90,8 @@ func (d *draft) keepStale(old *Plan) {
 		}
 	}
 	stale := make([]bool, len(d.targets))
-	for s, id := range d.switches {
-		was := old.routes.LFT[id.node]
+	for s, id := range d.Switches {
+		was := old.routes.LFT[id.Node]
 		for _, lid := range unused {
 			d.tables[s][lid], stale[lid] = was[lid], stale[lid] || was[lid] != fabric.NoRoute
 		}
@@ -100,8 +101,8 @@ func (d *draft) keepStale(old *Plan) {
 			d.clearStale(lid, d.topDown)
 		}
 	}
-	for s, id := range d.switches {
-		if was := old.routes.LFT[id.node]; slices.Equal(was, d.tables[s]) {
+	for s, id := range d.Switches {
+		if was := old.routes.LFT[id.Node]; slices.Equal(was, d.tables[s]) {
 			d.tables[s] = was
 		}
 	}
@@ -109,11 +110,11 @@ func (d *draft) keepStale(old *Plan) {
 
 // blocksApart counts the blocks that differ from those of an earlier plan for the same fabric.
 func (p *Plan) blocksApart(old *Plan) (blocks int) {
-	for s, id := range p.switches {
-		if !p.live[s] {
+	for s, id := range p.Switches {
+		if !p.Live[s] {
 			continue
 		}
-		now, was := p.tables[s], old.routes.LFT[id.node]
+		now, was := p.tables[s], old.routes.LFT[id.Node]
 		for at := 0; at < len(now) && &now[0] != &was[0]; at += iba.LFTBlockSize {
 			blocks += count(*(*blockPorts)(now[at:]) != *(*blockPorts)(was[at:]))
 		}

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"math"
 	"slices"
+
+	"github.com/heddle-fabric/heddle/internal/plan/route/graph"
 )
 
 // A refiner routes one host LID at a time over the cheapest permitted paths,
@@ -21,8 +23,8 @@ type refiner struct {
 }
 
 func newRefiner(d *draft) *refiner {
-	n := d.size()
-	return &refiner{d, make([]float32, len(d.channels)), make([]float32, n), make([]float32, n), make([]link, n), make([]bool, n), make([]int32, n), 0}
+	n := d.Size()
+	return &refiner{d, make([]float32, len(d.Channels)), make([]float32, n), make([]float32, n), make([]link, n), make([]bool, n), make([]int32, n), 0}
 }
 
 // refine reroutes some host LIDs. Shards blur the prices, as each has to guess
@@ -45,7 +47,7 @@ func (d *draft) refine(lids []int32) {
 func (r *refiner) priceAll() {
 	if r.keepShort {
 		const outweighs = 32 // the price of a whole path at the peak
-		slowest := slices.MaxFunc(r.channels, func(a, b channel) int { return cmp.Compare(a.slow, b.slow) }).slow
+		slowest := slices.MaxFunc(r.Channels, func(a, b graph.Channel) int { return cmp.Compare(a.Slow, b.Slow) }).Slow
 		r.toll = outweighs * slowest * float32(r.scale)
 	}
 	for _, l := range r.links {
@@ -54,7 +56,7 @@ func (r *refiner) priceAll() {
 }
 
 func (r *refiner) reprice(c int32) {
-	unit := r.channels[c].slow * float32(r.scale)
+	unit := r.Channels[c].Slow * float32(r.scale)
 	u := float32(r.load[c]) * unit
 	u2 := u * u
 	r.price[c] = r.toll + unit*(0.3+u+2*u2*u2*u2)
@@ -82,7 +84,7 @@ func (r *refiner) reroute(lid int) {
 			r.exit[s], r.cost[s] = r.cheapest(s, lid, r.above(s), r.cost, r.exit[s], r.down[s])
 		}
 		if exit := r.exit[s]; exit.to != none {
-			r.tables[s][lid] = uint8(exit.channel - r.first[s])
+			r.tables[s][lid] = r.Port(s, exit.channel)
 			r.fromAbove[exit.to] = r.fromAbove[exit.to] || !r.climbs(s, exit.to)
 		}
 	}

@@ -13,11 +13,11 @@ func (p *Plan) lowerBound() (bound float64) {
 
 // evenUse is, by switch, the use of its links if its own hosts' traffic is spread evenly over them.
 func (p *Plan) evenUse() []float64 {
-	lids, senders, even := float64(p.targets.hostLIDs()), float64(sum(p.hosts)), make([]float64, p.size())
+	lids, senders, even := float64(p.targets.hostLIDs()), float64(sum(p.hosts)), make([]float64, p.Size())
 	for s, hosts := range p.hosts {
 		bandwidth := 0.0
 		for _, l := range p.neighbours(int32(s)) {
-			bandwidth += 1 / float64(p.channels[l.channel].slow)
+			bandwidth += 1 / float64(p.Channels[l.channel].Slow)
 		}
 		if hosts > 0 && bandwidth > 0 {
 			even[s] = float64(hosts) * lids * (1 - float64(hosts)/senders) / bandwidth
@@ -88,9 +88,9 @@ func (d *draft) shed(c int32, goal float64) {
 		}
 		return flows
 	}
-	s := d.from(c)
+	s := d.From(c)
 	for _, inBulk := range []bool{true, false} {
-		for lid := range d.entries(s, uint8(c-d.first[s])) {
+		for lid := range d.entries(s, d.Port(s, c)) {
 			if d.use(c) > goal && d.movable(lid) {
 				divert(s, lid, inBulk)
 			}
@@ -122,7 +122,7 @@ func (d *draft) release(s int32, lid int, few int64) bool {
 		best := slices.MinFunc(links, func(a, b link) int {
 			return cmp.Compare(d.detour(a, lid, flows+1, unbounded, unbounded, math.MaxInt32), d.detour(b, lid, flows+1, unbounded, unbounded, math.MaxInt32))
 		})
-		d.set(feeder, lid, uint8(best.channel-d.first[feeder]))
+		d.set(feeder, lid, d.Port(feeder, best.channel))
 		d.carry(d.load, feeder, lid, flows)
 	}
 	return !d.fedFromAbove(s, lid)

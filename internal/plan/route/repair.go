@@ -11,23 +11,23 @@ import (
 // are: a link that appears stays idle until Rebalance.
 func (p *Plan) Repair(f *fabric.Fabric) (*Plan, error) {
 	next := *p
-	next.fabric, next.graph = f, readGraph(f, p.graph)
-	next.targets = next.readTargets(f, p.targets)
-	next.hosts = next.countHosts(next.targets)
+	next.fabric, next.Graph = f, p.After(f)
+	next.targets = readTargets(next.Graph, f, p.targets)
+	next.hosts = countHosts(next.Graph, next.targets)
 	c := differenceBetween(p, &next)
-	if c.newSwitches > p.size() || c.newHosts > max(2*p.targets.hostLIDs(), 1000) {
+	if c.newSwitches > p.Size() || c.newHosts > max(2*p.targets.hostLIDs(), 1000) {
 		return Compute(f, p.policy.options) // too little of the old plan is left to build on
 	}
-	if !slices.Equal(next.channels, p.channels) {
-		next.hierarchy = p.refit(next.graph, p.levels)
-		next.uneven, next.grown = true, p.grown || next.gainedOver(p.graph)
+	if !slices.Equal(next.Channels, p.Channels) {
+		next.hierarchy = p.refit(next.Graph, p.levels)
+		next.uneven, next.grown = true, p.grown || next.GainedOver(p.Graph)
 	}
 	next.arrivals += c.newHosts
 	if next.arrivals*8 > next.targets.hostLIDs() {
 		next.uneven, next.grown = true, true
 	}
-	next.load = append(slices.Clip(p.load), make([]int64, len(next.channels)-len(p.channels))...)
-	next.tables = widen(p.tables, next.size(), next.targets.width())
+	next.load = append(slices.Clip(p.load), make([]int64, len(next.Channels)-len(p.Channels))...)
+	next.tables = widen(p.tables, next.Size(), next.targets.width())
 	r := repair{draft: next.edit(), old: p}
 	if c.switches > 8 || c.lids > 256 {
 		return r.all(c).publish(), nil
@@ -43,10 +43,10 @@ type difference struct {
 }
 
 func differenceBetween(old, p *Plan) difference {
-	c := difference{newSwitches: p.size() - old.size()}
+	c := difference{newSwitches: p.Size() - old.Size()}
 	c.switches = c.newSwitches
-	for s, live := range old.live {
-		c.switches += count(live != p.live[s])
+	for s, live := range old.Live {
+		c.switches += count(live != p.Live[s])
 	}
 	for lid, t := range p.targets {
 		was := old.targets.at(lid)
@@ -61,7 +61,7 @@ func (r *repair) all(c difference) *Plan {
 	if c.newSwitches > 0 || c.newHosts > 0 {
 		v := resurvey(r.Plan)
 		if r.levels != nil && c.newSwitches > 0 {
-			r.levels, r.hierarchy = v.order, newHierarchy(r.graph, v.order)
+			r.levels, r.hierarchy = v.order, newHierarchy(r.Graph, v.order)
 		}
 		r.fillBlanks(newLayout(r.Plan, v))
 	}
@@ -70,7 +70,7 @@ func (r *repair) all(c difference) *Plan {
 		wrong += len(switches)
 	}
 	// With this much broken, nearly every block is written either way, and new routes are ready sooner.
-	if wrong > max(r.size()*len(r.targets)/16, 1<<17) {
+	if wrong > max(r.Size()*len(r.targets)/16, 1<<17) {
 		return afresh(r.renumbered())
 	}
 	r.overhaul(r.old, faults)
@@ -80,9 +80,9 @@ func (r *repair) all(c difference) *Plan {
 // resurvey returns the kind of survey that p was routed by, for its fabric as that is now.
 func resurvey(p *Plan) survey {
 	if p.levels == nil {
-		return flatSurvey(p.size())
+		return flatSurvey(p.Size())
 	}
-	surveys := p.policy.surveys(p.graph, p.targets)
+	surveys := p.policy.surveys(p.Graph, p.targets)
 	return surveys[min(p.ranking, len(surveys)-1)]
 }
 
@@ -100,8 +100,8 @@ func (r *repair) run() {
 	r.reweigh()
 	r.sameOrder = slices.Equal(r.topDown, r.old.topDown)
 	r.seeds = make([][]int32, len(r.targets))
-	for s := range int32(r.size()) {
-		if r.live[s] {
+	for s := range int32(r.Size()) {
+		if r.Live[s] {
 			r.inspect(s)
 		}
 	}
@@ -154,7 +154,7 @@ func (d *draft) drop(old *Plan, switches []int32, lid int) {
 		return
 	}
 	for _, s := range switches {
-		if d.hosts[s] > 0 && int(s) < old.size() {
+		if d.hosts[s] > 0 && int(s) < old.Size() {
 			old.carry(d.load, s, lid, -d.weight*int64(d.hosts[s]))
 		}
 	}
@@ -163,7 +163,7 @@ func (d *draft) drop(old *Plan, switches []int32, lid int) {
 // inspect finds the entries of s that the change has touched.
 func (r *repair) inspect(s int32) {
 	seed := func(lid int) { r.seeds[lid] = append(r.seeds[lid], s) }
-	if int(s) >= r.old.size() || !r.old.live[s] {
+	if int(s) >= r.old.Size() || !r.old.Live[s] {
 		for lid := range r.targets {
 			seed(lid)
 		}
@@ -172,14 +172,14 @@ func (r *repair) inspect(s int32) {
 	if r.hierarchy == r.old.hierarchy {
 		return
 	}
-	was := r.old.ports(s)
-	for port, now := range r.ports(s) {
+	was := r.old.Ports(s)
+	for port, now := range r.Ports(s) {
 		switch {
-		case now.to != was[port].to || now.barred != was[port].barred:
+		case now.To != was[port].To || now.Barred != was[port].Barred:
 			for lid := range r.entries(s, uint8(port)) {
 				seed(lid)
 			}
-		case now.to != none && r.climbs(s, now.to) != r.old.climbs(s, now.to):
+		case now.To != none && r.climbs(s, now.To) != r.old.climbs(s, now.To):
 			for lid := range r.entries(s, uint8(port)) {
 				if r.unsafe(s, lid) {
 					seed(lid)
@@ -187,7 +187,7 @@ func (r *repair) inspect(s int32) {
 			}
 		}
 	}
-	if r.split || r.old.split {
+	if r.Split || r.old.Split {
 		for lid, t := range r.targets {
 			if t.sw != none && r.faulty(s, lid) {
 				seed(lid)
@@ -199,7 +199,7 @@ func (r *repair) inspect(s int32) {
 // faults lists the switches whose entry for lid is wrong by itself.
 func (r *repair) faults(lid int) (switches []int32) {
 	for _, s := range r.topDown {
-		if r.live[s] && r.faulty(s, lid) {
+		if r.Live[s] && r.faulty(s, lid) {
 			switches = append(switches, s)
 		}
 	}

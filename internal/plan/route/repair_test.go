@@ -351,7 +351,7 @@ func BenchmarkRepair(b *testing.B) {
 		spine.Remove(find(b, whole, "spine3-7").Node)
 		core.Remove(find(b, whole, "core3-2").Node)
 		top := whole.Clone()
-		top.Remove(p.switches[p.topDown[1]].node)
+		top.Remove(p.Switches[p.topDown[1]].Node)
 		for i, f := range []*fabric.Fabric{link, spine, core, top} {
 			b.Run(spec+"/"+[]string{"link", "spine", "core", "top"}[i], func(b *testing.B) {
 				for b.Loop() {

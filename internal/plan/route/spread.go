@@ -36,12 +36,12 @@ type layout struct {
 
 // newLayout gives trunks to the LIDs with a priority first, lowest number first.
 func newLayout(p *Plan, v survey) *layout {
-	n, priority := p.size(), p.policy.priority
+	n, priority := p.Size(), p.policy.priority
 	l := &layout{own: make([][]stop, n), hosted: make([][]stop, n), trunks: make([][]trunkHop, n), foot: make([]int32, len(p.targets))}
-	byPort, layers := make([]int32, len(p.channels)), 0
+	byPort, layers := make([]int32, len(p.Channels)), 0
 	for lid, t := range p.targets {
 		if t.isHost() && t.offset == 0 {
-			byPort[p.first[t.sw]+int32(t.port)] = int32(lid)
+			byPort[p.First[t.sw]+int32(t.port)] = int32(lid)
 		} else if t.sw != none && !t.isHost() {
 			l.own[t.sw] = append(l.own[t.sw], stop{lid: uint16(lid), offset: t.offset})
 		}
@@ -78,7 +78,7 @@ func newLayout(p *Plan, v survey) *layout {
 			}
 		}
 	}
-	l.ancestry = newAncestry(p.graph, v, l.summits)
+	l.ancestry = newAncestry(p.Graph, v, l.summits)
 	return l
 }
 
@@ -97,7 +97,7 @@ func (c *climber) step(s, via int32) int32 {
 		if !c.levelAbove(l.to, s) || via != none && l.to != via {
 			continue
 		}
-		use := float32(c.onLink[i]+1) * c.channels[l.channel].slow
+		use := float32(c.onLink[i]+1) * c.Channels[l.channel].Slow
 		if best == none || use < bestUse || use == bestUse && c.onSwitch[l.to] < c.onSwitch[c.links[best].to] {
 			best, bestUse = i, use
 		}
@@ -128,7 +128,7 @@ func (c *climber) nextAbove(s, after int32) int32 {
 
 // opposite returns the other direction of a link.
 func (c *climber) opposite(i int32) int32 {
-	to, back := c.links[i].to, c.channels[c.links[i].channel].back
+	to, back := c.links[i].to, c.Channels[c.links[i].channel].Back
 	return c.start[to] + int32(slices.IndexFunc(c.neighbours(to), func(l link) bool { return l.channel == back }))
 }
 
@@ -136,9 +136,9 @@ func (c *climber) opposite(i int32) int32 {
 // summit where that is one of them, and otherwise taking the choices in turn.
 func (l *layout) spread(p *Plan) [][]uint8 {
 	r, blank := newReach(p.hierarchy), filled[uint8](p.targets.width(), fabric.NoRoute)
-	tables := make([][]uint8, p.size())
-	parallel.Jobs(p.size(), func() func(int) {
-		w := &rowWriter{Plan: p, layout: l, choices: choices{reach: r, links: make([]int32, 0, 256)}, heading: make([]int32, p.size()), fork: make([]int32, p.size())}
+	tables := make([][]uint8, p.Size())
+	parallel.Jobs(p.Size(), func() func(int) {
+		w := &rowWriter{Plan: p, layout: l, choices: choices{reach: r, links: make([]int32, 0, 256)}, heading: make([]int32, p.Size()), fork: make([]int32, p.Size())}
 		return func(s int) { tables[s] = w.write(int32(s), slices.Clone(blank)) }
 	})
 	return tables
@@ -182,7 +182,7 @@ func (w *rowWriter) prepare(s int32) {
 		} else if i > 0 {
 			w.parallel[i-1] = uint8(i)
 		}
-		w.port[i], w.parallel[i] = uint8(l.channel-w.first[s]), uint8(head)
+		w.port[i], w.parallel[i] = w.Port(s, l.channel), uint8(head)
 	}
 	for offset := range w.turn {
 		w.turn[offset] = uint32(offset)

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/heddle-fabric/heddle/internal/parallel"
+	"github.com/heddle-fabric/heddle/internal/plan/route/graph"
 )
 
 // A survey says how central each switch is. In a tree the levels follow from
@@ -20,8 +21,8 @@ type survey struct {
 func flatSurvey(switches int) survey { return survey{remoteness: make([]float64, switches)} }
 
 // newSurvey searches breadth first from the switches with hosts, 64 at a time.
-func newSurvey(g *graph, hosts []int32) survey {
-	n := g.size()
+func newSurvey(g *graph.Graph, hosts []int32) survey {
+	n := g.Size()
 	var origins []int32
 	total := 0.0
 	for s, h := range hosts {
@@ -50,8 +51,8 @@ func newSurvey(g *graph, hosts []int32) survey {
 }
 
 // distancesFrom sums each switch's distances to the hosts on up to 64 origins, and their squares.
-func distancesFrom(g *graph, hosts, origins []int32) (sum, squares []int64) {
-	n := g.size()
+func distancesFrom(g *graph.Graph, hosts, origins []int32) (sum, squares []int64) {
+	n := g.Size()
 	sum, squares = make([]int64, n), make([]int64, n)
 	seen, front, next := make([]uint64, n), make([]uint64, n), make([]uint64, n)
 	var hostBits [8]uint64 // the origins whose host count has each bit set
@@ -66,9 +67,9 @@ func distancesFrom(g *graph, hosts, origins []int32) (sum, squares []int64) {
 			if reached == 0 {
 				continue
 			}
-			for _, c := range g.ports(int32(s)) {
-				if c.to != none {
-					next[c.to] |= reached
+			for _, c := range g.Ports(int32(s)) {
+				if c.To != none {
+					next[c.To] |= reached
 				}
 			}
 		}

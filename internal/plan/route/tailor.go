@@ -1,6 +1,10 @@
 package route
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/heddle-fabric/heddle/internal/plan/route/graph"
+)
 
 const (
 	// A rail past either size has only its phases routed. It is so much of the
@@ -154,7 +158,7 @@ func newTailor(p *Plan, t Traffic, others []Usage) *tailor {
 		}
 		from := &w.sources[sourceAt[at.sw]]
 		from.ranks = append(from.ranks, rank)
-		fastest = max(fastest, p.fabric.Nodes[p.switches[at.sw].node].Ports[at.port].Mbps())
+		fastest = max(fastest, p.fabric.Nodes[p.Switches[at.sw].Node].Ports[at.port].Mbps())
 	}
 	if len(w.sources) < 2 {
 		return nil
@@ -163,13 +167,13 @@ func newTailor(p *Plan, t Traffic, others []Usage) *tailor {
 		w.spread = w.sources
 	}
 	for phase, flows := range t.Phases {
-		w.phases = append(w.phases, make([]int32, len(p.channels)))
+		w.phases = append(w.phases, make([]int32, len(p.Channels)))
 		for _, f := range flows {
 			w.inbound[f.To] = append(w.inbound[f.To], namedFlow{phase, sourceAt[p.targets[t.Ranks[f.From]].sw]})
 		}
 	}
-	w.use = newContention(p.graph, len(t.Ranks), slowness(fastest), others)
-	w.paths = pathfinder{draft: p.edit(), price: w.price, floor: w.use.floor, state: make([]pathState, p.size())}
+	w.use = newContention(p.Graph, len(t.Ranks), graph.Slowness(fastest), others)
+	w.paths = pathfinder{draft: p.edit(), price: w.price, floor: w.use.floor, state: make([]pathState, p.Size())}
 	w.paths.original, w.paths.scale = nil, 1/max(p.ideal.peak, p.lowerBound(), 1)
 	return w
 }
@@ -202,7 +206,7 @@ func (w *tailor) leaveRoom(others []Usage) {
 		}
 	}
 	for _, from := range w.sources {
-		w.use.keepFree(p.graph, p.neighbours(from.sw), idle[from.sw]-int32(len(from.ranks)))
+		w.use.keepFree(p.Graph, p.neighbours(from.sw), idle[from.sw]-int32(len(from.ranks)))
 	}
 }
 

@@ -3,6 +3,7 @@ package route
 import (
 	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/fabric"
+	"github.com/heddle-fabric/heddle/internal/plan/route/graph"
 )
 
 // A target is where a LID is delivered.
@@ -41,12 +42,12 @@ func (d directory) width() int {
 
 // readTargets locates every LID. A host that has gone keeps its place in old
 // while nothing else takes its port or its LID, so its routes wait for it.
-func (g *graph) readTargets(f *fabric.Fabric, old directory) directory {
+func readTargets(g *graph.Graph, f *fabric.Fabric, old directory) directory {
 	targets := filled(max(int(f.TopLID())+1, len(old)), target{sw: none})
 	for lid := range targets {
 		ref := f.ByLID(iba.LID(lid))
 		if !ref.Valid() {
-			if lid < len(old) && g.vacant(f, old[lid]) {
+			if lid < len(old) && vacant(g, f, old[lid]) {
 				targets[lid] = old[lid]
 			}
 			continue
@@ -55,20 +56,20 @@ func (g *graph) readTargets(f *fabric.Fabric, old directory) directory {
 		if ref.Num != 0 {
 			ref = port.Peer
 		}
-		if s := g.number[ref.Node]; s != none {
+		if s := g.Number[ref.Node]; s != none {
 			targets[lid] = target{s, ref.Num, uint8(lid - int(port.LID)), builtIn}
 		}
 	}
 	return targets
 }
 
-func (g *graph) vacant(f *fabric.Fabric, t target) bool {
-	return t.isHost() && g.live[t.sw] && !f.Nodes[g.switches[t.sw].node].Ports[t.port].Peer.Valid()
+func vacant(g *graph.Graph, f *fabric.Fabric, t target) bool {
+	return t.isHost() && g.Live[t.sw] && !f.Nodes[g.Switches[t.sw].Node].Ports[t.port].Peer.Valid()
 }
 
 // countHosts returns the number of hosts on each switch.
-func (g *graph) countHosts(targets directory) []int32 {
-	hosts := make([]int32, g.size())
+func countHosts(g *graph.Graph, targets directory) []int32 {
+	hosts := make([]int32, g.Size())
 	for _, t := range targets {
 		if t.isHost() && t.offset == 0 {
 			hosts[t.sw]++

@@ -48,7 +48,7 @@ func (t Traffic) Measure(p *Plan) (u Usage) {
 			u.switches = append(u.switches, p.targets[lid].sw)
 		}
 	}
-	alone.hosts = p.countHosts(alone.targets)
+	alone.hosts = countHosts(p.Graph, alone.targets)
 	alone.countLoad()
 	for c, pairs := range alone.load {
 		if pairs > 0 {

@@ -108,8 +108,8 @@ func TestNoWriteMakesALoop(t *testing.T) {
 			judged += count(obeys(f, p.Routes(), next.Routes().Depth))
 			replay(t, f, p.Routes(), next.Routes(), true, rng)
 		}
-		if judged < p.size()*2/3 {
-			t.Errorf("%s: the promise on credit loops covers the loss of only %d switches of %d", spec, judged, p.size())
+		if judged < p.Size()*2/3 {
+			t.Errorf("%s: the promise on credit loops covers the loss of only %d switches of %d", spec, judged, p.Size())
 		}
 	}
 }

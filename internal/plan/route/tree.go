@@ -8,7 +8,7 @@ package route
 // follows its unicast route to the tree's anchor while that climbs. Trees thus
 // gather at different spines, and change only where routes do.
 func (p *Plan) Tree(k int) []uint8 {
-	lidOf := make([]int, p.size())
+	lidOf := make([]int, p.Size())
 	for lid, t := range p.targets {
 		if t.sw != none && t.port == 0 && t.offset == 0 {
 			lidOf[t.sw] = lid
@@ -16,25 +16,25 @@ func (p *Plan) Tree(k int) []uint8 {
 	}
 	anchor := 0
 	for i := range p.anchors {
-		if s := p.anchors[(uint(k)+uint(i))%uint(len(p.anchors))]; p.live[s] && len(p.neighbours(s)) > 1 {
+		if s := p.anchors[(uint(k)+uint(i))%uint(len(p.anchors))]; p.Live[s] && len(p.neighbours(s)) > 1 {
 			anchor = lidOf[s]
 			break
 		}
 	}
-	parents, topOf := make([]uint8, len(p.number)), make([]int32, p.size())
+	parents, topOf := make([]uint8, len(p.Number)), make([]int32, p.Size())
 	for _, s := range p.topDown {
 		above := p.above(s)
 		if len(above) == 0 {
-			topOf[p.island[s]] = s
+			topOf[p.Island[s]] = s
 			continue
 		}
-		port := uint8(above[0].channel - p.first[s])
-		for _, lid := range []int{lidOf[topOf[p.island[s]]], anchor} {
+		port := p.Port(s, above[0].channel)
+		for _, lid := range []int{lidOf[topOf[p.Island[s]]], anchor} {
 			if p.climbsFrom(s, lid) {
 				port = p.tables[s][lid]
 			}
 		}
-		parents[p.switches[s].node] = port
+		parents[p.Switches[s].Node] = port
 	}
 	return parents
 }

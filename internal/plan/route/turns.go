@@ -6,11 +6,12 @@ import (
 
 	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/parallel"
+	"github.com/heddle-fabric/heddle/internal/plan/route/graph"
 )
 
 // turns records which pairs of ports the routes that arrive join in each switch.
 type turns struct {
-	*graph
+	*graph.Graph
 	at    []int   // switch s has its ports² cells from at[s] on
 	worth []uint8 // by entry and exit port: the most valued kind of route that takes the turn
 
@@ -26,21 +27,21 @@ const (
 )
 
 func countTurns(p *Plan) *turns {
-	at := make([]int, p.size()+1)
-	for s, id := range p.switches {
-		at[s+1] = at[s] + id.ports*id.ports
+	at := make([]int, p.Size()+1)
+	for s, id := range p.Switches {
+		at[s+1] = at[s] + id.Ports*id.Ports
 	}
 	// Walks start at the hosts, so a later walk never values a turn more highly.
-	origins := sequence(p.size())
+	origins := sequence(p.Size())
 	slices.SortStableFunc(origins, func(a, b int32) int { return count(p.hosts[b] > 0) - count(p.hosts[a] > 0) })
 	var mu sync.Mutex
 	var parts []*turns
 	parallel.Jobs(p.targets.width()/iba.LFTBlockSize, func() func(int) {
-		t := &turns{graph: p.graph, at: at, worth: make([]uint8, at[p.size()])}
+		t := &turns{Graph: p.Graph, at: at, worth: make([]uint8, at[p.Size()])}
 		mu.Lock()
 		defer mu.Unlock()
 		parts = append(parts, t)
-		w := turnWalker{p, t, make([]fate, p.size())}
+		w := turnWalker{p, t, make([]fate, p.Size())}
 		return func(block int) {
 			for lid := block * iba.LFTBlockSize; lid < min((block+1)*iba.LFTBlockSize, len(p.targets)); lid++ {
 				w.walkAll(lid, origins)
@@ -85,7 +86,7 @@ func (w *turnWalker) walkAll(lid int, origins []int32) {
 	w.fates[t.sw] = arrives // its own entry is easily put right
 	for _, s := range origins {
 		kind := betweenSwitches + uint8(count(p.hosts[s] > 0)+count(t.isHost()))
-		if p.island[s] != p.island[t.sw] {
+		if p.Island[s] != p.Island[t.sw] {
 			continue
 		}
 		if fate := w.walk(s, lid, kind); kind == betweenHosts && s != t.sw {
@@ -114,34 +115,34 @@ func (w *turnWalker) walk(s int32, lid int, kind uint8) fate {
 
 // turn records where lid goes after channel c.
 func (w *turnWalker) turn(c int32, lid int, kind uint8) {
-	in := w.channels[c]
-	if out, next := w.plan.hop(in.to, lid); next != none {
-		cell := &w.worth[w.cell(in.to, int(in.back-w.first[in.to]), int(out-w.first[in.to]))]
+	in := w.Channels[c]
+	if out, next := w.plan.hop(in.To, lid); next != none {
+		cell := &w.worth[w.cell(in.To, int(in.Back-w.First[in.To]), int(out-w.First[in.To]))]
 		*cell = max(*cell, kind)
 	}
 }
 
-func (t *turns) cell(s int32, in, out int) int { return t.at[s] + in*t.switches[s].ports + out }
+func (t *turns) cell(s int32, in, out int) int { return t.at[s] + in*t.Switches[s].Ports + out }
 
 // fit returns an order that the turns obey. Nothing passes through the lowest
 // switch on its way between two others, so it takes such a switch away, again
 // and again, preferring those that come late in preferred. If every switch is
 // passed through, it takes the one where that matters least.
 func (t *turns) fit(preferred []int32) []int32 {
-	n := t.size()
+	n := t.Size()
 	through, gone := make([]int64, n), make([]bool, n)
 	weight := [...]int64{betweenSwitches: 1, hostAndSwitch: 1 << 16, betweenHosts: 1 << 32}
 	// joined weighs the turns between a port and those that lead to the switches left.
 	joined := func(s int32, port int) (sum int64) {
-		for other, c := range t.ports(s) {
-			if c.to != none && !gone[c.to] {
+		for other, c := range t.Ports(s) {
+			if c.To != none && !gone[c.To] {
 				sum += weight[t.worth[t.cell(s, port, other)]] + weight[t.worth[t.cell(s, other, port)]]
 			}
 		}
 		return sum
 	}
 	for s := range int32(n) {
-		for port := range t.ports(s) {
+		for port := range t.Ports(s) {
 			through[s] += joined(s, port)
 		}
 		through[s] /= 2
@@ -157,9 +158,9 @@ func (t *turns) fit(preferred []int32) []int32 {
 		s := left[pick]
 		copy(left[pick:], left[pick+1:])
 		left[len(left)-1], gone[s] = s, true
-		for _, c := range t.ports(s) {
-			if c.to != none {
-				through[c.to] -= joined(c.to, int(c.back-t.first[c.to]))
+		for _, c := range t.Ports(s) {
+			if c.To != none {
+				through[c.To] -= joined(c.To, int(c.Back-t.First[c.To]))
 			}
 		}
 	}

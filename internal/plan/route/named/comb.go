@@ -9,7 +9,7 @@ import (
 // dimension, the rings of the second that cross it, and the rings of the third
 // that cross those. Its root is as central as the damage allows.
 func (r *rings) comb() (best tree) {
-	roots := make([]int32, len(r.switches))
+	roots := make([]int32, r.Size())
 	for s := range roots {
 		roots[s] = int32(s)
 	}
@@ -33,7 +33,7 @@ func (r *rings) comb() (best tree) {
 // enter that ring by a turn against dimension order, and multicast along it
 // would carry the dependency on to the root and round again.
 func (r *rings) combFrom(root int32) (t tree, spanned []int32) {
-	t, spanned = slices.Repeat([]int32{none}, len(r.switches)), []int32{root}
+	t, spanned = slices.Repeat([]int32{none}, r.Size()), []int32{root}
 	for dim, radix := range r.radix {
 		isLast := !slices.ContainsFunc(r.radix[dim+1:], func(radix int) bool { return radix > 1 })
 		for _, s := range spanned {
@@ -53,8 +53,8 @@ func (r *rings) combFrom(root int32) (t tree, spanned []int32) {
 
 func (r *rings) spanRun(t tree, spanned []int32, s int32, dim, step, length int) []int32 {
 	for range length {
-		l := r.links[r.way(s, dim, step).links[0]]
-		s, t[l.to], spanned = l.to, l.back, append(spanned, l.to)
+		c := r.Channels[r.way(s, dim, step).links[0]]
+		s, t[c.To], spanned = c.To, c.Back, append(spanned, c.To)
 	}
 	return spanned
 }
@@ -68,7 +68,7 @@ func (r *rings) hangRest(t tree, spanned []int32) bool {
 	for s := range int32(len(t)) {
 		for dim := 0; dim < len(r.radix) && !inComb[s] && t[s] == none; dim++ {
 			for _, way := range r.ways[s][dim] {
-				if len(way.links) > 0 && inComb[r.links[way.links[0]].to] {
+				if len(way.links) > 0 && inComb[r.to(way.links[0])] {
 					t[s] = way.links[0]
 				}
 			}

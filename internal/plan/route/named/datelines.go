@@ -31,8 +31,8 @@ func (d *datelines) with(t *grid) Lanes {
 	next := *d
 	next.cells = maps.Clone(d.cells)
 	maps.DeleteFunc(next.cells, func(_ iba.GUID, at cell) bool { return *t.slot(at) != none })
-	for s, v := range t.switches {
-		put(&next.cells, v.guid, t.cellOf[s])
+	for s, v := range t.Switches {
+		put(&next.cells, v.GUID, t.cellOf[s])
 	}
 	return next.For(t.f)
 }

@@ -23,7 +23,7 @@ func runDefault(job Job) (Plan, error) {
 	if switches > smallGrid {
 		return p, nil
 	}
-	g := newGraph(job.Fabric, job.Options)
+	g := newSteering(job.Fabric, job.Options)
 	if !g.isFlat() {
 		return p, nil
 	}

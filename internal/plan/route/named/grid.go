@@ -15,7 +15,7 @@ type cell [3]int
 
 // A grid gives each switch its cell. A mesh is taken for a torus that lacks links.
 type grid struct {
-	*graph
+	*steering
 	radix  [3]int
 	cellOf []cell
 	placed []bool
@@ -24,10 +24,10 @@ type grid struct {
 }
 
 // newGrid places the switches: those in known where they were, and otherwise from a seed.
-func newGrid(g *graph, conf *route.Torus, known map[iba.GUID]cell) (*grid, error) {
+func newGrid(g *steering, conf *route.Torus, known map[iba.GUID]cell) (*grid, error) {
 	t := &grid{
-		graph: g, radix: conf.Radix, cellOf: make([]cell, len(g.switches)), placed: make([]bool, len(g.switches)),
-		holder: slices.Repeat([]int32{none}, conf.Radix[0]*conf.Radix[1]*conf.Radix[2]), budget: 10_000 + 4*len(g.switches),
+		steering: g, radix: conf.Radix, cellOf: make([]cell, g.Size()), placed: make([]bool, g.Size()),
+		holder: slices.Repeat([]int32{none}, conf.Radix[0]*conf.Radix[1]*conf.Radix[2]), budget: 10_000 + 4*g.Size(),
 	}
 	if len(known) == 0 {
 		known = t.seed(conf.Seeds)
@@ -36,8 +36,8 @@ func newGrid(g *graph, conf *route.Torus, known map[iba.GUID]cell) (*grid, error
 		}
 	}
 	misfit := fmt.Errorf("the switches are not cabled as the %dx%dx%d torus that is configured", t.radix[0], t.radix[1], t.radix[2])
-	for s, v := range g.switches {
-		if at, ok := known[v.guid]; ok && !t.fits(int32(s), at) {
+	for s, v := range g.Switches {
+		if at, ok := known[v.GUID]; ok && !t.fits(int32(s), at) {
 			return nil, misfit
 		} else if ok {
 			t.place(int32(s), at)
@@ -61,7 +61,7 @@ func (t *grid) seed(seeds []route.TorusSeed) map[iba.GUID]cell {
 			cells[seed.Plus[dim]], cells[seed.Minus[dim]] = t.shifted(origin, dim, +1), t.shifted(origin, dim, -1)
 		}
 		delete(cells, 0)
-		missing := func(guid iba.GUID) bool { return t.number[t.f.ByNodeGUID(guid)] == none }
+		missing := func(guid iba.GUID) bool { return t.Number[t.f.ByNodeGUID(guid)] == none }
 		if !slices.ContainsFunc(slices.Collect(maps.Keys(cells)), missing) {
 			return cells
 		}
@@ -95,13 +95,13 @@ func (t *grid) dimension(a, b cell) int {
 // fits reports whether a cell is free, and next to all of a switch's neighbours that are placed.
 func (t *grid) fits(s int32, at cell) bool {
 	return *t.slot(at) == none &&
-		!slices.ContainsFunc(t.linksOf(s), func(l link) bool { return t.placed[l.to] && t.dimension(at, t.cellOf[l.to]) == none })
+		!slices.ContainsFunc(t.links[s], func(link int32) bool { return t.placed[t.to(link)] && t.dimension(at, t.cellOf[t.to(link)]) == none })
 }
 
 // placeRest places the switch with the fewest choices, then the others, and backs out of a wrong choice.
 func (t *grid) placeRest() bool {
 	next, choices := int32(none), []cell(nil)
-	for s := int32(0); int(s) < len(t.switches) && (next == none || len(choices) > 1); s++ {
+	for s := int32(0); int(s) < t.Size() && (next == none || len(choices) > 1); s++ {
 		if cells, touches := t.choices(s); touches && (next == none || len(cells) < len(choices)) {
 			next, choices = s, cells
 		}
@@ -128,13 +128,13 @@ func (t *grid) choices(s int32) (cells []cell, touches bool) {
 	if t.placed[s] {
 		return nil, false
 	}
-	anchor := slices.IndexFunc(t.linksOf(s), func(l link) bool { return t.placed[l.to] })
+	anchor := slices.IndexFunc(t.links[s], func(link int32) bool { return t.placed[t.to(link)] })
 	if anchor < 0 {
 		return nil, false
 	}
 	for dim := range t.radix {
 		for _, step := range [...]int{+1, -1} {
-			if at := t.shifted(t.cellOf[t.linksOf(s)[anchor].to], dim, step); t.fits(s, at) && !slices.Contains(cells, at) {
+			if at := t.shifted(t.cellOf[t.to(t.links[s][anchor])], dim, step); t.fits(s, at) && !slices.Contains(cells, at) {
 				cells = append(cells, at)
 			}
 		}

@@ -41,8 +41,8 @@ func runBestOfLanes(job Job) (Plan, error) {
 		p, err := route.Compute(job.Fabric, job.Options)
 		return borrowed{p}, err
 	}
-	g := newGraph(job.Fabric, job.Options)
-	if job.OneLane || len(g.switches) > mostForLanes || trunkLanes(job.Fabric, job.Options) == 1 {
+	g := newSteering(job.Fabric, job.Options)
+	if job.OneLane || g.Size() > mostForLanes || trunkLanes(job.Fabric, job.Options) == 1 {
 		return runDefault(job)
 	}
 	if o := job.Options; len(o.HopWeights)+len(o.Ignored)+len(o.PortOrder) > 0 || o.AvoidThrottled { // only shortest paths heed these
@@ -66,7 +66,7 @@ func runBestOfLanes(job Job) (Plan, error) {
 
 // lanesThatBeat returns the least loaded shortest paths that fit into the lanes,
 // if they are better than plain in load or bisection and worse in neither.
-func (g *graph) lanesThatBeat(plain *fabric.Routes) (best *fabric.Routes, lanes *layers) {
+func (g *steering) lanesThatBeat(plain *fabric.Routes) (best *fabric.Routes, lanes *layers) {
 	least := verify.Quality(g.f, plain)
 	bisection := least.Bisection
 	for tables := range g.shortestForLanes {
@@ -83,7 +83,7 @@ func (g *graph) lanesThatBeat(plain *fabric.Routes) (best *fabric.Routes, lanes 
 }
 
 // shortestForLanes yields three sets of shortest paths, each less free than the one before and so in need of fewer lanes.
-func (g *graph) shortestForLanes(yield func(*fabric.Routes) bool) {
+func (g *steering) shortestForLanes(yield func(*fabric.Routes) bool) {
 	byLID, bySwitch, inOrder := (*loom).weave, (*loom).weaveBySwitch, func(w *loom, passes int) {
 		w.inOrder = true
 		w.weave(passes)
@@ -102,8 +102,8 @@ func runByPair(job Job) (Plan, error) {
 	if !job.Options.QoS {
 		return nil, errNeedsQoS
 	}
-	g := newGraph(job.Fabric, job.Options)
-	if len(g.switches) > mostForPairs {
+	g := newSteering(job.Fabric, job.Options)
+	if g.Size() > mostForPairs {
 		return nil, fmt.Errorf("it takes at most %d switches", mostForPairs)
 	}
 	var err error
@@ -122,7 +122,7 @@ func runByPair(job Job) (Plan, error) {
 }
 
 // mendOnLanes keeps what it can of old tables. Nil lanes are one lane.
-func mendOnLanes(g *graph, old *fabric.Routes, lanes *layers) (Plan, error) {
+func mendOnLanes(g *steering, old *fabric.Routes, lanes *layers) (Plan, error) {
 	w := newLoom(g)
 	w.restrictTo(lanes)
 	w.mend(old)
@@ -131,11 +131,11 @@ func mendOnLanes(g *graph, old *fabric.Routes, lanes *layers) (Plan, error) {
 
 func (w *loom) restrictTo(lanes *layers) {
 	if lanes == nil {
-		w.lanes, w.laneOf = []*turnSet{newTurnSet(w.graph, w.spanningTree(w.root))}, func(_, _ int32) uint8 { return 0 }
+		w.lanes, w.laneOf = []*turnSet{newTurnSet(w.steering, w.spanningTree(w.root))}, func(_, _ int32) uint8 { return 0 }
 		return
 	}
-	w.lanes = lanes.turnSets(w.graph)
-	w.laneOf = func(from, to int32) uint8 { return lanes.between(w.switches[from].node, w.switches[to].node) }
+	w.lanes = lanes.turnSets(w.steering)
+	w.laneOf = func(from, to int32) uint8 { return lanes.between(w.Switches[from].Node, w.Switches[to].Node) }
 }
 
 // woven is a plan made by a loom. Multicast takes the first lane's escape tree.
@@ -154,7 +154,7 @@ func (w *loom) plan(lanes *layers) (Plan, error) {
 	if lanes != nil {
 		w.tables.Lanes = lanes
 	}
-	return woven{w.opts, w.tables, w.lanes[0].escape.ports(w.graph), w.root, lanes}, nil
+	return woven{w.opts, w.tables, w.lanes[0].escape.ports(w.steering), w.root, lanes}, nil
 }
 
 func (p woven) Routes() *fabric.Routes { return p.routes }
@@ -164,7 +164,7 @@ func (p woven) Repair(f *fabric.Fabric) (Plan, error) {
 	if p.lanes != nil {
 		p.lanes = p.lanes.on(f)
 	}
-	g := newGraph(f, p.opts)
+	g := newSteering(f, p.opts)
 	g.root = p.root
 	return mendOnLanes(g, p.routes, p.lanes)
 }

@@ -22,13 +22,13 @@ type layers struct {
 
 // pairLayers gives each pair the first lane that admits all of its routes.
 // Those with the most turns are the hardest to place, and go first.
-func pairLayers(g *graph, tables *fabric.Routes) (*layers, error) {
+func pairLayers(g *steering, tables *fabric.Routes) (*layers, error) {
 	l := &layers{region: map[iba.GUID]int{}, count: trunkLanes(g.f, g.opts)}
 	first := g.opts.FirstLane
 	if first >= l.count {
 		return nil, fmt.Errorf("it is to start at lane %d, and the links have %d", first, l.count)
 	}
-	lids := make([][]iba.LID, len(g.switches))
+	lids := make([][]iba.LID, g.Size())
 	for _, d := range g.destinations() {
 		lids[d.sw] = append(lids[d.sw], d.lid)
 	}
@@ -40,8 +40,8 @@ func pairLayers(g *graph, tables *fabric.Routes) (*layers, error) {
 	}
 	type pair struct{ a, b, turns int32 }
 	var pairs []pair
-	for a := range int32(len(g.switches)) {
-		l.region[g.switches[a].guid], l.pairs = int(a), append(l.pairs, slices.Repeat([]uint8{uint8(first)}, len(g.switches)))
+	for a := range int32(g.Size()) {
+		l.region[g.Switches[a].GUID], l.pairs = int(a), append(l.pairs, slices.Repeat([]uint8{uint8(first)}, g.Size()))
 		for b := range a {
 			pairs = append(pairs, pair{a, b, int32(len(turnsBetween(a, b)))})
 		}
@@ -62,10 +62,10 @@ func pairLayers(g *graph, tables *fabric.Routes) (*layers, error) {
 }
 
 // turnsOf appends the turns on the routes from a switch to some LIDs.
-func (g *graph) turnsOf(tables *fabric.Routes, from int32, lids []iba.LID, turns []turn) []turn {
+func (g *steering) turnsOf(tables *fabric.Routes, from int32, lids []iba.LID, turns []turn) []turn {
 	for _, lid := range lids {
 		for in := g.linkFor(tables, from, lid); in != none; {
-			out := g.linkFor(tables, g.links[in].to, lid)
+			out := g.linkFor(tables, g.to(in), lid)
 			if out != none {
 				turns = append(turns, turn{in, out})
 			}
@@ -77,7 +77,7 @@ func (g *graph) turnsOf(tables *fabric.Routes, from int32, lids []iba.LID, turns
 
 // turnSets returns the lanes with no routes on them. Only
 // the first has an escape tree: it would bar some shortest paths from all of them.
-func (l *layers) turnSets(g *graph) (sets []*turnSet) {
+func (l *layers) turnSets(g *steering) (sets []*turnSet) {
 	for lane := range l.count {
 		var escape tree
 		if lane == 0 {

@@ -11,7 +11,7 @@ import (
 // least loaded of its shortest paths. With lanes, it takes only paths whose
 // turns its lane admits, and a longer one if it must.
 type loom struct {
-	*graph
+	*steering
 	tables *fabric.Routes
 	load   []float32 // by link: pairs of hosts, times the toll
 
@@ -48,10 +48,10 @@ type path struct {
 	tried   bool  // its old entry has been looked at
 }
 
-func newLoom(g *graph) *loom {
+func newLoom(g *steering) *loom {
 	return &loom{
-		graph: g, tables: fabric.NewRoutes(g.f), load: make([]float32, len(g.links)), paths: make([]path, len(g.switches)),
-		pinned: map[int32]int32{}, view: bearings{dest: none, nearer: make([][]int32, len(g.switches))},
+		steering: g, tables: fabric.NewRoutes(g.f), load: make([]float32, len(g.Channels)), paths: make([]path, g.Size()),
+		pinned: map[int32]int32{}, view: bearings{dest: none, nearer: make([][]int32, g.Size())},
 	}
 }
 
@@ -90,8 +90,8 @@ func (w *loom) carryOld(d destination, old *fabric.Routes, sign float32) {
 		return
 	}
 	w.begin(d)
-	for s, v := range w.switches {
-		if v.hosts > 0 {
+	for s, hosts := range w.hosts {
+		if hosts > 0 {
 			w.keep(int32(s), old)
 		}
 	}
@@ -100,7 +100,7 @@ func (w *loom) carryOld(d destination, old *fabric.Routes, sign float32) {
 
 func (w *loom) begin(d destination) {
 	for s := range w.paths {
-		w.paths[s] = path{length: far, hosts: w.switches[s].hosts}
+		w.paths[s] = path{length: far, hosts: w.hosts[s]}
 	}
 	w.dest, w.routed, w.paths[d.sw].length = d, w.routed[:0], 0
 }
@@ -119,9 +119,9 @@ func (w *loom) route(d destination, old *fabric.Routes) {
 		}
 	}
 	clear(w.pinned)
-	w.tables.LFT[w.switches[d.sw].node][d.lid] = d.port
+	w.tables.LFT[w.Switches[d.sw].Node][d.lid] = d.port
 	for _, s := range w.routed {
-		w.tables.LFT[w.switches[s].node][d.lid] = w.links[w.paths[s].link].port
+		w.tables.LFT[w.Switches[s].Node][d.lid] = w.Port(s, w.paths[s].link)
 	}
 	if d.port != 0 {
 		w.carry(+1)
@@ -133,16 +133,16 @@ func (w *loom) takeBearings(dest int32) {
 	if b.dest == dest {
 		return
 	}
-	b.dest, b.distance, b.nearest = dest, w.distancesTo(dest), b.nearest[:0]
-	for s, v := range w.switches {
+	b.dest, b.distance, b.nearest = dest, w.Distances(w.length, dest), b.nearest[:0]
+	for s, links := range w.links {
 		if b.distance[s] == far || b.distance[s] == 0 {
 			continue
 		}
 		nearer := b.nearer[s][:0]
-		for i := v.first; i < v.end; i++ {
-			l := &w.links[i]
-			if b.distance[l.to]+l.length == b.distance[s] && (!w.inOrder || len(nearer) == 0 || w.links[nearer[0]].to == l.to) {
-				nearer = append(nearer, i)
+		for _, link := range links {
+			to := w.to(link)
+			if b.distance[to]+w.length[link] == b.distance[s] && (!w.inOrder || len(nearer) == 0 || w.to(nearer[0]) == to) {
+				nearer = append(nearer, link)
 			}
 		}
 		b.nearer[s], b.nearest = nearer, append(b.nearest, int32(s))
@@ -154,7 +154,7 @@ func (w *loom) takeBearings(dest int32) {
 func (w *loom) keep(s int32, old *fabric.Routes) bool {
 	if p := &w.paths[s]; p.length == far && !p.tried {
 		p.tried = true
-		if link := w.linkFor(old, s, w.dest.lid); link != none && w.keep(w.links[link].to, old) && w.admits(link) {
+		if link := w.linkFor(old, s, w.dest.lid); link != none && w.keep(w.to(link), old) && w.admits(link) {
 			w.take(link)
 		}
 	}
@@ -168,7 +168,7 @@ func (w *loom) pin(stuck int32) bool {
 	if escape == nil {
 		return false
 	}
-	for escape = escape.toward(w.graph, w.dest.sw); stuck != w.dest.sw; stuck = w.links[escape[stuck]].to {
+	for escape = escape.toward(w.steering, w.dest.sw); stuck != w.dest.sw; stuck = w.to(escape[stuck]) {
 		if _, held := w.pinned[stuck]; !held {
 			w.pinned[stuck] = escape[stuck]
 			return true
@@ -191,11 +191,11 @@ func (w *loom) fill() int32 {
 		if len(nearest) > 0 {
 			next = w.view.distance[nearest[0]]
 		}
-		waiting = slices.DeleteFunc(waiting, func(s int32) bool { return w.choose(w.linkNumbers(s), length) })
+		waiting = slices.DeleteFunc(waiting, func(s int32) bool { return w.choose(w.links[s], length) })
 		for _, s := range waiting {
-			for _, l := range w.linksOf(s) {
-				if via := w.paths[l.to].length; via != far && via+l.length > length {
-					next = min(next, via+l.length)
+			for _, link := range w.links[s] {
+				if via := w.paths[w.to(link)].length; via != far && via+w.length[link] > length {
+					next = min(next, via+w.length[link])
 				}
 			}
 		}
@@ -207,21 +207,13 @@ func (w *loom) fill() int32 {
 	return none
 }
 
-func (w *loom) linkNumbers(s int32) (numbers []int32) {
-	for i := w.switches[s].first; i < w.switches[s].end; i++ {
-		numbers = append(numbers, i)
-	}
-	return numbers
-}
-
 // choose takes the cheapest of the links that is admitted and starts a path of that length.
 func (w *loom) choose(links []int32, length int32) bool {
 	for refusals := []int32(nil); ; {
 		best, least := int32(none), float32(0)
 		for _, i := range links {
-			l := &w.links[i]
-			onward := &w.paths[l.to]
-			if cost := onward.cost + w.load[i]; (cost < least || best == none) && onward.length == length-l.length && !slices.Contains(refusals, i) {
+			onward := &w.paths[w.to(i)]
+			if cost := onward.cost + w.load[i]; (cost < least || best == none) && onward.length == length-w.length[i] && !slices.Contains(refusals, i) {
 				best, least = i, cost
 			}
 		}
@@ -237,7 +229,7 @@ func (w *loom) choose(links []int32, length int32) bool {
 
 // admits reports whether a switch's lane allows the path that starts with one of its links.
 func (w *loom) admits(link int32) bool {
-	from := w.links[link].from
+	from := w.From(link)
 	if only, held := w.pinned[from]; held && link != only {
 		return false
 	}
@@ -245,7 +237,7 @@ func (w *loom) admits(link int32) bool {
 }
 
 func (w *loom) clear(link int32, lane uint8) bool {
-	onward := &w.paths[w.links[link].to]
+	onward := &w.paths[w.to(link)]
 	if onward.length == 0 {
 		return true
 	}
@@ -257,26 +249,25 @@ func (w *loom) clear(link int32, lane uint8) bool {
 }
 
 func (w *loom) take(link int32) {
-	l := &w.links[link]
-	p, onward := &w.paths[l.from], &w.paths[l.to]
-	p.link, p.length, p.cost = link, onward.length+l.length, onward.cost+w.load[link]
-	w.routed = append(w.routed, l.from)
+	from := w.From(link)
+	p, onward := &w.paths[from], &w.paths[w.to(link)]
+	p.link, p.length, p.cost = link, onward.length+w.length[link], onward.cost+w.load[link]
+	w.routed = append(w.routed, from)
 }
 
 // carry adds or removes the load that the hosts put on the current paths.
 func (w *loom) carry(sign float32) {
 	for _, s := range slices.Backward(w.routed) {
 		p := &w.paths[s]
-		l := &w.links[p.link]
-		w.load[p.link] += sign * float32(float32(p.hosts)*l.toll) // rounded, so that no machine fuses it with the sum
-		w.paths[l.to].hosts += p.hosts
+		w.load[p.link] += sign * float32(float32(p.hosts)*w.toll[p.link]) // rounded, so that no machine fuses it with the sum
+		w.paths[w.to(p.link)].hosts += p.hosts
 	}
 }
 
 // weaveBySwitch is weave, except that all LIDs of a switch take the same
 // neighbours. Such routes make fewer turns, and so fit into fewer lanes.
 func (w *loom) weaveBySwitch(passes int) {
-	bySwitch := make([][]destination, len(w.switches))
+	bySwitch := make([][]destination, w.Size())
 	for _, d := range w.destinations() {
 		bySwitch[d.sw] = append(bySwitch[d.sw], d)
 	}
@@ -289,8 +280,8 @@ func (w *loom) weaveBySwitch(passes int) {
 			for _, d := range destinations {
 				w.route(d, nil)
 				for _, s := range w.routed {
-					taken := w.links[w.paths[s].link].to
-					w.view.nearer[s] = slices.DeleteFunc(w.view.nearer[s], func(i int32) bool { return w.links[i].to != taken })
+					taken := w.to(w.paths[s].link)
+					w.view.nearer[s] = slices.DeleteFunc(w.view.nearer[s], func(i int32) bool { return w.to(i) != taken })
 				}
 			}
 		}

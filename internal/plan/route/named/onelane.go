@@ -12,7 +12,7 @@ import (
 
 // runShortest routes by balanced shortest paths, whatever their turns.
 func runShortest(job Job) (Plan, error) {
-	w := newLoom(newGraph(job.Fabric, job.Options))
+	w := newLoom(newSteering(job.Fabric, job.Options))
 	w.weave(w.passes())
 	p, err := w.onOneLane(w.tables)
 	if err == nil && job.Live != nil {
@@ -25,14 +25,14 @@ func runShortest(job Job) (Plan, error) {
 
 func runDimensionOrder(job Job) (Plan, error) {
 	job.Options.Scatter = 0 // the port order is the dimension order
-	w := newLoom(newGraph(job.Fabric, job.Options))
+	w := newLoom(newSteering(job.Fabric, job.Options))
 	w.inOrder = true
 	w.weave(1)
 	return w.onOneLane(w.tables)
 }
 
 func runFile(job Job) (Plan, error) {
-	g := newGraph(job.Fabric, job.Options)
+	g := newSteering(job.Fabric, job.Options)
 	switch {
 	case job.Options.Tables != nil:
 		return g.onOneLane(job.Options.Tables.For(job.Fabric))
@@ -43,19 +43,19 @@ func runFile(job Job) (Plan, error) {
 }
 
 // passes is how often a fabric's size allows it to be woven.
-func (g *graph) passes() int {
+func (g *steering) passes() int {
 	const work, most = 30_000_000, 4
-	return min(1+work/max(len(g.links)*int(g.f.TopLID()), 1), most)
+	return min(1+work/max(g.countLinks()*int(g.f.TopLID()), 1), most)
 }
 
 // spread sends each LID by the least used of the exits toward its switch.
-func (g *graph) spread(exits fabric.SavedExits) *fabric.Routes {
+func (g *steering) spread(exits fabric.SavedExits) *fabric.Routes {
 	tables, destinations := fabric.NewRoutes(g.f), g.destinations()
-	for s, v := range g.switches {
+	for s, v := range g.Switches {
 		var used [256]int
 		for _, d := range destinations {
 			best := uint8(fabric.NoRoute)
-			for _, port := range exits[v.guid][g.f.Nodes[g.switches[d.sw].node].Ports[0].GUID] {
+			for _, port := range exits[v.GUID][g.f.Nodes[g.Switches[d.sw].Node].Ports[0].GUID] {
 				if best == fabric.NoRoute || used[port] < used[best] {
 					best = port
 				}
@@ -63,7 +63,7 @@ func (g *graph) spread(exits fabric.SavedExits) *fabric.Routes {
 			if d.sw == int32(s) {
 				best = d.port
 			}
-			tables.LFT[v.node][d.lid] = best
+			tables.LFT[v.Node][d.lid] = best
 			used[best]++
 		}
 	}
@@ -73,7 +73,7 @@ func (g *graph) spread(exits fabric.SavedExits) *fabric.Routes {
 // onOneLane makes a plan of tables without changing any route between hosts.
 // It may change routes to and from switches, where OpenSM's engines leave
 // gaps and credit loops.
-func (g *graph) onOneLane(tables *fabric.Routes) (Plan, error) {
+func (g *steering) onOneLane(tables *fabric.Routes) (Plan, error) {
 	if p, err := route.Adopt(g.f, g.opts, tables); err == nil && g.sameBetweenHosts(tables, p.Routes()) {
 		return borrowed{p}, nil
 	}
@@ -91,15 +91,15 @@ func (g *graph) onOneLane(tables *fabric.Routes) (Plan, error) {
 }
 
 // loopsBetweenHosts stops at the first credit loop, where trying to mend the tables around it would take minutes.
-func (g *graph) loopsBetweenHosts(tables *fabric.Routes) bool {
-	lane, followed := newTurnSet(g, nil), make([]bool, len(g.switches))
+func (g *steering) loopsBetweenHosts(tables *fabric.Routes) bool {
+	lane, followed := newTurnSet(g, nil), make([]bool, g.Size())
 	for _, d := range g.destinations() {
 		clear(followed)
-		for from, v := range g.switches {
+		for from, hosts := range g.hosts {
 			in := g.linkFor(tables, int32(from), d.lid)
-			for d.port != 0 && v.hosts > 0 && in != none && !followed[g.links[in].from] {
-				followed[g.links[in].from] = true
-				out := g.linkFor(tables, g.links[in].to, d.lid)
+			for d.port != 0 && hosts > 0 && in != none && !followed[g.From(in)] {
+				followed[g.From(in)] = true
+				out := g.linkFor(tables, g.to(in), d.lid)
 				if out != none && !lane.admit(in, out) {
 					return true
 				}
@@ -111,18 +111,18 @@ func (g *graph) loopsBetweenHosts(tables *fabric.Routes) bool {
 }
 
 // sameBetweenHosts reports whether a has all the routes between hosts that b has.
-func (g *graph) sameBetweenHosts(a, b *fabric.Routes) bool {
-	compared := make([]bool, len(g.switches))
+func (g *steering) sameBetweenHosts(a, b *fabric.Routes) bool {
+	compared := make([]bool, g.Size())
 	for _, d := range g.destinations() {
 		clear(compared)
-		for from, v := range g.switches {
-			for s := int32(from); d.port != 0 && v.hosts > 0 && !compared[s]; {
-				if exit := b.Exit(g.switches[s].node, d.lid); exit != fabric.NoRoute && exit != a.Exit(g.switches[s].node, d.lid) {
+		for from, hosts := range g.hosts {
+			for s := int32(from); d.port != 0 && hosts > 0 && !compared[s]; {
+				if exit := b.Exit(g.Switches[s].Node, d.lid); exit != fabric.NoRoute && exit != a.Exit(g.Switches[s].Node, d.lid) {
 					return false
 				}
 				compared[s] = true
 				if link := g.linkFor(b, s, d.lid); link != none {
-					s = g.links[link].to
+					s = g.to(link)
 				}
 			}
 		}

@@ -12,7 +12,7 @@ func runDownUp(job Job) (Plan, error) { return rank(job, route.FromLeaves) }
 
 // runFatTree takes any damaged or uneven tree, and gives way where the fabric is no tree at all.
 func runFatTree(job Job) (Plan, error) {
-	if len(job.Options.Roots) == 0 && len(job.Options.ComputeNodes) == 0 && newGraph(job.Fabric, job.Options).isFlat() {
+	if len(job.Options.Roots) == 0 && len(job.Options.ComputeNodes) == 0 && newSteering(job.Fabric, job.Options).isFlat() {
 		return nil, errors.New("the fabric is not a tree: most links join two switches that have hosts")
 	}
 	return rank(job, route.FromRoots)

@@ -27,7 +27,7 @@ func runTorus(job Job) (Plan, error) {
 			return nil, fmt.Errorf("it needs %d lanes between switches, and has %d", lanesPerLevel, lanes.count)
 		}
 	}
-	t, err := newGrid(newGraph(job.Fabric, opts), opts.Torus, lanes.cells)
+	t, err := newGrid(newSteering(job.Fabric, opts), opts.Torus, lanes.cells)
 	if err != nil {
 		return nil, err
 	}
@@ -41,7 +41,7 @@ func runTorus(job Job) (Plan, error) {
 		return nil, errors.New("the torus is too damaged for a multicast tree")
 	}
 	routes.Lanes = lanes.with(t)
-	return torusPlan{opts, routes, comb.ports(t.graph)}, nil
+	return torusPlan{opts, routes, comb.ports(t.steering)}, nil
 }
 
 type torusPlan struct {
@@ -71,22 +71,22 @@ type way struct {
 }
 
 func newRings(t *grid) *rings {
-	r := &rings{grid: t, ways: make([][3][2]way, len(t.switches))}
-	for i, l := range t.links {
-		from, to := t.cellOf[l.from], t.cellOf[l.to]
+	r := &rings{grid: t, ways: make([][3][2]way, t.Size())}
+	for _, link := range slices.Concat(t.links...) {
+		from, to := t.cellOf[t.From(link)], t.cellOf[t.to(link)]
 		dim := t.dimension(from, to)
 		for _, step := range [...]int{+1, -1} {
-			if way := r.way(l.from, dim, step); t.shifted(from, dim, step) == to {
-				way.links = append(way.links, int32(i))
+			if way := r.way(t.From(link), dim, step); t.shifted(from, dim, step) == to {
+				way.links = append(way.links, link)
 			}
 		}
 	}
-	for s := range int32(len(t.switches)) {
+	for s := range int32(t.Size()) {
 		for dim, radix := range t.radix {
 			for _, step := range [...]int{+1, -1} {
 				way := r.way(s, dim, step)
 				for at := way; way.reach < radix-1 && len(at.links) > 0; way.reach++ {
-					at = r.way(t.links[at.links[0]].to, dim, step)
+					at = r.way(t.to(at.links[0]), dim, step)
 				}
 			}
 		}
@@ -100,16 +100,16 @@ func (r *rings) route() (*fabric.Routes, error) {
 	routes := fabric.NewRoutes(r.f)
 	for _, d := range r.destinations() {
 		lot := r.lot(d)
-		for s, v := range r.switches {
+		for s, v := range r.Switches {
 			port := d.port
 			if int32(s) != d.sw {
 				links := r.onward(int32(s), r.cellOf[d.sw])
 				if len(links) == 0 {
-					return nil, fmt.Errorf("failures cut a ring in two, between %s and %s", r.f.Name(v.node), r.f.Name(r.switches[d.sw].node))
+					return nil, fmt.Errorf("failures cut a ring in two, between %s and %s", r.f.Name(v.Node), r.f.Name(r.Switches[d.sw].Node))
 				}
-				port = r.links[links[lot%len(links)]].port
+				port = r.Port(int32(s), links[lot%len(links)])
 			}
-			routes.LFT[v.node][d.lid] = port
+			routes.LFT[v.Node][d.lid] = port
 		}
 	}
 	return routes, nil
@@ -118,10 +118,10 @@ func (r *rings) route() (*fabric.Routes, error) {
 // lot picks among parallel links. It counts the ports before the destination's
 // that have no switch, with or without a host, so that a reboot moves nothing.
 func (r *rings) lot(d destination) (lot int) {
-	v, order := &r.switches[d.sw], r.opts.Torus.PortOrder
+	ports, order := r.Ports(d.sw), r.opts.Torus.PortOrder
 	place := func(port int) int { return cmp.Or(slices.Index(order, uint8(port))+1, len(order)+1+port) }
-	for port := 1; port < len(v.linkAt); port++ {
-		if v.linkAt[port] == none && place(port) < place(int(d.port)) {
+	for port := 1; port < len(ports); port++ {
+		if ports[port].To == none && place(port) < place(int(d.port)) {
 			lot++
 		}
 	}

@@ -1,5 +1,7 @@
 package named
 
+import "slices"
+
 type turnState uint8
 
 const (
@@ -11,10 +13,11 @@ const (
 // A turnSet holds the turns from one link into the next that one lane allows.
 // It grows on request, and refuses a turn that would close a credit loop.
 type turnSet struct {
-	*graph
+	*steering
 	escape tree
-	state  []turnState // state[base[link]+n] is the turn into the n-th link of the next switch
+	state  []turnState // the turn from in to out is at base[in]+place[out]
 	base   []int32
+	place  []int32 // by link: among those of its switch
 	level  []int32 // by link: rises along every admitted turn
 
 	seenIn []int32 // by link: the last search that came by
@@ -26,35 +29,39 @@ type turn struct{ in, out int32 }
 
 // newTurnSet admits the turns along a tree, in all directions, unless it is nil.
 // Every pair then has a route, and multicast on the tree is safe beside any others.
-func newTurnSet(g *graph, escape tree) *turnSet {
-	n := len(g.links)
-	t := &turnSet{graph: g, escape: escape, base: make([]int32, n+1), level: make([]int32, n), seenIn: make([]int32, n)}
-	for i, l := range g.links {
-		t.base[i+1] = t.base[i] + int32(len(g.linksOf(l.to)))
+func newTurnSet(g *steering, escape tree) *turnSet {
+	n := len(g.Channels)
+	t := &turnSet{steering: g, escape: escape, base: make([]int32, n), place: make([]int32, n), level: make([]int32, n), seenIn: make([]int32, n)}
+	all, turns := slices.Concat(g.links...), 0
+	for _, link := range all {
+		t.base[link], t.place[link] = int32(turns), int32(slices.Index(g.links[g.From(link)], link))
+		turns += len(g.links[g.to(link)])
 	}
-	t.state = make([]turnState, t.base[n])
-	inTree := func(i int32) bool {
-		return escape != nil && (escape[g.links[i].from] == i || escape[g.links[i].to] == g.links[i].back)
+	t.state = make([]turnState, turns)
+	inTree := func(link int32) bool {
+		return escape != nil && (escape[g.From(link)] == link || escape[g.to(link)] == g.back(link))
 	}
-	for in, l := range g.links {
-		for out := g.switches[l.to].first; out < g.switches[l.to].end && inTree(int32(in)); out++ {
-			if out != l.back && inTree(out) {
-				t.admit(int32(in), out)
+	for _, in := range slices.DeleteFunc(all, func(link int32) bool { return !inTree(link) }) {
+		for _, out := range g.links[g.to(in)] {
+			if out != g.back(in) && inTree(out) {
+				t.admit(in, out)
 			}
 		}
 	}
 	return t
 }
 
-// turnsAfter returns the states of the turns after a link, and the link that the first leads into.
-func (t *turnSet) turnsAfter(in int32) (states []turnState, first int32) {
-	return t.state[t.base[in]:t.base[in+1]], t.switches[t.links[in].to].first
+func (t *turnSet) stateOf(in, out int32) *turnState { return &t.state[t.base[in]+t.place[out]] }
+
+// turnsAfter returns the links that can follow one, and the states of the turns into them.
+func (t *turnSet) turnsAfter(in int32) (outs []int32, states []turnState) {
+	outs = t.links[t.to(in)]
+	return outs, t.state[t.base[in]:][:len(outs)]
 }
 
 // admit reports whether packets may take link out right after link in.
 func (t *turnSet) admit(in, out int32) bool {
-	states, first := t.turnsAfter(in)
-	state := &states[out-first]
+	state := t.stateOf(in, out)
 	if *state == untried {
 		t.search++
 		if t.leadsTo(out, in) {
@@ -71,8 +78,7 @@ func (t *turnSet) admit(in, out int32) bool {
 func (t *turnSet) admitAll(turns []turn) bool {
 	var fresh []*turnState
 	for _, turn := range turns {
-		states, first := t.turnsAfter(turn.in)
-		if state := &states[turn.out-first]; *state == untried {
+		if state := t.stateOf(turn.in, turn.out); *state == untried {
 			fresh = append(fresh, state)
 		}
 		if !t.admit(turn.in, turn.out) {
@@ -93,9 +99,9 @@ func (t *turnSet) leadsTo(from, goal int32) bool {
 		return from == goal
 	}
 	t.seenIn[from] = t.search
-	states, first := t.turnsAfter(from)
+	outs, states := t.turnsAfter(from)
 	for n, state := range states {
-		if state == admitted && t.leadsTo(first+int32(n), goal) {
+		if state == admitted && t.leadsTo(outs[n], goal) {
 			return true
 		}
 	}
@@ -107,10 +113,10 @@ func (t *turnSet) raise(link, level int32) {
 		return
 	}
 	t.level[link] = level
-	states, first := t.turnsAfter(link)
+	outs, states := t.turnsAfter(link)
 	for n, state := range states {
 		if state == admitted {
-			t.raise(first+int32(n), level+1)
+			t.raise(outs[n], level+1)
 		}
 	}
 }
