@@ -33,9 +33,35 @@ func newLedger(v *view) *ledger {
 		}
 	}
 	parallel.Jobs(len(v.switches), func() func(int) {
-		return func(s int) { l.countEntries(v, int32(s), used, +1, nil) }
+		rest := make([]iba.LID, len(used))
+		return func(s int) { l.countEntries(v, int32(s), l.countTurns(v, int32(s), used, rest), +1, nil) }
 	})
 	return l
+}
+
+// countTurns adds those of a switch's entries that lead to an entry of another
+// switch, and returns the other LIDs in rest. They are nearly all of a first
+// check's work, so this loop has nothing else to decide.
+func (l *ledger) countTurns(v *view, s int32, lids, rest []iba.LID) []iba.LID {
+	sw := &v.switches[s]
+	var beyond [256][]uint8 // by port: the next switch's table
+	for port, next := range v.leadsTo[sw.base:][:sw.ports] {
+		if next != 0 {
+			beyond[port] = v.switches[next].table
+		}
+	}
+	table, turns, width, others := sw.table, l.turns[int(sw.base)*l.width:], l.width, 0
+	for _, lid := range lids {
+		if int(lid) < len(table) {
+			if port := table[lid]; int(lid) < len(beyond[port]) {
+				turns[int(port)*width+min(int(beyond[port][lid]), width-1)]++
+				continue
+			}
+		}
+		rest[others] = lid
+		others++
+	}
+	return rest[:others]
 }
 
 // countEntries adds or takes back one switch's entries for some LIDs, and marks
