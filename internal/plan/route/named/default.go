@@ -37,8 +37,7 @@ func runDefault(job Job) (Plan, error) {
 	}
 	w := newLoom(g)
 	w.inOrder = true
-	w.weave(1)
-	if !verify.Routes(job.Fabric, w.tables).OK() {
+	if !w.weaveUntilLoop() || !verify.Routes(job.Fabric, w.tables).OK() {
 		return p, nil
 	}
 	own, other := verify.Quality(job.Fabric, p.Routes()), verify.Quality(job.Fabric, w.tables)

@@ -1,7 +1,6 @@
 package named
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/heddle-fabric/heddle/internal/fabric"
@@ -71,6 +70,18 @@ func (w *loom) weave(passes int) {
 	}
 }
 
+// weaveUntilLoop is one pass of weave that gives up at the first credit loop between hosts.
+func (w *loom) weaveUntilLoop() (finished bool) {
+	lane := newTurnSet(w.steering, nil)
+	for _, d := range w.destinations() {
+		w.route(d, nil)
+		if !lane.admitRoutes(w.tables, d) {
+			return false
+		}
+	}
+	return true
+}
+
 // mend keeps the entries of old that still arrive and that the lanes admit,
 // those between hosts first, and routes the rest.
 func (w *loom) mend(old *fabric.Routes) {
@@ -134,20 +145,24 @@ func (w *loom) takeBearings(dest int32) {
 		return
 	}
 	b.dest, b.distance, b.nearest = dest, w.Distances(w.length, dest), b.nearest[:0]
+	keys := make([]int64, 0, w.Size()) // distance, then switch: plain numbers sort much faster
 	for s, links := range w.links {
 		if b.distance[s] == far || b.distance[s] == 0 {
 			continue
 		}
-		nearer := b.nearer[s][:0]
+		nearer, distance := b.nearer[s][:0], b.distance[s]
 		for _, link := range links {
 			to := w.to(link)
-			if b.distance[to]+w.length[link] == b.distance[s] && (!w.inOrder || len(nearer) == 0 || w.to(nearer[0]) == to) {
+			if b.distance[to]+w.length[link] == distance && (!w.inOrder || len(nearer) == 0 || w.to(nearer[0]) == to) {
 				nearer = append(nearer, link)
 			}
 		}
-		b.nearer[s], b.nearest = nearer, append(b.nearest, int32(s))
+		b.nearer[s], keys = nearer, append(keys, int64(distance)<<32|int64(s))
 	}
-	slices.SortStableFunc(b.nearest, func(x, y int32) int { return cmp.Compare(b.distance[x], b.distance[y]) })
+	slices.Sort(keys)
+	for _, key := range keys {
+		b.nearest = append(b.nearest, int32(key))
+	}
 }
 
 // keep gives s the path that the old tables have, if that arrives and is admitted.
@@ -209,11 +224,12 @@ func (w *loom) fill() int32 {
 
 // choose takes the cheapest of the links that is admitted and starts a path of that length.
 func (w *loom) choose(links []int32, length int32) bool {
+	paths, channels, load, lengths := w.paths, w.Channels, w.load, w.length
 	for refusals := []int32(nil); ; {
 		best, least := int32(none), float32(0)
 		for _, i := range links {
-			onward := &w.paths[w.to(i)]
-			if cost := onward.cost + w.load[i]; (cost < least || best == none) && onward.length == length-w.length[i] && !slices.Contains(refusals, i) {
+			onward := &paths[channels[i].To]
+			if cost := onward.cost + load[i]; (cost < least || best == none) && onward.length == length-lengths[i] && !slices.Contains(refusals, i) {
 				best, least = i, cost
 			}
 		}

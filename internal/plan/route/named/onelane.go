@@ -3,6 +3,7 @@ package named
 import (
 	"cmp"
 	"errors"
+	"slices"
 
 	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/fabric"
@@ -92,22 +93,8 @@ func (g *steering) onOneLane(tables *fabric.Routes) (Plan, error) {
 
 // loopsBetweenHosts stops at the first credit loop, where trying to mend the tables around it would take minutes.
 func (g *steering) loopsBetweenHosts(tables *fabric.Routes) bool {
-	lane, followed := newTurnSet(g, nil), make([]bool, g.Size())
-	for _, d := range g.destinations() {
-		clear(followed)
-		for from, hosts := range g.hosts {
-			in := g.linkFor(tables, int32(from), d.lid)
-			for d.port != 0 && hosts > 0 && in != none && !followed[g.From(in)] {
-				followed[g.From(in)] = true
-				out := g.linkFor(tables, g.to(in), d.lid)
-				if out != none && !lane.admit(in, out) {
-					return true
-				}
-				in = out
-			}
-		}
-	}
-	return false
+	lane := newTurnSet(g, nil)
+	return slices.ContainsFunc(g.destinations(), func(d destination) bool { return !lane.admitRoutes(tables, d) })
 }
 
 // sameBetweenHosts reports whether a has all the routes between hosts that b has.

@@ -1,6 +1,10 @@
 package named
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/heddle-fabric/heddle/internal/fabric"
+)
 
 type turnState uint8
 
@@ -88,6 +92,26 @@ func (t *turnSet) admitAll(turns []turn) bool {
 				}
 			}
 			return false
+		}
+	}
+	return true
+}
+
+// admitRoutes admits the turns that hosts take toward d, if that is a host, up to the first that is refused.
+func (t *turnSet) admitRoutes(tables *fabric.Routes, d destination) bool {
+	if d.port == 0 {
+		return true
+	}
+	followed := make([]bool, t.Size())
+	for from, hosts := range t.hosts {
+		in := t.linkFor(tables, int32(from), d.lid)
+		for hosts > 0 && in != none && !followed[t.From(in)] {
+			followed[t.From(in)] = true
+			out := t.linkFor(tables, t.to(in), d.lid)
+			if out != none && !t.admit(in, out) {
+				return false
+			}
+			in = out
 		}
 	}
 	return true
