@@ -12,19 +12,27 @@ import (
 // given the load of all the others. A link's price rises steeply with its use,
 // so traffic takes a longer way round the busiest. As a LID's own traffic is
 // not counted, its flows gather on few links, where they hinder nobody else.
+//
+// On an irregular fabric no processor can guess which link is cheapest or
+// whether it climbs, so the inner loops decide those by arithmetic.
 type refiner struct {
 	*draft
-	price      []float32 // by channel
-	down, cost []float32 // by switch: of the best way down, and of the way taken
-	exit       []link
-	fromAbove  []bool
-	flows      []int32
-	toll       float32 // for every link, whatever its use
+	price     []float32 // by channel
+	cost      []float32 // by switch: of the best way so far
+	exit      []link
+	fromAbove []uint8 // 1 if a switch above has chosen it, so that it has to descend
+	flows     []int32
+	// climbing and descending are where flow sorts the switches by their exits.
+	climbing, descending []int32
+	toll                 float32 // for every link, whatever its use
 }
 
 func newRefiner(d *draft) *refiner {
 	n := d.Size()
-	return &refiner{d, make([]float32, len(d.Channels)), make([]float32, n), make([]float32, n), make([]link, n), make([]bool, n), make([]int32, n), 0}
+	return &refiner{
+		draft: d, price: make([]float32, len(d.Channels)), cost: make([]float32, n), exit: make([]link, n),
+		fromAbove: make([]uint8, n), flows: make([]int32, n), climbing: make([]int32, n), descending: make([]int32, n),
+	}
 }
 
 // refine reroutes some host LIDs. Shards blur the prices, as each has to guess
@@ -68,58 +76,95 @@ func (r *refiner) reroute(lid int) {
 		r.exit[s] = link{next, c}
 	}
 	r.flow(-1)
-	t := r.targets[lid]
-	inf := float32(math.Inf(1))
-	for _, s := range slices.Backward(r.topDown) {
-		r.fromAbove[s] = false
-		if s == t.sw {
-			r.down[s] = 0
+	goal := r.targets[lid].sw
+	several := r.targets.at(lid+1).offset > 0 || r.targets[lid].offset > 0
+	// choose makes the cheapest of some links the exit of s, if that beats the cost it has.
+	choose := func(s int32, links []link) {
+		var best offer
+		if several {
+			best = r.cheapestApart(s, lid, links)
 		} else {
-			r.exit[s], r.down[s] = r.cheapest(s, lid, r.below(s), r.down, link{none, none}, inf)
+			best = cheapest(links, r.price, r.cost, r.cost[s])
+		}
+		if i := best.place(); i != none {
+			r.exit[s], r.cost[s] = links[i], best.cost()
+		}
+	}
+	clear(r.fromAbove)
+	for _, s := range slices.Backward(r.topDown) {
+		r.cost[s] = 0
+		if s != goal {
+			r.exit[s], r.cost[s] = link{none, none}, float32(math.Inf(1))
+			choose(s, r.below(s))
 		}
 	}
 	for _, s := range r.topDown {
-		r.cost[s] = r.down[s]
-		if s != t.sw && !r.fromAbove[s] {
-			r.exit[s], r.cost[s] = r.cheapest(s, lid, r.above(s), r.cost, r.exit[s], r.down[s])
+		if s != goal && r.fromAbove[s] == 0 {
+			choose(s, r.above(s))
 		}
 		if exit := r.exit[s]; exit.to != none {
 			r.tables[s][lid] = r.Port(s, exit.channel)
-			r.fromAbove[exit.to] = r.fromAbove[exit.to] || !r.climbs(s, exit.to)
+			r.fromAbove[exit.to] |= uint8(count(r.depth[exit.to] > r.depth[s]))
 		}
 	}
 	r.flow(+1)
 }
 
-// cheapest returns the link whose price plus the cost beyond it is lowest, if that beats best.
-func (r *refiner) cheapest(s int32, lid int, links []link, beyond []float32, best link, least float32) (link, float32) {
-	price, several := r.price, r.targets.at(lid+1).offset > 0 || r.targets[lid].offset > 0
-	for _, l := range links {
-		cost := price[l.channel] + beyond[l.to]
-		if cost < least && several && r.sharesExit(s, lid, l.channel) {
-			cost += 4 * (price[l.channel] - r.toll) // worth a detour, where those are allowed
-		}
-		if cost < least {
-			best, least = l, cost
-		}
+// An offer is a cost and a place in a list of links, or none. Costs that are
+// not negative order as their bits do, so the lowest offer is the first of the cheapest.
+type offer int64
+
+func newOffer(cost float32, place int) offer {
+	return offer(math.Float32bits(cost))<<32 + offer(place+1)
+}
+func (o offer) cost() float32 { return math.Float32frombits(uint32(o >> 32)) }
+func (o offer) place() int    { return int(uint32(o)) - 1 }
+
+// lower is min without a branch.
+func (o offer) lower(other offer) offer { return other + (o-other)&((o-other)>>63) }
+
+// cheapest returns the link whose price plus the cost beyond it is lowest, if that is below limit.
+func cheapest(links []link, price, beyond []float32, limit float32) offer {
+	best := newOffer(limit, none)
+	for i, l := range links {
+		best = best.lower(newOffer(price[l.channel]+beyond[l.to], i))
 	}
-	return best, least
+	return best
+}
+
+// cheapestApart is cheapest for a port with several LIDs, which should take different exits.
+func (r *refiner) cheapestApart(s int32, lid int, links []link) offer {
+	best := newOffer(r.cost[s], none)
+	for i, l := range links {
+		cost := r.price[l.channel] + r.cost[l.to]
+		if cost < best.cost() && r.sharesExit(s, lid, l.channel) {
+			cost += 4 * (r.price[l.channel] - r.toll) // worth a detour, where those are allowed
+		}
+		best = best.lower(newOffer(cost, i))
+	}
+	return best
 }
 
 // flow adds or removes the traffic that follows exit: first what climbs, then what descends.
 func (r *refiner) flow(sign int64) {
-	copy(r.flows, r.hosts)
-	pass := func(s int32, up bool) {
-		if exit := r.exit[s]; exit.to != none && r.flows[s] > 0 && r.climbs(s, exit.to) == up {
-			r.flows[exit.to] += r.flows[s]
-			r.load[exit.channel] += sign * r.weight * int64(r.flows[s])
-			r.reprice(exit.channel)
+	exits, depth, flows, ups, downs := r.exit, r.depth, r.flows, 0, 0
+	for place, s := range r.topDown {
+		if to := exits[s].to; to != none {
+			climbs := count(int(depth[to]) < place)
+			r.climbing[ups], r.descending[downs] = s, s
+			ups, downs = ups+climbs, downs+1-climbs
 		}
 	}
-	for _, s := range slices.Backward(r.topDown) {
-		pass(s, true)
-	}
-	for _, s := range r.topDown {
-		pass(s, false)
+	slices.Reverse(r.climbing[:ups])
+	copy(flows, r.hosts)
+	load, weight := r.load, sign*r.weight
+	for _, switches := range [...][]int32{r.climbing[:ups], r.descending[:downs]} {
+		for _, s := range switches {
+			if exit := exits[s]; flows[s] > 0 {
+				flows[exit.to] += flows[s]
+				load[exit.channel] += weight * int64(flows[s])
+				r.reprice(exit.channel)
+			}
+		}
 	}
 }
