@@ -51,7 +51,7 @@ func change[In, Out any](r router, method, path, summary string, apply func(cont
 }
 
 func register[In, Out any](r router, method, path, summary string, handle func(context.Context, *In) (Out, error)) {
-	operation := huma.Operation{Method: method, Path: path, Summary: summary, OperationID: operationID(summary)}
+	operation := huma.Operation{Method: method, Path: path, Summary: summary, OperationID: operationID(summary), BodyReadTimeout: readTimeout}
 	huma.Register(r.api, operation, func(ctx context.Context, in *In) (*withBody[Out], error) {
 		ctx, cancel := context.WithTimeout(ctx, workTimeout)
 		defer cancel()

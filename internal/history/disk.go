@@ -2,47 +2,26 @@ package history
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
-	"runtime/debug"
 	"slices"
 	"time"
 
 	"go.etcd.io/bbolt"
-	berrors "go.etcd.io/bbolt/errors"
 
+	"github.com/heddle-fabric/heddle/internal/boltfile"
 	"github.com/heddle-fabric/heddle/internal/fabric"
 	"github.com/heddle-fabric/heddle/internal/fabric/topo"
 	"github.com/heddle-fabric/heddle/internal/outfile"
 	"github.com/heddle-fabric/heddle/internal/textfile"
 )
 
-var (
-	bucket     = []byte("records-1")
-	errDamaged = errors.New("the file is damaged")
-)
+var bucket = []byte("records-1")
 
-// withFile opens the file only for as long as it is used, so that its pages do not count as the manager's memory.
-func withFile(path string, use func(*bbolt.DB) error) (err error) {
-	// bbolt maps the file and trusts it.
-	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("%w: %v", errDamaged, cause)
-		}
-	}()
-	db, err := bbolt.Open(path, 0o600, &bbolt.Options{Timeout: time.Second})
-	if _, ofSystem := errors.AsType[*fs.PathError](err); err != nil && !ofSystem && !errors.Is(err, berrors.ErrTimeout) {
-		err = fmt.Errorf("%w: %v", errDamaged, err)
-	}
-	if err != nil {
-		return err
-	}
-	return errors.Join(use(db), db.Close())
-}
+// lockPatience bounds the wait for another process's transaction.
+const lockPatience = time.Second
 
 func readRecords(path string) (records map[string]string, err error) {
 	records = map[string]string{}
@@ -53,19 +32,17 @@ func readRecords(path string) (records map[string]string, err error) {
 	for _, limit := range limits {
 		most += 2 * limit.count
 	}
-	return records, withFile(path, func(db *bbolt.DB) error {
-		return db.View(func(tx *bbolt.Tx) error {
-			if tx.Bucket(bucket) == nil {
-				return nil
+	return records, boltfile.Transact(path, false, lockPatience, func(tx *bbolt.Tx) error {
+		if tx.Bucket(bucket) == nil {
+			return nil
+		}
+		return tx.Bucket(bucket).ForEach(func(key, value []byte) error {
+			most--
+			if most < 0 || len(key) == 0 || len(key)+len(value) > 2*longestRecord {
+				return boltfile.ErrDamaged
 			}
-			return tx.Bucket(bucket).ForEach(func(key, value []byte) error {
-				most--
-				if most < 0 || len(key) == 0 || len(key)+len(value) > 2*longestRecord {
-					return errDamaged
-				}
-				records[string(key)] = string(value)
-				return nil
-			})
+			records[string(key)] = string(value)
+			return nil
 		})
 	})
 }
@@ -75,20 +52,18 @@ func writeRecords(path string, records map[string]string) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err
 	}
-	return withFile(path, func(db *bbolt.DB) error {
-		return db.Update(func(tx *bbolt.Tx) error {
-			b, err := tx.CreateBucketIfNotExists(bucket)
-			for _, key := range slices.Sorted(maps.Keys(records)) {
-				switch {
-				case err != nil:
-				case records[key] == "":
-					err = b.Delete([]byte(key))
-				default:
-					err = b.Put([]byte(key), []byte(records[key]))
-				}
+	return boltfile.Transact(path, true, lockPatience, func(tx *bbolt.Tx) error {
+		b, err := tx.CreateBucketIfNotExists(bucket)
+		for _, key := range slices.Sorted(maps.Keys(records)) {
+			switch {
+			case err != nil:
+			case records[key] == "":
+				err = b.Delete([]byte(key))
+			default:
+				err = b.Put([]byte(key), []byte(records[key]))
 			}
-			return err
-		})
+		}
+		return err
 	})
 }
 

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/heddle-fabric/heddle/iba"
+	"github.com/heddle-fabric/heddle/internal/boltfile"
 	"github.com/heddle-fabric/heddle/internal/event"
 	"github.com/heddle-fabric/heddle/internal/textfile"
 )
@@ -64,7 +65,7 @@ func Open(path string, self iba.GUID, log *slog.Logger) *Memory {
 func (m *Memory) recordFile() string { return m.path + ".db" }
 
 func (m *Memory) setAsideIf(err error) {
-	if errors.Is(err, errDamaged) && os.Rename(m.recordFile(), m.recordFile()+".damaged") == nil {
+	if errors.Is(err, boltfile.ErrDamaged) && os.Rename(m.recordFile(), m.recordFile()+".damaged") == nil {
 		m.store.resave(m.store.export(allKinds...))
 	}
 }

@@ -44,6 +44,7 @@ type Ports struct {
 	f        *fabric.Fabric
 	troubles *Troubles
 	stages   stages
+	onEnd    func(Place, error) // ended, bound once
 
 	nodes  []nodeState
 	ready  []fabric.PortRef
@@ -66,6 +67,7 @@ type portState struct {
 // NewPorts returns one that has touched no port.
 func NewPorts(s *smp.Session, troubles *Troubles, keys *PKeys, gates Gates) *Ports {
 	w := &Ports{s: s, f: s.Fabric, troubles: troubles}
+	w.onEnd = w.ended
 	w.stages = stages{
 		f: w.f, troubles: troubles, keys: keys, gates: gates, state: w.state, unasked: map[iba.GUID]bool{}, reset: map[iba.GUID]bool{},
 		info:  portInfo{PortPolicy: &w.PortPolicy, s: s, keys: keys, settled: map[fabric.PortRef]uint64{}, picky: map[fabric.PortRef]*picky{}},
@@ -216,7 +218,7 @@ func (w *Ports) advance(r fabric.PortRef) (moved bool) {
 			u = smp.Rebalance
 		}
 		st.touched = false
-		switch w.stages.step(st.stage, r, w.troubles.urgency(at, u), w.ended) {
+		switch w.stages.step(st.stage, r, w.troubles.urgency(at, u), w.onEnd) {
 		case busy:
 			st.busy = true
 			return moved

@@ -35,7 +35,7 @@ var layers = [][]string{
 	{"internal/fabric", "internal/logging", "internal/event", "internal/web", "internal/trace"},
 	{"mad"},
 	{"internal/ibsimwire", "internal/lnettool", "internal/agenda", "internal/pace"},
-	{"iba", "lnet", "internal/textfile", "internal/outfile", "internal/hostlist", "internal/parallel", "internal/promtext", "internal/wake", "internal/testkit"},
+	{"iba", "lnet", "internal/textfile", "internal/outfile", "internal/boltfile", "internal/hostlist", "internal/parallel", "internal/promtext", "internal/wake", "internal/testkit"},
 }
 
 // bans are stricter than the layers: the packages in a folder, and what they must not import.

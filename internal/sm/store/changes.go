@@ -79,8 +79,12 @@ func (c *Changes) write(next *contents) error {
 	if c.Files.dir == "" || c.Files.ReadOnly {
 		return nil
 	}
-	path, err := c.path(c.Self), c.refusal
-	if err == nil && (c.onDisk == nil || writeState(path, c.onDisk, next) != nil) {
+	if c.refusal != nil {
+		return c.refusal
+	}
+	var err error
+	path := c.path(c.Self)
+	if c.onDisk == nil || writeState(path, c.onDisk, next) != nil {
 		c.onDisk, err = nil, replaceState(path, next)
 	}
 	if err != nil {

@@ -1,9 +1,12 @@
 package store
 
 import (
+	"fmt"
 	"log/slog"
 	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 
@@ -113,4 +116,19 @@ func TestDamageIsHarmlessOrAnAlarm(t *testing.T) {
 			rt.Fatalf("a further change is not stored: %v, %v", err, alarm)
 		}
 	})
+}
+
+func TestAFileThatTheSystemWillNotOpenIsLeftAsItIs(t *testing.T) {
+	for _, name := range []string{stateName, version1Name} {
+		var alarm error
+		dir := t.TempDir()
+		path := filepath.Join(dir, fmt.Sprintf(name, iba.GUID(1)))
+		if err := os.Symlink(path, path); err != nil { // as with too many open files, the error says nothing of its content
+			t.Fatal(err)
+		}
+		c := open(dir, 1, &alarm)
+		if _, err := os.Readlink(path); err != nil || !strings.Contains(fmt.Sprint(alarm), path) || !c.Standing().Unsure {
+			t.Errorf("%v, and the alarm is %v", err, alarm)
+		}
+	}
 }

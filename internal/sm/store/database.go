@@ -5,23 +5,22 @@ import (
 	"cmp"
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"hash/crc32"
 	"hash/fnv"
 	"os"
 	"path/filepath"
-	"runtime/debug"
 	"slices"
 	"time"
 
 	bolt "go.etcd.io/bbolt"
 
+	"github.com/heddle-fabric/heddle/internal/boltfile"
 	"github.com/heddle-fabric/heddle/internal/changes"
 	"github.com/heddle-fabric/heddle/internal/outfile"
 )
 
 // A state file is a bbolt database with one bucket, whose name has the format in it. Beside the records of
-// package changes, it has those below. It is open only during a transaction, so that others can read it.
+// package changes, it has those below.
 var (
 	stateBucket  = []byte("heddle state 1")
 	digestKey    = []byte("D") // the sum of all other records' checksums, by which a lost one shows
@@ -53,45 +52,13 @@ func checksum(sealed []byte) uint64 {
 	return uint64(binary.BigEndian.Uint32(sealed[len(sealed)-crc32.Size:]))
 }
 
-// transact survives a damaged file, on which bbolt may panic or read beyond its mapping.
-func transact(path string, writable bool, use func(*bolt.Tx) error) (err error) {
-	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
-	var file *os.File
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("%w: %v", changes.ErrDamaged, cause)
-			release(file)
-		}
-	}()
-	db, err := bolt.Open(path, 0o600, &bolt.Options{
-		Timeout: lockPatience, ReadOnly: !writable, NoStatistics: true,
-		OpenFile: func(name string, flag int, mode os.FileMode) (_ *os.File, err error) {
-			file, err = os.OpenFile(name, flag, mode)
-			return file, err
-		},
-	})
-	if err != nil {
-		return err
-	}
-	if writable {
-		err = db.Update(use)
-	} else {
-		err = db.View(use)
-	}
-	return errors.Join(err, db.Close())
-}
-
-// release closes the file of a database that could not be closed.
-func release(file *os.File) {
-	if file != nil {
-		_ = file.Close() // it is damaged already
-	}
-}
+// release closes a file that was only read.
+func release(file *os.File) { _ = file.Close() }
 
 // readState returns, with an error, the records that are still sound.
 func readState(path string) (*contents, error) {
 	c, reader, stored := new(contents), new(changes.Reader), uint64(0)
-	err := transact(path, false, func(tx *bolt.Tx) error {
+	err := boltfile.Transact(path, false, lockPatience, func(tx *bolt.Tx) error {
 		bucket := tx.Bucket(stateBucket)
 		if name, _ := tx.Cursor().First(); bucket == nil && bytes.HasPrefix(name, stateBucket[:len(stateBucket)-1]) {
 			return errLater
@@ -151,7 +118,7 @@ func checkMetaPages(path string, pageSize int) error {
 
 // writeState takes a file from old to next, whose digest it fills in.
 func writeState(path string, old, next *contents) error {
-	return transact(path, true, func(tx *bolt.Tx) error {
+	return boltfile.Transact(path, true, lockPatience, func(tx *bolt.Tx) error {
 		bucket, err := tx.CreateBucketIfNotExists(stateBucket)
 		if err != nil {
 			return err

@@ -12,9 +12,8 @@ import (
 	"strings"
 	"time"
 
-	berrors "go.etcd.io/bbolt/errors"
-
 	"github.com/heddle-fabric/heddle/iba"
+	"github.com/heddle-fabric/heddle/internal/boltfile"
 	"github.com/heddle-fabric/heddle/internal/changes"
 	"github.com/heddle-fabric/heddle/internal/fabric"
 )
@@ -73,10 +72,17 @@ func (c *Changes) retire(path, suffix string) (string, error) {
 	return path + suffix, os.Rename(path, path+suffix)
 }
 
-// salvage sets a damaged file aside for an operator.
+// salvage sets a damaged file aside for an operator. One that may be sound stays, and nothing is written over it.
 func (c *Changes) salvage(path string, cause error) {
-	aside, err := c.retire(path, fmt.Sprintf(".damaged-%d", time.Now().Unix()))
-	c.damage = errors.Join(fmt.Errorf("drains and partition members made through the API may be lost: %s: %w", aside, cause), err)
+	switch {
+	case cause == nil || errors.Is(cause, fs.ErrNotExist):
+	case errors.Is(cause, errLater) || boltfile.OfSystem(cause):
+		c.refusal = fmt.Errorf("drains and partition members made through the API are neither read nor saved: %s: %w", path, RootCause(cause))
+		c.damage = c.refusal
+	default:
+		aside, err := c.retire(path, fmt.Sprintf(".damaged-%d", time.Now().Unix()))
+		c.damage = errors.Join(fmt.Errorf("drains and partition members made through the API may be lost: %s: %w", aside, cause), err)
+	}
 }
 
 // Load reads what was stored under our own port's name.
@@ -89,18 +95,12 @@ func (c *Changes) Load() {
 	path, old := c.path(c.Self), filepath.Join(c.Files.dir, fmt.Sprintf(version1Name, c.Self))
 	stored, err := readState(path)
 	next := *stored
-	switch {
-	case err == nil:
+	if err == nil {
 		c.stored(stored)
-	case errors.Is(err, errLater) || errors.Is(err, fs.ErrPermission) || errors.Is(err, berrors.ErrTimeout):
-		c.refusal, c.damage = err, fmt.Errorf("drains and partition members made through the API are not in force: %s: %w", path, err)
-	case !errors.Is(err, fs.ErrNotExist):
-		c.salvage(path, err)
 	}
+	c.salvage(path, err)
 	migrated, oldErr := readVersion1(old)
-	if oldErr != nil && !errors.Is(oldErr, fs.ErrNotExist) {
-		c.salvage(old, oldErr)
-	}
+	c.salvage(old, oldErr)
 	next.State = c.merged(next.State, migrated.State)
 	next.standing.Unsure = next.standing.Unsure || c.damage != nil || err != nil && oldErr != nil
 	if c.damage == nil && oldErr != nil {
