@@ -338,3 +338,20 @@ func TestLanesAreNotTakenUpUnderRunningHosts(t *testing.T) {
 		}
 	}
 }
+
+// Shortest paths have the better bisection here, and a few links that only detours unload.
+func TestLanesGainBisectionWithoutABusierLink(t *testing.T) {
+	f := addressed("random:96,8,4")
+	one := verify.Quality(f, must(NewRouter(route.Options{}).Route(f)).Routes)
+	router := NewRouter(route.Options{Engines: []string{"dfsssp"}, QoS: true, NoFallback: true})
+	first := verify.Quality(f, must(router.Route(f)).Routes)
+	if first.MaxLoad > one.MaxLoad || first.Bisection < 1.03*one.Bisection {
+		t.Errorf("eight lanes give load %d and bisection %.3f, and one gives %d and %.3f", first.MaxLoad, first.Bisection, one.MaxLoad, one.Bisection)
+	}
+	must(router.Repair(without(f, first.Busiest)))
+	must(router.Repair(f.Clone()))
+	back, _ := router.Rebalance()
+	if got := verify.Quality(f, back.Routes); got.MaxLoad != first.MaxLoad || got.Bisection != first.Bisection {
+		t.Errorf("with a lost link back, load is %d and bisection %.3f, want %d and %.3f", got.MaxLoad, got.Bisection, first.MaxLoad, first.Bisection)
+	}
+}

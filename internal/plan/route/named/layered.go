@@ -33,19 +33,14 @@ func runBestOfLanes(job Job) (Plan, error) {
 		return nil, errNeedsQoS
 	}
 	job.Options.FirstLane = 0
-	if job.Lanes != nil {
-		if p, err := runByPair(job); err == nil {
-			return p, nil
-		}
-		// These are safe on any SLs. As they do not rebalance, the lanes get another try when links return.
-		p, err := route.Compute(job.Fabric, job.Options)
-		return borrowed{p}, err
-	}
 	g := newSteering(job.Fabric, job.Options)
+	if job.Lanes != nil {
+		return g.onGivenLanes(job)
+	}
 	if job.OneLane || g.Size() > mostForLanes || trunkLanes(job.Fabric, job.Options) == 1 {
 		return runDefault(job)
 	}
-	if o := job.Options; len(o.HopWeights)+len(o.Ignored)+len(o.PortOrder) > 0 || o.AvoidThrottled { // only shortest paths heed these
+	if needsShortestPaths(job.Options) {
 		if p, err := runByPair(job); err == nil {
 			return p, nil
 		}
@@ -64,13 +59,46 @@ func runBestOfLanes(job Job) (Plan, error) {
 	return plain, nil
 }
 
+// needsShortestPaths reports whether there are options that only shortest paths heed.
+func needsShortestPaths(o route.Options) bool {
+	return len(o.HopWeights)+len(o.Ignored)+len(o.PortOrder) > 0 || o.AvoidThrottled
+}
+
+// onGivenLanes is runBestOfLanes once hosts have their SLs. It first tries the
+// tables that a new start would choose, so a fabric that is whole again gets its first routes back.
+func (g *steering) onGivenLanes(job Job) (Plan, error) {
+	given, ok := job.Lanes.(*layers)
+	if ok && job.Live == nil && g.Size() <= mostForLanes && !needsShortestPaths(job.Options) {
+		plain, err := runDefault(Job{Fabric: job.Fabric, Options: job.Options})
+		if err != nil {
+			return nil, err
+		}
+		if tables, _ := g.lanesThatBeat(plain.Routes()); tables != nil {
+			if p, err := mendOnLanes(g, tables, given.on(job.Fabric)); err == nil {
+				return p, nil
+			}
+		}
+	}
+	if p, err := runByPair(job); err == nil {
+		return p, nil
+	}
+	// These are safe on any SLs. As they do not rebalance, the lanes get another try when links return.
+	p, err := route.Compute(job.Fabric, job.Options)
+	return borrowed{p}, err
+}
+
 // lanesThatBeat returns the least loaded shortest paths that fit into the lanes,
-// if they are better than plain in load or bisection and worse in neither.
+// if they are better than plain in load or bisection and worse in neither. Where
+// only their busiest links are worse, some of those links' routes take a detour.
 func (g *steering) lanesThatBeat(plain *fabric.Routes) (best *fabric.Routes, lanes *layers) {
 	least := verify.Quality(g.f, plain)
-	bisection := least.Bisection
-	for tables := range g.shortestForLanes {
+	load, bisection := least.MaxLoadPerGbps, least.Bisection
+	for w := range g.shortestForLanes {
+		tables := w.tables
 		q := verify.Quality(g.f, tables)
+		if q.MaxLoadPerGbps > load && q.Bisection > 1.01*bisection && relieve(w, peakLoad(g, plain)) {
+			q = verify.Quality(g.f, tables)
+		}
 		gain := cmp.Or(cmp.Compare(least.MaxLoadPerGbps, q.MaxLoadPerGbps), cmp.Compare(q.Bisection, 1.01*least.Bisection))
 		if gain <= 0 || q.Bisection < bisection {
 			continue
@@ -83,7 +111,7 @@ func (g *steering) lanesThatBeat(plain *fabric.Routes) (best *fabric.Routes, lan
 }
 
 // shortestForLanes yields three sets of shortest paths, each less free than the one before and so in need of fewer lanes.
-func (g *steering) shortestForLanes(yield func(*fabric.Routes) bool) {
+func (g *steering) shortestForLanes(yield func(*loom) bool) {
 	byLID, bySwitch, inOrder := (*loom).weave, (*loom).weaveBySwitch, func(w *loom, passes int) {
 		w.inOrder = true
 		w.weave(passes)
@@ -91,7 +119,7 @@ func (g *steering) shortestForLanes(yield func(*fabric.Routes) bool) {
 	for _, weave := range []func(*loom, int){byLID, bySwitch, inOrder} {
 		w := newLoom(g)
 		weave(w, g.passes())
-		if !yield(w.tables) {
+		if !yield(w) {
 			return
 		}
 	}
@@ -107,16 +135,16 @@ func runByPair(job Job) (Plan, error) {
 		return nil, fmt.Errorf("it takes at most %d switches", mostForPairs)
 	}
 	var err error
-	for tables := range g.shortestForLanes {
+	for w := range g.shortestForLanes {
 		var lanes *layers
-		lanes, err = pairLayers(g, tables)
+		lanes, err = pairLayers(g, w.tables)
 		if err != nil {
 			continue
 		}
 		if given, ok := job.Lanes.(*layers); ok {
 			lanes = given
 		}
-		return mendOnLanes(g, cmp.Or(job.Live, tables), lanes.on(job.Fabric))
+		return mendOnLanes(g, cmp.Or(job.Live, w.tables), lanes.on(job.Fabric))
 	}
 	return nil, err
 }
