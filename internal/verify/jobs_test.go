@@ -75,7 +75,7 @@ func TestRisksCountTheHostsThatAreCutOff(t *testing.T) {
 			}
 			places += 1 + risk.Alike
 		}
-		if cables := len(IdleLinks(whole, fabric.NewRoutes(whole))); places != 12+cables {
+		if cables := len(Quality(whole, fabric.NewRoutes(whole)).Idle); places != 12+cables {
 			t.Errorf("seed %d: %d places are listed, of 12 switches and %d cables", seed, places, cables)
 		}
 	}

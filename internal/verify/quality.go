@@ -23,7 +23,8 @@ type Figures struct {
 	// MeanHops and MaxHops count the switches on a route.
 	MeanHops float64
 	MaxHops  int
-	// Idle is the result of IdleLinks.
+	// Idle lists the cables between switches that no route between hosts crosses in either direction,
+	// other than those to be avoided. It names each by its end with the lower GUID, in the order of those.
 	Idle []fabric.PortRef
 }
 
@@ -48,14 +49,6 @@ func Quality(f *fabric.Fabric, routes *fabric.Routes) Figures {
 		}
 	}
 	return figures
-}
-
-// IdleLinks lists the cables between switches that no route between hosts
-// crosses in either direction, other than those to be avoided. It names each by
-// its end with the lower GUID, in the order of those.
-func IdleLinks(f *fabric.Fabric, routes *fabric.Routes) []fabric.PortRef {
-	v := newView(f, routes)
-	return v.idle(v.flood(v.hostLIDs()))
 }
 
 func (v *view) idle(total traffic) (links []fabric.PortRef) {

@@ -326,17 +326,17 @@ func BenchmarkCheck(b *testing.B) {
 func TestIdleLinks(t *testing.T) {
 	whole := addressed("fattree2:4", 0)
 	f, end := whole.Clone(), must(topo.Find(whole, "spine1:3"))
-	if idle := IdleLinks(f, must(route.Compute(whole, route.Options{})).Routes()); idle != nil {
+	if idle := Quality(f, must(route.Compute(whole, route.Options{})).Routes()).Idle; idle != nil {
 		t.Errorf("a whole tree has idle links: %v", idle)
 	}
 	f.Unlink(end)
 	routes := must(route.Compute(f, route.Options{})).Routes()
-	if idle := IdleLinks(whole, routes); !slices.Equal(idle, []fabric.PortRef{end}) {
+	if idle := Quality(whole, routes).Idle; !slices.Equal(idle, []fabric.PortRef{end}) {
 		t.Errorf("got %v, want the link that came after the routes, %v", idle, end)
 	}
 	drained := whole.Clone()
 	drained.EditPort(end).Avoid, drained.EditPort(whole.Port(end).Peer).Avoid = true, true
-	if idle := IdleLinks(drained, routes); idle != nil {
+	if idle := Quality(drained, routes).Idle; idle != nil {
 		t.Errorf("a drained link is reported: %v", idle)
 	}
 }
