@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/heddle-fabric/heddle/iba"
@@ -75,7 +76,7 @@ func (c *Changes) retire(path, suffix string) (string, error) {
 // salvage sets a damaged file aside for an operator. One that may be sound stays, and nothing is written over it.
 func (c *Changes) salvage(path string, cause error) {
 	switch {
-	case cause == nil || errors.Is(cause, fs.ErrNotExist):
+	case cause == nil || errors.Is(cause, fs.ErrNotExist) || errors.Is(cause, syscall.ENOTDIR):
 	case errors.Is(cause, errLater) || boltfile.OfSystem(cause):
 		c.refusal = fmt.Errorf("drains and partition members made through the API are neither read nor saved: %s: %w", path, RootCause(cause))
 		c.damage = c.refusal
