@@ -19,13 +19,16 @@ import (
 // diagnostic that does the same job, if there is one.
 type question struct{ command, diagnostic string }
 
+// queryErrors asks the SA for no SLs. ibsim's library garbles the end of such a table, on which the tool may crash.
+const queryErrors = "ibqueryerrors --skip-sl"
+
 // The first few questions make the manager poll every port.
 const pollingQuestions = 3
 
 // questions name their ports in braces. Those that start with a slash go to the API.
 var questions = []question{
-	{"counters poll", "ibqueryerrors"},
-	{"counters --errors", "ibqueryerrors"},
+	{"counters poll", queryErrors},
+	{"counters --errors", queryErrors},
 	{"doctor", ""},
 	{"counters {far}", "perfquery -G {farGUID} 1"},
 	{"status", "sminfo"},
@@ -41,7 +44,7 @@ var questions = []question{
 	{"config", ""},
 	{"drain", ""},
 	{"resweep", ""},
-	{"/metrics", "ibqueryerrors"},
+	{"/metrics", queryErrors},
 	{"/api/v1/status", "sminfo"},
 	{"/api/v1/graph", "ibnetdiscover"},
 	{"/api/v1/topology", "ibnetdiscover"},

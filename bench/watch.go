@@ -31,8 +31,9 @@ func measureWatch(t *trial) {
 	t.recordFor(peer, "peak memory, beside the manager's", bytesUsed, managerPeak)
 
 	together := 0.0
-	for _, tool := range []string{"ibnetdiscover", "dump_fts", "ibqueryerrors"} {
-		together += complete(t, lab.stockCommand(t.hostName(1), tool))
+	for _, tool := range []string{"ibnetdiscover", "dump_fts", queryErrors} {
+		args := strings.Fields(tool)
+		together += complete(t, lab.stockCommand(t.hostName(1), args[0], args[1:]...))
 	}
 	t.peerName = "ibnetdiscover, dump_fts, ibqueryerrors"
 	t.recordFor(peer, besideTools, seconds, together)
