@@ -278,3 +278,26 @@ func TestEnablingAHostFindsItsDisabledAdapter(t *testing.T) {
 		r.expectDisabled("in the end", "")
 	})
 }
+
+func TestAResetIsNotSentAgainWhenItsRouteFails(t *testing.T) {
+	for _, uplink := range []string{"leaf1:3", "leaf1:4"} {
+		run(t, "fattree2:4", func(t *testing.T, r *rig) {
+			time.Sleep(time.Minute)
+			before, resets := r.downs("leaf1:1"), 0
+			r.Defects.SetTamper(r.Port("leaf1").Node, func(request iba.Header, _ []byte) bool {
+				return resets > 0 || request.Method != iba.MethodSet || request.Attribute != iba.AttrPortInfo
+			})
+			r.OnSet(func(set sim.Set) {
+				var info iba.PortInfo
+				if set.Attribute == iba.AttrPortInfo && info.Decode(set.Data[:]) == nil && info.PhysicalState == iba.PhysicalPolling {
+					resets++
+					r.Unlink(r.Port(uplink))
+				}
+			})
+			r.port("reset leaf1:1 force", "200")
+			if downs := r.downs("leaf1:1") - before; downs != 1 || resets != 1 {
+				t.Errorf("without %s, %d Sets took the link down %d times", uplink, resets, downs)
+			}
+		})
+	}
+}

@@ -69,6 +69,8 @@ type Op struct {
 	Looks bool
 	// Probe marks a request that tests whether a device is alive, and goes ahead of its others.
 	Probe bool
+	// Once marks a Set that does harm if it arrives twice. It gets no second try, by any path or with any key.
+	Once bool
 	// Congestion sends it in that class, to LID on SL. Its data may be longer than an SMP's.
 	Congestion bool
 	SL         iba.SL
@@ -114,6 +116,9 @@ func (s *Session) Do(method iba.Method, op Op, data []byte, done func(data []byt
 	}
 	c := s.scheduler.newCall()
 	c.Device, c.Priority, c.Probe, c.Timeout, c.Tries = s.deviceOf(&op), op.Priority, op.Probe, op.Timeout, int(op.Tries)
+	if op.Once {
+		c.Tries = 1
+	}
 	r := &c.Value
 	r.session, r.method, r.op, r.done, r.lid = s, method, op, done, op.LID
 	if fits := copy(r.data[:], data); fits < len(data) && op.Congestion {
@@ -148,7 +153,7 @@ func (s *Session) finish(c *call, data []byte, err error) bool {
 	if !r.op.Beyond && !r.op.Congestion && r.op.Port.Valid() && err != ErrStale && c.Sends() > 0 {
 		s.scheduler.census.note(&s.Fabric.Nodes[r.op.Port.Node].Info, c, s.scheduler.pacer.Age(c), err)
 	}
-	if err != ErrStale && !r.op.Congestion && s.triesAnotherKey(r, data, err) {
+	if err != ErrStale && !r.op.Congestion && !r.op.Once && s.triesAnotherKey(r, data, err) {
 		s.scheduler.pacer.Add(c)
 		return false
 	}
@@ -232,7 +237,7 @@ func (s *Session) reroute() {
 		switch path, ok := s.pathOf(&r.op); {
 		case !ok:
 			s.cancel(c, ErrNoPath)
-		case path != r.path && !s.Paths.Sound(s.Fabric, taken):
+		case path != r.path && !s.Paths.Sound(s.Fabric, taken) && !r.op.Once:
 			s.scheduler.pacer.Redirect(c)
 		}
 	}

@@ -203,7 +203,7 @@ func (sh *shutter) write(o *portOrder, op smp.Op, held iba.PortInfo, done func(e
 	if o.action == Disable {
 		info.PhysicalState = iba.PhysicalDisabled
 	} else {
-		op.Tries = 1 // each copy would take the link down again
+		op.Once = true // each copy would take the link down again
 	}
 	delete(sh.lowered, r)
 	if held.PortState > iba.PortDown {
