@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -99,15 +100,15 @@ func (w ward) activation() time.Duration {
 
 // cutWhileWriting powers a switch off at the first table write of a repair.
 func (w ward) cutWhileWriting(sw string) {
-	cut := false
+	var cut atomic.Bool
 	w.OnSet(func(set sim.Set) {
-		if set.Attribute == iba.AttrLFT && !cut {
-			cut = true
+		if set.Attribute == iba.AttrLFT && !cut.Load() {
+			cut.Store(true)
 			w.PowerOff(w.Port(sw).Node)
 		}
 	})
 	w.Unlink(w.Port("leaf5-1:12"))
-	w.until("a write", func() bool { synctest.Wait(); return cut })
+	w.until("a write", func() bool { synctest.Wait(); return cut.Load() })
 }
 
 func stuckLog(t *testing.T, c *sm.Config) {
