@@ -49,7 +49,7 @@ func privateNetwork(t *testing.T) (flags []string, tcp string) {
 	if runtime.GOOS != "linux" {
 		t.Skip("needs shared-memory ports, and more than one loopback address")
 	}
-	free := must(net.Listen("tcp", "127.0.0.1:0"))
+	free := must(net.Listen("tcp", ":0")) // free on every loopback address
 	port := fmt.Sprint(free.Addr().(*net.TCPAddr).Port)
 	free.Close()
 	return []string{"--port", port, "--fabric", "test-" + port}, fmt.Sprint("tcp", 1+rand.IntN(60000))
