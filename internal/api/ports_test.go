@@ -301,3 +301,16 @@ func TestAResetIsNotSentAgainWhenItsRouteFails(t *testing.T) {
 		})
 	}
 }
+
+func TestDisablingWaitsForTheOtherWayToASwitch(t *testing.T) {
+	for _, uplinks := range [][2]string{{"leaf1:3", "leaf1:4"}, {"leaf1:4", "leaf1:3"}} {
+		run(t, "fattree2:4", func(t *testing.T, r *rig) {
+			time.Sleep(time.Minute)
+			other := r.Port(uplinks[1])
+			r.Defects.SetLossRate(other, 1, 0)
+			time.AfterFunc(500*time.Millisecond, func() { r.Defects.SetLossRate(other, 0, 0) })
+			r.port("disable "+uplinks[0], nowDisabled)
+			r.expectDisabled("once the other link works again", uplinks[0])
+		})
+	}
+}

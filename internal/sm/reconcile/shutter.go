@@ -27,7 +27,7 @@ const (
 )
 
 const (
-	// clearingPatience bounds the wait for routes to leave a link that is to be disabled.
+	// clearingPatience bounds the wait for routes, directed ones too, to leave a link that is to be disabled.
 	clearingPatience = 2 * time.Second
 	// An order is stubborn after portTries. The wait between tries doubles up to longestPortRetry.
 	portTries        = 3
@@ -153,7 +153,9 @@ func (sh *shutter) step(o *portOrder) {
 	case o.retry.Pending():
 	case o.action == Disable && o.clearing.Pending() && sh.f.IsTrunk(r) && sh.f.IsActive(r) && !sh.cleared():
 	case o.action == Disable && sh.leadsIn(r) && !(o.asked && sh.f.Port(r).Peer == sh.f.Origin):
-		sh.fail(o, errors.New("the manager has no other way to that switch, and could never enable the port again"))
+		if !o.clearing.Pending() { // a few lost SMPs put the other ways in doubt for a moment
+			sh.fail(o, errors.New("the manager has no other way to that switch, and could never enable the port again"))
+		}
 	case o.action == Reset && sh.leadsIn(r) && sh.f.IsTrunk(r):
 		sh.try(o, sh.f.Port(r).Peer) // or the answer would be lost with the link
 	default:
@@ -253,8 +255,8 @@ const showPatience = 2 * time.Second
 // SetPorts calls done once some ports of switches show an action, or are stubborn.
 func (g Goals) SetPorts(ends []flap.End, action PortAction, done func(error)) {
 	var orders []*portOrder
-	for i := 0; i < len(ends) && g.m != nil; i++ {
-		orders = append(orders, g.m.shutter.add(ends[i], action, true))
+	for _, end := range ends {
+		orders = append(orders, g.m.shutter.add(end, action, true))
 	}
 	var showing *agenda.Timer
 	g.await(done, func(m *master) (bool, error) {
