@@ -27,8 +27,11 @@ type Request struct {
 type NoResponse struct{ Tries int }
 
 func (e NoResponse) Error() string {
-	if e.Tries == 0 {
+	switch e.Tries {
+	case 0:
 		return "not sent: the device has stopped responding"
+	case 1:
+		return "no response"
 	}
 	return fmt.Sprintf("no response after %d tries", e.Tries)
 }

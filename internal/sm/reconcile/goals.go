@@ -47,15 +47,11 @@ func (gs *pending) abandon() {
 	}
 }
 
-// Goals lets commands wait until the devices hold what they have asked for. Before a term rules, each ends with ErrNotMaster.
+// Goals lets commands wait until the devices hold what they have asked for.
 type Goals struct{ m *master }
 
 func (g Goals) await(done func(error), reached func(m *master) (bool, error)) {
 	m := g.m
-	if m == nil {
-		done(ErrNotMaster)
-		return
-	}
 	*m.goals = append(*m.goals, goal{func() (bool, error) {
 		if m.preparing != nil || m.policy.due {
 			return false, nil

@@ -138,7 +138,7 @@ func (r *Reconciler) Rule(from Succession) {
 	r.survey = nil
 }
 
-// Goals are what commands may wait for in this term.
+// Goals are what commands may wait for in this term, once it rules.
 func (r *Reconciler) Goals() Goals { return Goals{r.master} }
 
 // Ruling reports whether Rule has been called.

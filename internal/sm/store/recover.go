@@ -73,8 +73,9 @@ func (c *Changes) retire(path, suffix string) (string, error) {
 	return path + suffix, os.Rename(path, path+suffix)
 }
 
-// salvage sets a damaged file aside for an operator. One that may be sound stays, and nothing is written over it.
-func (c *Changes) salvage(path string, cause error) {
+// judgeRead acts on how reading a file ended. A damaged one is set aside for an
+// operator. One that may be sound stays, and nothing is written over it.
+func (c *Changes) judgeRead(path string, cause error) {
 	switch {
 	case cause == nil || errors.Is(cause, fs.ErrNotExist) || errors.Is(cause, syscall.ENOTDIR):
 	case errors.Is(cause, errLater) || boltfile.OfSystem(cause):
@@ -99,9 +100,9 @@ func (c *Changes) Load() {
 	if err == nil {
 		c.stored(stored)
 	}
-	c.salvage(path, err)
+	c.judgeRead(path, err)
 	migrated, oldErr := readVersion1(old)
-	c.salvage(old, oldErr)
+	c.judgeRead(old, oldErr)
 	next.State = c.merged(next.State, migrated.State)
 	next.standing.Unsure = next.standing.Unsure || c.damage != nil || err != nil && oldErr != nil
 	if c.damage == nil && oldErr != nil {
