@@ -18,14 +18,17 @@ import (
 var ErrDamaged = errors.New("the file is damaged")
 
 // Transact waits up to patience for another process's transaction. It survives a
-// damaged file, on which bbolt may panic or read beyond its mapping.
+// damaged file, on which bbolt may panic or read beyond its mapping. Only a reader
+// checks how the pages fit together, which takes a pass over them: read a file before writing to it.
 func Transact(path string, writable bool, patience time.Duration, use func(*bolt.Tx) error) (err error) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	var file *os.File
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("%w: %v", ErrDamaged, cause)
-			_ = file.Close() // the database cannot be closed any more
+			// The database cannot be closed any more, and its mapping would keep the lock of a closed file.
+			_ = syscall.Flock(int(file.Fd()), syscall.LOCK_UN)
+			_ = file.Close()
 		}
 	}()
 	db, err := bolt.Open(path, 0o600, &bolt.Options{
@@ -44,7 +47,10 @@ func Transact(path string, writable bool, patience time.Duration, use func(*bolt
 	if writable {
 		err = db.Update(use)
 	} else {
-		err = db.View(use)
+		err = db.View(func(tx *bolt.Tx) error { return viewChecked(file, tx, use) })
+	}
+	if errors.Is(err, berrors.ErrIncompatibleValue) { // a record has become a bucket, or the reverse
+		err = fmt.Errorf("%w: %v", ErrDamaged, err)
 	}
 	return errors.Join(err, db.Close())
 }
