@@ -67,7 +67,8 @@ func tooLarge(name string, limit int64) error {
 
 // UTF8 converts a stream, in which a byte-order mark selects the encoding.
 func UTF8(in io.Reader) io.Reader {
-	return transform.NewReader(in, encoding.BOMOverride(encoding.UTF8.NewDecoder()))
+	// After the mark of UTF-8, BOMOverride passes on bytes that are not UTF-8.
+	return transform.NewReader(in, transform.Chain(encoding.BOMOverride(transform.Nop), encoding.UTF8.NewDecoder()))
 }
 
 // Decode is Read for a stream.

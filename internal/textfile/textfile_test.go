@@ -22,6 +22,14 @@ func TestEverySavedFormReadsAlike(t *testing.T) {
 	}
 }
 
+func TestBytesThatAreNotUTF8AreReplacedAfterAMarkToo(t *testing.T) {
+	for _, mark := range []string{"", "\ufeff"} {
+		if file, err := Decode("f", strings.NewReader(mark+"caf\xe9\n"), 100); err != nil || file.Text != "caf\ufffd\n" {
+			t.Errorf("with mark %q: got %q, %v", mark, file.Text, err)
+		}
+	}
+}
+
 func TestTextFromAWebPageOrATerminalIsPlain(t *testing.T) {
 	if file, err := Decode("f", strings.NewReader("```text\n\x1b[01;31m\x1b[Klmc\x1b[m\u00a01\n```"), 100); err != nil || file.Text != "\nlmc 1\n" {
 		t.Errorf("got %q, %v", file.Text, err)
