@@ -1,6 +1,7 @@
 package pcap
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -75,7 +76,7 @@ func (r *Reader) addInterface(body []byte) error {
 	} else if len(r.interfaces) == maxInterfaces {
 		return fmt.Errorf("over the limit of %d interfaces", maxInterfaces)
 	}
-	added := networkInterface{link: LinkType(r.order.Uint16(body)), ticksPerSecond: 1e6}
+	added := networkInterface{link: LinkType(r.order.Uint16(body)), ticksPerSecond: 1e6, snapLength: r.order.Uint32(body[4:])}
 	for options := body[fixed:]; len(options) >= 4; {
 		code, size := r.order.Uint16(options), int(r.order.Uint16(options[2:]))
 		switch value := options[4:]; {
@@ -126,6 +127,7 @@ func (r *Reader) simplePacket(body []byte) (Packet, error) {
 	if len(body) < fixed || len(r.interfaces) == 0 {
 		return Packet{}, errDamaged
 	}
-	data := body[fixed:]
-	return Packet{Link: r.interfaces[0].link, Data: data[:min(r.order.Uint32(body), uint32(len(data)))]}, nil
+	from, data := r.interfaces[0], body[fixed:]
+	captured := min(r.order.Uint32(body), cmp.Or(from.snapLength, maxRecord), uint32(len(data)))
+	return Packet{Link: from.link, Data: data[:captured]}, nil
 }

@@ -38,6 +38,7 @@ type networkInterface struct {
 	link           LinkType
 	ticksPerSecond uint64
 	epoch          int64
+	snapLength     uint32 // 0 for no limit
 }
 
 // NewReader reads the start of a file, which may be compressed with gzip.

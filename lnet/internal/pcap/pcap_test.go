@@ -95,6 +95,23 @@ func TestReadsWhatGopacketWrites(t *testing.T) {
 	})
 }
 
+func TestPaddingIsNoPartOfASimplePacketThatWasCut(t *testing.T) {
+	const snapLength, onTheWire = 5, 100
+	var out bytes.Buffer
+	w, _ := pcapgo.NewNgWriterInterface(&out, pcapgo.NgInterface{LinkType: layers.LinkTypeRaw, SnapLength: snapLength}, pcapgo.NgWriterOptions{})
+	w.Flush()
+	binary.Write(&out, binary.LittleEndian, []uint32{simplePacketBlock, 24, onTheWire, 0x04030201, 0x05, 24})
+	theirs, err := pcapgo.NewNgReader(bytes.NewReader(out.Bytes()), pcapgo.NgReaderOptions{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	want, _, _ := theirs.ReadPacketData()
+	ours, _ := NewReader(&out)
+	if p, err := ours.Next(); err != nil || !bytes.Equal(p.Data, want) {
+		t.Errorf("got %x, %v; want %x", p.Data, err, want)
+	}
+}
+
 func FuzzReader(f *testing.F) {
 	end := netip.MustParseAddrPort("[::1]:988")
 	for _, format := range []string{"pcap", "pcapng"} {
