@@ -35,7 +35,9 @@ type Client struct {
 func NewClient(manager, token string) (*Client, error) {
 	dialer := &net.Dialer{Timeout: readTimeout}
 	transport := &http.Transport{DialContext: dialer.DialContext, TLSHandshakeTimeout: readTimeout, ResponseHeaderTimeout: requestTimeout}
-	c := &Client{base: "http://localhost", http: &http.Client{Transport: transport}}
+	// A redirect would take the token to another port, even without TLS, and turn a change into a GET that seems to succeed.
+	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	c := &Client{base: "http://localhost", http: &http.Client{Transport: transport, CheckRedirect: stay}}
 	if !strings.Contains(manager, "://") {
 		transport.DialContext = func(ctx context.Context, _, _ string) (net.Conn, error) {
 			return dialer.DialContext(ctx, "unix", manager)
@@ -113,6 +115,9 @@ type Invalid struct{ error }
 
 // Call is Open for an answer in JSON, which it decodes into result unless that is nil.
 func (c *Client) Call(ctx context.Context, method, path string, query url.Values, body, result any) error {
+	// The transport's timeouts cover neither sending the request nor reading the answer.
+	ctx, cancel := context.WithTimeout(ctx, 2*requestTimeout)
+	defer cancel()
 	answer, err := c.Open(ctx, method, path, query, body)
 	if err != nil {
 		return err
