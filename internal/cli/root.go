@@ -46,6 +46,7 @@ func Main(argv []string) int {
 
 func execute(root *cobra.Command, args []string) int {
 	root.SetArgs(args)
+	root.InitDefaultCompletionCmd(args...) // cobra would add it too late for markStart
 	started := false
 	markStart(root, &started)
 	cmd, err := root.ExecuteC()

@@ -39,3 +39,14 @@ func TestEveryCommandSaysWhatItDoesAndChecksItsArguments(t *testing.T) {
 	}
 	check(rootCommand())
 }
+
+// Its output is installed as a script, so the help must not pass for one.
+func TestCompletionForAnUnknownShellIsWrongUsage(t *testing.T) {
+	for shell, want := range map[string]exitStatus{"bash": 0, "tcsh": exitUsage} {
+		root := rootCommand()
+		root.SetOut(io.Discard)
+		if got := execute(root, []string{"completion", shell}); got != int(want) {
+			t.Errorf("heddle completion %s: status %d, want %d", shell, got, want)
+		}
+	}
+}
