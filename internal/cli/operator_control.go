@@ -89,7 +89,11 @@ func setCommand() *cobra.Command {
 		}
 		return s.show(settings, func(t *table) {
 			for _, name := range slices.Sorted(maps.Keys(settings)) {
-				t.row(name, settings[name])
+				value := settings[name]
+				if number, is := value.(float64); is { // which would print with an exponent from a million on
+					value = uint64(number)
+				}
+				t.row(name, value)
 			}
 		})
 	})

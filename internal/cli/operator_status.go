@@ -195,8 +195,13 @@ func followEvents(s *session, past []event.Event, filter url.Values) error {
 		return err
 	}
 	defer stream.Close()
-	for lines := bufio.NewScanner(stream); lines.Scan(); {
-		text, isEvent := strings.CutPrefix(lines.Text(), "data: ")
+	// A Scanner would stop at a long event, and pass on one that broke off.
+	for lines := bufio.NewReader(stream); ; {
+		line, err := lines.ReadString('\n')
+		if err != nil {
+			return api.Unreachable{Cause: errors.New("the manager has gone")}
+		}
+		text, isEvent := strings.CutPrefix(line, "data: ")
 		if !isEvent {
 			continue
 		}
@@ -208,7 +213,6 @@ func followEvents(s *session, past []event.Event, filter url.Values) error {
 			return err
 		}
 	}
-	return api.Unreachable{Cause: errors.New("the manager has gone")}
 }
 
 func eventLine(e event.Event) string {
