@@ -25,6 +25,7 @@ func TestSheetsAsInstallersKeepThem(t *testing.T) {
 		"\ufeffsep=;\r\nHall 2, cabling;;;\r\n;;;\r\nSWITCH;PORT;HOST;HCA PORT\r\n leaf1 ;01;\"cn1\";1,0\r\n;;;\r\nleaf1;P19;spine2;IB1/3\r\nTotal;2;;\r\n",
 		"Cable ID,Src Rack,SrcDevice,SrcPort,Dst Rack,DstDevice,DstPort,Cable length,Notes\n7,A1,leaf1,1,B2,cn1,1,3m,\"a, b\"\n8,A1,leaf1,19,C1,spine2,3\n9,A1,leaf1,20,,,\n",
 		"Rack,U,Name,GUID,Port,Rack,U,Name,GUID,Port\nA,1,leaf1,0x1,1,B,2,cn1,0x2,1\nRack,U,Name,GUID,Port,Rack,U,Name,GUID,Port\nA,1,leaf1,0x1,19,C,2,spine2,0x3,3\n",
+		"From,From port,To,To port,Rack,Notes\nleaf1,1,cn1,1,19\" rack,\"two\nlines\"\n\nleaf1,19,spine2,3,,\"A\" row\n",
 		"node1,node2,port2,port1\nleaf1,cn1,1,1\nleaf1,spine2,3,19\n",
 		"a,a port,b,b port\nleaf1,1,cn1,1\nCN1,1,leaf1,1\nleaf1,19,spine2,3\nspine2,3,leaf1,19\n",
 	} {
@@ -37,20 +38,22 @@ func TestSheetsAsInstallersKeepThem(t *testing.T) {
 func TestSheetErrorsNameLineAndCause(t *testing.T) {
 	const header = "From,From port,To,To port\n"
 	for text, want := range map[string]string{
-		"a shopping list\n":                  "f: is neither a topology file nor a list of cables",
-		header:                               "f: lists no cables",
-		header + "a,1,b,1\na,1,c,1\n":        "f:3: a port 1 already has the cable of line 2",
-		header + "a,1,a,1\n":                 "f:2: a port 1 is cabled to itself",
-		header + "a,1,b,1\n,2,c,1\n":         "f:3: a port has no node",
-		header + "a,1,b,mlx5_0\na,2,,mlx5_1": "f:3: a port has no node",
-		header + "a,1,b\n":                   `f:2: "b" has no port`,
-		header + "a,7-Jan,b,1\n":             `f:2: "7-Jan" is no port of "a"`,
-		header + "a,1/7/2,b,1\n":             `f:2: "1/7/2" is no port of "a"`,
-		header + "a,255,b,1\n":               `f:2: "255" is no port of "a"`,
-		"a,7-Jan,b,1\na,2,c,1\n":             `f:1: "7-Jan" is no port of "a"`,
-		"Switch,Port,Peer port\na,1,1\n":     "f:1: the header needs 2 columns of nodes and 2 of ports, and has 1 and 2",
-		"Switch,Port,Host\na,1,b\n":          "f:1: the header needs 2 columns of nodes and 2 of ports, and has 2 and 1",
-		"Node,Port,Host,Port,Name\na,1,b,1":  "f:1: the header needs 2 columns of nodes and 2 of ports, and has 3 and 2",
+		"a shopping list\n":                   "f: is neither a topology file nor a list of cables",
+		header:                                "f: lists no cables",
+		header + "a,1,b,1\na,1,c,1\n":         "f:3: a port 1 already has the cable of line 2",
+		header + "a,1,a,1\n":                  "f:2: a port 1 is cabled to itself",
+		header + "a,1,b,1\n,2,c,1\n":          "f:3: a port has no node",
+		header + "a,1,b,mlx5_0\na,2,,mlx5_1":  "f:3: a port has no node",
+		header + "a,1,b,1,\"new\na,2,c,1\n":   "f:2: a quote is not closed",
+		header + "a,1,b,1,\"A\" row\na,2,c,1": "f:2: a quote is not closed",
+		header + "a,1,b\n":                    `f:2: "b" has no port`,
+		header + "a,7-Jan,b,1\n":              `f:2: "7-Jan" is no port of "a"`,
+		header + "a,1/7/2,b,1\n":              `f:2: "1/7/2" is no port of "a"`,
+		header + "a,255,b,1\n":                `f:2: "255" is no port of "a"`,
+		"a,7-Jan,b,1\na,2,c,1\n":              `f:1: "7-Jan" is no port of "a"`,
+		"Switch,Port,Peer port\na,1,1\n":      "f:1: the header needs 2 columns of nodes and 2 of ports, and has 1 and 2",
+		"Switch,Port,Host\na,1,b\n":           "f:1: the header needs 2 columns of nodes and 2 of ports, and has 2 and 1",
+		"Node,Port,Host,Port,Name\na,1,b,1":   "f:1: the header needs 2 columns of nodes and 2 of ports, and has 3 and 2",
 	} {
 		if _, err := parseSheet(textfile.File{Name: "f", Text: text}); err == nil || !strings.HasPrefix(err.Error(), want) {
 			t.Errorf("%q: got %v, want %s", text, err, want)

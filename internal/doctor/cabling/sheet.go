@@ -35,6 +35,7 @@ func isPort(cell string) bool { return isPortNumber(cell) || adapterPort().Match
 type sheet struct {
 	file   textfile.File
 	rows   *csv.Reader
+	text   string   // of the last row, as the file has it
 	header []string // it may come again on each printed page
 	plan   Plan
 	listed map[End]listing // by an end in lower case
@@ -92,15 +93,28 @@ func newSheet(file textfile.File, separator rune) *sheet {
 }
 
 func (s *sheet) next() (row []string, line int, err error) {
+	start := s.rows.InputOffset()
 	row, err = s.rows.Read()
 	if err != nil {
 		return nil, 0, err
 	}
+	s.text = s.file.Text[start:s.rows.InputOffset()]
 	for i := range row {
 		row[i] = strings.Join(strings.FieldsFunc(row[i], func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " ")
 	}
 	line, _ = s.rows.FieldPos(0)
 	return row, line, nil
+}
+
+// ranOn reports whether the last row has swallowed later ones, as LazyQuotes lets a stray quote do.
+func (s *sheet) ranOn() bool {
+	if !strings.Contains(strings.TrimSpace(s.text), "\n") {
+		return false
+	}
+	strict := csv.NewReader(strings.NewReader(s.text))
+	strict.Comma, strict.TrimLeadingSpace = s.rows.Comma, s.rows.TrimLeadingSpace
+	_, err := strict.Read()
+	return errors.Is(err, csv.ErrQuote)
 }
 
 // read goes on from a row that has been read already.
@@ -123,7 +137,9 @@ func (s *sheet) read(c columns, row []string, line int) (Plan, error) {
 }
 
 func (s *sheet) add(c columns, row []string, line int) error {
-	if slices.Equal(row, s.header) {
+	if s.ranOn() {
+		return errors.New("a quote is not closed at the end of its cell")
+	} else if slices.Equal(row, s.header) {
 		return nil
 	}
 	cable, err := c.cable(row)
