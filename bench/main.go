@@ -46,6 +46,7 @@ func main() {
 		log.Print(err)
 		os.Exit(2)
 	}
+	_ = os.Setenv("CGO_ENABLED", "0") // measure the static binary that the packages hold
 	if err := run(opts, os.Stdout); err != nil {
 		log.Fatal(err)
 	}

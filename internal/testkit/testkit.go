@@ -61,14 +61,15 @@ var buildHeddle = sync.OnceValues(func() (string, error) {
 	}
 	binary := filepath.Join(cache, "heddle-test", fmt.Sprintf("%.8x", sha256.Sum256([]byte(root))), "heddle")
 	build := exec.Command("go", "build", "-buildvcs=false", "-o", binary, "./cmd/heddle")
-	build.Dir, build.Env = root, append(os.Environ(), "CGO_ENABLED=0")
+	build.Dir = root
 	if out, err := build.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("%w\n%s", err, out)
 	}
 	return binary, nil
 })
 
-// Heddle returns the path of the heddle binary, built once from this checkout.
+// Heddle returns the path of the heddle binary, built once from this checkout. It
+// shares the tests' compiled packages, and so is static only with CGO_ENABLED=0.
 func Heddle(t T) string {
 	t.Helper()
 	binary, err := buildHeddle()
