@@ -68,8 +68,8 @@ func parseTokens(file textfile.File) (tokens []Token, err error) {
 // A guard decides which requests over TCP get through.
 type guard struct {
 	tokens      []Token
-	exposed     bool              // beyond loopback
-	certificate *x509.Certificate // nil without TLS
+	exposed     bool                     // beyond loopback
+	certificate func() *x509.Certificate // nil without TLS
 	next        http.Handler
 }
 
@@ -123,7 +123,7 @@ func (g guard) isOurs(host string) bool {
 	if _, err := netip.ParseAddr(name); err == nil || strings.EqualFold(name, "localhost") {
 		return true
 	}
-	return g.certificate != nil && g.certificate.VerifyHostname(name) == nil
+	return g.certificate != nil && g.certificate().VerifyHostname(name) == nil
 }
 
 func sameOrigin(r *http.Request) bool {

@@ -28,7 +28,7 @@ func TestGuard(t *testing.T) {
 		t.Fatal(err)
 	}
 	tokenless, loopback := guard{}, guard{tokens: tokens}
-	exposed := guard{tokens: tokens, exposed: true, certificate: &x509.Certificate{DNSNames: []string{"sm.example"}}}
+	exposed := guard{tokens: tokens, exposed: true, certificate: func() *x509.Certificate { return &x509.Certificate{DNSNames: []string{"sm.example"}} }}
 	for _, c := range []struct {
 		guard                          guard
 		request, origin, bearer, basic string

@@ -3,11 +3,13 @@ package api
 import (
 	"context"
 	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/net/netutil"
@@ -54,13 +56,15 @@ func (e Endpoint) prepare() (address *net.TCPAddr, g guard, secure *tls.Config, 
 	if err != nil {
 		return nil, g, nil, fmt.Errorf("api_tls_cert %s with api_tls_key %s: %w", e.CertFile, e.KeyFile, err)
 	}
-	g.certificate = pair.Leaf
+	var last atomic.Pointer[tls.Certificate]
+	last.Store(&pair)
+	g.certificate = func() *x509.Certificate { return last.Load().Leaf }
 	// Reading the files for each connection lets a certificate be renewed without restarting the manager.
 	current := func(*tls.ClientHelloInfo) (*tls.Certificate, error) {
 		if renewed, err := tls.LoadX509KeyPair(e.CertFile, e.KeyFile); err == nil {
-			return &renewed, nil
+			last.Store(&renewed)
 		}
-		return &pair, nil
+		return last.Load(), nil
 	}
 	return address, g, &tls.Config{GetCertificate: current}, nil
 }
