@@ -198,12 +198,17 @@ func (s fabricCalls) showPath(ctx context.Context, in *struct {
 	if err := cmp.Or(fromErr, toErr); err != nil {
 		return orNotFound(inspect.Path{}, err)
 	}
-	crossed := nodeGUIDs(v, from)
-	for _, hop := range v.Path(from, to).Hops {
-		crossed = append(crossed, hop.To.NodeGUID)
+	source, destination := fabric.Endpoint{PortRef: from, VPort: names.VPort(in.From)}, fabric.Endpoint{PortRef: to, VPort: names.VPort(in.To)}
+	path := v.Path(s.views.source.served(), source, destination)
+	if in.Fresh {
+		crossed := nodeGUIDs(v, from)
+		for _, hop := range path.Hops {
+			crossed = append(crossed, hop.To.NodeGUID)
+		}
+		in.Freshness.poll(ctx, s.monitor, crossed...)
+		path = v.Path(s.views.source.served(), source, destination)
 	}
-	in.Freshness.poll(ctx, s.monitor, crossed...)
-	return s.withSL(ctx, v, v.PathBetween(fabric.Endpoint{PortRef: from, VPort: names.VPort(in.From)}, fabric.Endpoint{PortRef: to, VPort: names.VPort(in.To)})), nil
+	return s.withSL(ctx, v, path), nil
 }
 
 func (s fabricCalls) listBalance(_ context.Context, in *struct {

@@ -11,6 +11,7 @@ import (
 	"github.com/heddle-fabric/heddle/internal/fabric"
 	"github.com/heddle-fabric/heddle/internal/inspect"
 	"github.com/heddle-fabric/heddle/internal/sa"
+	"github.com/heddle-fabric/heddle/internal/sa/query"
 	"github.com/heddle-fabric/heddle/internal/sm"
 	"github.com/heddle-fabric/heddle/internal/smp"
 	"github.com/heddle-fabric/heddle/internal/subnet"
@@ -28,6 +29,7 @@ type source interface {
 	Observation() *inspect.Observation
 	groups(inspect.View) []sa.Group
 	multicast(inspect.View) fabric.Multicast
+	served() *query.View // nil where no SA of ours runs
 }
 
 type managerSource struct{ *sm.Manager }
@@ -35,12 +37,14 @@ type managerSource struct{ *sm.Manager }
 func (managerSource) Observation() *inspect.Observation         { return nil }
 func (m managerSource) groups(inspect.View) []sa.Group          { return m.SA().Groups() }
 func (m managerSource) multicast(inspect.View) fabric.Multicast { return m.SA().Multicast() }
+func (m managerSource) served() *query.View                     { return m.SA().View() }
 
 type observerSource struct{ *watch.Observer }
 
 func (observerSource) Changes() changes.List                     { return nil }
 func (observerSource) groups(v inspect.View) []sa.Group          { return v.Observation.GroupsIn(v.Fabric) }
 func (observerSource) multicast(v inspect.View) fabric.Multicast { return v.Observation.Multicast }
+func (observerSource) served() *query.View                       { return nil }
 
 func sourceOf(cfg Config) source {
 	if cfg.Observer != nil {

@@ -9,6 +9,7 @@ import (
 	"github.com/heddle-fabric/heddle/internal/health"
 	"github.com/heddle-fabric/heddle/internal/perf"
 	"github.com/heddle-fabric/heddle/internal/sa/path"
+	"github.com/heddle-fabric/heddle/internal/sa/query"
 	"github.com/heddle-fabric/heddle/internal/textfile"
 )
 
@@ -65,13 +66,9 @@ func harmsTraffic(c iba.Counter) bool {
 	return perf.IsError(c) && !slices.Contains([]iba.Counter{iba.LinkDownedCounter, iba.PortRcvSwitchRelayErrors, iba.VL15Dropped, iba.QP1Dropped}, c)
 }
 
-// Path explains the way between two places. An adapter stands for its first port that has a LID.
-func (v View) Path(from, to fabric.PortRef) Path {
-	return v.PathBetween(fabric.Endpoint{PortRef: from}, fabric.Endpoint{PortRef: to})
-}
-
-// PathBetween is Path for any endpoints.
-func (v View) PathBetween(source, destination fabric.Endpoint) Path {
+// Path explains the way between two endpoints. An adapter stands for its first port that has a LID.
+// Given the SA's view, which may be nil, it spares a pass over the fabric.
+func (v View) Path(served *query.View, source, destination fabric.Endpoint) Path {
 	f := v.Fabric
 	from, to := addressedPort(f, source.PortRef), addressedPort(f, destination.PortRef)
 	source.PortRef, destination.PortRef = from, to
@@ -82,7 +79,7 @@ func (v View) PathBetween(source, destination fabric.Endpoint) Path {
 			return result
 		}
 	}
-	record, exits, err := path.Between(v.Snapshot, source, destination)
+	record, exits, err := path.Between(query.NewView(v.Snapshot, served), source, destination)
 	for _, exit := range exits {
 		if f.Port(exit).Peer.Valid() {
 			result.Hops = append(result.Hops, v.hop(exit))

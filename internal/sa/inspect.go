@@ -5,6 +5,7 @@ import (
 
 	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/sa/group"
+	"github.com/heddle-fabric/heddle/internal/sa/query"
 	"github.com/heddle-fabric/heddle/internal/sa/state"
 )
 
@@ -109,6 +110,9 @@ type Counters struct {
 
 	Queued, Groups, Members, Services, Subscriptions, Aliases int
 }
+
+// View returns what requests are answered from, or nil.
+func (s *Server) View() *query.View { return s.responder.view() }
 
 // Counters returns the present counts.
 func (s *Server) Counters() Counters {

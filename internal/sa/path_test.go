@@ -104,10 +104,10 @@ func TestBetweenExplains(t *testing.T) {
 	run(t, func(t *testing.T, r *rig) {
 		snap := r.m.Snapshot()
 		port := func(i int) fabric.PortRef { return snap.Fabric.ByPortGUID(r.hosts[i].GUID()) }
-		if p, hops, err := path.Between(snap, fabric.Endpoint{PortRef: port(0)}, fabric.Endpoint{PortRef: port(30)}); err != nil || len(hops) != 4 || p.DLID != r.hosts[30].LID() {
+		if p, hops, err := path.Between(query.NewView(snap, nil), fabric.Endpoint{PortRef: port(0)}, fabric.Endpoint{PortRef: port(30)}); err != nil || len(hops) != 4 || p.DLID != r.hosts[30].LID() {
 			t.Errorf("got %v by %v, %v", p, hops, err)
 		}
-		if _, _, err := path.Between(snap, fabric.Endpoint{PortRef: port(1)}, fabric.Endpoint{PortRef: port(30)}); fmt.Sprint(err) != "the ports share no partition in which one is a full member" {
+		if _, _, err := path.Between(query.NewView(snap, nil), fabric.Endpoint{PortRef: port(1)}, fabric.Endpoint{PortRef: port(30)}); fmt.Sprint(err) != "the ports share no partition in which one is a full member" {
 			t.Errorf("between limited members: %v", err)
 		}
 	}, withPartitions(t, "Default=0x7fff : ALL=limited;"))

@@ -11,6 +11,7 @@ import (
 	"github.com/heddle-fabric/heddle/internal/fabric"
 	"github.com/heddle-fabric/heddle/internal/inspect"
 	"github.com/heddle-fabric/heddle/internal/sa/path"
+	"github.com/heddle-fabric/heddle/internal/sa/query"
 	"github.com/heddle-fabric/heddle/internal/sm"
 	"github.com/heddle-fabric/heddle/internal/watch"
 	"github.com/heddle-fabric/heddle/mad"
@@ -177,7 +178,7 @@ func TestThePathsSLIsTheSAs(t *testing.T) {
 		f, managed, levels := r.Snapshot().Fabric, r.manager.Snapshot(), map[iba.SL]bool{}
 		for _, from := range f.Hosts() {
 			for _, to := range f.Hosts() {
-				want, _, _ := path.Between(managed, managed.Fabric.ByGUID(from.GUID), managed.Fabric.ByGUID(to.GUID))
+				want, _, _ := path.Between(query.NewView(managed, nil), managed.Fabric.ByGUID(from.GUID), managed.Fabric.ByGUID(to.GUID))
 				got, err := r.PathSL(r.t.Context(), f, f.ByGUID(from.GUID), f.ByGUID(to.GUID), want.PKey)
 				if err != nil || got != want.SL {
 					r.t.Fatalf("SL %d, want %d: %v", got, want.SL, err)

@@ -13,6 +13,7 @@ import (
 	"github.com/heddle-fabric/heddle/internal/inspect"
 	"github.com/heddle-fabric/heddle/internal/plan/partition"
 	"github.com/heddle-fabric/heddle/internal/sa/path"
+	"github.com/heddle-fabric/heddle/internal/sa/query"
 	"github.com/heddle-fabric/heddle/internal/sim"
 	"github.com/heddle-fabric/heddle/internal/sm"
 	"github.com/heddle-fabric/heddle/internal/smtest"
@@ -57,7 +58,7 @@ func TestVirtualPortsAreShownAndGiveNoFalseFinding(t *testing.T) {
 		if r.kinds() != "" || to.VPort != 1 || !slices.Contains(s.Fabric.HeldKeys(to), tenant) {
 			t.Fatalf("the pod is %+v, with %+v", to, r.Observation().Faults)
 		}
-		record, hops, err := path.Between(s, from, to)
+		record, hops, err := path.Between(query.NewView(s, nil), from, to)
 		if want := managed.LIDOf(managed.ByGUID(pod + 1)); err != nil || len(hops) != 4 || record.DLID != want || record.PKey != tenant {
 			t.Errorf("the path is %+v by %v, want LID %d: %v", record, hops, want, err)
 		}

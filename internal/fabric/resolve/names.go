@@ -64,14 +64,15 @@ func indexesOf(f *fabric.Fabric, wanted func(key string) bool) []index {
 }
 
 func (x index) add(node fabric.NodeIndex, name string, wanted func(string) bool) {
-	name = textfile.Printable(strings.TrimSpace(name))
+	name = strings.TrimSpace(name)
+	if name == "" {
+		return
+	}
+	name = textfile.Printable(name)
 	put := func(key string, whole bool) {
 		if wanted(key) {
 			x[strings.ToLower(key)] = append(x[strings.ToLower(key)], entry{node, key, name, whole})
 		}
-	}
-	if name == "" {
-		return
 	}
 	put(name, true)
 	if short := ShortName(name); short != name {

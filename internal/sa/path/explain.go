@@ -7,14 +7,13 @@ import (
 	"github.com/heddle-fabric/heddle/iba"
 	"github.com/heddle-fabric/heddle/internal/fabric"
 	"github.com/heddle-fabric/heddle/internal/sa/query"
-	"github.com/heddle-fabric/heddle/internal/subnet"
 )
 
 // Between returns the path that a host would be given between two endpoints,
 // and the ports that its route leaves by. Where there is none, the error says
 // why, and hops is the route as far as it goes.
-func Between(snap *subnet.Snapshot, from, to fabric.Endpoint) (record iba.PathRecord, hops []fabric.PortRef, err error) {
-	v, f := query.NewView(snap, nil), snap.Fabric
+func Between(v *query.View, from, to fabric.Endpoint) (record iba.PathRecord, hops []fabric.PortRef, err error) {
+	f := v.Fabric
 	for _, port := range []fabric.Endpoint{from, to} {
 		if f.LIDOf(port) == 0 {
 			return record, nil, fmt.Errorf("%s has no LID", f.EndpointName(port))

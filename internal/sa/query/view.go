@@ -73,6 +73,9 @@ func (c Capacity) Rate() iba.Rate { return iba.RateAtMost(int(c.Mbps), c.Highest
 // NewView prepares a snapshot. Given the previous view, which may be nil, it
 // works only on the nodes that changed.
 func NewView(snap *subnet.Snapshot, previous *View) *View {
+	if previous != nil && previous.Snapshot == snap {
+		return previous
+	}
 	f := snap.Fabric
 	v := &View{Snapshot: snap, HighestRate: min(snap.Settings.MaxRateEnum, iba.MaxRate), ports: make([][]Port, len(f.Nodes))}
 	if snap.Settings.UseOriginalExtendedRate {
