@@ -76,7 +76,11 @@ func measureGrants(t *trial) {
 			check(t, lab.network.HostPort(host).Start(index+1, firstPod+1+iba.GUID(int(index)*len(t.hosts)+i), false))
 		}
 	}
-	lab.bringUp(launch{side: heddle, flags: []string{"--api-socket", socket}})
+	m := lab.startManager(launch{side: heddle, flags: []string{"--api-socket", socket}})
+	m.WaitFor("SUBNET UP")
+	t.record("bring-up", seconds, time.Since(m.Started).Seconds())
+	t.record("peak memory", bytesUsed, m.peakMemory())
+	m.awaitRest(briefLull)
 	c := &tenancy{t, http.Client{Transport: &http.Transport{
 		MaxIdleConnsPerHost: grantClients,
 		DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {

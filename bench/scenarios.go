@@ -56,7 +56,7 @@ func scenarios() []scenario {
 			both(ft648), both(ft8, ft3888, ft11664).andAlone(ft43904)},
 		{"sa-umad", "the same through umad, under heddle sim exec", measureSA(overUmad), both(ft648), both(ft3888)},
 		{"groups", "10,000 multicast groups of four hosts", measureGroups, both(ft648), both(ft3888)},
-		{"grants", "durable grants to virtual ports through the API", measureGrants, both().andAlone(ft648), both().andAlone(ft3888)},
+		{"grants", "durable grants to virtual ports through the API", measureGrants, both().andAlone(ft648), both().andAlone(ft3888, ft11664, ft43904)},
 		{"jobs", "heddle job start, beside the same manager's bring-up", measureJobs, both().andAlone(ft648), both().andAlone(ft3888, ft11664, ft43904)},
 		{"idle", "a quiet fabric, swept every second", measureIdle, both(ft648), both(ft3888).andAlone(ft11664)},
 		{"kill", "failover after kill -9 of the master", measureKill, both().andAlone(ft648), both(ft3888)},

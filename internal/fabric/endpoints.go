@@ -90,9 +90,7 @@ func (f *Fabric) SetGuests(r PortRef, g *Guests) {
 		}
 	}
 	for guid, index := range now {
-		if at := (Endpoint{r, index}); f.byGuest.Get(guid) != at {
-			f.byGuest.Set(guid, at)
-		}
+		f.setGuestGUID(guid, Endpoint{r, index})
 	}
 	for _, v := range cmp.Or(old, new(Guests)).Virtual {
 		if stays := g.Find(v.Index); v.LID != 0 && (stays == nil || stays.LID != v.LID) && f.guestLIDs[v.LID].PortRef == r {
@@ -100,13 +98,20 @@ func (f *Fabric) SetGuests(r PortRef, g *Guests) {
 		}
 	}
 	for _, v := range cmp.Or(g, new(Guests)).Virtual {
-		if at := (Endpoint{r, v.Index}); v.LID != 0 && f.ByGuestLID(v.LID) != at {
-			f.setGuestLID(v.LID, at)
-		}
+		f.setGuestLID(v.LID, Endpoint{r, v.Index})
+	}
+}
+
+func (f *Fabric) setGuestGUID(guid iba.GUID, owner Endpoint) {
+	if f.byGuest.Get(guid) != owner {
+		f.byGuest.Set(guid, owner)
 	}
 }
 
 func (f *Fabric) setGuestLID(lid iba.LID, owner Endpoint) {
+	if lid == 0 || f.ByGuestLID(lid) == owner {
+		return
+	}
 	if own := f.owned(); !own.guestLIDs {
 		f.guestLIDs, own.guestLIDs = slices.Clone(f.guestLIDs), true
 	}
@@ -169,9 +174,22 @@ func (f *Fabric) Virtual(e Endpoint) *VirtualPort {
 
 // EditVirtual changes a virtual port, 0 included, if it is there.
 func (f *Fabric) EditVirtual(e Endpoint, edit func(*VirtualPort)) {
-	if g := f.Port(e.PortRef).Guests.Clone(); g.Find(e.VPort) != nil {
-		edit(g.Find(e.VPort))
+	old := f.Port(e.PortRef).Guests.Find(e.VPort)
+	if old == nil {
+		return
+	}
+	g := f.Port(e.PortRef).Guests.Clone()
+	v := g.Find(e.VPort)
+	edit(v)
+	if old.Refusal == "" && (v.Refusal != "" || v.Info.PortGUID != old.Info.PortGUID) || old.LID != 0 && v.LID != old.LID {
 		f.SetGuests(e.PortRef, g)
+		return
+	}
+	// It has given up no address, so its neighbours need no look.
+	f.EditPort(e.PortRef).Guests = g
+	f.setGuestLID(v.LID, e)
+	if v.Index != 0 && v.Refusal == "" {
+		f.setGuestGUID(v.Info.PortGUID, e)
 	}
 }
 

@@ -75,3 +75,32 @@ func TestNamesAreSafeToPrint(t *testing.T) {
 		t.Errorf("got %s", name)
 	}
 }
+
+func TestEditingVirtualPortsKeepsTheirAddressesInStep(t *testing.T) {
+	const functions = 4
+	rapid.Check(t, func(t *rapid.T) {
+		f := fabric.New()
+		host := fabric.PortRef{Node: f.Add(iba.NodeInfo{NodeGUID: 1, NodeType: iba.NodeCA, NumPorts: 1}), Num: 1}
+		g := new(fabric.Guests)
+		for index := range uint16(functions) {
+			g.Virtual = append(g.Virtual, fabric.VirtualPort{Index: index + 1, Refusal: "new"})
+		}
+		f.SetGuests(host, g)
+		for range 20 {
+			e := fabric.Endpoint{PortRef: host, VPort: rapid.Uint16Range(1, functions).Draw(t, "index")}
+			f.EditVirtual(e, func(v *fabric.VirtualPort) {
+				own := []int{int(e.VPort), int(e.VPort) + functions, 0}
+				v.Info.PortGUID = iba.GUID(rapid.SampledFrom(own[:2]).Draw(t, "GUID"))
+				v.LID = iba.LID(rapid.SampledFrom(own).Draw(t, "LID"))
+				v.Refusal = rapid.SampledFrom([]string{"", "refused"}).Draw(t, "refusal")
+			})
+			for address := 1; address <= 2*functions; address++ {
+				owner := fabric.Endpoint{PortRef: host, VPort: uint16((address-1)%functions + 1)}
+				v, byGUID, byLID := f.Virtual(owner), f.GuestWith(iba.GUID(address)), f.ByGuestLID(iba.LID(address))
+				if (byGUID == owner) != (v.Refusal == "" && v.Info.PortGUID == iba.GUID(address)) || (byLID == owner) != (v.LID == iba.LID(address)) {
+					t.Fatalf("%d leads to %v as a GUID and to %v as a LID, with %+v", address, byGUID, byLID, v)
+				}
+			}
+		}
+	})
+}

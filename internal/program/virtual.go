@@ -42,6 +42,8 @@ type virtualHost struct {
 	busy, ready, admitting bool
 	reregister, viaArmed   bool
 	read                   bool // its last reading passed the check of the modifier
+	// Where the last writes of keys and of a state were found. Nothing before them has changed since.
+	keyed, activated int
 }
 
 // NewVirtualPorts returns one that has read nothing. gate reports whether an endpoint may go Active.
@@ -73,6 +75,13 @@ func (w *VirtualPorts) Look(r fabric.PortRef, whole bool, u smp.Urgency) {
 
 // Touch has a host's virtual ports compared with what is wanted.
 func (w *VirtualPorts) Touch(r fabric.PortRef) {
+	if h := w.hosts[r]; h != nil {
+		h.keyed, h.activated = 0, 0
+	}
+	w.enqueue(r)
+}
+
+func (w *VirtualPorts) enqueue(r fabric.PortRef) {
 	if h := w.hosts[r]; h != nil && !h.ready {
 		h.ready, w.ready = true, append(w.ready, r)
 	}
@@ -189,9 +198,8 @@ func (w *VirtualPorts) admit(e fabric.Endpoint, pool func() *lid.Pool) {
 		w.wanting[e.PortRef] = true
 	}
 	if refusal != v.Refusal || assigned != v.LID {
-		g := w.f.Port(e.PortRef).Guests.Clone()
-		g.Find(e.VPort).Refusal, g.Find(e.VPort).LID = refusal, assigned
-		w.claims.record(e.PortRef, g)
+		w.f.EditVirtual(e, func(v *fabric.VirtualPort) { v.Refusal, v.LID = refusal, assigned })
+		w.claims.Changed(e.PortRef)
 	}
 }
 
@@ -245,7 +253,7 @@ func (w *VirtualPorts) step(r fabric.PortRef, h *virtualHost) {
 		if err != nil && err != smp.ErrStale && w.hosts[r] == h {
 			w.troubles.fail(at, err, func() { w.Touch(r) })
 		}
-		w.Touch(r)
+		w.enqueue(r)
 	}
 	h.busy = true
 	if counted {
@@ -274,7 +282,7 @@ func (w *VirtualPorts) step(r fabric.PortRef, h *virtualHost) {
 
 func (w *VirtualPorts) read(r fabric.PortRef, h *virtualHost, ended func(error)) progress {
 	whole := h.whole
-	h.look, h.whole = false, false
+	h.look, h.whole, h.keyed, h.activated = false, false, 0, 0
 	ReadVirtual(w.s, r, whole, w.troubles.urgency(VirtualPlace(r), h.urgency), func(info iba.VirtualizationInfo, ports []fabric.VirtualPort, err error) {
 		h.read, h.whole = err == nil, h.whole || whole && err != nil
 		if h.read && w.hosts[r] == h && w.f.IsEndPort(r) {

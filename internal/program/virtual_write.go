@@ -1,6 +1,7 @@
 package program
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
@@ -18,46 +19,27 @@ type virtualWriter struct {
 	keys  *PKeys
 	gate  func(fabric.Endpoint) bool
 	shown func()
+
+	scratch []iba.PKey
+	shared  []iba.PKey // the last table that was wanted, as it is for most functions
 }
 
-// step has keys taken away first. They are given only once the switch port has them,
-// which waits for the ports that are leaving those partitions.
+// step goes on where the last one found work, or a host's writes would take a time that
+// grows with the square of its functions. Only a search from the start says that none is left.
 func (w *virtualWriter) step(r fabric.PortRef, h *virtualHost, mode uint8, u smp.Urgency, ended func(error)) progress {
-	g := w.f.Port(r).Guests.Clone()
+	g := cmp.Or(w.f.Port(r).Guests, new(fabric.Guests))
 	info := g.Virtualization
 	if mode == config.VirtOn && !info.Enabled || mode == config.VirtOff && info.Enabled {
 		info.Enabled, h.look = !info.Enabled, true
 		return w.setInfo(r, info, u, ended)
 	}
-	guarded, result := w.keys.Holds(r), finished
-	for i := range g.Virtual {
-		v := &g.Virtual[i]
-		c := PKeyChange{r, v.PKeys, w.wanted(r, v)}
-		if !guarded && !slices.Equal(c.Held, c.Wanted) {
-			c.Wanted, result = c.withoutRemoved(), parked
-		}
-		if !slices.Equal(c.Held, c.Wanted) {
-			return w.setKeys(fabric.Endpoint{PortRef: r, VPort: v.Index}, c, u, ended)
-		}
+	if h.keyed+h.activated > 0 && w.search(r, g.Virtual, h, u, ended) == busy {
+		return busy
 	}
-	for i := range g.Virtual {
-		v := &g.Virtual[i]
-		e, lid := fabric.Endpoint{PortRef: r, VPort: v.Index}, v.LID
-		if v.Index == 0 {
-			lid = w.f.Port(r).LID
-		}
-		switch {
-		case v.Refusal != "" && v.Refusal != unexamined && v.Info.NeedsLID && v.Info.LID != 0: // that LID may go to another port
-			return w.set(e, v.Info, v.Info.State, 0, h, u, ended)
-		case v.Refusal != "" || v.Info.State == iba.PortActive && (!v.Info.NeedsLID || v.Info.LID == lid):
-		case w.f.LIDOf(e) == 0:
-		case !guarded || !w.gate(e):
-			result = parked
-		case v.Info.State == iba.PortInit && h.viaArmed:
-			return w.set(e, v.Info, iba.PortArmed, lid, h, u, ended)
-		default:
-			return w.set(e, v.Info, iba.PortActive, lid, h, u, ended)
-		}
+	h.keyed, h.activated = 0, 0
+	result := w.search(r, g.Virtual, h, u, ended)
+	if result == busy {
+		return busy
 	}
 	if h.reregister && len(g.Virtual) > 0 {
 		if !w.gate(fabric.Endpoint{PortRef: r}) {
@@ -73,14 +55,57 @@ func (w *virtualWriter) step(r fabric.PortRef, h *virtualHost, mode uint8, u smp
 	return result
 }
 
-// wanted is a virtual port's table under the plan. Port 0 is the host itself, and gets the physical port's.
+// search has keys taken away first. They are given only once the switch port has them,
+// which waits for the ports that are leaving those partitions.
+func (w *virtualWriter) search(r fabric.PortRef, ports []fabric.VirtualPort, h *virtualHost, u smp.Urgency, ended func(error)) progress {
+	guarded, result := w.keys.Holds(r), finished
+	for ; h.keyed < len(ports); h.keyed++ {
+		v := &ports[h.keyed]
+		c := PKeyChange{r, v.PKeys, w.wanted(r, v)}
+		if !guarded && !slices.Equal(c.Held, c.Wanted) {
+			c.Wanted, result = c.withoutRemoved(), parked
+		}
+		if !slices.Equal(c.Held, c.Wanted) {
+			return w.setKeys(fabric.Endpoint{PortRef: r, VPort: v.Index}, c, u, ended)
+		}
+	}
+	for ; h.activated < len(ports); h.activated++ {
+		v := &ports[h.activated]
+		e, lid := fabric.Endpoint{PortRef: r, VPort: v.Index}, v.LID
+		if v.Index == 0 {
+			lid = w.f.Port(r).LID
+		}
+		switch {
+		case v.Refusal != "" && v.Refusal != unexamined && v.Info.NeedsLID && v.Info.LID != 0: // that LID may go to another port
+			return w.set(e, v.Info, v.Info.State, 0, h, u, ended)
+		case v.Refusal != "" || v.Info.State == iba.PortActive && (!v.Info.NeedsLID || v.Info.LID == lid):
+		case w.f.LIDOf(e) == 0:
+		case !guarded || !slices.Equal(v.PKeys, w.wanted(r, v)) || !w.gate(e):
+			result = parked
+		case v.Info.State == iba.PortInit && h.viaArmed:
+			return w.set(e, v.Info, iba.PortArmed, lid, h, u, ended)
+		default:
+			return w.set(e, v.Info, iba.PortActive, lid, h, u, ended)
+		}
+	}
+	return result
+}
+
+// wanted is a virtual port's table under the plan, and must not be edited. Port 0 is the host itself, and gets the physical port's.
 func (w *virtualWriter) wanted(r fabric.PortRef, v *fabric.VirtualPort) []iba.PKey {
-	table, past := make([]iba.PKey, partition.VirtualCapacity(v)), v.PKeys
+	size, past := partition.VirtualCapacity(v), v.PKeys
 	if v.Index == 0 {
 		past = heldKeys(w.f, r)
 	}
-	w.keys.plan.Table(table, fabric.Endpoint{PortRef: r, VPort: v.Index}, past)
-	return table
+	w.scratch = slices.Grow(w.scratch[:0], size)[:size]
+	w.keys.plan.Table(w.scratch, fabric.Endpoint{PortRef: r, VPort: v.Index}, past)
+	if slices.Equal(w.scratch, v.PKeys) {
+		return v.PKeys
+	}
+	if !slices.Equal(w.scratch, w.shared) {
+		w.shared = slices.Clone(w.scratch)
+	}
+	return w.shared
 }
 
 func (w *virtualWriter) setInfo(r fabric.PortRef, info iba.VirtualizationInfo, u smp.Urgency, ended func(error)) progress {

@@ -272,3 +272,37 @@ func TestAPodIsActiveAtOnceAndMovesNoRoute(t *testing.T) {
 		}
 	})
 }
+
+func TestAGrantReachesFunctionsWhileTheirHostIsBeingActivated(t *testing.T) {
+	const functions = 40
+	for _, during := range []iba.AttributeID{iba.AttrVPortPKeyTable, iba.AttrVPortInfo} {
+		inCloud(t, func(t *testing.T, c *cloud) {
+			c.virtualize(sim.VirtualHabits{})
+			m, host := c.up(0), c.HostPort(c.hosts[4])
+			c.grant(m, partition.Terms{}, pod+20) // so that the switch port has no more to learn
+			c.Defects.SetServiceTime(c.hosts[4].Node, time.Millisecond)
+			midway := make(chan struct{}, 1)
+			c.OnSet(func(set sim.Set) {
+				if set.Attribute == during && set.Modifier == iba.VPortModifier(10, 0) && len(midway) == 0 {
+					midway <- struct{}{}
+				}
+			})
+			for index := uint16(1); index <= functions; index++ {
+				if err := host.Start(index, pod+iba.GUID(index), false); err != nil {
+					t.Fatal(err)
+				}
+			}
+			<-midway
+			c.grant(m, partition.Terms{}, pod+2, pod+functions)
+			if !slices.Contains(c.function(4, 2).PKeys, green) || c.function(4, functions).Info.State == iba.PortActive {
+				t.Errorf("during %s, a grant has waited for the host's other functions, or is not in force", during.SMName())
+			}
+			time.Sleep(time.Second)
+			for _, v := range host.Functions()[1:] {
+				if v.Info.State != iba.PortActive || slices.Contains(v.PKeys, green) != (v.Index == 2 || v.Index == 20 || v.Index == functions) {
+					t.Errorf("during %s, function %d ends as %v with %v", during.SMName(), v.Index, v.Info.State, v.PKeys)
+				}
+			}
+		})
+	}
+}
