@@ -59,21 +59,20 @@ type write struct {
 	sim.Set
 }
 
-// watchWrites notes the Sets of an attribute, until its result is called for them.
-func (r hostedRig) watchWrites(attribute iba.AttributeID) func() []write {
+// watchWrites has the Sets of an attribute noted until stop is called. The simulator waits for note.
+func (r hostedRig) watchWrites(attribute iba.AttributeID, note func(write)) (stop func()) {
 	var mu sync.Mutex
-	var writes []write
 	r.network.OnSet(func(set sim.Set) {
 		if set.Attribute == attribute && set.Status == 0 {
 			mu.Lock()
 			defer mu.Unlock()
-			writes = append(writes, write{time.Now(), set})
+			note(write{time.Now(), set})
 		}
 	})
-	return func() []write {
+	return func() {
 		r.network.OnSet(nil)
 		mu.Lock()
 		defer mu.Unlock()
-		return writes
+		note = func(write) {} // for a call that is already under way
 	}
 }

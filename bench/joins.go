@@ -36,12 +36,15 @@ func measureJoins(t *trial, lab hostedRig, m *manager, joins []membership) {
 		}
 		requests[i] = clients[j.host].join(j.group)
 	}
-	writes, sent, idle, began := lab.watchWrites(iba.AttrMFT), lab.network.Stats().SMPs, m.cpu(), time.Now()
+	var lastWrite time.Time // there can be millions, and a list of them would stall the simulator as it grew
+	stopWatching := lab.watchWrites(iba.AttrMFT, func(w write) { lastWrite = w.at })
+	sent, idle, began := lab.network.Stats().SMPs, m.cpu(), time.Now()
 	members := exchangeJoins(t, clients, joins, requests)
 	ended := time.Now()
 	m.awaitRest(2 * briefLull)
-	if written := writes(); len(written) > 0 && written[len(written)-1].at.After(ended) {
-		ended = written[len(written)-1].at
+	stopWatching()
+	if lastWrite.After(ended) {
+		ended = lastWrite
 	}
 	cpu := m.cpu() - idle
 	judgeGroups(t, lab.network, members)

@@ -83,7 +83,8 @@ type repair struct {
 func (r *repair) measure(kind string, cause func()) {
 	t, lab := r.t, r.lab
 	_, before := lab.network.ReadBack()
-	writes, sent := lab.watchWrites(iba.AttrLFT), lab.network.Stats().SMPs
+	var written []write
+	stopWatching, sent := lab.watchWrites(iba.AttrLFT, func(w write) { written = append(written, w) }), lab.network.Stats().SMPs
 	longestWait := r.probeSA()
 	began := time.Now()
 	cause()
@@ -91,7 +92,7 @@ func (r *repair) measure(kind string, cause func()) {
 	stall := longestWait()
 	judgeRoutes(t, f, after)
 
-	written := writes()
+	stopWatching()
 	needed := sort.Search(len(written), func(n int) bool { return allArrive(f, replay(before, written[:n])) })
 	if needed > 0 { // else no route between hosts went that way
 		t.record(kind+": time", seconds, written[needed-1].at.Sub(began).Seconds())
