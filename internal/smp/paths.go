@@ -33,6 +33,8 @@ type Paths struct {
 	transit map[fabric.NodeIndex]Trust
 	shunned map[fabric.PortRef]bool
 	stale   bool
+	// touched are the switches, as port 0, and the exits whose trust has changed since the last Refresh.
+	touched []fabric.PortRef
 	version uint64 // changes whenever a path that was given out may have become a bad one
 }
 
@@ -40,6 +42,8 @@ type route struct {
 	path          Path
 	via           fabric.PortRef // the last exit
 	known, cabled bool
+	wary          bool // something on it is not trusted
+	relays        bool // another path may lead through this switch
 }
 
 // Trust orders the ways to a switch. A worse one is taken only where no better one leads.
@@ -60,7 +64,15 @@ func (ps *Paths) Extend(f *fabric.Fabric, sw fabric.NodeIndex, via fabric.PortRe
 	if via.Valid() {
 		path, ps.stale = path.Then(via.Num), ps.stale || !ok
 	}
-	ps.to[sw] = route{path, via, true, true}
+	ps.set(f, sw, route{path: path, via: via, known: true, cabled: true})
+}
+
+func (ps *Paths) set(f *fabric.Fabric, sw fabric.NodeIndex, r route) {
+	if r.via.Valid() && int(r.via.Node) < len(ps.to) {
+		r.wary = ps.to[r.via.Node].wary || ps.trust(f, r.via) != Trusted
+		ps.to[r.via.Node].relays = true
+	}
+	ps.to[sw] = r
 }
 
 func (ps *Paths) at(sw fabric.NodeIndex) route {
@@ -98,7 +110,9 @@ func (ps *Paths) SetTransit(sw fabric.NodeIndex, trust Trust) {
 	if ps.transit == nil {
 		ps.transit = map[fabric.NodeIndex]Trust{}
 	}
-	ps.stale = ps.stale || ps.transit[sw] != trust
+	if ps.transit[sw] != trust {
+		ps.touched = append(ps.touched, fabric.PortRef{Node: sw})
+	}
 	ps.transit[sw] = trust
 	if trust == Trusted {
 		delete(ps.transit, sw)
@@ -113,7 +127,9 @@ func (ps *Paths) SetShunned(exit fabric.PortRef, on bool) {
 	if ps.shunned == nil {
 		ps.shunned = map[fabric.PortRef]bool{}
 	}
-	ps.stale = ps.stale || ps.shunned[exit] != on
+	if ps.shunned[exit] != on {
+		ps.touched = append(ps.touched, exit)
+	}
 	ps.shunned[exit] = on
 	if !on {
 		delete(ps.shunned, exit)
@@ -169,18 +185,57 @@ func (ps *Paths) Sound(f *fabric.Fabric, path Path) bool {
 }
 
 // Refresh finds the shortest of the most trusted paths to every switch, if
-// anything has changed that could matter, and reports whether it did.
-func (ps *Paths) Refresh(f *fabric.Fabric) bool {
-	if !ps.stale || !f.Origin.Valid() {
+// anything has changed that could matter.
+func (ps *Paths) Refresh(f *fabric.Fabric) {
+	if !ps.stale && len(ps.touched) == 0 || !f.Origin.Valid() {
+		return
+	}
+	ps.version++
+	for _, r := range ps.touched {
+		ps.stale = ps.stale || !ps.mend(f, r)
+	}
+	if ps.stale {
+		ps.search(f)
+	}
+	ps.stale, ps.touched = false, ps.touched[:0]
+}
+
+// mend deals with a change of trust that concerns the path to one switch alone, as most do,
+// and otherwise reports false. On a large fabric a search takes long enough to make other switches late.
+func (ps *Paths) mend(f *fabric.Fabric, touched fabric.PortRef) bool {
+	sw := touched.Node
+	if touched.Num != 0 && f.Has(touched) {
+		sw = f.Port(touched).Peer.Node
+	}
+	old := ps.at(sw)
+	if !old.known || old.wary || old.relays || !old.via.Valid() {
 		return false
 	}
-	ps.stale = false
-	ps.version++
+	var via fabric.PortRef
+	for _, p := range f.Nodes[sw].Ports {
+		switch near := ps.at(p.Peer.Node); {
+		case !f.Nodes[p.Peer.Node].IsSwitch():
+		case !near.known || near.wary || len(near.path) > len(old.path)+1: // it may do better through this switch
+			return false
+		case len(near.path) >= len(old.path) || ps.trust(f, p.Peer) != Trusted:
+		case len(near.path)+1 < len(old.path): // a detour has ended
+			return false
+		case !via.Valid() || near.path.Then(p.Peer.Num) < ps.to[via.Node].path.Then(via.Num): // the search's choice
+			via = p.Peer
+		}
+	}
+	if via.Valid() {
+		ps.set(f, sw, route{path: ps.to[via.Node].path.Then(via.Num), via: via, known: true, cabled: true})
+	}
+	return via.Valid()
+}
+
+func (ps *Paths) search(f *fabric.Fabric) {
 	ps.to = slices.Grow(ps.to[:0], len(f.Nodes))[:len(f.Nodes)]
 	clear(ps.to)
 	var exits [Dead + 1][]fabric.PortRef
 	enter := func(sw fabric.NodeIndex, r route) {
-		ps.to[sw] = r
+		ps.set(f, sw, r)
 		for num, ports := 1, f.Nodes[sw].Ports; num < len(ports); num++ {
 			if to := ports[num].Peer.Node; to != 0 && !ps.to[to].cabled && f.Nodes[to].IsSwitch() {
 				exit := fabric.PortRef{Node: sw, Num: uint8(num)}
@@ -200,12 +255,12 @@ func (ps *Paths) Refresh(f *fabric.Fabric) bool {
 	for {
 		trust := slices.IndexFunc(exits[:], func(waiting []fabric.PortRef) bool { return len(waiting) > 0 })
 		if trust < 0 {
-			return true
+			return
 		}
 		exit := exits[trust][0]
 		exits[trust] = exits[trust][1:]
 		if to := f.Port(exit).Peer.Node; !ps.to[to].cabled {
-			enter(to, route{ps.to[exit.Node].path.Then(exit.Num), exit, Trust(trust) != Dead, true})
+			enter(to, route{path: ps.to[exit.Node].path.Then(exit.Num), via: exit, known: Trust(trust) != Dead, cabled: true})
 		}
 	}
 }
