@@ -15,12 +15,9 @@ import (
 // allocate nothing. They take a key with or without its membership bit.
 type Plan struct {
 	*source
-	nodes []*row
+	nodes rowPages
 	tight bool // some port's table has been too small
 }
-
-// A row holds the memberships of a node's ports, by number. Other ports have nil.
-type row []*Memberships
 
 // Memberships are one endpoint's partitions. Ports that are treated alike share them.
 type Memberships struct {
@@ -59,14 +56,9 @@ func (p *Plan) Regrant(f *fabric.Fabric, grants []Grant) (*Plan, []fabric.NodeIn
 
 // Update returns the plan for a later version of the fabric, in which only those nodes changed.
 func (p *Plan) Update(f *fabric.Fabric, changed []fabric.NodeIndex) *Plan {
-	next := &Plan{source: p.source, nodes: make([]*row, len(f.Nodes))}
-	copy(next.nodes, p.nodes)
 	r := resolver{source: p.source, fabric: f, byClass: map[class]*Memberships{}, rows: map[rowKey]*row{}}
-	for _, i := range changed {
-		next.nodes[i] = r.node(i)
-	}
-	next.tight = p.tight || r.tight
-	return next
+	nodes := p.nodes.with(len(f.Nodes), changed, r.node)
+	return &Plan{source: p.source, nodes: nodes, tight: p.tight || r.tight}
 }
 
 // Grants returns the grants that the plan applies.
@@ -95,10 +87,8 @@ func (p *Plan) Partition(key iba.PKey) *Partition {
 var nothing Memberships
 
 func (p *Plan) of(port fabric.PortRef) *Memberships {
-	if int(port.Node) < len(p.nodes) {
-		if r := p.nodes[port.Node]; r != nil && int(port.Num) < len(*r) && (*r)[port.Num] != nil {
-			return (*r)[port.Num]
-		}
+	if r := p.nodes.at(port.Node); int(port.Num) < len(r) && r[port.Num] != nil {
+		return r[port.Num]
 	}
 	return &nothing
 }
@@ -211,8 +201,8 @@ func (o Overflow) String() string {
 // Overflows yields the ports whose tables are too small.
 func (p *Plan) Overflows() iter.Seq[Overflow] {
 	return func(yield func(Overflow) bool) {
-		for i := 0; p.tight && i < len(p.nodes); i++ {
-			for num := 0; p.nodes[i] != nil && num < len(*p.nodes[i]); num++ {
+		for i := 0; p.tight && i < len(p.nodes)*pageSize; i++ {
+			for num := range p.nodes.at(fabric.NodeIndex(i)) {
 				port := fabric.PortRef{Node: fabric.NodeIndex(i), Num: uint8(num)}
 				indexes := []uint16{0}
 				if g := p.of(port).guests; g != nil {
