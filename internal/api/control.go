@@ -2,6 +2,7 @@ package api
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"time"
 
@@ -52,6 +53,9 @@ func (s controlCalls) resweep(ctx context.Context, in *ResweepRequest) (Status, 
 		s.manager.Resweep(in.Kind == "heavy")
 	}
 	err := s.manager.Sync(ctx)
+	if errors.Is(err, context.DeadlineExceeded) {
+		err = huma.Error504GatewayTimeout("the sweep has begun, and goes on for longer than a command waits")
+	}
 	return s.status(), err
 }
 
