@@ -31,21 +31,26 @@ func (s cableCalls) routes(r router) {
 type HardwareQuery struct {
 	Paging
 	Where
-	Fresh bool `query:"fresh" doc:"Read the fabric first, unless that was just done. The first reading is always waited for, for at most 50 s"`
+	Fresh bool `query:"fresh" doc:"Read the places first, or without any the fabric, unless that was just done. Before the first reading has ended that is always done. It waits for at most 50 s"`
 }
 
 // hardwareView waits for a reading where one is wanted. What is not read by then is unknown in the answer.
 func (s cableCalls) hardwareView(ctx context.Context, in *HardwareQuery) (inspect.View, []fabric.PortRef, error) {
-	if _, _, err := viewIn(s.views.view, in.Place); err != nil {
+	v, places, err := viewIn(s.views.view, in.Place)
+	if err != nil {
 		return inspect.View{}, nil, err
 	}
 	switch {
 	case s.health == nil || s.health.IsOff():
 		return inspect.View{}, nil, huma.Error409Conflict("cables are not read, because cable_interval is 0")
-	case in.After == 0 && (in.Fresh || s.health.Stats().Readings == 0):
-		if err := s.health.Refresh(ctx); errors.Is(err, health.ErrNoSubnet) {
-			return inspect.View{}, nil, huma.Error503ServiceUnavailable(err.Error() + "; see heddle status")
-		}
+	case in.After != 0 || !in.Fresh && s.health.Stats().Readings > 0:
+	case len(places) > 0:
+		err = s.health.RefreshPlaces(ctx, v.Fabric, places)
+	default:
+		err = s.health.Refresh(ctx)
+	}
+	if errors.Is(err, health.ErrNoSubnet) {
+		return inspect.View{}, nil, huma.Error503ServiceUnavailable(err.Error() + "; see heddle status")
 	}
 	return viewIn(s.views.view, in.Place)
 }

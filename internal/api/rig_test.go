@@ -31,6 +31,7 @@ type rig struct {
 	manager *smtest.Manager
 	handler http.Handler
 	memory  *history.Memory
+	health  *health.Monitor
 	// kill ends the manager without a handover.
 	kill func()
 }
@@ -60,11 +61,12 @@ func serve(t *testing.T, subnet *smtest.Subnet, host string, configure ...func(*
 	cfg.Monitor = perf.New(perf.Config{
 		Mux: r.manager.Mux(), Options: r.manager.Settings().CounterOptions, Log: cfg.Log, Memory: cfg.Memory, Subnet: r.manager.Serving, Busy: r.manager.Busy,
 	})
-	// It is not run, so every cable is unknown.
+	// Until a test runs it, every cable is unknown.
 	cfg.Health = health.New(health.Config{
 		Mux: r.manager.Mux(), Perf: cfg.Monitor.Client(), Log: cfg.Log, Subnet: r.manager.Serving, Busy: r.manager.Busy, Losses: r.manager.Losses,
 		Options: func() health.Options { return health.DefaultOptions },
 	})
+	r.health = cfg.Health
 	var running sync.WaitGroup
 	ctx, cancel := context.WithCancel(t.Context())
 	running.Go(func() { cfg.Monitor.Run(ctx) })

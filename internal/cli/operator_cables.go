@@ -28,7 +28,7 @@ type listing[T any] struct {
 func (l *listing[T]) command(cmd *cobra.Command) *cobra.Command {
 	cmd.Args = cobra.MaximumNArgs(1)
 	cmd.Flags().BoolVar(&l.csv, "csv", false, "print CSV")
-	cmd.Flags().BoolVar(&l.fresh, "fresh", false, "read the fabric first, unless that was just done")
+	cmd.Flags().BoolVar(&l.fresh, "fresh", false, "read the places, or else the fabric, first, unless that was just done")
 	cmd.Flags().BoolVar(&l.problems, "problems", false, "only those whose status is not ok")
 	cmd.Flags().UintVar(&l.top, "top", 0, "only the first `N`")
 	cmd = asking(cmd, l.run)

@@ -83,6 +83,8 @@ type Monitor struct {
 	wake   wake.Signal
 	state  state
 
+	requests requests
+
 	// Only Run uses these.
 	keys   keyFile
 	shelf  shelf
@@ -142,6 +144,7 @@ func (m *Monitor) step(ctx context.Context, due *schedule) {
 	case snapshot == nil:
 		*due = schedule{}
 		m.release()
+		close(m.requests.take().done)
 		return
 	case due.earliest.IsZero():
 		due.earliest = now.Add(settleTime)
@@ -151,13 +154,20 @@ func (m *Monitor) step(ctx context.Context, due *schedule) {
 	m.mu.Unlock()
 	full := wanted || now.Sub(due.full) >= options.Interval
 	changed := snapshot != due.seen || due.retry != 0 && stampOf(now) >= due.retry
-	if !wanted && (now.Before(due.earliest) || !full && !changed) {
+	if !wanted && !m.requests.waiting() && (now.Before(due.earliest) || !full && !changed) {
 		return
 	}
 	if full {
 		m.keys.refresh(options.KeyFile, m.cfg.Log)
 	}
-	r := &round{cfg: &m.cfg, vendor: m.vendor, state: &m.state, keys: m.keys.keys, options: options, keeper: &m.keeper}
+	r := &round{cfg: &m.cfg, vendor: m.vendor, state: &m.state, keys: m.keys.keys, options: options, keeper: &m.keeper, began: stampOf(now), served: map[iba.GUID]bool{}}
+	if full {
+		r.interrupted, r.serve = m.requests.waiting, func() { m.serve(ctx, r) }
+	} else {
+		asked := m.requests.take()
+		defer close(asked.done)
+		r.readAsked(ctx, snapshot.Fabric, asked)
+	}
 	if r.read(ctx, snapshot.Fabric, full, &m.shelf) != nil {
 		return
 	}
@@ -176,6 +186,17 @@ func (m *Monitor) step(ctx context.Context, due *schedule) {
 	}
 }
 
+// serve answers a request in the middle of a full reading.
+func (m *Monitor) serve(ctx context.Context, r *round) {
+	asked := m.requests.take()
+	defer close(asked.done)
+	if snapshot := m.cfg.Subnet(); snapshot != nil {
+		r.readAsked(ctx, snapshot.Fabric, asked)
+		// Modules get their past only after the first reading, and some findings rest on it.
+		m.publish(snapshot.Fabric, asked.amend(m.state.judged(), judge(snapshot.Fabric, &m.state, r.options), m.keeper.recalling))
+	}
+}
+
 // release ends the wait of those who called Refresh.
 func (m *Monitor) release() {
 	m.mu.Lock()
@@ -189,11 +210,8 @@ func (m *Monitor) release() {
 // Refresh returns once a full reading has just ended, and starts one if need be.
 func (m *Monitor) Refresh(ctx context.Context) error {
 	for {
-		switch {
-		case m.IsOff():
-			return ErrOff
-		case m.cfg.Subnet() == nil:
-			return ErrNoSubnet
+		if err := m.obstacle(); err != nil {
+			return err
 		}
 		m.mu.Lock()
 		fresh, finished := time.Since(m.stats.Finished) < max(leastPause, freshFor*m.stats.Took), m.finished
@@ -209,6 +227,16 @@ func (m *Monitor) Refresh(ctx context.Context) error {
 			return ctx.Err()
 		}
 	}
+}
+
+func (m *Monitor) obstacle() error {
+	switch {
+	case m.IsOff():
+		return ErrOff
+	case m.cfg.Subnet() == nil:
+		return ErrNoSubnet
+	}
+	return nil
 }
 
 // IsOff reports whether the options forbid reading.

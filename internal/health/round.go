@@ -19,8 +19,13 @@ type round struct {
 	state   *state
 	keys    map[iba.GUID]iba.Key
 	options Options
+	began   stamp
 	losses  flap.Losses
 	keeper  *keeper
+	// In a full reading, interrupted says that serve is to be called, once no visit is under way.
+	interrupted func() bool
+	serve       func()
+	served      map[iba.GUID]bool // devices that it has read, in a newer fabric than the round's
 
 	mu sync.Mutex
 	news
@@ -37,7 +42,6 @@ type news struct {
 
 // read fails if it had to stop. What it read until then is kept.
 func (r *round) read(ctx context.Context, f *fabric.Fabric, full bool, s *shelf) error {
-	began := stampOf(time.Now())
 	r.losses = r.cfg.Losses()
 	var due []fabric.NodeIndex
 	// Switches take longest, so they go first.
@@ -48,7 +52,13 @@ func (r *round) read(ctx context.Context, f *fabric.Fabric, full bool, s *shelf)
 			}
 		}
 	}
-	r.visitAll(ctx, f, due, full)
+	for len(due) > 0 {
+		if full && r.interrupted() {
+			r.serve()
+			due = slices.DeleteFunc(due, func(i fabric.NodeIndex) bool { return r.served[f.Nodes[i].Info.NodeGUID] })
+		}
+		due = r.visitUntil(ctx, f, due, full, func() bool { return full && r.interrupted() })
+	}
 
 	doubts := r.state.edit()
 	due = due[:0]
@@ -68,9 +78,9 @@ func (r *round) read(ctx context.Context, f *fabric.Fabric, full bool, s *shelf)
 		}
 	}
 	if r.keeper.recall(r.state, s, r.options) {
-		r.arrived = slices.DeleteFunc(r.arrived, func(at place) bool { return r.state.end(at).since < began })
+		r.arrived = slices.DeleteFunc(r.arrived, func(at place) bool { return r.state.end(at).since < r.began })
 	}
-	s.follow(r.state, began, r.departed, r.arrived)
+	s.follow(r.state, r.began, r.departed, r.arrived)
 	if r.cfg.Subnet() == nil {
 		return ErrNoSubnet
 	}
@@ -109,7 +119,22 @@ func (r *round) isDue(f *fabric.Fabric, i fabric.NodeIndex) bool {
 	return false
 }
 
+func (r *round) readAsked(ctx context.Context, f *fabric.Fabric, asked *request) {
+	r.losses = r.cfg.Losses()
+	whole, recent := asked.nodes(f, r.state)
+	r.visitAll(ctx, f, whole, true)
+	r.visitAll(ctx, f, recent, false)
+	for _, i := range slices.Concat(whole, recent) {
+		r.served[f.Nodes[i].Info.NodeGUID] = true
+	}
+}
+
 func (r *round) visitAll(ctx context.Context, f *fabric.Fabric, nodes []fabric.NodeIndex, full bool) {
+	r.visitUntil(ctx, f, nodes, full, func() bool { return false })
+}
+
+// visitUntil returns the nodes that are left at a pause. It visits some in any case, so that requests cannot starve a reading.
+func (r *round) visitUntil(ctx context.Context, f *fabric.Fabric, nodes []fabric.NodeIndex, full bool, pause func() bool) (left []fabric.NodeIndex) {
 	queue := make(chan fabric.NodeIndex)
 	var running sync.WaitGroup
 	for range min(readers, len(nodes)) {
@@ -120,14 +145,19 @@ func (r *round) visitAll(ctx context.Context, f *fabric.Fabric, nodes []fabric.N
 			}
 		})
 	}
-	for _, i := range nodes {
+	for fed, i := range nodes {
 		if ctx.Err() != nil || r.cfg.Subnet() == nil {
+			break
+		}
+		if fed >= readers && pause() {
+			left = nodes[fed:]
 			break
 		}
 		queue <- i
 	}
 	close(queue)
 	running.Wait()
+	return left
 }
 
 func (r *round) visit(a *asker, f *fabric.Fabric, i fabric.NodeIndex, full bool) {
@@ -143,6 +173,9 @@ func (r *round) visit(a *asker, f *fabric.Fabric, i fabric.NodeIndex, full bool)
 		e.relink(now)
 	}
 	v.read()
+	if full {
+		v.device.readWhole = stampOf(time.Now())
+	}
 	r.state.store(a.node, v.device)
 
 	r.mu.Lock()

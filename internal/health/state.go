@@ -46,6 +46,7 @@ type device struct {
 	vendor, perf backoff // of its two agents
 	lacks        parts   // until it restarts
 	unfinished   bool    // its last visit was interrupted
+	readWhole    stamp
 	general      general
 	label        label
 	chassis      *chassis
