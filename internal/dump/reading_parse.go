@@ -44,7 +44,7 @@ func titleOf(file textfile.File) (rest string, found bool) {
 
 // LoadReading reads a file that Write has made.
 func LoadReading(path string) (*Reading, error) {
-	file, err := textfile.Read(path, topo.MaxFileSize)
+	file, err := topo.Read(path)
 	if err != nil {
 		return nil, err
 	}

@@ -97,3 +97,17 @@ func FuzzReading(f *testing.F) {
 		}
 	})
 }
+
+func TestTheReadingOfTheLargestTreeCanBeLoaded(t *testing.T) {
+	f, err := topo.Load("fattree3:56")
+	if err != nil {
+		t.Fatal(err)
+	}
+	r, table := dump.Reading{Fabric: f, Routes: &fabric.Routes{LFT: make([][]uint8, len(f.Nodes))}}, make([]uint8, iba.MaxUnicastLID+1)
+	for sw := range f.Switches() {
+		r.Routes.LFT[sw] = table
+	}
+	if !r.Fits() {
+		t.Error(dump.ErrTooLarge)
+	}
+}

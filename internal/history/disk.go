@@ -15,7 +15,6 @@ import (
 	"github.com/heddle-fabric/heddle/internal/fabric"
 	"github.com/heddle-fabric/heddle/internal/fabric/topo"
 	"github.com/heddle-fabric/heddle/internal/outfile"
-	"github.com/heddle-fabric/heddle/internal/textfile"
 )
 
 var bucket = []byte("records-1")
@@ -73,7 +72,7 @@ func readCabling(path string) (f *fabric.Fabric, written time.Time) {
 	if err != nil {
 		return nil, written
 	}
-	if file, err := textfile.Read(path, topo.MaxFileSize); err == nil {
+	if file, err := topo.Read(path); err == nil {
 		f, _ = topo.Parse(file)
 	}
 	return f, info.ModTime()

@@ -40,7 +40,7 @@ func Load(spec string) (Plan, error) {
 	if shape.Known(spec) {
 		return cablesOf(shape.Generate(spec))
 	}
-	file, err := textfile.Read(spec, topo.MaxFileSize)
+	file, err := topo.Read(spec)
 	if err != nil {
 		return nil, err
 	} else if topo.IsTopology(file) {

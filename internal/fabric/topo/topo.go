@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"strings"
 
 	"github.com/heddle-fabric/heddle/internal/fabric"
@@ -18,18 +19,29 @@ import (
 
 // The limits of a file. A full subnet of 65-port switches is well inside them.
 const (
-	MaxFileSize  = 128 << 20
-	maxNodes     = 1 << 16
-	maxPorts     = 1 << 20
-	maxNodePorts = 254
+	// MaxFileSize has room for the forwarding tables that a reading holds in its comments.
+	MaxFileSize = 1 << 30
+	// maxStreamSize is less, since a pipe's size is known only once it has been read.
+	maxStreamSize = 128 << 20
+	maxNodes      = 1 << 16
+	maxPorts      = 1 << 20
+	maxNodePorts  = 254
 )
+
+// Read returns the text of a topology file.
+func Read(path string) (textfile.File, error) {
+	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
+		return textfile.Read(path, MaxFileSize)
+	}
+	return textfile.Read(path, maxStreamSize)
+}
 
 // Load returns the fabric in the file named spec, or the shape that spec describes.
 func Load(spec string) (*fabric.Fabric, error) {
 	if shape.Known(spec) {
 		return shape.Generate(spec)
 	}
-	file, err := textfile.Read(spec, MaxFileSize)
+	file, err := Read(spec)
 	if errors.Is(err, fs.ErrNotExist) && !strings.Contains(spec, "/") {
 		return nil, fmt.Errorf("%q is neither a file nor one of the shapes %s", spec, strings.Join(shape.Usage(), " "))
 	} else if err != nil {
