@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -54,8 +55,10 @@ func load(t *testing.T, spec string) *fabric.Fabric {
 
 func (s *site) guid(at fabric.PortRef) string { return s.Port(at).GUID.String() }
 
-func (s *site) startOpenSM() {
-	s.StartManager(s.Exec(s.guid(s.first), "opensm", "-F", "/dev/null", "-d2")).WaitFor("SUBNET UP")
+func (s *site) startOpenSM() *testkit.Process {
+	opensm := s.StartManager(s.Exec(s.guid(s.first), "opensm", "-F", "/dev/null", "-d2"))
+	opensm.WaitFor("SUBNET UP")
+	return opensm
 }
 
 func (s *site) tool(format string, args ...any) string {
@@ -153,7 +156,13 @@ func TestDiagnostics(t *testing.T) {
 func TestOSMTestAgainstOpenSM(t *testing.T) {
 	t.Parallel()
 	s := serve(t, "fattree2:4") // it asks for each pair's path in turn
-	s.startOpenSM()
+	opensm := s.startOpenSM()
+	// Switches repeat their first traps after a second. The sweep that follows would outdate the inventory.
+	testkit.Eventually(t, "a quiet OpenSM", func() bool {
+		before := opensm.Log()
+		time.Sleep(2 * time.Second)
+		return opensm.Log() == before
+	})
 	inventory := t.TempDir() + "/inventory"
 	wantMatch(t, s.tool("osmtest -i %s -f c", inventory), `"Create Inventory" PASS`)
 	wantMatch(t, s.tool("osmtest -i %s -f a", inventory), `"All Validations" PASS`)
